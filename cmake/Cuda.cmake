@@ -1,0 +1,18 @@
+# Sets GPUEXP_HAS_CUDA. Without the toolkit the project still builds, with the CPU device alone.
+set(GPUEXP_HAS_CUDA OFF)
+if(GPUEXP_CUDA)
+  find_package(CUDAToolkit 12.8 QUIET)
+endif()
+if(CUDAToolkit_FOUND AND CUDAToolkit_NVCC_EXECUTABLE)
+  set(GPUEXP_HAS_CUDA ON)
+  if(NOT DEFINED CMAKE_CUDA_COMPILER)
+    set(CMAKE_CUDA_COMPILER "${CUDAToolkit_NVCC_EXECUTABLE}")
+  endif()
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+    set(CMAKE_CUDA_ARCHITECTURES all-major)
+  endif()
+  enable_language(CUDA)
+else()
+  message(STATUS "Building the CPU device only. To time kernels on a GPU, install the CUDA Toolkit "
+                 "(https://developer.nvidia.com/cuda-downloads), put nvcc on PATH and build again.")
+endif()

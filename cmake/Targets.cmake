@@ -1,0 +1,31 @@
+add_library(gpuexp_settings INTERFACE)
+target_include_directories(gpuexp_settings INTERFACE "${PROJECT_SOURCE_DIR}/src")
+target_link_libraries(gpuexp_settings INTERFACE fmt::fmt)
+# Designated initialisers leave out the members whose defaults are right.
+set(warnings -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
+if(GPUEXP_WERROR)
+  list(APPEND warnings -Werror)
+endif()
+target_compile_options(gpuexp_settings INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
+
+# gpuexp_library(NAME SOURCES... USES folder... PRIVATE library...)
+# One folder of src/. USES names the folders that it may call.
+function(gpuexp_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;PRIVATE")
+  add_library(gpuexp_${name} STATIC ${arg_UNPARSED_ARGUMENTS})
+  list(TRANSFORM arg_USES PREPEND gpuexp_)
+  target_link_libraries(gpuexp_${name} PUBLIC gpuexp_settings ${arg_USES} PRIVATE ${arg_PRIVATE})
+endfunction()
+
+# gpuexp_test(NAME SOURCES... USES folder... PRIVATE library...) builds NAME_test.
+# It links only those folders and theirs, so a call against the pipeline's direction fails to link.
+function(gpuexp_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;PRIVATE")
+  add_executable(${name}_test ${arg_UNPARSED_ARGUMENTS})
+  list(TRANSFORM arg_USES PREPEND gpuexp_)
+  target_link_libraries(${name}_test PRIVATE ${arg_USES} ${arg_PRIVATE} GTest::gtest_main)
+  target_include_directories(${name}_test PRIVATE "${PROJECT_SOURCE_DIR}/tests")
+  set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+  add_test(NAME ${name} COMMAND ${name}_test WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache")
+endfunction()

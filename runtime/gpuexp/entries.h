@@ -1,0 +1,185 @@
+// Compiled with every user's file. For each function or variable that an experiment names, it puts
+// the address and the type into the module, where gpuexp reads them without running anything.
+// It includes no header, since each would slow every compile, and keeps to C++14.
+#pragma once
+
+struct CUstream_st;
+struct cublasContext;
+struct __half;
+struct __half2;
+struct __nv_bfloat16;
+struct __nv_bfloat162;
+
+#ifdef GPUEXP_CUBIN
+#define GPUEXP_STORAGE __device__
+#else
+#define GPUEXP_STORAGE __attribute__((used))
+#endif
+
+namespace gpuexp {
+
+// One parameter or variable. src/compile/signature.cpp reads these.
+struct Shape {
+  enum Form : int { value, pointer, supplied };
+  enum Scalar : int { other, signed_integer, unsigned_integer, ieee, brain_float, boolean };
+  Form form;
+  Scalar scalar;  // what it, or what it points to, is made of
+  long long scalar_bytes;
+  long long size_bytes;
+};
+
+template <Shape::Scalar Kind, long long Bytes>
+struct Made {
+  static constexpr Shape::Scalar scalar = Kind;
+  static constexpr long long bytes = Bytes;
+};
+
+template <class T, class = void>
+struct MadeOf : Made<Shape::other, 0> {};
+template <class T>
+struct MadeOf<const T> : MadeOf<T> {};
+template <class T>
+struct MadeOf<volatile T> : MadeOf<T> {};
+template <class T>
+struct MadeOf<const volatile T> : MadeOf<T> {};
+template <>
+struct MadeOf<bool> : Made<Shape::boolean, 1> {};
+
+#define GPUEXP_MADE_OF(Type, kind, bytes) \
+  template <>                             \
+  struct MadeOf<Type> : Made<Shape::kind, bytes> {};
+#define GPUEXP_VECTORS_OF(name, kind, bytes) \
+  GPUEXP_MADE_OF(name##1, kind, bytes)       \
+  GPUEXP_MADE_OF(name##2, kind, bytes)       \
+  GPUEXP_MADE_OF(name##3, kind, bytes)       \
+  GPUEXP_MADE_OF(name##4, kind, bytes)
+#define GPUEXP_INTEGER(Type, name)                              \
+  GPUEXP_MADE_OF(signed Type, signed_integer, sizeof(Type))     \
+  GPUEXP_MADE_OF(unsigned Type, unsigned_integer, sizeof(Type)) \
+  GPUEXP_VECTORS_OF(name, signed_integer, sizeof(Type))         \
+  GPUEXP_VECTORS_OF(u##name, unsigned_integer, sizeof(Type))
+
+#ifdef __CUDACC__
+#pragma nv_diagnostic push
+#pragma nv_diag_suppress 1215, 1444  // the 32-byte vectors are deprecated
+#endif
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+GPUEXP_INTEGER(char, char)
+GPUEXP_INTEGER(short, short)
+GPUEXP_INTEGER(int, int)
+GPUEXP_INTEGER(long, long)
+GPUEXP_INTEGER(long long, longlong)
+GPUEXP_VECTORS_OF(float, ieee, 4)
+GPUEXP_VECTORS_OF(double, ieee, 8)
+#pragma GCC diagnostic pop
+#ifdef __CUDACC__
+#pragma nv_diagnostic pop
+#endif
+GPUEXP_MADE_OF(char, signed_integer, 1)
+GPUEXP_MADE_OF(dim3, unsigned_integer, 4)
+GPUEXP_MADE_OF(float, ieee, 4)
+GPUEXP_MADE_OF(double, ieee, 8)
+GPUEXP_MADE_OF(__half, ieee, 2)
+GPUEXP_MADE_OF(__half2, ieee, 2)
+GPUEXP_MADE_OF(__nv_bfloat16, brain_float, 2)
+GPUEXP_MADE_OF(__nv_bfloat162, brain_float, 2)
+
+// An array is made of its elements, and an enumeration of its underlying type.
+template <class T, bool = __is_enum(T)>
+struct Element : MadeOf<T> {};
+template <class T>
+struct Element<T, true> : MadeOf<__underlying_type(T)> {};
+template <class T, decltype(sizeof(0)) N>
+struct Element<T[N], false> : Element<T> {};
+
+template <class T>
+struct Parameter {
+  static constexpr Shape shape() {
+    return {Shape::value, Element<T>::scalar, Element<T>::bytes, sizeof(T)};
+  }
+  static T& from(void* bytes) { return *static_cast<T*>(bytes); }
+};
+template <class T>
+struct Parameter<T&> : Parameter<T> {};
+template <class T>
+struct Parameter<T*> {
+  static constexpr Shape shape() {
+    return {Shape::pointer, Element<T>::scalar, Element<T>::bytes, sizeof(T*)};
+  }
+  static T* from(void* bytes) { return *static_cast<T**>(bytes); }
+};
+
+// A host function's stream or cuBLAS handle is not among its `args`: host.h supplies it.
+template <class T>
+T* supply();
+template <class T>
+struct Supplied {
+  static constexpr Shape shape() { return {Shape::supplied, Shape::other, 0, sizeof(T*)}; }
+  static T* from(void*) { return supply<T>(); }
+};
+template <>
+struct Parameter<CUstream_st*> : Supplied<CUstream_st> {};
+template <>
+struct Parameter<cublasContext*> : Supplied<cublasContext> {};
+
+// The types are in this variable's mangled name, and their shapes in its contents.
+template <class... Types>
+GPUEXP_STORAGE Shape shapes[sizeof...(Types) + 1] = {Parameter<Types>::shape()..., {}};
+
+template <class... Types>
+struct List {
+  static constexpr const void* described() { return shapes<Types...>; }
+};
+template <class Result, class... Types>
+List<Types...> parameters_of(Result (*)(Types...));
+
+template <int... I>
+struct Indices {};
+template <int N, int... I>
+struct CountTo : CountTo<N - 1, N - 1, I...> {};
+template <int... I>
+struct CountTo<0, I...> : Indices<I...> {};
+
+template <class Result, class... Types, int... I>
+void call(Result (*function)(Types...), void** arguments, Indices<I...>) {
+  function(Parameter<Types>::from(arguments[I])...);
+}
+template <class Result, class... Types>
+void call(Result (*function)(Types...), void** arguments) {
+  call(function, arguments, CountTo<sizeof...(Types)>{});
+}
+
+}  // namespace gpuexp
+
+#define GPUEXP_ENTRY(id, address, ...)                                        \
+  extern "C" {                                                                \
+  GPUEXP_STORAGE const void* gpuexp_entry_##id[] = {__VA_ARGS__::described(), \
+                                                    (const void*)address};    \
+  }
+
+#ifdef GPUEXP_CUBIN
+
+// Taking the address instantiates a template, and leaves a relocation that names the symbol.
+#define GPUEXP_FUNCTION(id, ...) \
+  GPUEXP_ENTRY(id, (&__VA_ARGS__), decltype(gpuexp::parameters_of(&__VA_ARGS__)))
+#define GPUEXP_VARIABLE(id, name) GPUEXP_ENTRY(id, &name, gpuexp::List<decltype(name)>)
+
+#else
+
+// A library exports gpuexp_use_ID: it calls the function with one pointer for each parameter, or
+// returns the variable's address on the device.
+#define GPUEXP_EXPORT extern "C" __attribute__((visibility("default")))
+#ifndef GPUEXP_ADDRESS_OF
+#define GPUEXP_ADDRESS_OF(name) (void*)&name
+#endif
+#define GPUEXP_FUNCTION(id, ...)                                           \
+  GPUEXP_ENTRY(id, nullptr, decltype(gpuexp::parameters_of(&__VA_ARGS__))) \
+  GPUEXP_EXPORT void gpuexp_use_##id(void** gpuexp_arguments) {            \
+    gpuexp::call(&__VA_ARGS__, gpuexp_arguments);                          \
+  }
+#define GPUEXP_VARIABLE(id, name)                         \
+  GPUEXP_ENTRY(id, nullptr, gpuexp::List<decltype(name)>) \
+  GPUEXP_EXPORT void* gpuexp_use_##id() { return GPUEXP_ADDRESS_OF(name); }
+
+#endif

@@ -1,0 +1,89 @@
+// The record of a run: raw samples, and what judging them needs. Everything else is derived.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "values/code_facts.h"
+#include "values/device_info.h"
+#include "values/terms.h"
+
+namespace gpuexp::results {
+
+using Figures = std::vector<std::pair<std::string, double>>;
+
+struct Kernel {
+  std::string name;
+  Launch launch;
+  std::string arguments;               // as the file gave them, worked out: "in, out + 16, 4096"
+  std::optional<CodeFacts> code;       // not from the CPU device
+  std::optional<Occupancy> occupancy;  // likewise
+};
+
+struct Row {
+  std::string name;
+  std::string family;
+  Params params;  // the variant's own
+  Status status = Status::ok;
+  std::string reason;              // why it is not ok; a compiler's may have many lines
+  std::vector<std::string> notes;  // what only the measuring could know
+  bool checked = false;            // its output was compared with an answer
+  std::string baseline;            // where it has one of its own: itself at another revision
+  bool from_revision = false;      // it is such a baseline
+  Cache cache = Cache::cold;
+  Work work;
+  std::vector<Kernel> kernels;  // none for a host function
+  // In round order, less the empty bracket. A variant that left the rounds early has the first few.
+  std::vector<double> samples_ns;
+  Figures shows;
+  Figures counters;  // by CUPTI's names
+};
+
+struct Point {
+  std::size_t index = 0;  // in the plan
+  std::string identity;   // a hash of its sources, data files, settings, compiler and device model
+  std::string experiment;
+  Params params;
+  std::string gpu;  // the one that it ran on: "host:0"
+  std::string baseline;
+  double margin = 0.01;
+  double error_rate = 0.01;  // of each look at the samples
+  std::vector<Claim> claims;
+  std::vector<double> clocks_mhz;  // the SM clock before the first round and after each batch
+  std::vector<Row> rows;
+};
+
+struct Experiment {
+  std::string name;
+  std::string question;
+  std::vector<std::string> claims;  // what each says, by Claim::index
+};
+
+struct Shard {
+  std::size_t index = 0;
+  std::size_t count = 1;
+  bool has(std::size_t point_index) const { return point_index % count == index; }
+};
+
+struct Header {
+  DeviceInfo device;
+  Timer timer;
+  std::string version;
+  std::string compiler;
+  std::vector<std::string> command;
+  std::string time;      // ISO 8601, UTC
+  std::string revision;  // of `--against`
+  Shard shard;
+  std::string plan_hash;
+  std::size_t plan_points = 0;  // in all shards together
+  std::vector<Experiment> experiments;
+};
+
+struct Results {
+  Header header;
+  std::vector<Point> points;  // in plan order
+};
+
+}  // namespace gpuexp::results

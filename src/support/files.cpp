@@ -1,0 +1,94 @@
+#include "support/files.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+
+#include "support/error.h"
+
+namespace gpuexp {
+
+Descriptor::~Descriptor() {
+  if (fd_ >= 0) close(fd_);
+}
+
+ScratchDirectory::ScratchDirectory(const fs::path& parent) {
+  std::error_code ignored;  // mkdtemp says it better
+  fs::create_directories(parent, ignored);
+  std::string name = parent / "gpuexp-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr) throw_errno("cannot write in " + parent.string());
+  path_ = name;
+}
+
+ScratchDirectory::~ScratchDirectory() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+std::string read_file(const fs::path& path, std::size_t limit_bytes) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::string bytes;
+  std::array<char, 1 << 16> chunk;
+  while (bytes.size() < limit_bytes) {
+    const std::size_t wanted = std::min(chunk.size(), limit_bytes - bytes.size());
+    const ssize_t count = file ? read(file.get(), chunk.data(), wanted) : -1;
+    if (count == 0) break;
+    if (count < 0) {
+      throw InputError(fmt::format("cannot read {}: {}", path.string(), std::strerror(errno)));
+    }
+    bytes.append(chunk.data(), count);
+  }
+  return bytes;
+}
+
+void write_all(int fd, std::string_view bytes, std::string_view name) {
+  while (!bytes.empty()) {
+    const ssize_t count = write(fd, bytes.data(), bytes.size());
+    if (count < 0) throw_errno(fmt::format("cannot write {}", name));
+    bytes.remove_prefix(count);
+  }
+}
+
+void write_file(const fs::path& path, std::string_view bytes) {
+  // Renaming over /dev/null or a pipe would replace it, and over a link would cut it.
+  const bool in_place = fs::is_other(path);
+  const fs::path target = in_place ? path : fs::weakly_canonical(fs::absolute(path));
+  const fs::path draft =
+      in_place ? path.string() : fmt::format("{}.{}~", target.string(), gettid());
+  std::error_code ignored;  // open says it better
+  fs::create_directories(target.parent_path(), ignored);
+  try {
+    const Descriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+    if (!file) throw_errno("cannot write " + path.string());
+    write_all(file.get(), bytes, path.string());
+    if (!in_place && rename(draft.c_str(), target.c_str()) != 0) {
+      throw_errno("cannot write " + path.string());
+    }
+  } catch (const MachineError&) {
+    if (!in_place) fs::remove(draft, ignored);
+    throw;
+  }
+}
+
+fs::path data_directory() {
+  const fs::path beside = fs::read_symlink("/proc/self/exe").parent_path();
+  for (const fs::path& root : {beside, beside.parent_path()}) {  // a build tree, an installation
+    if (fs::exists(root / "share/gpuexp/runtime")) return root / "share/gpuexp";
+  }
+  throw MachineError("share/gpuexp is not beside " + beside.string() + "; install gpuexp again");
+}
+
+fs::path cache_directory() {
+  const char* cache = std::getenv("XDG_CACHE_HOME");
+  if (cache != nullptr && *cache != '\0') return fs::absolute(cache) / "gpuexp";
+  const char* home = std::getenv("HOME");
+  if (home == nullptr) throw MachineError("set HOME or XDG_CACHE_HOME, for the compile cache");
+  return fs::absolute(home) / ".cache/gpuexp";
+}
+
+}  // namespace gpuexp

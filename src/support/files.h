@@ -1,0 +1,57 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace gpuexp {
+
+namespace fs = std::filesystem;
+
+// Owns a file descriptor.
+class Descriptor {
+ public:
+  explicit Descriptor(int fd = -1) : fd_(fd) {}
+  Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+  Descriptor& operator=(Descriptor other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  ~Descriptor();
+  int get() const { return fd_; }
+  explicit operator bool() const { return fd_ >= 0; }
+
+ private:
+  int fd_;
+};
+
+// A new folder, removed with all that it holds.
+class ScratchDirectory {
+ public:
+  explicit ScratchDirectory(const fs::path& parent = fs::temp_directory_path());
+  ScratchDirectory(const ScratchDirectory&) = delete;
+  ScratchDirectory& operator=(const ScratchDirectory&) = delete;
+  ~ScratchDirectory();
+  const fs::path& path() const { return path_; }
+
+ private:
+  fs::path path_;
+};
+
+// Reads at most `limit_bytes`. Throws InputError.
+std::string read_file(const fs::path& path, std::size_t limit_bytes = std::string::npos);
+
+// Throws MachineError, naming the file as `name`.
+void write_all(int fd, std::string_view bytes, std::string_view name);
+
+// Writes the file whole or not at all, making its folder if need be. Throws MachineError.
+void write_file(const fs::path& path, std::string_view bytes);
+
+// share/gpuexp, found from the program's own path so that an installation can be moved.
+fs::path data_directory();
+
+// gpuexp's folder under XDG_CACHE_HOME.
+fs::path cache_directory();
+
+}  // namespace gpuexp

@@ -1,0 +1,102 @@
+#include "support/process.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstdlib>
+
+#include "support/error.h"
+#include "support/files.h"
+#include "support/interrupt.h"
+#include "support/text.h"
+
+namespace gpuexp {
+namespace {
+
+std::vector<char*> pointers_to(std::vector<std::string>& strings) {
+  std::vector<char*> pointers(strings.size() + 1);
+  std::ranges::transform(strings, pointers.begin(), [](std::string& s) { return s.data(); });
+  return pointers;
+}
+
+// The child leads a process group, so that a compiler can be stopped with all its stages.
+pid_t spawn(Command command, int output_fd) {
+  const std::vector<std::string> given = command.environment;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string name = std::string(split(*entry, '=').front()) + '=';
+    if (std::ranges::none_of(given, [&](const auto& g) { return g.starts_with(name); })) {
+      command.environment.emplace_back(*entry);
+    }
+  }
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_adddup2(&actions, output_fd, STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, output_fd, STDERR_FILENO);
+  if (!command.directory.empty()) {
+    posix_spawn_file_actions_addchdir_np(&actions, command.directory.c_str());
+  }
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+  pid_t child = 0;
+  errno =
+      posix_spawnp(&child, command.arguments.front().c_str(), &actions, &attributes,
+                   pointers_to(command.arguments).data(), pointers_to(command.environment).data());
+  posix_spawn_file_actions_destroy(&actions);
+  posix_spawnattr_destroy(&attributes);
+  if (child == 0) throw_errno("cannot run " + command.arguments.front());
+  return child;
+}
+
+std::string read_to_end(int fd) {
+  std::string output;
+  std::array<char, 1 << 16> chunk;
+  for (pollfd watched{fd, POLLIN, 0};;) {
+    throw_if_interrupted();
+    if (poll(&watched, 1, interrupt_poll_ms) <= 0) continue;
+    const ssize_t count = read(fd, chunk.data(), chunk.size());
+    if (count <= 0) return output;
+    output.append(chunk.data(), count);
+  }
+}
+
+}  // namespace
+
+Finished run_command(const Command& command) {
+  throw_if_interrupted();
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno("cannot make a pipe");
+  const Descriptor reading(ends[0]);
+  const pid_t child = spawn(command, Descriptor(ends[1]).get());
+  int status = 0;
+  try {
+    std::string output = read_to_end(reading.get());
+    waitpid(child, &status, 0);
+    return {status == 0, std::move(output)};
+  } catch (const Interrupted&) {
+    kill(-child, SIGKILL);
+    waitpid(child, &status, 0);
+    throw;
+  }
+}
+
+std::optional<fs::path> find_program(const std::string& name,
+                                     const std::vector<fs::path>& also_in) {
+  const char* path = std::getenv("PATH");
+  const auto listed = split(path != nullptr ? path : "", ':');
+  std::vector<fs::path> folders(listed.begin(), listed.end());
+  folders.insert(folders.end(), also_in.begin(), also_in.end());
+  for (const fs::path& folder : folders) {
+    if (access((folder / name).c_str(), X_OK) == 0) return fs::absolute(folder / name);
+  }
+  return std::nullopt;
+}
+
+}  // namespace gpuexp

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace gpuexp {
+
+struct Command {
+  std::vector<std::string> arguments;    // the program first; no shell sees them
+  std::filesystem::path directory;       // the current one if empty
+  std::vector<std::string> environment;  // NAME=VALUE, on top of this process's
+};
+
+struct Finished {
+  bool ok = false;
+  std::string output;  // stdout and stderr together
+};
+
+// Runs the command to its end. Throws MachineError if it cannot start, and Interrupted.
+Finished run_command(const Command& command);
+
+// Looks in PATH, then in `also_in`.
+std::optional<std::filesystem::path> find_program(
+    const std::string& name, const std::vector<std::filesystem::path>& also_in = {});
+
+}  // namespace gpuexp

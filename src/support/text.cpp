@@ -1,0 +1,108 @@
+#include "support/text.h"
+
+#include <fmt/core.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <numeric>
+
+namespace gpuexp {
+namespace {
+
+// Edits between the two, whatever their case. Only the start of an absurdly long name counts.
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  const std::string a = to_lower(from.substr(0, 100));
+  const std::string b = to_lower(to.substr(0, 100));
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char c : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j < row.size(); ++j) {
+      const std::size_t replaced = diagonal + (c == b[j - 1] ? 0 : 1);
+      diagonal = row[j];
+      row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::size_t display_width(std::string_view text) {
+  return text.size() - std::ranges::count_if(text, is_continuation_byte);
+}
+
+std::string to_lower(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return lower;
+}
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view blanks = " \t\r\n";
+  const std::size_t first = text.find_first_not_of(blanks);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(blanks) - first + 1);
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (std::size_t end = 0; (end = text.find(separator)) != std::string_view::npos;) {
+    parts.push_back(text.substr(0, end));
+    text.remove_prefix(end + 1);
+  }
+  parts.push_back(text);
+  return parts;
+}
+
+std::string join(const std::vector<std::string>& parts, std::string_view separator) {
+  std::string joined;
+  for (const std::string& part : parts) {
+    if (&part != parts.data()) joined += separator;
+    joined += part;
+  }
+  return joined;
+}
+
+std::string replace_all(std::string text, std::string_view from, std::string_view to) {
+  for (std::size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size()) {
+    text.replace(at, from.size(), to);
+  }
+  return text;
+}
+
+bool matches_glob(const std::string& pattern, const std::string& text) {
+  return pattern == text || fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
+}
+
+std::vector<std::string> nearest_first(std::string_view name, std::vector<std::string> candidates) {
+  std::ranges::stable_sort(candidates, {}, [&](const auto& c) { return edit_distance(name, c); });
+  return candidates;
+}
+
+std::string suggest(std::string_view name, const std::vector<std::string>& candidates) {
+  constexpr std::size_t most_listed = 30;
+  if (candidates.empty()) return {};
+  const auto distance = [&](const std::string& c) { return edit_distance(name, c); };
+  const std::string& nearest = *std::ranges::min_element(candidates, {}, distance);
+  if (distance(nearest) <= (name.size() + 2) / 3) {
+    return fmt::format("; did you mean '{}'?", nearest);
+  }
+  auto listed = candidates;
+  if (listed.size() > most_listed) {
+    listed.resize(most_listed);
+    listed.emplace_back("...");
+  }
+  return "; expected one of: " + join(listed, ", ");
+}
+
+std::string format_bytes(double bytes) {
+  constexpr std::array units{"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+  std::size_t unit = 0;
+  for (; bytes >= 1024 && unit + 1 < units.size(); bytes /= 1024) ++unit;
+  return fmt::format("{:.{}g} {}", bytes, bytes < 999.5 ? 3 : 4, units[unit]);
+}
+
+}  // namespace gpuexp

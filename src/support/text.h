@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gpuexp {
+
+inline bool is_continuation_byte(char c) { return (static_cast<unsigned char>(c) & 0xC0) == 0x80; }
+
+// The number of characters in UTF-8 text.
+std::size_t display_width(std::string_view text);
+
+std::string to_lower(std::string_view text);
+std::string_view trim(std::string_view text);
+std::vector<std::string_view> split(std::string_view text, char separator);
+std::string join(const std::vector<std::string>& parts, std::string_view separator);
+std::string replace_all(std::string text, std::string_view from, std::string_view to);
+
+// Shell-style: `*`, `?` and `[a-z]`.
+bool matches_glob(const std::string& pattern, const std::string& text);
+
+// The candidates, most like `name` first.
+std::vector<std::string> nearest_first(std::string_view name, std::vector<std::string> candidates);
+
+// "; did you mean 'x'?" when a candidate is close, else "; expected one of: ...", else nothing.
+std::string suggest(std::string_view name, const std::vector<std::string>& candidates);
+
+// Like "64 MiB" or "1.5 GiB".
+std::string format_bytes(double bytes);
+
+}  // namespace gpuexp

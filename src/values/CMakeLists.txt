@@ -1,0 +1,1 @@
+gpuexp_library(values element_type.cpp words.cpp USES support)

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+namespace gpuexp {
+
+// What the compiler made of one kernel.
+struct CodeFacts {
+  int registers = 0;
+  std::int64_t shared_bytes = 0;  // static
+  std::int64_t local_bytes = 0;   // the stack frame of each thread
+  std::int64_t spill_bytes = 0;   // stores plus loads
+  std::string hash;               // of the machine code: equal for identical code
+  bool removed = false;           // nothing with an effect is left
+
+  // How often each kind of instruction that matters stands in the code (not how often it runs):
+  //   "instructions", "loops", "barriers", "shuffles",
+  //   "SPACE load BITS" and "SPACE store BITS", as in "global load 128",
+  //   "SPACE atomic KIND", as in "global atomic add" or "shared atomic cas".
+  // SPACE is global, shared, local or generic. The KIND "cas loop" is a compare-and-swap that
+  // repeats until it succeeds. A kind that does not occur has no entry.
+  std::map<std::string, int> instructions;
+  std::string read_from;  // "SASS" or "PTX"
+};
+
+// How one launch fills a GPU.
+struct Occupancy {
+  int blocks_per_sm = 0;
+  double fraction = 0;  // of the warps that an SM can hold
+  std::string limiter;  // "threads", "registers", "shared memory" or "blocks"
+  double waves = 0;
+};
+
+}  // namespace gpuexp

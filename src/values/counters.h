@@ -1,0 +1,35 @@
+// The hardware counters that `--counters` reads by default, under their CUPTI names.
+#pragma once
+
+#include <array>
+
+namespace gpuexp::metric {
+
+inline constexpr auto dram_read_bytes = "dram__bytes_read.sum";
+inline constexpr auto dram_write_bytes = "dram__bytes_write.sum";
+inline constexpr auto l2_bytes = "lts__t_bytes.sum";
+inline constexpr auto load_requests = "l1tex__t_requests_pipe_lsu_mem_global_op_ld.sum";
+inline constexpr auto load_sectors = "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum";
+inline constexpr auto store_requests = "l1tex__t_requests_pipe_lsu_mem_global_op_st.sum";
+inline constexpr auto store_sectors = "l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum";
+inline constexpr auto shared_loads = "smsp__inst_executed_op_shared_ld.sum";
+inline constexpr auto shared_load_conflicts =
+    "l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_ld.sum";
+inline constexpr auto shared_stores = "smsp__inst_executed_op_shared_st.sum";
+inline constexpr auto shared_store_conflicts =
+    "l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_st.sum";
+inline constexpr auto shared_atomics = "smsp__inst_executed_op_shared_atom.sum";
+inline constexpr auto l2_atomic_sectors = "lts__t_sectors_op_atom.sum";    // the result is used
+inline constexpr auto l2_reduction_sectors = "lts__t_sectors_op_red.sum";  // it is not
+inline constexpr auto instructions = "smsp__inst_executed.sum";            // counted per warp
+inline constexpr auto occupancy_pct = "sm__warps_active.avg.pct_of_peak_sustained_active";
+
+inline constexpr std::array defaults{
+    dram_read_bytes,   dram_write_bytes,       l2_bytes,
+    load_requests,     load_sectors,           store_requests,
+    store_sectors,     shared_loads,           shared_load_conflicts,
+    shared_stores,     shared_store_conflicts, shared_atomics,
+    l2_atomic_sectors, l2_reduction_sectors,   instructions,
+    occupancy_pct};
+
+}  // namespace gpuexp::metric

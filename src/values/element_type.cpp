@@ -1,0 +1,58 @@
+#include "values/element_type.h"
+
+#include <algorithm>
+#include <array>
+
+#include "support/text.h"
+
+namespace gpuexp {
+namespace {
+
+struct Spellings {
+  std::string_view name;
+  std::string_view cuda_name;
+  std::array<std::string_view, 6> others;
+};
+
+// In the order of ElementType.
+constexpr std::array<Spellings, 12> spellings{{
+    {"int8", "signed char", {"int8_t", "char", "i8"}},
+    {"int16", "short", {"int16_t", "short int", "i16"}},
+    {"int32", "int", {"int32_t", "signed", "signed int", "i32"}},
+    {"int64", "long long", {"int64_t", "long", "long int", "long long int", "ptrdiff_t", "i64"}},
+    {"uint8", "unsigned char", {"uint8_t", "uchar", "byte", "bool", "u8"}},
+    {"uint16", "unsigned short", {"uint16_t", "ushort", "u16"}},
+    {"uint32", "unsigned int", {"uint32_t", "unsigned", "uint", "u32"}},
+    {"uint64",
+     "unsigned long long",
+     {"uint64_t", "unsigned long", "unsigned long int", "unsigned long long int", "size_t", "u64"}},
+    {"half", "__half", {"float16", "fp16", "f16"}},
+    {"bfloat16", "__nv_bfloat16", {"nv_bfloat16", "bf16"}},
+    {"float", "float", {"float32", "fp32", "f32"}},
+    {"double", "double", {"float64", "fp64", "f64"}},
+}};
+
+}  // namespace
+
+std::string_view name_of(ElementType type) { return spellings[static_cast<int>(type)].name; }
+
+std::string_view cuda_name_of(ElementType type) {
+  return spellings[static_cast<int>(type)].cuda_name;
+}
+
+std::vector<std::string> element_type_names() {
+  std::vector<std::string> names(spellings.size());
+  std::ranges::transform(spellings, names.begin(), &Spellings::name);
+  return names;
+}
+
+std::optional<ElementType> parse_element_type(std::string_view text) {
+  const std::string word = to_lower(trim(text.starts_with("std::") ? text.substr(5) : text));
+  const auto* found = std::ranges::find_if(spellings, [&](const Spellings& s) {
+    return s.name == word || s.cuda_name == word || std::ranges::count(s.others, word) > 0;
+  });
+  if (word.empty() || found == spellings.end()) return std::nullopt;
+  return static_cast<ElementType>(found - spellings.begin());
+}
+
+}  // namespace gpuexp

@@ -1,0 +1,53 @@
+// What a buffer holds. nvcc compiles this header too.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#ifdef __CUDACC__
+#define GPUEXP_HOST_DEVICE __host__ __device__
+#else
+#define GPUEXP_HOST_DEVICE
+#endif
+
+namespace gpuexp {
+
+enum class ElementType {
+  int8,
+  int16,
+  int32,
+  int64,
+  uint8,
+  uint16,
+  uint32,
+  uint64,
+  half,
+  bfloat16,
+  float32,
+  float64
+};
+
+GPUEXP_HOST_DEVICE constexpr bool is_floating(ElementType type) {
+  return type >= ElementType::half;
+}
+GPUEXP_HOST_DEVICE constexpr bool is_unsigned(ElementType type) {
+  return type >= ElementType::uint8 && type <= ElementType::uint64;
+}
+GPUEXP_HOST_DEVICE constexpr int size_of(ElementType type) {
+  if (!is_floating(type)) return 1 << (static_cast<int>(type) % 4);
+  return type == ElementType::float64 ? 8 : type == ElementType::float32 ? 4 : 2;
+}
+
+// "int32", "float", "bfloat16".
+std::string_view name_of(ElementType type);
+std::vector<std::string> element_type_names();
+
+// The type's name in CUDA C++: "int", "unsigned long long", "__nv_bfloat16".
+std::string_view cuda_name_of(ElementType type);
+
+// Takes any usual spelling, in any letter case: "int", "uint32_t", "unsigned long long", "float32".
+std::optional<ElementType> parse_element_type(std::string_view text);
+
+}  // namespace gpuexp

@@ -1,0 +1,51 @@
+// The terms of an experiment that pass unchanged from the plan into the results.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+namespace gpuexp {
+
+// A whole number, a real number or a word.
+using Value = std::variant<std::int64_t, double, std::string>;
+using Params = std::vector<std::pair<std::string, Value>>;
+
+using Dim3 = std::array<std::int64_t, 3>;
+
+struct Launch {
+  Dim3 grid{1, 1, 1};
+  Dim3 block{1, 1, 1};
+  std::int64_t shared_bytes = 0;  // dynamic
+  bool cooperative = false;
+  bool operator==(const Launch&) const = default;
+};
+
+enum class Cache { cold, warm };
+
+// What one run does, for rates.
+struct Work {
+  std::optional<double> bytes;
+  std::optional<double> flops;
+  std::optional<double> items;
+};
+
+enum class Relation { faster, slower, same };
+
+// `variant` and `than` each name a variant or a family.
+struct Claim {
+  int index = 0;  // among its experiment's claims
+  std::string says;
+  std::string variant;
+  Relation is = Relation::faster;
+  std::string than;
+  std::optional<double> by;
+};
+
+enum class Status { ok, skipped, wrong, crashed, timeout, compile_error };
+
+}  // namespace gpuexp

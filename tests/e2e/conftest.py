@@ -1,0 +1,84 @@
+"""Drives the built program. Tests use a GPU where there is one, and the CPU device elsewhere."""
+
+import csv
+import functools
+import io
+import json
+import os
+import subprocess
+import textwrap
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAM = Path(os.environ.get("GPUEXP", ROOT / "build/gpuexp")).resolve()
+os.environ.setdefault("XDG_CACHE_HOME", str(PROGRAM.parent / "cache"))
+
+
+@functools.cache
+def devices():
+    return subprocess.run([PROGRAM, "devices"], capture_output=True, text=True, check=True).stdout
+
+
+def has_gpu():
+    return "GPU 0" in devices()
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not has_gpu():
+        pytest.skip("needs a GPU")
+    if item.get_closest_marker("nvcc") and "nvcc 1" not in devices():
+        pytest.skip("needs nvcc")
+
+
+class Project:
+    """A user's folder."""
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def write(self, name, text):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text).lstrip("\n"))
+        return path
+
+    def gpuexp(self, *arguments, exit_code=0, **options):
+        done = subprocess.run(
+            [PROGRAM, *map(str, arguments)],
+            cwd=self.folder,
+            capture_output=True,
+            text=True,
+            timeout=300,
+            check=False,
+            **options,
+        )
+        assert done.returncode == exit_code, done.stdout + done.stderr
+        return done
+
+    def rows(self, *arguments, exit_code=0):
+        """The CSV of `gpuexp run`, as a list of dicts."""
+        done = self.gpuexp("run", *arguments, "--csv", "-", exit_code=exit_code)
+        return list(csv.DictReader(io.StringIO(done.stdout)))
+
+    def run(self, source, experiment, *arguments, exit_code=0):
+        """Writes k.cu and e.yaml, runs them, and gives the last row of each variant by name."""
+        self.write("k.cu", source)
+        self.write("e.yaml", experiment)
+        return {row["variant"]: row for row in self.rows("e.yaml", *arguments, exit_code=exit_code)}
+
+    def refusal(self, source, experiment, *arguments):
+        """As `run`, for input that must be refused; gives the message."""
+        self.write("k.cu", source)
+        self.write("e.yaml", experiment)
+        return self.gpuexp("run", "e.yaml", *arguments, exit_code=2).stderr
+
+    def results(self, name):
+        """The lines of a results file."""
+        return [json.loads(line) for line in (self.folder / name).read_text().splitlines()]
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path)

@@ -1,0 +1,1 @@
+gpuexp_test(support support_test.cpp USES support values)
