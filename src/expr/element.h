@@ -1,7 +1,9 @@
 // Numbers, and their place in a buffer. nvcc compiles this header too, as C++17.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
+#include <cstring>
 
 #include "values/element_type.h"
 
@@ -12,9 +14,21 @@ struct Number {
   std::int64_t whole = 0;
   double real = 0;
   GPUEXP_HOST_DEVICE double as_real() const { return is_real ? real : static_cast<double>(whole); }
+  GPUEXP_HOST_DEVICE bool is_true() const { return is_real ? real != 0 : whole != 0; }
 };
 
-enum class Fault { none, overflow, division_by_zero, fraction, does_not_fit, index_out_of_range };
+GPUEXP_HOST_DEVICE inline Number whole_number(std::int64_t value) { return {false, value, 0}; }
+GPUEXP_HOST_DEVICE inline Number real_number(double value) { return {true, 0, value}; }
+
+enum class Fault {
+  none,
+  overflow,
+  division_by_zero,
+  fraction,
+  does_not_fit,
+  index_out_of_range,
+  undefined  // as the square root of -1 is
+};
 
 // Elements in host or device memory.
 struct View {
@@ -24,11 +38,133 @@ struct View {
   GPUEXP_HOST_DEVICE std::int64_t size_bytes() const { return size * size_of(type); }
 };
 
+template <typename To, typename From>
+GPUEXP_HOST_DEVICE inline To bit_cast(From from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  memcpy(&to, &from, sizeof to);
+  return to;
+}
+
+// The number as an integer. Sets `fault` only if it is not one.
+GPUEXP_HOST_DEVICE inline std::int64_t to_whole(Number number, Fault& fault) {
+  if (!number.is_real) return number.whole;
+  if (!(number.real >= -0x1p63 && number.real < 0x1p63)) {
+    fault = Fault::overflow;
+    return 0;
+  }
+  if (number.real != std::floor(number.real)) fault = Fault::fraction;
+  return static_cast<std::int64_t>(number.real);
+}
+
+// A 16-bit floating type: a sign, an exponent and `FractionBits` more.
+template <int FractionBits>
+struct Float16 {
+  static constexpr int one = 1 << FractionBits;
+  static constexpr int infinity = 0x8000 - one;
+  static constexpr int min_exponent = 2 - (1 << (14 - FractionBits));
+
+  GPUEXP_HOST_DEVICE static double decode(std::uint16_t bits) {
+    const int magnitude = bits & 0x7FFF;
+    if (magnitude > infinity) return bit_cast<double>(~0ULL >> 1);
+    const int scale = magnitude < one ? 0 : magnitude / one - 1;
+    const double value = magnitude == infinity ? HUGE_VAL
+                                               : std::ldexp(1.0 * (magnitude - scale * one),
+                                                            scale + min_exponent - FractionBits);
+    return bits == magnitude ? value : -value;
+  }
+
+  // Rounds once, to the nearest even. A fraction that rounds up carries into the exponent.
+  GPUEXP_HOST_DEVICE static std::uint16_t encode(double value) {
+    if (std::isnan(value)) return 0x7FFF;
+    const auto bits = bit_cast<std::uint64_t>(value);
+    const int exponent = static_cast<int>(bits >> 52 & 0x7FF) - 1023;
+    const int scale = exponent < min_exponent ? 0 : exponent - min_exponent;
+    const double magnitude =
+        std::rint(std::ldexp(std::fabs(value), FractionBits - min_exponent - scale)) + scale * one;
+    return static_cast<std::uint16_t>(
+        (bits >> 63 << 15) | static_cast<unsigned>(magnitude < infinity ? magnitude : infinity));
+  }
+};
+using Half = Float16<10>;
+using Bfloat16 = Float16<7>;
+
+template <typename T>
+GPUEXP_HOST_DEVICE inline T& element(const View& view, std::int64_t i) {
+  return static_cast<T*>(view.data)[i];
+}
+
 // A uint64 beyond int64's range comes back as a real number.
-GPUEXP_HOST_DEVICE inline Number load(const View& view, std::int64_t i);
+GPUEXP_HOST_DEVICE inline Number load(const View& view, std::int64_t i) {
+  switch (view.type) {
+    case ElementType::int8:
+      return whole_number(element<std::int8_t>(view, i));
+    case ElementType::int16:
+      return whole_number(element<std::int16_t>(view, i));
+    case ElementType::int32:
+      return whole_number(element<std::int32_t>(view, i));
+    case ElementType::int64:
+      return whole_number(element<std::int64_t>(view, i));
+    case ElementType::uint8:
+      return whole_number(element<std::uint8_t>(view, i));
+    case ElementType::uint16:
+      return whole_number(element<std::uint16_t>(view, i));
+    case ElementType::uint32:
+      return whole_number(element<std::uint32_t>(view, i));
+    case ElementType::uint64: {
+      const std::uint64_t value = element<std::uint64_t>(view, i);
+      return value >> 63 == 0 ? whole_number(static_cast<std::int64_t>(value))
+                              : real_number(static_cast<double>(value));
+    }
+    case ElementType::half:
+      return real_number(Half::decode(element<std::uint16_t>(view, i)));
+    case ElementType::bfloat16:
+      return real_number(Bfloat16::decode(element<std::uint16_t>(view, i)));
+    case ElementType::float32:
+      return real_number(element<float>(view, i));
+    default:
+      return real_number(element<double>(view, i));
+  }
+}
+
+GPUEXP_HOST_DEVICE inline Fault store_floating(const View& view, std::int64_t i, double value) {
+  if (view.type == ElementType::float64) {
+    element<double>(view, i) = value;
+  } else if (view.type == ElementType::float32) {
+    const double rounds_to_infinity = 0x1p128 - 0x1p103;
+    if (std::isfinite(value) && std::fabs(value) >= rounds_to_infinity) return Fault::does_not_fit;
+    element<float>(view, i) = static_cast<float>(value);
+  } else {
+    const bool is_half = view.type == ElementType::half;
+    const std::uint16_t bits = is_half ? Half::encode(value) : Bfloat16::encode(value);
+    const int infinity = is_half ? +Half::infinity : +Bfloat16::infinity;
+    if (std::isfinite(value) && (bits & 0x7FFF) == infinity) return Fault::does_not_fit;
+    element<std::uint16_t>(view, i) = bits;
+  }
+  return Fault::none;
+}
 
 // Rounds to a floating type, to the nearest. A fraction for an integer type, or a finite number
 // beyond the type's range, is a fault and stores nothing.
-GPUEXP_HOST_DEVICE inline Fault store(const View& view, std::int64_t i, Number number);
+GPUEXP_HOST_DEVICE inline Fault store(const View& view, std::int64_t i, Number number) {
+  if (is_floating(view.type)) return store_floating(view, i, number.as_real());
+  if (view.type == ElementType::uint64 && number.real >= 0x1p63 && number.real < 0x1p64) {
+    element<std::uint64_t>(view, i) = static_cast<std::uint64_t>(number.real);
+    return Fault::none;
+  }
+  Fault fault = Fault::none;
+  const std::int64_t value = to_whole(number, fault);
+  if (fault != Fault::none) return fault == Fault::fraction ? fault : Fault::does_not_fit;
+
+  const int bits = 8 * size_of(view.type);
+  const std::int64_t sign = value >> (bits - 1);
+  const bool fits = sign == 0 || sign == (is_unsigned(view.type) ? 1 : -1);
+  if (!fits) return Fault::does_not_fit;
+  if (bits == 8) element<std::uint8_t>(view, i) = static_cast<std::uint8_t>(value);
+  if (bits == 16) element<std::uint16_t>(view, i) = static_cast<std::uint16_t>(value);
+  if (bits == 32) element<std::uint32_t>(view, i) = static_cast<std::uint32_t>(value);
+  if (bits == 64) element<std::int64_t>(view, i) = value;
+  return Fault::none;
+}
 
 }  // namespace gpuexp::expr

@@ -1,13 +1,14 @@
 // The one evaluator, for host and GPU. nvcc compiles this header too, as C++17.
 #pragma once
 
+#include "expr/arithmetic.h"
 #include "expr/element.h"
 
 namespace gpuexp::expr {
 
 // Trivially copyable, and without padding, so that code can be uploaded and hashed as bytes.
 struct Instruction {
-  std::int64_t operation;
+  std::int64_t operation;  // an Op
   std::int64_t operand;
 };
 
@@ -18,7 +19,93 @@ struct Machine {
   const View* buffers = nullptr;  // what `name[index]` reads
 };
 
+// The numbers that wait for their operator. Code that needs more is refused when it is compiled.
+class Stack {
+ public:
+  static constexpr int capacity = 32;
+
+  GPUEXP_HOST_DEVICE void push(Number number) {
+    bits_[size_++] = number.is_real ? bit_cast<std::int64_t>(number.real) : number.whole;
+    real_ = real_ << 1 | (number.is_real ? 1U : 0U);
+  }
+  GPUEXP_HOST_DEVICE Number pop() {
+    const bool is_real = (real_ & 1) != 0;
+    real_ >>= 1;
+    const std::int64_t bits = bits_[--size_];
+    return is_real ? real_number(bit_cast<double>(bits)) : whole_number(bits);
+  }
+
+ private:
+  std::int64_t bits_[capacity];  // not cleared: that would cost more than most expressions
+  std::uint32_t real_ = 0;       // a bit for each, the top one lowest
+  int size_ = 0;
+};
+
+// SplitMix64's output function: each bit of the input changes about half of the result's.
+GPUEXP_HOST_DEVICE inline std::uint64_t mix(std::uint64_t x) {
+  x += 0x9E37'79B9'7F4A'7C15ULL;
+  x = (x ^ (x >> 30)) * 0xBF58'476D'1CE4'E5B9ULL;
+  x = (x ^ (x >> 27)) * 0x94D0'49BB'1331'11EBULL;
+  return x ^ (x >> 31);
+}
+
+// From 0 up to the last float below 1, so that storing it in a float cannot round it to 1.
+GPUEXP_HOST_DEVICE inline double uniform(std::uint64_t seed, std::int64_t site, std::int64_t i) {
+  const std::uint64_t stream = mix(mix(seed) + static_cast<std::uint64_t>(site));
+  const std::uint64_t bits = mix(stream ^ mix(static_cast<std::uint64_t>(i)));
+  return static_cast<double>(bits >> 11) * (0x1p-53 - 0x1p-77);
+}
+
+// Box and Muller's transform.
+GPUEXP_HOST_DEVICE inline double normal(std::uint64_t seed, std::int64_t site, std::int64_t i) {
+  const double radius = std::sqrt(-2 * std::log(1 - uniform(seed, site, i)));
+  return radius * std::cos(6.283185307179586 * uniform(seed, ~site, i));
+}
+
+GPUEXP_HOST_DEVICE inline Number checked_load(const View& view, Number index, Fault& fault) {
+  const std::int64_t i = to_whole(index, fault);
+  return i >= 0 && i < view.size ? load(view, i) : fail(Fault::index_out_of_range, fault);
+}
+
 // Sets `fault` only if there is one.
-GPUEXP_HOST_DEVICE inline Number evaluate(const Machine& machine, std::int64_t i, Fault& fault);
+GPUEXP_HOST_DEVICE inline Number evaluate(const Machine& machine, std::int64_t i, Fault& fault) {
+  Stack waiting;
+  Number top;
+  Fault found = Fault::none;
+  for (int next = 0; next < machine.size && found == Fault::none; ++next) {
+    const auto op = static_cast<Op>(machine.code[next].operation);
+    const std::int64_t operand = machine.code[next].operand;
+    if (op <= Op::randn) waiting.push(top);
+    switch (op) {
+      case Op::whole:
+      case Op::index:
+        top = whole_number(op == Op::index ? i : operand);
+        break;
+      case Op::real:
+        top = real_number(bit_cast<double>(operand));
+        break;
+      case Op::rand:
+        top = real_number(uniform(machine.seed, operand, i));
+        break;
+      case Op::randn:
+        top = real_number(normal(machine.seed, operand, i));
+        break;
+      case Op::jump:
+        next += static_cast<int>(operand);
+        break;
+      case Op::jump_if_false:
+        if (!top.is_true()) next += static_cast<int>(operand);
+        top = waiting.pop();
+        break;
+      case Op::read:
+        top = checked_load(machine.buffers[operand], top, found);
+        break;
+      default:
+        top = op < Op::add ? apply(op, top, found) : apply(op, waiting.pop(), top, found);
+    }
+  }
+  if (found != Fault::none) fault = found;
+  return top;
+}
 
 }  // namespace gpuexp::expr

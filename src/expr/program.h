@@ -16,6 +16,8 @@ struct Program {
   Position at;
 };
 
+bool reads_buffers(const Program& program);
+
 // "divides by zero", to follow the expression's text in a message.
 std::string describe(Fault fault);
 

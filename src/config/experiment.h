@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+namespace gpuexp::config {
+
+struct Experiment {
+  std::string name;
+  std::string question;
+};
+
+}  // namespace gpuexp::config

@@ -1,0 +1,1 @@
+gpuexp_library(expr program.cpp USES support values)

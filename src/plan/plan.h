@@ -1,0 +1,61 @@
+// The points of a run, in order.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "config/experiment.h"
+#include "plan/point.h"
+#include "values/device_info.h"
+
+namespace gpuexp::plan {
+
+// An earlier state of the sources, to compare with.
+struct Revision {
+  std::string name;
+  // Gives the copy of a source file or an include directory at that revision.
+  std::function<std::filesystem::path(const std::filesystem::path&)> locate;
+};
+
+// What the command line changes.
+struct Options {
+  std::vector<std::string> set;   // each as typed after --set
+  std::vector<std::string> only;  // each as typed after --only
+  std::optional<int> repetitions;
+  std::optional<int> warmup;
+  std::optional<Revision> against;
+};
+
+struct Heading {
+  std::string name;
+  std::string question;
+  std::vector<std::string> claims;  // what each says, by Claim::index
+};
+
+// Holds only the parameters of each point, and works out the rest when asked.
+class Plan {
+ public:
+  std::size_t size() const;
+
+  // The same at every call. Throws InputError where an expression fails at that point.
+  Point point(std::size_t index) const;
+
+  const DeviceInfo& device() const;
+  const std::vector<Heading>& experiments() const;
+
+ private:
+  struct State;
+  friend Plan make_plan(std::vector<config::Experiment> experiments, const Options& options,
+                        const DeviceInfo& device);
+  std::shared_ptr<const State> state_;
+};
+
+// Throws InputError for a bad option, an experiment left with nothing to run, or too many rows.
+Plan make_plan(std::vector<config::Experiment> experiments, const Options& options,
+               const DeviceInfo& device);
+
+}  // namespace gpuexp::plan

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstdio>
+
+#include "plan/plan.h"
+
+namespace gpuexp::plan {
+
+// Writes every point's memory, launches and arguments. If a point is bad, it throws InputError
+// with nothing written. Throws MachineError if `out` cannot be written.
+void print(const Plan& plan, std::FILE* out);
+
+}  // namespace gpuexp::plan
