@@ -84,6 +84,7 @@ struct Header {
 struct Results {
   Header header;
   std::vector<Point> points;  // in plan order
+  std::vector<Shard> shards;  // of the files that were read; if empty, the header's
 };
 
 }  // namespace gpuexp::results

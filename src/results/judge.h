@@ -1,0 +1,73 @@
+// All that is derived from the samples of one point.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "results/results.h"
+#include "stats/verdict.h"
+
+namespace gpuexp::results {
+
+struct Rates {
+  std::optional<double> bytes_per_s;
+  std::optional<double> flops_per_s;
+  std::optional<double> items_per_s;
+  std::optional<double> share_of_peak;  // only where the bytes are several times the L2's
+};
+
+// Reasons not to take a time at face value.
+struct Doubts {
+  bool at_launch_floor = false;
+  bool above_peak = false;
+  std::size_t outliers = 0;  // samples far from the median, if they are many
+};
+
+// On the CPU device only `time_ns` is set.
+struct RowJudgement {
+  std::optional<stats::Summary> time_ns;    // none if it was not timed
+  bool is_baseline = false;                 // and so has no contrast
+  std::optional<std::size_t> baseline;      // the row that `contrast` is against
+  std::optional<stats::Contrast> contrast;  // none without a measured baseline
+  bool best = false;                        // the fastest checked row, or not shown to be slower
+  Rates rates;
+  Doubts doubts;
+};
+
+enum class Finding { holds, fails, unsettled, unmeasured };
+
+// A claim at one point. A family stands for its fastest member.
+struct ClaimJudgement {
+  Finding finding = Finding::unmeasured;
+  std::size_t variant = 0;  // this and the rest only if it was measured
+  std::size_t than = 0;
+  stats::Contrast contrast;
+};
+
+struct Judgement {
+  std::vector<RowJudgement> rows;      // as Point::rows
+  std::vector<ClaimJudgement> claims;  // as Point::claims
+  std::optional<std::size_t> fastest;  // of the `best` rows
+  bool clock_moved = false;
+};
+
+Judgement judge(const Point& point, const DeviceInfo& device, const Timer& timer);
+
+// The sampler's stopping rule: whether each row stays in the rounds. All false means settled.
+// A row with fewer samples than another has left, and is never asked back.
+std::vector<bool> rows_to_sample(const Point& point, const Timer& timer);
+
+// Whether it is `ok` and has samples that can be judged.
+bool is_timed(const Row& row);
+
+// Whether it is neither `ok` nor `skipped`.
+inline bool has_failed(const Row& row) {
+  return row.status != Status::ok && row.status != Status::skipped;
+}
+
+// The row that `row` is compared with, measured or not: itself for a baseline.
+std::optional<std::size_t> baseline_of(const Point& point, std::size_t row);
+
+stats::Rule rule_of(const Point& point, const Timer& timer);
+
+}  // namespace gpuexp::results

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "results/results.h"
+
+namespace gpuexp::results {
+
+// What the results answer for: the whole plan, or only the header's shard (as in `run --shard`).
+enum class Scope { plan, shard };
+
+// The reasons for exit code 1, a line each; none means 0. Under `strict` every claim must be
+// confirmed or, in a run against a revision, every variant be as fast as it was there.
+std::vector<std::string> failures(const Results& results, bool strict, Scope scope = Scope::plan);
+
+// "3 of 8 points; shards 1 and 2 of 4 are missing", or "" if the whole plan is there.
+std::string shortfall(const Results& results);
+
+}  // namespace gpuexp::results

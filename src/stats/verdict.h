@@ -1,0 +1,43 @@
+// Whether one set of times differs from another. docs/verdicts.md gives the reasoning.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <string_view>
+
+#include "stats/summary.h"
+
+namespace gpuexp::stats {
+
+// Automatic sampling looks after these many rounds, and each look gets an equal share of the
+// error rate. A fixed number of repetitions is one look, which gets all of it.
+inline constexpr std::array<std::size_t, 5> looks{16, 32, 64, 128, 256};
+inline constexpr double error_rate = 0.01;
+inline constexpr std::size_t min_rounds = 10;  // the fewest that give an interval at one look
+
+enum class Verdict { faster, slower, same, unclear };
+std::string_view name_of(Verdict verdict);
+
+struct Rule {
+  double margin = 0.01;  // a smaller share of the baseline's time counts as `same`
+  double tick_ns = 0;
+  double error_rate = stats::error_rate;
+
+  // The margin at that time: never under two ticks, since rounding alone can give one.
+  double margin_ns(double time_ns) const { return std::fmax(margin * time_ns, 2 * tick_ns); }
+};
+
+// A variant against a baseline.
+struct Contrast {
+  Verdict verdict = Verdict::unclear;
+  Estimate speedup;   // the baseline's time over the variant's; always above zero
+  double margin = 0;  // the one applied, as a share of the baseline's time
+};
+
+// For samples taken in the same rounds. If one side left early, only the shared rounds count.
+Contrast contrast_paired(Samples baseline_ns, Samples variant_ns, const Rule& rule);
+
+// For samples of two separate runs.
+Contrast contrast_unpaired(Samples baseline_ns, Samples variant_ns, const Rule& rule);
+
+}  // namespace gpuexp::stats
