@@ -1,0 +1,1 @@
+gpuexp_test(code code_test.cpp USES compile)
