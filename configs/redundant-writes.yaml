@@ -12,7 +12,7 @@ experiments:
     question: Does it cost time when every thread zeroes and writes the block's sum?
     params:
       n: 2^24
-      block: [32, 64, 128, 256, 512, 1024]
+      block: [32, 64, 128, 256, 512, 1024]   # small blocks are limited by how fast blocks start
       blocks: ceil(n / block)
     smoke: {n: 2500, block: [32, 256, 1024]}
     buffers:
@@ -36,7 +36,15 @@ experiments:
         variant: every_thread
         is: same
         where: block == 32
-      - says: With many warps, redundant writes cost measurable time.
+      - says: With many warps, zeroing the shared sum in every thread costs time.
+        variant: all_zero_it
+        is: slower
+        where: block >= 256
+      - says: With many warps, writing the sum out in every thread costs time.
+        variant: all_write_it
+        is: slower
+        where: block >= 256
+      - says: With many warps, the two together cost measurable time.
         variant: every_thread
         is: slower
         where: block >= 256

@@ -107,7 +107,7 @@ experiments:
     question: Does clock64 inside a kernel see the time of its final global writes?
     params:
       steps: 100
-      results: [1, 64]          # final writes by each thread
+      results: [16, 64]         # final writes by each thread
       threads: sm_count * 256   # one block on each SM, so that every warp's clock spans the kernel
     smoke: {steps: 10, results: 3}
     buffers:

@@ -95,6 +95,6 @@ __global__ void __launch_bounds__(kTunedBlock, 2)
   if (threadIdx.x < kBins) {
     unsigned count = 0;  // each lane starts at its own column, again to avoid conflicts
     for (int k = 0; k < 32; ++k) count += columns[threadIdx.x][(lane + k) % 32];
-    atomicAdd(&bins[threadIdx.x], count);
+    if (count > 0) atomicAdd(&bins[threadIdx.x], count);
   }
 }
