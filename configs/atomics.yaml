@@ -1,5 +1,5 @@
 # What do atomics cost? Each claim is a common belief, stated as it is believed.
-# Sums are of small whole numbers, which floats add exactly in any order, so no check has a tolerance.
+# Sums are of small whole numbers, which floats add exactly in any order, so checks are exact.
 
 defaults:
   source: ../kernels/atomics.cu

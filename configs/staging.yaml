@@ -1,5 +1,5 @@
-# When does it pay to copy data into shared memory first? Each claim is a common belief, stated as it
-# is believed.
+# When does it pay to copy data into shared memory first? Each claim is a common belief, stated as
+# it is believed.
 
 defaults:
   source: ../kernels/staging.cu
