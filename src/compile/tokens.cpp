@@ -45,17 +45,6 @@ std::size_t word_length(std::string_view text) {
   return length_through(text, end, open);
 }
 
-std::size_t token_length(std::string_view text) {
-  constexpr std::array marks{"...", "::", "->", "++", "--", "==", "!=", "<=", ">=", "+=",
-                             "-=",  "*=", "/=", "%=", "&=", "|=", "^=", "&&", "||"};
-  if (text[0] == '"' || text[0] == '\'') return quoted_length(text);
-  if (is_word_character(text[0])) return word_length(text);
-  for (const std::string_view mark : marks) {
-    if (text.starts_with(mark)) return mark.size();
-  }
-  return 1;
-}
-
 // Takes one line's tokens off the front of `text`.
 std::vector<Token> take_line(std::string_view& text) {
   std::vector<Token> line;
@@ -128,6 +117,17 @@ struct Reader {
 };
 
 }  // namespace
+
+std::size_t token_length(std::string_view text) {
+  constexpr std::array marks{"...", "::", "->", "++", "--", "==", "!=", "<=", ">=", "+=",
+                             "-=",  "*=", "/=", "%=", "&=", "|=", "^=", "&&", "||"};
+  if (text[0] == '"' || text[0] == '\'') return quoted_length(text);
+  if (is_word_character(text[0])) return word_length(text);
+  for (const std::string_view mark : marks) {
+    if (text.starts_with(mark)) return mark.size();
+  }
+  return 1;
+}
 
 bool is_identifier(std::string_view text) {
   return !text.empty() && !is_digit(text[0]) && std::ranges::all_of(text, is_word_character);

@@ -16,6 +16,9 @@ struct Token {
   bool operator==(std::string_view other) const { return text == other; }
 };
 
+// Of the word, number, string or mark at the front of `text`, which is not empty.
+std::size_t token_length(std::string_view text);
+
 bool is_identifier(std::string_view text);
 
 // The file's tokens, with those of each `#include "..."` in its place, once. An include that is
