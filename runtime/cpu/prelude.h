@@ -42,6 +42,8 @@
 #include "threads.h"
 #include "warps.h"
 
+#include "gpuexp/entries.h"
+
 namespace gpuexp {
 
 // There are no streams or cuBLAS handles here, but a host function that takes one must still link.

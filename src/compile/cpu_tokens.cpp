@@ -3,18 +3,13 @@
 #include <algorithm>
 #include <cctype>
 
+#include "compile/tokens.h"
 #include "compile/toolchain.h"
 
 namespace gpuexp::compile {
 namespace {
 
 constexpr auto npos = std::string_view::npos;
-
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-bool is_in_name(char c) {
-  const auto byte = static_cast<unsigned char>(c);
-  return std::isalnum(byte) != 0 || c == '_' || c == '$' || byte >= 0x80;
-}
 
 // A line marker reads `# 12 "file" 1 3`, where the flag 3 means a system header.
 bool enters_users_file(std::string_view marker) {
@@ -24,29 +19,12 @@ bool enters_users_file(std::string_view marker) {
          marker.substr(open + 1, close - open - 1) != wrapper_file;
 }
 
-std::size_t raw_string_length(std::string_view text, std::size_t quote) {
-  const std::string_view delimiter = text.substr(quote + 1, text.find('(') - quote - 1);
-  const std::string end = ')' + std::string(delimiter) + '"';
-  return std::min(text.find(end), text.size()) + end.size();
-}
-
-// May pass the end of a text that is cut short.
-std::size_t token_length(std::string_view text) {
-  const auto at = [&](std::size_t i) { return i < text.size() ? text[i] : '\n'; };
-  const char first = text.front();
-  std::size_t n = 1;
-  if (is_in_name(first)) {
-    while (is_in_name(at(n)) || (is_digit(first) && at(n) == '\'')) ++n;
-    return at(n) == '"' && at(n - 1) == 'R' ? raw_string_length(text, n) : n;
-  }
-  if (first == '"' || first == '\'') {
-    while (at(n) != first && at(n) != '\n') n += at(n) == '\\' ? 2 : 1;
-    return n + 1;
-  }
-  for (const std::string_view joined : {"<<<", "<<=", ">>=", "<<", "::", "->"}) {
+// Joins what the scanner leaves apart, so that a lone `<` is a bracket or a comparison.
+std::size_t length_of_first(std::string_view text) {
+  for (const std::string_view joined : {"<<<", "<<=", ">>=", "<<"}) {
     if (text.starts_with(joined)) return joined.size();
   }
-  return at(1) == '=' && std::string_view("<>=!+-*/%&|^").find(first) != npos ? 2 : 1;
+  return token_length(text);
 }
 
 }  // namespace
@@ -61,7 +39,7 @@ Tokens::Tokens(std::string_view preprocessed) : text_(preprocessed) {
       if (line.starts_with("# ")) in_users_file = enters_users_file(line);
       length += line.size();
     } else if (std::isspace(static_cast<unsigned char>(rest.front())) == 0) {
-      length = token_length(rest);
+      length = length_of_first(rest);
       const char c = rest.front();
       if (c == '(' || c == '[' || c == '{') open.push_back(size());
       if ((c == ')' || c == ']' || c == '}') && !open.empty()) {
@@ -74,9 +52,7 @@ Tokens::Tokens(std::string_view preprocessed) : text_(preprocessed) {
   }
 }
 
-bool Tokens::is_name(std::size_t i) const {
-  return i < size() && is_in_name(tokens_[i].text.front()) && !is_digit(tokens_[i].text.front());
-}
+bool Tokens::is_name(std::size_t i) const { return is_identifier((*this)[i]); }
 
 std::size_t Tokens::find(std::string_view text, std::size_t begin, std::size_t end) const {
   for (std::size_t i = begin; i < end; i = closing(i) + 1) {

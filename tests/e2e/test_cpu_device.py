@@ -1,6 +1,7 @@
 """CUDA's behaviour as the CPU device gives it. Tests that do not name the CPU also run on a GPU."""
 
 import json
+import os
 
 import pytest
 
@@ -175,19 +176,27 @@ def failures(rows):
     return {name: row["note"] for name, row in rows.items() if row["status"] != "ok"}
 
 
-def run_behaviours(project, behaviours, preamble):
+def run_behaviours(project, behaviours, preamble, *arguments):
     source = preamble + "".join(kernel(name, body) for name, (body, _) in behaviours.items())
     variants = {
         name: {"kernel": name, "check": {"out": {"equals": equals}}}
         for name, (_, equals) in behaviours.items()
     }
-    rows = project.run(source, experiment(variants))
+    rows = project.run(source, experiment(variants), *arguments)
     assert rows.keys() == behaviours.keys()
     assert failures(rows) == {}
 
 
 def test_device_code_behaves_as_in_cuda(project):
     run_behaviours(project, BEHAVIOURS, PREAMBLE)
+
+
+def test_device_code_needs_no_toolkit(project, monkeypatch):
+    nvcc = project.write("no-headers/bin/nvcc", "#!/bin/sh\nexit 1\n")
+    nvcc.chmod(0o755)
+    monkeypatch.setenv("PATH", str(nvcc.parent), prepend=os.pathsep)
+    preamble = PREAMBLE + "#ifdef CUDART_VERSION\n#error the toolkit was found\n#endif\n"
+    run_behaviours(project, BEHAVIOURS, preamble + "int main() { cudaFree(0); }", *CPU)
 
 
 @pytest.mark.nvcc
