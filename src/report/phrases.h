@@ -14,7 +14,7 @@ inline constexpr auto cpu_caveat =
 // "12.8x faster (12.7 to 12.9)", "same (within 1%)", "unclear (0.98x to 1.04x as fast)".
 std::string describe(const stats::Contrast& contrast);
 
-// "12.8x faster", "same", "unclear".
+// "12.8x faster", "same ±1%", "unclear".
 std::string describe_briefly(const stats::Contrast& contrast);
 
 // "baseline", one of stats::Verdict's names, or "".
@@ -22,6 +22,9 @@ std::string_view verdict_word(const results::RowJudgement& row);
 
 // "NVIDIA H100 80GB HBM3", or "CPU".
 std::string device_title(const DeviceInfo& device);
+
+// "a", "a and b", "a, b and c", or the first `most` "and 5 more".
+std::string listed(std::vector<std::string> names, std::size_t most = 4);
 
 // A short name for one of the default counters ("DRAM read"); any other keeps its own.
 std::string counter_title(const std::string& metric);

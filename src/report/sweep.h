@@ -31,11 +31,15 @@ const Value* value_of(const Params& params, const std::string& name);
 // The point's place on the axes: "T = int, n = 2^20". Empty for a single point.
 std::string place_of(const Sweep& sweep, const results::Point& point);
 
+// Some of Findings::points, in few words: "every point", "n = 2^10 to 2^16 and 2^20".
+std::string places_of(const results::Findings& findings, const Sweep& sweep,
+                      const std::vector<std::size_t>& points);
+
 // Who wins, and between which values that changes: a sentence for each series, or one for all.
 std::vector<std::string> winners(const results::Findings& findings, const Sweep& sweep);
 
-// The points whose evidence tells most: where a variant gains most on its baseline, and where one
-// loses most. One or two of Findings::points; none if there are no verdicts.
+// The points whose evidence tells most: where a variant gains most on its baseline, where one loses
+// most, or else the longest tie. One or two of Findings::points; none if there are no verdicts.
 std::vector<std::size_t> telling_points(const results::Findings& findings);
 
 // What stands behind a claim's result: "same, within 1%", "holds at n = 2^20; fails at n = 2^26".

@@ -7,6 +7,9 @@
 
 namespace gpuexp::report {
 
+// The text with a tab as a space, and U+FFFD for every other control character but a newline.
+std::string printable(std::string_view text);
+
 enum class Style { plain, bold, dim, good, bad, warning };
 enum class Align { left, right };
 
@@ -18,6 +21,7 @@ struct Cell {
 struct Column {
   std::string title;
   Align align = Align::right;
+  bool minor = false;  // the first to go to a further block
 };
 
 struct Grid {
@@ -52,8 +56,8 @@ class Terminal {
  private:
   void put(std::string_view text, Style style);
   void end_line();
-  void block(const Grid& grid, const std::vector<std::size_t>& columns,
-             const std::vector<std::size_t>& widths, bool with_paragraphs);
+  void line(const std::vector<Cell>& cells, const Grid& grid,
+            const std::vector<std::size_t>& columns, const std::vector<std::size_t>& widths);
 
   bool colour_;
   std::string text_;

@@ -1,4 +1,5 @@
-// The results file: JSON Lines, a header and then one line per point. docs/outputs.md lists its keys.
+// The results file: JSON Lines, a header and then one line per point. docs/outputs.md lists its
+// keys.
 #pragma once
 
 #include <string>

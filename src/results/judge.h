@@ -65,9 +65,4 @@ inline bool has_failed(const Row& row) {
   return row.status != Status::ok && row.status != Status::skipped;
 }
 
-// The row that `row` is compared with, measured or not: itself for a baseline.
-std::optional<std::size_t> baseline_of(const Point& point, std::size_t row);
-
-stats::Rule rule_of(const Point& point, const Timer& timer);
-
 }  // namespace gpuexp::results

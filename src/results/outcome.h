@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -16,5 +17,15 @@ std::vector<std::string> failures(const Results& results, bool strict, Scope sco
 
 // "3 of 8 points; shards 1 and 2 of 4 are missing", or "" if the whole plan is there.
 std::string shortfall(const Results& results);
+
+// Counts rows by what is amiss with them, and names the first of each kind.
+class Tally {
+ public:
+  void add(const std::string& kind, const Point& point, const Row& row);
+  std::vector<std::string> lines() const;
+
+ private:
+  std::map<std::string, std::pair<std::size_t, std::string>> kinds_;
+};
 
 }  // namespace gpuexp::results

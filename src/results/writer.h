@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -39,8 +38,7 @@ class Writer {
   void replace_file(const Header& header, const std::vector<Point>& points);
 
   fs::path path_;
-  Descriptor file_;  // locked
-  std::int64_t size_bytes_ = 0;
+  Descriptor file_;                 // locked
   std::optional<Results> earlier_;  // until `begin`
 };
 

@@ -1,0 +1,149 @@
+#include "report/notes.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+#include <unordered_map>
+
+#include "report/numbers.h"
+#include "support/text.h"
+#include "values/words.h"
+
+namespace gpuexp::report {
+namespace {
+
+using results::Judgement;
+using results::Kernel;
+using results::Point;
+using results::Row;
+using Lines = std::vector<std::string>;
+
+// Equal for rows with the same machine code; empty where that is not known.
+std::string code_key(const Row& row) {
+  std::string key;
+  for (const Kernel& kernel : row.kernels) {
+    if (!kernel.code || kernel.code->hash.empty()) return {};
+    key += kernel.code->hash + ' ';
+  }
+  return key;
+}
+
+// What else sets apart two rows with the same code.
+std::string_view other_difference(const Row& a, const Row& b) {
+  const auto differ = [&](auto member) {
+    return !std::ranges::equal(a.kernels, b.kernels, {}, member, member);
+  };
+  if (differ(&Kernel::launch)) {
+    return differ(&Kernel::arguments) ? "the launch and the arguments differ"
+                                      : "the launch differs";
+  }
+  if (differ(&Kernel::arguments)) return "the arguments differ";
+  return a.cache != b.cache ? "the cache differs" : "";
+}
+
+// Finds, for each row in turn, an earlier one with the same code.
+class Twins {
+ public:
+  std::string note(const Row& row, const Row* baseline) {
+    const std::string key = code_key(row);
+    if (key.empty()) return {};
+    const Row* first = first_.emplace(key, &row).first->second;
+    const bool family_knows = !row.family.empty() && !told_.emplace(row.family, key).second;
+    const Row* twin = baseline != nullptr && same_code(row, *baseline) ? baseline : first;
+    if (twin == &row) return {};
+    const std::string_view difference = other_difference(row, *twin);
+    if (difference.empty()) return fmt::format("identical machine code to {}", twin->name);
+    if (family_knows) return {};  // one kernel under many launches is what a family is for
+    return fmt::format("identical machine code to {}, but {}", twin->name, difference);
+  }
+
+ private:
+  std::unordered_map<std::string, const Row*> first_;
+  std::set<std::pair<std::string, std::string>> told_;
+};
+
+void add_removed(const Row& row, Lines& lines) {
+  for (const Kernel& kernel : row.kernels) {
+    if (!kernel.code || !kernel.code->removed) continue;
+    lines.push_back(fmt::format(
+        "removed: the compiler left nothing with an effect{}; to time its work, store a result",
+        row.kernels.size() > 1 ? " in " + kernel.name : ""));
+  }
+}
+
+void add_unlike_work(const Row& row, const Row& baseline, Lines& lines) {
+  for (const auto& [name, member] : {std::pair{"bytes", &Work::bytes}, {"items", &Work::items}}) {
+    const std::optional<double>& own = row.work.*member;
+    const std::optional<double>& other = baseline.work.*member;
+    if (!own || !other || own == other) continue;
+    lines.push_back(
+        fmt::format("its `{}` differ from the baseline's ({} against {}): the verdict is on time, "
+                    "so see the rate",
+                    name, format_count(*own), format_count(*other)));
+  }
+  if (row.cache != baseline.cache) {
+    lines.push_back(fmt::format("starts with a {} L2, and the baseline with a {} one",
+                                name_of(row.cache), name_of(baseline.cache)));
+  }
+}
+
+void add_doubts(const results::Doubts& doubts, Lines& lines) {
+  if (doubts.at_launch_floor) {
+    lines.emplace_back(
+        "at the launch floor: this is mostly the cost of a launch; give it more work");
+  }
+  if (doubts.above_peak) {
+    lines.emplace_back(
+        "above the memory's peak: a cache serves it, or `bytes` is wrong; check, or use more data");
+  }
+  if (doubts.outliers > 0) {
+    lines.emplace_back("many samples are far outliers: see whether another process is on the GPU");
+  }
+}
+
+std::string clock_note(const Point& point) {
+  const auto [low, high] = std::ranges::minmax(point.clocks_mhz);
+  return fmt::format(
+      "the SM clock moved between {:.0f} and {:.0f} MHz: trust verdicts over times, or raise "
+      "`warmup`",
+      low, high);
+}
+
+}  // namespace
+
+bool same_code(const Row& a, const Row& b) {
+  const std::string key = code_key(a);
+  return !key.empty() && key == code_key(b);
+}
+
+std::vector<Lines> notes(const Point& point, const Judgement& judgement) {
+  std::vector<Lines> all(point.rows.size());
+  Twins twins;
+  for (std::size_t i = 0; i < all.size(); ++i) {  // so that the note falls on the other row
+    if (judgement.rows[i].is_baseline) twins.note(point.rows[i], nullptr);
+  }
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const Row& row = point.rows[i];
+    const results::RowJudgement& judged = judgement.rows[i];
+    const Row* baseline = judged.baseline ? &point.rows[*judged.baseline] : nullptr;
+    Lines& lines = all[i];
+    if (!trim(row.reason).empty()) lines.emplace_back(trim(row.reason));
+    const bool explained = std::ranges::any_of(
+        row.notes, [](const std::string& note) { return note.starts_with("unchecked"); });
+    if (row.status == Status::ok && !row.checked && !explained) {
+      lines.emplace_back("unchecked: its output met no answer; add a `reference` or a `check`");
+    }
+    lines.insert(lines.end(), row.notes.begin(), row.notes.end());
+    add_removed(row, lines);
+    if (!judged.is_baseline) {
+      if (std::string note = twins.note(row, baseline); !note.empty()) lines.push_back(note);
+    }
+    if (baseline != nullptr) add_unlike_work(row, *baseline, lines);
+    add_doubts(judged.doubts, lines);
+    if (judgement.clock_moved && judged.time_ns) lines.push_back(clock_note(point));
+  }
+  return all;
+}
+
+}  // namespace gpuexp::report

@@ -1,0 +1,88 @@
+#include "report/phrases.h"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "report/numbers.h"
+#include "support/text.h"
+#include "values/counters.h"
+
+namespace gpuexp::report {
+namespace {
+
+using stats::Verdict;
+
+// A slowdown reads as "2x slower", never as "0.5x".
+stats::Estimate factor_of(const stats::Contrast& contrast) {
+  const stats::Estimate& speedup = contrast.speedup;
+  if (contrast.verdict != Verdict::slower) return speedup;
+  return {1 / speedup.value, 1 / speedup.high, 1 / speedup.low};
+}
+
+// A factor near 1 needs a further digit to differ from it.
+std::string format_factor(double factor) {
+  return std::abs(factor - 1) < 0.015 ? fmt::format("{:.3f}", factor) : format_number(factor);
+}
+
+}  // namespace
+
+std::string describe(const stats::Contrast& contrast) {
+  const stats::Estimate factor = factor_of(contrast);
+  if (contrast.verdict == Verdict::same) {
+    return fmt::format("same (within {})", format_percent(contrast.margin));
+  }
+  if (!factor.bounded()) return "unclear (too few samples)";
+  if (contrast.verdict == Verdict::unclear) {
+    return fmt::format("unclear ({:.2f}x to {:.2f}x as fast)", factor.low, factor.high);
+  }
+  return fmt::format("{} ({} to {})", describe_briefly(contrast), format_factor(factor.low),
+                     format_factor(factor.high));
+}
+
+std::string describe_briefly(const stats::Contrast& contrast) {
+  if (contrast.verdict == Verdict::unclear) return "unclear";
+  if (contrast.verdict == Verdict::same) return "same ±" + format_percent(contrast.margin);
+  return fmt::format("{}x {}", format_factor(factor_of(contrast).value), name_of(contrast.verdict));
+}
+
+std::string_view verdict_word(const results::RowJudgement& row) {
+  if (row.is_baseline) return "baseline";
+  return row.contrast ? name_of(row.contrast->verdict) : "";
+}
+
+std::string device_title(const DeviceInfo& device) {
+  return device.kind == DeviceKind::cpu ? "CPU" : device.name;
+}
+
+std::string listed(std::vector<std::string> names, std::size_t most) {
+  if (names.size() < 2) return join(names, "");
+  std::string last = names.back();
+  if (names.size() > most + 1) last = fmt::format("{} more", names.size() - most);
+  names.resize(std::min(most, names.size() - 1));
+  return join(names, ", ") + " and " + last;
+}
+
+std::string counter_title(const std::string& metric) {
+  static const std::map<std::string, std::string> titles{
+      {metric::dram_read_bytes, "DRAM B read"},
+      {metric::dram_write_bytes, "DRAM B written"},
+      {metric::l2_bytes, "L2 B"},
+      {metric::load_requests, "load requests"},
+      {metric::load_sectors, "load sectors"},
+      {metric::store_requests, "store requests"},
+      {metric::store_sectors, "store sectors"},
+      {metric::shared_loads, "shared loads"},
+      {metric::shared_load_conflicts, "load conflicts"},
+      {metric::shared_stores, "shared stores"},
+      {metric::shared_store_conflicts, "store conflicts"},
+      {metric::shared_atomics, "shared atomics"},
+      {metric::l2_atomic_sectors, "L2 atom sectors"},
+      {metric::l2_reduction_sectors, "L2 red sectors"},
+      {metric::instructions, "warp instructions"},
+      {metric::occupancy_pct, "occupancy %"}};
+  const auto found = titles.find(metric);
+  return found == titles.end() ? metric : found->second;
+}
+
+}  // namespace gpuexp::report

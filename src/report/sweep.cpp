@@ -1,0 +1,310 @@
+#include "report/sweep.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "report/numbers.h"
+#include "report/phrases.h"
+#include "support/text.h"
+#include "values/words.h"
+
+namespace gpuexp::report {
+namespace {
+
+using results::Finding;
+using results::Findings;
+using Names = std::vector<std::string>;
+
+std::string text_of(const results::Point& point, const std::string& name) {
+  const Value* value = value_of(point.params, name);
+  return value != nullptr ? to_short_string(*value) : "-";
+}
+
+std::optional<double> number_of(const results::Point& point, const std::string& name) {
+  const Value* value = value_of(point.params, name);
+  if (const auto* whole = std::get_if<std::int64_t>(value)) return static_cast<double>(*whole);
+  const auto* real = std::get_if<double>(value);
+  return real != nullptr && !std::isnan(*real) ? std::optional(*real) : std::nullopt;
+}
+
+// The points in groups, numbered in order of appearance.
+struct Partition {
+  std::vector<std::size_t> group;
+  std::size_t count = 1;
+
+  explicit Partition(const Findings& findings) : group(findings.points.size()) {}
+
+  Partition split_by(const Findings& findings, const std::string& name) const {
+    Partition finer(findings);
+    std::unordered_map<std::string, std::size_t> numbers;
+    for (std::size_t p = 0; p < group.size(); ++p) {
+      const std::string key =
+          fmt::format("{} {}", group[p], text_of(*findings.points[p].point, name));
+      finer.group[p] = numbers.emplace(key, numbers.size()).first->second;
+    }
+    finer.count = numbers.size();
+    return finer;
+  }
+};
+
+// Every name once, in order of appearance.
+class Ordered {
+ public:
+  void add(const std::string& name) {
+    if (seen_.insert(name).second) names.push_back(name);
+  }
+  Names names;
+
+ private:
+  std::unordered_set<std::string> seen_;
+};
+
+bool is_numeric(const Findings& findings, const std::string& name) {
+  return std::ranges::all_of(findings.points, [&](const results::JudgedPoint& judged) {
+    return number_of(*judged.point, name).has_value();
+  });
+}
+
+std::vector<Series> series_of(const Findings& findings, const Sweep& sweep) {
+  Names others = sweep.axes;
+  std::erase(others, sweep.along);
+  Partition partition(findings);
+  for (const std::string& name : others) partition = partition.split_by(findings, name);
+  std::vector<Series> all(partition.count);
+  for (std::size_t p = 0; p < findings.points.size(); ++p)
+    all[partition.group[p]].points.push_back(p);
+  const bool numeric = is_numeric(findings, sweep.along);
+  for (Series& series : all) {
+    for (const std::string& name : others) {
+      const Value* value = value_of(findings.points[series.points[0]].point->params, name);
+      if (value != nullptr) series.fixed.emplace_back(name, *value);
+    }
+    if (!numeric) continue;
+    std::ranges::stable_sort(series.points, {}, [&](std::size_t p) {
+      return *number_of(*findings.points[p].point, sweep.along);
+    });
+  }
+  return all;
+}
+
+// Neighbouring points with the same winners.
+struct Stretch {
+  Names winners;
+  const results::Point* first;
+  const results::Point* last;
+};
+
+// Nobody, where there was no contest.
+Names winners_at(const results::JudgedPoint& judged) {
+  Names names;
+  std::size_t entrants = 0;
+  for (std::size_t i = 0; i < judged.point->rows.size(); ++i) {
+    const results::Row& row = judged.point->rows[i];
+    if (judged.judgement.rows[i].best) names.push_back(row.name);
+    if (judged.judgement.rows[i].time_ns && row.checked && !row.from_revision) ++entrants;
+  }
+  return entrants > 1 ? names : Names{};
+}
+
+// With `past_ties`, a stretch goes on for as long as any one variant stays among the best.
+std::vector<Stretch> stretches_of(const Findings& findings, const Series& series, bool past_ties) {
+  std::vector<Stretch> stretches;
+  for (const std::size_t p : series.points) {
+    const results::Point* point = findings.points[p].point;
+    Names names = winners_at(findings.points[p]);
+    if (names.empty()) continue;
+    Names common = stretches.empty() ? Names{} : stretches.back().winners;
+    const bool unchanged = common == names;
+    if (past_ties) {
+      const std::unordered_set<std::string> now(names.begin(), names.end());
+      std::erase_if(common, [&](const std::string& name) { return !now.contains(name); });
+    }
+    if (past_ties ? !common.empty() : unchanged) {
+      stretches.back().winners = std::move(common);
+      stretches.back().last = point;
+    } else {
+      stretches.push_back({std::move(names), point, point});
+    }
+  }
+  return stretches;
+}
+
+std::string story_of(const Findings& findings, const Sweep& sweep, const Series& series) {
+  constexpr std::size_t most_stretches = 4;
+  std::vector<Stretch> stretches = stretches_of(findings, series, false);
+  const bool past_ties = stretches.size() >= most_stretches;
+  if (past_ties) stretches = stretches_of(findings, series, true);
+  if (stretches.empty()) return {};
+  if (stretches.size() == 1) {
+    const Names& names = stretches[0].winners;
+    if (names.size() > 1) return listed(names) + " are tied throughout.";
+    return names[0] + (past_ties ? " wins or ties throughout." : " wins throughout.");
+  }
+  const auto who = [](const Stretch& stretch) {
+    return (stretch.winners.size() > 1 ? "a tie of " : "") + listed(stretch.winners, 3);
+  };
+  std::string story = "the winner changes from " + who(stretches[0]);
+  for (std::size_t i = 1; i < std::min(stretches.size(), most_stretches); ++i) {
+    story += fmt::format(
+        "{} to {} between {} = {} and {}", i > 1 ? ", then" : "", who(stretches[i]), sweep.along,
+        text_of(*stretches[i - 1].last, sweep.along), text_of(*stretches[i].first, sweep.along));
+  }
+  if (stretches.size() <= most_stretches) return story + ".";
+  return fmt::format("{}, and {}.", story, counted(stretches.size() - most_stretches, "more time"));
+}
+
+}  // namespace
+
+const Value* value_of(const Params& params, const std::string& name) {
+  const auto found = std::ranges::find(params, name, &Params::value_type::first);
+  return found == params.end() ? nullptr : &found->second;
+}
+
+Sweep sweep_of(const Findings& findings) {
+  Sweep sweep;
+  if (findings.points.empty()) return sweep;
+  Ordered params;
+  Ordered variants;
+  for (const auto& [point, judgement] : findings.points) {
+    for (const auto& [name, value] : point->params) params.add(name);
+    for (const results::Row& row : point->rows) variants.add(row.name);
+  }
+  sweep.variants = std::move(variants.names);
+
+  Partition by_axes(findings);
+  std::pair<bool, std::size_t> along_rank;  // numbers before words, then the most values
+  for (const std::string& name : params.names) {
+    const std::size_t values = Partition(findings).split_by(findings, name).count;
+    const Value* first = value_of(findings.points[0].point->params, name);
+    if (values == 1 && first != nullptr) {
+      sweep.constants.emplace_back(name, *first);
+      continue;
+    }
+    sweep.varying.push_back(name);
+    Partition finer = by_axes.split_by(findings, name);
+    if (finer.count == by_axes.count) continue;
+    by_axes = std::move(finer);
+    sweep.axes.push_back(name);
+    if (const std::pair rank{is_numeric(findings, name), values}; rank >= along_rank) {
+      along_rank = rank;
+      sweep.along = name;
+    }
+  }
+  sweep.series = series_of(findings, sweep);
+  return sweep;
+}
+
+std::string place_of(const Sweep& sweep, const results::Point& point) {
+  Names parts;
+  for (const std::string& axis : sweep.axes) parts.push_back(axis + " = " + text_of(point, axis));
+  return join(parts, ", ");
+}
+
+std::string places_of(const Findings& findings, const Sweep& sweep,
+                      const std::vector<std::size_t>& points) {
+  constexpr std::size_t most_named = 4;
+  if (points.size() == findings.points.size()) return "every point";
+  const auto point = [&](std::size_t p) -> const results::Point& {
+    return *findings.points[p].point;
+  };
+  std::vector<bool> chosen(findings.points.size());
+  for (const std::size_t p : points) chosen[p] = true;
+  const bool ranges = is_numeric(findings, sweep.along);
+  Names places;
+  for (const Series& series : sweep.series) {
+    Names spans;
+    const auto& all = series.points;
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      if (!chosen[all[i]]) continue;
+      std::size_t last = i;
+      while (ranges && last + 1 < all.size() && chosen[all[last + 1]]) ++last;
+      spans.push_back(text_of(point(all[i]), sweep.along));
+      if (last < i + 2) continue;
+      spans.back() += " to " + text_of(point(all[last]), sweep.along);
+      i = last;
+    }
+    if (spans.empty()) continue;
+    const std::string span = sweep.along + " = " + listed(spans, most_named);
+    places.push_back(series.fixed.empty() ? span
+                                          : fmt::format("({}, {})", to_string(series.fixed), span));
+  }
+  return listed(places, most_named);
+}
+
+Names winners(const Findings& findings, const Sweep& sweep) {
+  constexpr std::size_t most_lines = 12;
+  if (sweep.along.empty()) return {};
+  Names stories;
+  Names lines;
+  for (const Series& series : sweep.series) {
+    std::string story = story_of(findings, sweep, series);
+    if (story.empty()) continue;
+    lines.push_back(fmt::format("At {}, {}", to_string(series.fixed), story));
+    stories.push_back(std::move(story));
+  }
+  if (stories.size() == sweep.series.size() &&
+      std::ranges::adjacent_find(stories, std::not_equal_to{}) == stories.end()) {
+    return {replace_all(stories[0], "the winner changes", "The winner changes")};
+  }
+  if (const std::size_t count = lines.size(); count > most_lines) {
+    lines.resize(most_lines - 1);
+    lines.push_back(fmt::format("The CSV's `best` column has the winners of {} more series.",
+                                count - lines.size()));
+  }
+  return lines;
+}
+
+std::vector<std::size_t> telling_points(const Findings& findings) {
+  // For each verdict, its largest factor. Among equals the last wins, as sizes tend to grow.
+  std::map<stats::Verdict, std::pair<double, std::size_t>> largest;
+  for (std::size_t p = 0; p < findings.points.size(); ++p) {
+    for (const results::RowJudgement& row : findings.points[p].judgement.rows) {
+      if (!row.contrast) continue;
+      const stats::Verdict verdict = row.contrast->verdict;
+      const bool differs = verdict == stats::Verdict::faster || verdict == stats::Verdict::slower;
+      const double size =
+          differs ? std::abs(std::log(row.contrast->speedup.value)) : row.time_ns->median.value;
+      auto& held = largest.try_emplace(verdict, size, p).first->second;
+      held = std::max(held, {size, p});
+    }
+  }
+  std::vector<std::size_t> points;
+  for (const auto& [verdict, place] : largest) {  // faster, slower, same, unclear
+    const bool wanted = verdict == stats::Verdict::unclear ? points.empty() : points.size() < 2;
+    if (wanted && std::ranges::count(points, place.second) == 0) points.push_back(place.second);
+  }
+  std::ranges::sort(points);
+  return points;
+}
+
+std::string grounds(const results::ClaimFindings& claim, const Findings& findings,
+                    const Sweep& sweep) {
+  if (claim.result == results::ClaimResult::untested) return {};
+  Names parts;
+  if (claim.points.size() == 1) {
+    const stats::Contrast& contrast = claim.points[0].judgement.contrast;
+    parts.push_back(replace_all(replace_all(describe(contrast), " (", ", "), ")", ""));
+    const std::string place = place_of(sweep, *findings.points[claim.points[0].point].point);
+    if (!place.empty()) parts.back() += ", at " + place;
+  } else {
+    for (const auto& [finding, verb] : {std::pair{Finding::holds, "holds"},
+                                        {Finding::fails, "fails"},
+                                        {Finding::unsettled, "unsettled"},
+                                        {Finding::unmeasured, "not measured"}}) {
+      std::vector<std::size_t> points;
+      for (const auto& at : claim.points) {
+        if (at.judgement.finding == finding) points.push_back(at.point);
+      }
+      if (points.empty()) continue;
+      parts.push_back(fmt::format("{} at {}", verb, places_of(findings, sweep, points)));
+    }
+  }
+  if (!findings.complete) parts.emplace_back("other points may be missing");
+  return join(parts, "; ");
+}
+
+}  // namespace gpuexp::report

@@ -1,0 +1,125 @@
+#include "results/file.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+#include <map>
+#include <sstream>
+
+#include "support/error.h"
+#include "support/text.h"
+
+namespace gpuexp::results {
+namespace {
+
+// Gathers the lines of one or more files into one run.
+class Merger {
+ public:
+  explicit Merger(std::vector<std::string>& warnings) : warnings_(warnings) {}
+
+  void add_file(std::istream& file, const std::string& name) {
+    // Looking first spares reading a large file of another kind in search of a newline.
+    const int first = file.peek();
+    if (first != '{' && first != 0xEF) {  // or a byte-order mark
+      throw InputError(fmt::format("{} is {}; give a results file that `gpuexp run` wrote", name,
+                                   first == EOF ? "empty" : "not a results file"));
+    }
+    std::string line;
+    for (std::size_t number = 1; std::getline(file, line); ++number) {
+      // Files that `cat` joined have further headers.
+      if (number == 1 || line.starts_with("{\"format\":")) {
+        add_header(line, name, number);
+      } else if (!trim(line).empty()) {
+        add_point(line, name, number, /*is_whole=*/!file.eof());
+      }
+    }
+    if (file.bad()) throw InputError(fmt::format("cannot read {}: {}", name, std::strerror(errno)));
+  }
+
+  Results results() && {
+    results_.points.reserve(points_.size());
+    for (auto& [index, point] : points_) results_.points.push_back(std::move(point));
+    return std::move(results_);
+  }
+
+ private:
+  void add_header(std::string_view line, const std::string& name, std::size_t number) {
+    Header header;
+    try {
+      header = parse_header(line);
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("{}:{}:1: {}", name, number, error.what()));
+    }
+    results_.shards.push_back(header.shard);
+    if (results_.shards.size() == 1) {
+      results_.header = std::move(header);
+      first_name_ = name;
+      return;
+    }
+    Header& first = results_.header;
+    const bool one_plan =
+        header.plan_hash == first.plan_hash && header.plan_points == first.plan_points;
+    if (!one_plan || header.device.name != first.device.name ||
+        header.device.kind != first.device.kind) {
+      throw InputError(
+          fmt::format("{} and {} are from different {}, so they cannot be merged; report them one "
+                      "at a time, or "
+                      "use `gpuexp compare`",
+                      first_name_, name, one_plan ? "device models" : "plans"));
+    }
+    first.timer.tick_ns = std::max(first.timer.tick_ns, header.timer.tick_ns);
+  }
+
+  void add_point(std::string_view line, const std::string& name, std::size_t number,
+                 bool is_whole) {
+    try {
+      Point point = parse_point(line);
+      if (point.index >= results_.header.plan_points) throw InputError("no such point in the plan");
+      points_[point.index] = std::move(point);
+    } catch (const InputError& error) {
+      if (is_whole) {
+        throw InputError(fmt::format(
+            "{}:{}:1: the line is damaged: {}; delete it, and `gpuexp run` with --resume measures "
+            "that point again",
+            name, number, error.what()));
+      }
+      warnings_.push_back(fmt::format(
+          "{}:{}: the last line is cut short, and was dropped; `gpuexp run` with --resume measures "
+          "that point again",
+          name, number));
+    }
+  }
+
+  std::vector<std::string>& warnings_;
+  std::string first_name_;
+  Results results_;
+  std::map<std::size_t, Point> points_;
+};
+
+}  // namespace
+
+Results read(const std::vector<fs::path>& paths, std::vector<std::string>& warnings) {
+  Merger merger(warnings);
+  for (const fs::path& path : paths) {
+    std::ifstream file(path, std::ios::binary);
+    file.peek();  // a folder opens, and fails here
+    if (file.fail()) {
+      throw InputError(fmt::format("cannot read {}: {}", path.string(), std::strerror(errno)));
+    }
+    merger.add_file(file, path.string());
+  }
+  return std::move(merger).results();
+}
+
+Results parse(std::string_view text, const std::string& name) {
+  std::vector<std::string> warnings;
+  Merger merger(warnings);
+  std::istringstream file{std::string(text)};
+  merger.add_file(file, name);
+  return std::move(merger).results();
+}
+
+}  // namespace gpuexp::results

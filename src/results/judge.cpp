@@ -1,0 +1,237 @@
+#include "results/judge.h"
+
+#include <algorithm>
+#include <string_view>
+#include <unordered_map>
+
+namespace gpuexp::results {
+namespace {
+
+using stats::Verdict;
+using Index = std::optional<std::size_t>;
+
+constexpr double launch_floor_ns = 1500;  // an empty kernel takes about 800 on an H100
+constexpr double l2_multiple_for_peak = 4;
+constexpr double jitter_ns = 2000;  // what an idle GPU adds to a sample now and then
+constexpr double outlier_share = 0.02;
+constexpr double clock_tolerance = 0.02;
+constexpr std::size_t few_rows = 4;  // which stay in the rounds together
+
+bool can_be_best(const Row& row) { return row.checked && !row.from_revision && is_timed(row); }
+
+// Only the rounds that both ran in count, so that drift cannot favour one that left early.
+bool has_lower_median(const Row& a, const Row& b) {
+  const std::size_t rounds = std::min(a.samples_ns.size(), b.samples_ns.size());
+  return stats::median({a.samples_ns.data(), rounds}) <
+         stats::median({b.samples_ns.data(), rounds});
+}
+
+template <class Predicate>
+Index fastest_of(const Point& point, Predicate counts) {
+  Index fastest;
+  for (std::size_t i = 0; i < point.rows.size(); ++i) {
+    if (!counts(point.rows[i])) continue;
+    if (!fastest || has_lower_median(point.rows[i], point.rows[*fastest])) fastest = i;
+  }
+  return fastest;
+}
+
+// The row that a claim means by `name`.
+Index claimed_row(const Point& point, const std::string& name) {
+  return fastest_of(point, [&](const Row& row) {
+    return (row.name == name || row.family == name) && !row.from_revision && is_timed(row);
+  });
+}
+
+// What each row is compared with: itself for a baseline, and nothing if that was not timed.
+std::vector<Index> baselines_of(const Point& point) {
+  std::unordered_map<std::string_view, std::size_t> named;
+  for (std::size_t i = 0; i < point.rows.size(); ++i) {
+    named[point.rows[i].name] = i;
+    if (!point.rows[i].from_revision) named.emplace(point.rows[i].family, i);
+  }
+  named.erase("");
+  std::vector<Index> baselines;
+  for (const Row& row : point.rows) {
+    const std::string& other = row.baseline.empty() ? point.baseline : row.baseline;
+    const auto found = named.find(row.from_revision ? row.name : other);
+    const bool timed = found != named.end() && is_timed(point.rows[found->second]);
+    baselines.push_back(timed ? Index(found->second) : std::nullopt);
+  }
+  return baselines;
+}
+
+stats::Rule rule_of(const Point& point, const Timer& timer) {
+  return {point.margin, timer.tick_ns, point.error_rate};
+}
+
+stats::Contrast contrast_of(const Point& point, std::size_t row, std::size_t against,
+                            const Timer& timer) {
+  return stats::contrast_paired(point.rows[against].samples_ns, point.rows[row].samples_ns,
+                                rule_of(point, timer));
+}
+
+Finding test(const Claim& claim, const stats::Contrast& contrast) {
+  const auto finding = [](bool holds, bool fails) {
+    return holds ? Finding::holds : fails ? Finding::fails : Finding::unsettled;
+  };
+  if (!claim.by) {
+    const Verdict claimed = claim.is == Relation::faster   ? Verdict::faster
+                            : claim.is == Relation::slower ? Verdict::slower
+                                                           : Verdict::same;
+    return finding(contrast.verdict == claimed, contrast.verdict != Verdict::unclear);
+  }
+  const double by = *claim.by;
+  const double low = contrast.speedup.low;
+  const double high = contrast.speedup.high;
+  if (claim.is == Relation::faster) return finding(low >= by, high < by);
+  if (claim.is == Relation::slower) return finding(high <= 1 / by, low > 1 / by);
+  return finding(low >= 1 / by && high <= by, high < 1 / by || low > by);
+}
+
+ClaimJudgement judge_claim(const Claim& claim, const Point& point, const Timer& timer) {
+  const Index variant = claimed_row(point, claim.variant);
+  const Index than = claimed_row(point, claim.than.empty() ? point.baseline : claim.than);
+  if (!variant || !than) return {};
+  const stats::Contrast contrast = contrast_of(point, *variant, *than, timer);
+  return {test(claim, contrast), *variant, *than, contrast};
+}
+
+Rates rates_of(const Work& work, double time_ns, const DeviceInfo& device) {
+  const auto per_s = [&](const std::optional<double>& count) {
+    return count && time_ns > 0 ? std::optional(*count * 1e9 / time_ns) : std::nullopt;
+  };
+  Rates rates{per_s(work.bytes), per_s(work.flops), per_s(work.items)};
+  // A kernel's last writes may still be in L2 when it ends, which flatters small data.
+  if (rates.bytes_per_s && device.peak_bytes_per_s > 0 &&
+      *work.bytes >= l2_multiple_for_peak * static_cast<double>(device.l2_bytes)) {
+    rates.share_of_peak = *rates.bytes_per_s / device.peak_bytes_per_s;
+  }
+  return rates;
+}
+
+std::size_t outliers_of(const Row& row, double median_ns, const Timer& timer) {
+  const double far_ns = std::max({median_ns / 2, jitter_ns, 4 * timer.tick_ns});
+  const std::size_t count = std::ranges::count_if(
+      row.samples_ns, [&](double ns) { return std::abs(ns - median_ns) > far_ns; });
+  const auto rounds = static_cast<double>(row.samples_ns.size());
+  return count > 1 && static_cast<double>(count) > outlier_share * rounds ? count : 0;
+}
+
+bool clock_moved(const std::vector<double>& clocks_mhz) {
+  if (clocks_mhz.empty()) return false;
+  const auto [low, high] = std::ranges::minmax(clocks_mhz);
+  return high - low > clock_tolerance * high;
+}
+
+// Which rows the next rounds need.
+class Needs {
+ public:
+  explicit Needs(const Point& point) : present_(point.rows.size()), needed_(point.rows.size()) {
+    std::size_t rounds = 0;
+    for (const Row& row : point.rows) {
+      if (row.status == Status::ok) rounds = std::max(rounds, row.samples_ns.size());
+    }
+    for (std::size_t i = 0; i < present_.size(); ++i) {
+      present_[i] = point.rows[i].status == Status::ok && point.rows[i].samples_ns.size() == rounds;
+    }
+  }
+
+  // More rounds cannot settle a comparison with a row that has left.
+  bool add(std::size_t a, std::size_t b) {
+    if (!present_[a] || !present_[b]) return false;
+    needed_[a] = needed_[b] = true;
+    return true;
+  }
+
+  std::vector<bool> rows() const {
+    const bool few = static_cast<std::size_t>(std::ranges::count(present_, true)) <= few_rows;
+    return few && std::ranges::count(needed_, true) > 0 ? present_ : needed_;
+  }
+
+ private:
+  std::vector<bool> present_;
+  std::vector<bool> needed_;
+};
+
+// While a tie for the best is open, any contender may yet become the fastest, so all of them stay.
+void add_contenders(const Point& point, const Timer& timer, Needs& needs) {
+  const Index fastest = fastest_of(point, can_be_best);
+  std::vector<std::size_t> tied;
+  bool open = false;
+  for (std::size_t i = 0; i < point.rows.size(); ++i) {
+    if (i == fastest || !can_be_best(point.rows[i])) continue;
+    const Verdict verdict = contrast_of(point, i, *fastest, timer).verdict;
+    if (verdict == Verdict::unclear) open |= needs.add(i, *fastest);
+    if (verdict == Verdict::same) tied.push_back(i);
+  }
+  if (!open) return;
+  for (const std::size_t i : tied) needs.add(i, *fastest);
+}
+
+}  // namespace
+
+bool is_timed(const Row& row) {
+  return row.status == Status::ok && !row.samples_ns.empty() &&
+         std::ranges::all_of(row.samples_ns, [](double ns) { return std::isfinite(ns); });
+}
+
+Judgement judge(const Point& point, const DeviceInfo& device, const Timer& timer) {
+  Judgement judgement{.rows = std::vector<RowJudgement>(point.rows.size()),
+                      .claims = std::vector<ClaimJudgement>(point.claims.size())};
+  for (std::size_t i = 0; i < point.rows.size(); ++i) {
+    if (!is_timed(point.rows[i])) continue;
+    judgement.rows[i].time_ns = stats::summarise(point.rows[i].samples_ns, point.error_rate);
+  }
+  if (device.kind == DeviceKind::cpu) return judgement;
+
+  const std::vector<Index> baselines = baselines_of(point);
+  const Index fastest = judgement.fastest = fastest_of(point, can_be_best);
+  for (std::size_t i = 0; i < point.rows.size(); ++i) {
+    const Row& row = point.rows[i];
+    RowJudgement& judged = judgement.rows[i];
+    if (!judged.time_ns) continue;
+    judged.is_baseline = baselines[i] == i;
+    if (baselines[i] && !judged.is_baseline) {
+      judged.baseline = baselines[i];
+      judged.contrast = contrast_of(point, i, *baselines[i], timer);
+    }
+    judged.best =
+        can_be_best(row) && contrast_of(point, i, *fastest, timer).verdict != Verdict::slower;
+    const double median_ns = judged.time_ns->median.value;
+    judged.rates = rates_of(row.work, median_ns, device);
+    judged.doubts = {.at_launch_floor = median_ns < launch_floor_ns,
+                     .above_peak = device.peak_bytes_per_s > 0 &&
+                                   judged.rates.bytes_per_s > device.peak_bytes_per_s,
+                     .outliers = outliers_of(row, median_ns, timer)};
+  }
+  for (std::size_t i = 0; i < point.claims.size(); ++i) {
+    judgement.claims[i] = judge_claim(point.claims[i], point, timer);
+  }
+  judgement.clock_moved = clock_moved(point.clocks_mhz);
+  return judgement;
+}
+
+std::vector<bool> rows_to_sample(const Point& point, const Timer& timer) {
+  const stats::Rule rule = rule_of(point, timer);
+  const std::vector<Index> baselines = baselines_of(point);
+  Needs needs(point);
+  for (std::size_t i = 0; i < point.rows.size(); ++i) {
+    const Row& row = point.rows[i];
+    if (row.samples_ns.empty()) needs.add(i, i);
+    if (!is_timed(row)) continue;
+    const stats::Estimate time_ns = stats::estimate_median(row.samples_ns, rule.error_rate);
+    if (time_ns.high - time_ns.low > 2 * rule.margin_ns(time_ns.value)) needs.add(i, i);
+    if (baselines[i] && contrast_of(point, i, *baselines[i], timer).verdict == Verdict::unclear) {
+      needs.add(i, *baselines[i]);
+    }
+  }
+  for (const Claim& claim : point.claims) {
+    const ClaimJudgement judged = judge_claim(claim, point, timer);
+    if (judged.finding == Finding::unsettled) needs.add(judged.variant, judged.than);
+  }
+  add_contenders(point, timer, needs);
+  return needs.rows();
+}
+
+}  // namespace gpuexp::results

@@ -1,0 +1,171 @@
+#include "results/outcome.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "results/findings.h"
+#include "support/text.h"
+#include "values/words.h"
+
+namespace gpuexp::results {
+namespace {
+
+using Reasons = std::vector<std::string>;
+
+std::size_t points_in(const Shard& shard, std::size_t plan_points) {
+  return plan_points / shard.count + (shard.index < plan_points % shard.count ? 1 : 0);
+}
+
+// "shard 1 of 4 is missing", "shards 1, 2 of 4 are missing".
+std::string name_shards(const std::vector<std::string>& numbers, std::size_t count,
+                        std::string_view state) {
+  const bool one = numbers.size() == 1;
+  return fmt::format("; {} {} of {} {} {}", one ? "shard" : "shards", join(numbers, ", "), count,
+                     one ? "is" : "are", state);
+}
+
+std::string lacking_shards(const Results& results) {
+  constexpr std::size_t most_named = 1000;
+  const Header& header = results.header;
+  const std::size_t count = header.shard.count;
+  std::set<std::size_t> read{header.shard.index};
+  for (const Shard& shard : results.shards) {
+    if (shard.count == count) read.insert(shard.index);
+  }
+  std::map<std::size_t, std::size_t> held;
+  for (const Point& point : results.points) ++held[point.index % count];
+  std::vector<std::string> missing;
+  std::vector<std::string> incomplete;
+  for (std::size_t i = 0; i < std::min(count, header.plan_points); ++i) {
+    if (held[i] == points_in({i, count}, header.plan_points)) continue;
+    (read.contains(i) ? incomplete : missing).push_back(std::to_string(i));
+    if (missing.size() == most_named) {
+      missing.emplace_back("and more");
+      break;
+    }
+  }
+  return (missing.empty() ? "" : name_shards(missing, count, "missing")) +
+         (incomplete.empty() ? "" : name_shards(incomplete, count, "incomplete"));
+}
+
+Reasons check_rows(const Results& results, bool whole_plan) {
+  Tally failed;
+  std::map<std::string_view, bool> ran;
+  if (whole_plan) {
+    for (const Experiment& experiment : results.header.experiments) ran[experiment.name] = false;
+  }
+  for (const Point& point : results.points) {
+    bool& any = ran[point.experiment];
+    for (const Row& row : point.rows) {
+      any |= row.status != Status::skipped;
+      if (has_failed(row)) failed.add(std::string(name_of(row.status)), point, row);
+    }
+  }
+  Reasons reasons = failed.lines();
+  if (std::ranges::none_of(ran, [](const auto& entry) { return entry.second; })) {
+    reasons.emplace_back("nothing ran; the table says why a row was skipped");
+  } else if (results.header.device.kind != DeviceKind::cpu) {
+    for (const auto& [name, any] : ran) {
+      if (!any) reasons.push_back(fmt::format("nothing of {} ran; the table says why", name));
+    }
+  }
+  return reasons;
+}
+
+Reasons check_claims(const Results& results, bool part_of_plan) {
+  Reasons reasons;
+  for (const Findings& findings : findings_of(results)) {
+    for (const ClaimFindings& claim : findings.claims) {
+      if (claim.result == ClaimResult::confirmed) continue;
+      if (part_of_plan && claim.count(Finding::holds) == claim.points.size()) continue;
+      reasons.push_back(fmt::format("--strict: a claim of {} is {}: {}", findings.name,
+                                    name_of(claim.result), claim.says));
+    }
+  }
+  return reasons;
+}
+
+bool is_skipped_at_both(const Point& point, const Row& row) {
+  if (row.status != Status::skipped) return false;
+  const auto twin = std::ranges::find(point.rows, row.baseline, &Row::name);
+  return twin != point.rows.end() && twin->status == Status::skipped;
+}
+
+Reasons check_against_revision(const Results& results) {
+  const Header& header = results.header;
+  Tally tally;
+  for (const Point& point : results.points) {
+    const Judgement judgement = judge(point, header.device, header.timer);
+    for (std::size_t i = 0; i < point.rows.size(); ++i) {
+      const Row& row = point.rows[i];
+      const auto& contrast = judgement.rows[i].contrast;
+      if (row.from_revision || is_skipped_at_both(point, row)) continue;
+      if (row.baseline.empty() || !contrast) {
+        tally.add("--strict: no verdict against " + header.revision, point, row);
+      } else if (contrast->verdict == stats::Verdict::slower) {
+        tally.add("--strict: slower than at " + header.revision, point, row);
+      } else if (contrast->verdict == stats::Verdict::unclear) {
+        tally.add("--strict: unclear against " + header.revision, point, row);
+      }
+    }
+  }
+  return tally.lines();
+}
+
+}  // namespace
+
+void Tally::add(const std::string& kind, const Point& point, const Row& row) {
+  auto& [count, first] = kinds_[kind];
+  if (count++ > 0) return;
+  first = point.experiment + "/" + row.name;
+  if (!point.params.empty()) first += " at " + to_string(point.params);
+}
+
+std::vector<std::string> Tally::lines() const {
+  std::vector<std::string> lines;
+  for (const auto& [kind, rows] : kinds_) {
+    const auto& [count, first] = rows;
+    lines.push_back(count == 1 ? fmt::format("{}: {}", kind, first)
+                               : fmt::format("{}: {}, and {} more", kind, first, count - 1));
+  }
+  return lines;
+}
+
+std::string shortfall(const Results& results) {
+  const Header& header = results.header;
+  if (results.points.size() >= header.plan_points) return {};
+  return fmt::format("{} of {} points{}", results.points.size(), header.plan_points,
+                     header.shard.count > 1 ? lacking_shards(results) : "");
+}
+
+std::vector<std::string> failures(const Results& results, bool strict, Scope scope) {
+  const Header& header = results.header;
+  const bool part_of_plan = scope == Scope::shard && header.shard.count > 1;
+  const std::size_t due =
+      part_of_plan ? points_in(header.shard, header.plan_points) : header.plan_points;
+  if (part_of_plan && due == 0) return {};
+
+  Reasons reasons;
+  const bool complete = results.points.size() >= due;
+  if (!complete) {
+    reasons.push_back(
+        fmt::format("the results are incomplete ({}); `gpuexp run` with --resume completes a file",
+                    part_of_plan ? fmt::format("{} of {} points", results.points.size(), due)
+                                 : shortfall(results)));
+    if (results.points.empty()) return reasons;
+  }
+  const auto add = [&](const Reasons& more) {
+    reasons.insert(reasons.end(), more.begin(), more.end());
+  };
+  add(check_rows(results, complete && !part_of_plan));
+  if (strict) {
+    add(header.revision.empty() ? check_claims(results, part_of_plan)
+                                : check_against_revision(results));
+  }
+  return reasons;
+}
+
+}  // namespace gpuexp::results

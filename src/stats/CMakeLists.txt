@@ -1,0 +1,1 @@
+gpuexp_library(stats summary.cpp verdict.cpp PRIVATE Boost::headers)

@@ -1,0 +1,59 @@
+#include "stats/summary.h"
+
+#include <algorithm>
+#include <numbers>
+#include <numeric>
+
+namespace gpuexp::stats {
+namespace {
+
+double median_of_sorted(Samples sorted) {
+  return std::midpoint(sorted[(sorted.size() - 1) / 2], sorted[sorted.size() / 2]);
+}
+
+// The largest k for which the k-th smallest and k-th largest of n samples enclose the median often
+// enough, or 0. How many samples fall under the median is binomial, so this widens a range from the
+// middle of that distribution until it holds all but `error_rate`.
+std::size_t enclosing_rank(std::size_t n, double error_rate) {
+  std::size_t k = n / 2;
+  const auto log_factorial = [](std::size_t x) { return std::lgamma(static_cast<double>(x) + 1); };
+  double chance = std::exp(log_factorial(n) - log_factorial(k) - log_factorial(n - k) -
+                           static_cast<double>(n) * std::numbers::ln2);
+  double covered = n % 2 == 0 ? chance : 2 * chance;
+  for (; k > 0 && covered < 1 - error_rate; --k) {
+    chance *= static_cast<double>(k) / static_cast<double>(n - k + 1);
+    covered += 2 * chance;
+  }
+  return k;
+}
+
+}  // namespace
+
+double median(Samples samples) {
+  std::vector<double> sorted(samples.begin(), samples.end());
+  std::ranges::sort(sorted);
+  return median_of_sorted(sorted);
+}
+
+Estimate estimate_median(std::vector<double> samples, double error_rate) {
+  std::ranges::sort(samples);
+  const std::size_t rank = enclosing_rank(samples.size(), error_rate);
+  if (rank == 0) return {.value = median_of_sorted(samples)};
+  return {median_of_sorted(samples), samples[rank - 1], samples[samples.size() - rank]};
+}
+
+Summary summarise(Samples samples, double error_rate) {
+  const auto count = static_cast<double>(samples.size());
+  const double mean = std::accumulate(samples.begin(), samples.end(), 0.0) / count;
+  double squares = 0;
+  for (const double sample : samples) squares += (sample - mean) * (sample - mean);
+  const auto [min, max] = std::ranges::minmax(samples);
+  return {.count = samples.size(),
+          .median = estimate_median({samples.begin(), samples.end()}, error_rate),
+          .mean = mean,
+          .stddev = std::sqrt(squares / (count - 1)),
+          .min = min,
+          .max = max};
+}
+
+}  // namespace gpuexp::stats

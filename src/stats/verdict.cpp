@@ -1,0 +1,90 @@
+#include "stats/verdict.h"
+
+#include <algorithm>
+#include <boost/math/special_functions/erf.hpp>
+#include <numbers>
+
+namespace gpuexp::stats {
+namespace {
+
+// Taking off the empty bracket can leave a time at or under zero, which only means "under a tick".
+double at_least_a_tick(double time_ns, const Rule& rule) {
+  return std::max({time_ns, rule.tick_ns, 1.0});
+}
+
+// The variant's time against the baseline's, over some pairs of samples.
+struct Pairs {
+  std::vector<double> excess_ns;
+  std::vector<double> speedups;
+
+  void add(double baseline_ns, double variant_ns, const Rule& rule) {
+    excess_ns.push_back(variant_ns - baseline_ns);
+    speedups.push_back(at_least_a_tick(baseline_ns, rule) / at_least_a_tick(variant_ns, rule));
+  }
+};
+
+Contrast decide(const Estimate& excess_ns, const Estimate& speedup, Samples baseline_ns,
+                const Rule& rule) {
+  const double time_ns = at_least_a_tick(median(baseline_ns), rule);
+  const double margin_ns = rule.margin_ns(time_ns);
+  Verdict verdict = Verdict::unclear;
+  if (excess_ns.high < -margin_ns) verdict = Verdict::faster;
+  if (excess_ns.low > margin_ns) verdict = Verdict::slower;
+  if (excess_ns.low >= -margin_ns && excess_ns.high <= margin_ns) verdict = Verdict::same;
+  return {verdict, speedup, margin_ns / time_ns};
+}
+
+// Evenly spaced quantiles stand in for a long series, which can only widen an interval.
+std::vector<double> thinned(Samples samples) {
+  const std::size_t count = std::min(samples.size(), looks.back());
+  std::vector<double> sorted(samples.begin(), samples.end());
+  std::ranges::sort(sorted);
+  std::vector<double> kept(count);
+  for (std::size_t i = 0; i < count; ++i) kept[i] = sorted[(2 * i + 1) * sorted.size() / count / 2];
+  return kept;
+}
+
+// The Hodges-Lehmann estimate from all n * m pairs, with the interval of the rank-sum test.
+Estimate estimate_shift(std::vector<double> pairs, double n, double m, double rate) {
+  const auto nth = [&](std::size_t i) {
+    std::ranges::nth_element(pairs, pairs.begin() + static_cast<std::ptrdiff_t>(i));
+    return pairs[i];
+  };
+  const double value = (nth((pairs.size() - 1) / 2) + nth(pairs.size() / 2)) / 2;
+  const double z = std::numbers::sqrt2 * boost::math::erfc_inv(rate);
+  const double rank = n * m / 2 - z * std::sqrt(n * m * (n + m + 1) / 12);
+  if (rank < 1) return {.value = value};
+  const auto k = static_cast<std::size_t>(rank);
+  return {value, nth(k - 1), nth(pairs.size() - k)};
+}
+
+}  // namespace
+
+std::string_view name_of(Verdict verdict) {
+  return std::array{"faster", "slower", "same", "unclear"}.at(static_cast<int>(verdict));
+}
+
+Contrast contrast_paired(Samples baseline_ns, Samples variant_ns, const Rule& rule) {
+  const std::size_t rounds = std::min(baseline_ns.size(), variant_ns.size());
+  Pairs pairs;
+  for (std::size_t i = 0; i < rounds; ++i) pairs.add(baseline_ns[i], variant_ns[i], rule);
+  return decide(estimate_median(std::move(pairs.excess_ns), rule.error_rate),
+                estimate_median(std::move(pairs.speedups), rule.error_rate),
+                baseline_ns.first(rounds), rule);
+}
+
+Contrast contrast_unpaired(Samples baseline_ns, Samples variant_ns, const Rule& rule) {
+  const std::vector<double> baselines = thinned(baseline_ns);
+  const std::vector<double> variants = thinned(variant_ns);
+  Pairs pairs;
+  for (const double baseline : baselines) {
+    for (const double variant : variants) pairs.add(baseline, variant, rule);
+  }
+  const auto estimate = [&](std::vector<double>& values) {
+    return estimate_shift(std::move(values), static_cast<double>(baselines.size()),
+                          static_cast<double>(variants.size()), rule.error_rate);
+  };
+  return decide(estimate(pairs.excess_ns), estimate(pairs.speedups), baseline_ns, rule);
+}
+
+}  // namespace gpuexp::stats
