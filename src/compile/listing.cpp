@@ -90,7 +90,7 @@ std::string sass_instruction(std::string_view text) {
     return fmt::format("{}{}{}", before(line, "`("), before(after(line, "`("), ")"),
                        after(after(line, "`("), ")"));
   }
-  if (has(" BRA") || has(" BSSY") || has(" CALL.REL")) line.insert(last + 1, "@");
+  if (has(" BRA") || has(" BSSY") || has(" CALL.REL") || has(" LEPC")) line.insert(last + 1, "@");
   return line;
 }
 

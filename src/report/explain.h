@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "results/results.h"
+
+namespace gpuexp::report {
+
+struct ExplainOptions {
+  enum class Show { facts, listing, diff };
+  Show show = Show::facts;
+  // The lines of a kernel that has CodeFacts. Not called for `facts`.
+  std::function<std::vector<std::string>(const results::Kernel&)> listing;
+  bool colour = false;
+};
+
+// What the compiler made of each variant, from rows that need no samples.
+std::string explain(const results::Results& results, const ExplainOptions& options);
+
+}  // namespace gpuexp::report
