@@ -81,19 +81,24 @@ GPUEXP_FUSED(, -HUGE_VAL, HUGE_VAL)
 GPUEXP_FUSED(_relu, 0.0, HUGE_VAL)
 GPUEXP_FUSED(_sat, 0.0, 1.0)
 
-#define GPUEXP_TO_INTEGER_AS(type, name, rounding)          \
-  template <class T>                                        \
-  auto __##type##2##name##rounding(T a) {                   \
-    return __float2##name##rounding(static_cast<float>(a)); \
+#define GPUEXP_TO_INTEGER_AS(name, Integer, round)                       \
+  template <class T>                                                     \
+  Integer name(T a) {                                                    \
+    return gpuexp::cpu::saturate<Integer>(round(static_cast<float>(a))); \
   }
-#define GPUEXP_TO_INTEGER(type, name)   \
-  GPUEXP_TO_INTEGER_AS(type, name, _rn) \
-  GPUEXP_TO_INTEGER_AS(type, name, _ru) \
-  GPUEXP_TO_INTEGER_AS(type, name, _rd)
-GPUEXP_TO_INTEGER(half, int)
-GPUEXP_TO_INTEGER(half, uint)
-GPUEXP_TO_INTEGER(bfloat16, int)
-GPUEXP_TO_INTEGER(bfloat16, uint)
+#define GPUEXP_TO_INTEGER(name, Integer)          \
+  GPUEXP_TO_INTEGER_AS(name##_rn, Integer, rintf) \
+  GPUEXP_TO_INTEGER_AS(name##_ru, Integer, ceilf) \
+  GPUEXP_TO_INTEGER_AS(name##_rd, Integer, floorf)
+#define GPUEXP_TO_INTEGERS(type)                       \
+  GPUEXP_TO_INTEGER(__##type##2short, short)           \
+  GPUEXP_TO_INTEGER(__##type##2ushort, unsigned short) \
+  GPUEXP_TO_INTEGER(__##type##2int, int)               \
+  GPUEXP_TO_INTEGER(__##type##2uint, unsigned)         \
+  GPUEXP_TO_INTEGER(__##type##2ll, long long)          \
+  GPUEXP_TO_INTEGER(__##type##2ull, unsigned long long)
+GPUEXP_TO_INTEGERS(half)
+GPUEXP_TO_INTEGERS(bfloat16)
 
 template <class T>
 T atomicAdd(T* at, gpuexp::cpu::One<T> value) {

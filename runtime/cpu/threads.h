@@ -25,7 +25,10 @@ To bits_as(const From& from) {
   return to;
 }
 
-// The next four are called by rewritten code.
+// Rewritten code uses the rest of this namespace.
+
+// Stands in a kernel's signature for a type that needs a GPU.
+struct GpuType {};
 
 // Does nothing in the constructor of a global object, which must not stop the library loading.
 inline void needs_gpu(const char* what) {

@@ -36,21 +36,27 @@ struct Declaration {
   std::optional<std::size_t> name;
 };
 
-std::size_t after_template_heads(const Tokens& tokens, std::size_t i, std::size_t limit) {
-  while (tokens[i] == "template" && tokens[i + 1] == "<") {
-    int depth = 1;
-    for (i += 2; i < limit && depth > 0; i = tokens.closing(i) + 1) {
-      depth += static_cast<int>(tokens[i] == "<") - static_cast<int>(tokens[i] == ">");
-    }
+// Past the `<...>` that opens at `i`, if one does.
+std::size_t after_angles(const Tokens& tokens, std::size_t i, std::size_t limit) {
+  if (tokens[i] != "<") return i;
+  int depth = 1;
+  for (++i; i < limit && depth > 0; i = tokens.closing(i) + 1) {
+    depth += static_cast<int>(tokens[i] == "<") - static_cast<int>(tokens[i] == ">");
   }
   return i;
+}
+
+// Some editors space a launch out, as `<< <`.
+bool starts_launch(const Tokens& tokens, std::size_t i) {
+  return tokens[i] == "<<" && tokens[i + 1] == "<" && tokens[i - 1] != "operator";
 }
 
 Declaration read_declaration(const Tokens& tokens, std::size_t begin, std::size_t limit) {
   using Kind = Declaration::Kind;
   Declaration found{.begin = begin, .body = limit, .end = limit};
   bool named = false;  // nothing further on is its name, or changes its kind
-  std::size_t i = after_template_heads(tokens, begin, limit);
+  std::size_t i = begin;
+  while (tokens[i] == "template") i = after_angles(tokens, i + 1, limit);
   for (; i < limit && tokens[i] != ";"; i = tokens.closing(i) + 1) {
     const std::string_view word = tokens[i];
     const std::string_view next = tokens[tokens.closing(i) + 1];
@@ -109,9 +115,10 @@ class Rewriter {
   std::optional<std::string> rewrite(const Declaration& it) {
     using Kind = Declaration::Kind;
     if (it.kind == Kind::scope) return rewrite_scope(it.body + 1, tokens_.closing(it.body));
-    // An experiment may name a kernel, so one always stays declared.
     const bool is_kernel = tokens_.contains(kernel_attribute, it.begin, it.body);
-    if (auto reason = gpu_use(it.begin, it.body); reason && !is_kernel) return reason;
+    auto reason = gpu_use(it.begin, it.body);
+    if (reason && !is_kernel) return reason;
+    if (reason) replace_gpu_types(it.begin, it.body);
     if (it.kind == Kind::type) return rewrite_scope(it.body + 1, tokens_.closing(it.body), true);
     if (it.kind == Kind::other) {
       rewrite_dynamic_shared(tokens_, it.begin, it.end);
@@ -119,7 +126,7 @@ class Rewriter {
     }
 
     const bool on_device = is_kernel || tokens_.contains(device_attribute, it.begin, it.body);
-    auto reason = gpu_use(it.body, it.end);
+    if (!reason) reason = gpu_use(it.body, it.end);
     if (!reason && !on_device) reason = host_api_use(it.body, it.end);
     if (reason) {
       if (tokens_.find("auto", it.begin, it.body) != it.body) return reason;  // its type is unknown
@@ -131,9 +138,21 @@ class Rewriter {
     return std::nullopt;
   }
 
+  // An experiment may name any kernel, so each must stay declared.
+  void replace_gpu_types(std::size_t begin, std::size_t end) {
+    for (std::size_t i = begin; i < end; ++i) {
+      if (!gpu_names_.contains(tokens_[i])) continue;
+      std::size_t after = after_angles(tokens_, i + 1, end);
+      while (tokens_[after] == "::") after = after_angles(tokens_, after + 2, end);
+      tokens_.erase(i, after);
+      tokens_.replace(i, "gpuexp::cpu::GpuType");
+      i = after - 1;
+    }
+  }
+
   std::optional<std::string> gpu_use(std::size_t begin, std::size_t end) const {
     for (std::size_t i = begin; i < end; ++i) {
-      if (tokens_[i] == "<<<" && tokens_[i - 1] != "operator") return "it launches a kernel";
+      if (starts_launch(tokens_, i)) return "it launches a kernel";
       if (tokens_[i - 1] == "." || tokens_[i - 1] == "->") continue;
       if (const auto found = gpu_names_.find(tokens_[i]); found != gpu_names_.end()) {
         return found->second;

@@ -21,7 +21,7 @@ bool enters_users_file(std::string_view marker) {
 
 // Joins what the scanner leaves apart, so that a lone `<` is a bracket or a comparison.
 std::size_t length_of_first(std::string_view text) {
-  for (const std::string_view joined : {"<<<", "<<=", ">>=", "<<"}) {
+  for (const std::string_view joined : {"<<=", ">>=", "<<"}) {
     if (text.starts_with(joined)) return joined.size();
   }
   return token_length(text);

@@ -282,7 +282,7 @@ def test_what_needs_a_gpu_is_skipped_and_spoils_nothing(project):
     struct Holder { thrust::device_vector<int> data; };
     int size_of(Holder& holder) { return holder.data.size(); }
     __device__ int rank_in(cg::thread_block block) { return block.thread_rank(); }
-    void launcher(long long* out, cudaStream_t stream);
+    __global__ void pairs(cub::KeyValuePair<int, int>* out) { out->key = 0; }
     """
     bodies = {
         "ptx": 'asm volatile("mov.u32 %0, %%laneid;" : "=r"(lane)); return lane;',
@@ -291,15 +291,24 @@ def test_what_needs_a_gpu_is_skipped_and_spoils_nothing(project):
         "tensor": "wmma::fragment<wmma::accumulator, 16, 16, 16, float> c; return i;",
     }
     source += PLAIN + "".join(kernel(name, body) for name, body in bodies.items())
-    source += "void launcher(long long* out, cudaStream_t s) { plain<<<2, 64, 0, s>>>(out); }"
+    source += "void launcher(long long* out, cudaStream_t s) { plain << <2, 64, 0, s >> > (out); }"
     variants = {name: name for name in [*bodies, "plain"]} | {
+        "pairs": "pairs",
         "hosted": {"host": "launcher"},
         "together": {"kernel": "plain", "launch": {"cooperative": True}},
     }
     rows = project.run(source, experiment(variants, baseline="plain"), *CPU)
     assert rows.pop("plain")["status"] == "ok"
-    reasons = ["inline PTX", "CUB", "cooperative groups", "tensor cores", "host", "cooperative"]
-    for name, reason in zip([*bodies, "hosted", "together"], reasons, strict=True):
+    reasons = {
+        "ptx": "inline PTX",
+        "with_cub": "CUB",
+        "groups": "cooperative groups",
+        "tensor": "tensor cores",
+        "pairs": "CUB",
+        "hosted": "host function",
+        "together": "cooperative launch",
+    }
+    for name, reason in reasons.items():
         assert rows[name]["status"] == "skipped"
         assert "needs a GPU" in rows[name]["note"]
         assert reason in rows[name]["note"]
