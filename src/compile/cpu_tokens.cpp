@@ -80,13 +80,14 @@ void Tokens::erase(std::size_t begin, std::size_t end) {
 
 std::string Tokens::edited_text() const {
   std::string result;
-  const char* copied = text_.data();
+  std::size_t copied = 0;
   for (const Token& token : tokens_) {
     if (!token.edited) continue;
-    result.append(copied, token.text.data()).append(*token.edited);
-    copied = token.text.data() + token.text.size();
+    const std::size_t at = token.text.data() - text_.data();
+    result.append(text_.substr(copied, at - copied)).append(*token.edited);
+    copied = at + token.text.size();
   }
-  return result.append(copied, text_.data() + text_.size());
+  return result.append(text_.substr(copied));
 }
 
 }  // namespace gpuexp::compile
