@@ -29,33 +29,46 @@ std::string code_key(const Row& row) {
   return key;
 }
 
-// What else sets apart two rows with the same code.
+// Equal for rows that also run that code in the same way.
+std::string run_key(const Row& row) {
+  std::string key = code_key(row) + std::string(name_of(row.cache));
+  for (const Kernel& kernel : row.kernels) {
+    const Launch& launch = kernel.launch;
+    key += fmt::format(" {} {} {} {} {}", to_string(launch.grid), to_string(launch.block),
+                       launch.shared_bytes, launch.cooperative, kernel.arguments);
+  }
+  return key;
+}
+
+// What sets apart two rows with the same code and another `run_key`.
 std::string_view other_difference(const Row& a, const Row& b) {
   const auto differ = [&](auto member) {
     return !std::ranges::equal(a.kernels, b.kernels, {}, member, member);
   };
-  if (differ(&Kernel::launch)) {
-    return differ(&Kernel::arguments) ? "the launch and the arguments differ"
-                                      : "the launch differs";
-  }
-  if (differ(&Kernel::arguments)) return "the arguments differ";
-  return a.cache != b.cache ? "the cache differs" : "";
+  if (!differ(&Kernel::arguments))
+    return differ(&Kernel::launch) ? "the launch differs" : "the cache differs";
+  return differ(&Kernel::launch) ? "the launch and the arguments differ" : "the arguments differ";
 }
 
-// Finds, for each row in turn, an earlier one with the same code.
+// Finds, for each row in turn, an earlier one with the same code: its baseline if that will do.
 class Twins {
  public:
   std::string note(const Row& row, const Row* baseline) {
-    const std::string key = code_key(row);
-    if (key.empty()) return {};
-    const Row* first = first_.emplace(key, &row).first->second;
-    const bool family_knows = !row.family.empty() && !told_.emplace(row.family, key).second;
-    const Row* twin = baseline != nullptr && same_code(row, *baseline) ? baseline : first;
-    if (twin == &row) return {};
-    const std::string_view difference = other_difference(row, *twin);
-    if (difference.empty()) return fmt::format("identical machine code to {}", twin->name);
-    if (family_knows) return {};  // one kernel under many launches is what a family is for
-    return fmt::format("identical machine code to {}, but {}", twin->name, difference);
+    const std::string code = code_key(row);
+    if (code.empty()) return {};
+    const std::string run = run_key(row);
+    const Row* by_code = first_.emplace(code, &row).first->second;
+    const Row* by_run = first_.emplace(run, &row).first->second;
+    if (baseline != nullptr && code_key(*baseline) == code) {
+      by_code = baseline;
+      if (run_key(*baseline) == run) by_run = baseline;
+    }
+    // One kernel under many launches is what a family is for.
+    const bool is_news = row.family.empty() || told_.emplace(row.family, code).second;
+    if (by_run != &row) return fmt::format("identical machine code to {}", by_run->name);
+    if (by_code == &row || !is_news) return {};
+    return fmt::format("identical machine code to {}, but {}", by_code->name,
+                       other_difference(row, *by_code));
   }
 
  private:

@@ -91,6 +91,30 @@ std::vector<Series> series_of(const Findings& findings, const Sweep& sweep) {
   return all;
 }
 
+// The values of the chosen points, with three or more in a row as a range if `ranges`.
+Names spans_of(const Findings& findings, const std::string& along, const Series& series,
+               const std::vector<bool>& chosen, bool ranges) {
+  const std::vector<std::size_t>& points = series.points;
+  const auto value = [&](std::size_t i) {
+    return text_of(*findings.points[points[i]].point, along);
+  };
+  Names spans;
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    if (!chosen[points[i]]) continue;
+    std::size_t last = i;
+    while (ranges && last + 1 < points.size() && chosen[points[last + 1]]) ++last;
+    spans.push_back(value(i));
+    if (last < i + 2) continue;
+    spans.back() += " to " + value(last);
+    i = last;
+  }
+  return spans;
+}
+
+bool all_equal(const Names& names) {
+  return std::ranges::adjacent_find(names, std::not_equal_to{}) == names.end();
+}
+
 // Neighbouring points with the same winners.
 struct Stretch {
   Names winners;
@@ -206,33 +230,23 @@ std::string place_of(const Sweep& sweep, const results::Point& point) {
 
 std::string places_of(const Findings& findings, const Sweep& sweep,
                       const std::vector<std::size_t>& points) {
-  constexpr std::size_t most_named = 4;
   if (points.size() == findings.points.size()) return "every point";
-  const auto point = [&](std::size_t p) -> const results::Point& {
-    return *findings.points[p].point;
-  };
   std::vector<bool> chosen(findings.points.size());
   for (const std::size_t p : points) chosen[p] = true;
   const bool ranges = is_numeric(findings, sweep.along);
+  Names spans;
   Names places;
   for (const Series& series : sweep.series) {
-    Names spans;
-    const auto& all = series.points;
-    for (std::size_t i = 0; i < all.size(); ++i) {
-      if (!chosen[all[i]]) continue;
-      std::size_t last = i;
-      while (ranges && last + 1 < all.size() && chosen[all[last + 1]]) ++last;
-      spans.push_back(text_of(point(all[i]), sweep.along));
-      if (last < i + 2) continue;
-      spans.back() += " to " + text_of(point(all[last]), sweep.along);
-      i = last;
-    }
-    if (spans.empty()) continue;
-    const std::string span = sweep.along + " = " + listed(spans, most_named);
-    places.push_back(series.fixed.empty() ? span
-                                          : fmt::format("({}, {})", to_string(series.fixed), span));
+    const Names values = spans_of(findings, sweep.along, series, chosen, ranges);
+    if (values.empty()) continue;
+    spans.push_back(sweep.along + " = " + listed(values, 8));
+    const bool whole = std::ranges::all_of(series.points, [&](std::size_t p) { return chosen[p]; });
+    places.push_back(to_string(series.fixed) + (whole ? "" : ", " + spans.back()));
   }
-  return listed(places, most_named);
+  if (spans.size() == sweep.series.size() && all_equal(spans)) return spans[0];
+  if (places.size() == 1) return places[0];
+  for (std::string& place : places) place = fmt::format("({})", place);
+  return listed(places, 6);
 }
 
 Names winners(const Findings& findings, const Sweep& sweep) {
@@ -246,8 +260,7 @@ Names winners(const Findings& findings, const Sweep& sweep) {
     lines.push_back(fmt::format("At {}, {}", to_string(series.fixed), story));
     stories.push_back(std::move(story));
   }
-  if (stories.size() == sweep.series.size() &&
-      std::ranges::adjacent_find(stories, std::not_equal_to{}) == stories.end()) {
+  if (stories.size() == sweep.series.size() && all_equal(stories)) {
     return {replace_all(stories[0], "the winner changes", "The winner changes")};
   }
   if (const std::size_t count = lines.size(); count > most_lines) {

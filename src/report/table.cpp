@@ -31,13 +31,16 @@ std::string setting_of(const DeviceInfo& device, const Findings& findings, const
 }
 
 void print_claims(Terminal& out, const Findings& findings, const Sweep& sweep) {
+  constexpr std::size_t indent = 13;
   constexpr std::array styles{Style::good, Style::bad, Style::warning, Style::warning, Style::dim};
   out.gap();
   for (const results::ClaimFindings& claim : findings.claims) {
+    const Cell result{fmt::format("  {}", name_of(claim.result)),
+                      styles.at(static_cast<int>(claim.result))};
     const std::string why = grounds(claim, findings, sweep);
-    out.labelled(
-        {fmt::format("  {}", name_of(claim.result)), styles.at(static_cast<int>(claim.result))},
-        {why.empty() ? claim.says : fmt::format("{} ({})", claim.says, why)}, 13);
+    const bool aside = !why.empty() && sweep.axes.empty();
+    out.labelled(result, {aside ? fmt::format("{} ({})", claim.says, why) : claim.says}, indent);
+    if (!why.empty() && !aside) out.paragraph({why, Style::dim}, indent);
   }
 }
 

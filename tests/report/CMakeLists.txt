@@ -1,0 +1,1 @@
+gpuexp_test(report evidence_test.cpp report_test.cpp USES report)

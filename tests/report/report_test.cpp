@@ -1,0 +1,255 @@
+#include <gtest/gtest.h>
+
+#include "fixtures/runs.h"
+#include "report/compare.h"
+#include "report/csv.h"
+#include "report/numbers.h"
+#include "report/table.h"
+#include "support/text.h"
+#include "values/counters.h"
+
+namespace gpuexp::report {
+namespace {
+
+using namespace fixtures;
+
+// Every table must fit a terminal.
+std::string fitting(const std::string& text) {
+  for (const std::string_view line : split(text, '\n'))
+    EXPECT_LE(display_width(line), 100U) << line;
+  return text;
+}
+
+std::string shown(const Results& results) { return fitting(table(results, false)); }
+
+// With line breaks and runs of spaces as one space.
+std::string flowing(const std::string& text) {
+  std::string flat;
+  for (const char c : replace_all(text, "\n", " ")) {
+    if (c != ' ' || !flat.ends_with(' ')) flat += c;
+  }
+  return flat;
+}
+
+Results block_sum() {
+  Point p =
+      point({timed("every_thread", 762e3, 0.001), timed("thread_zero", 763e3, 0.001),
+             timed("shuffle", 59.7e3, 0.002), failed("racy", Status::wrong, "out[3] is 1, not 2")},
+            {{"n", std::int64_t{1} << 24}},
+            {{.says = "One writer is faster.", .variant = "thread_zero", .than = "every_thread"}});
+  for (Row& row : p.rows) row.work.bytes = 1 << 26;
+  return run({p});
+}
+
+// `b` overtakes `a` at n = 4, for floats only.
+Results crossing() {
+  std::vector<Point> points;
+  for (const std::string type : {"int", "float"}) {
+    for (const std::int64_t n : {1, 2, 4, 8, 16}) {
+      const double time_ns = type == "float" ? 3e4 / static_cast<double>(n) : 2e4;
+      points.push_back(
+          point({timed("a", 1e4), with_code(timed("b", time_ns), {})},
+                {{"T", type}, {"n", n}, {"bytes", 4 * n}, {"block", std::int64_t{256}}},
+                {{.says = "B wins.", .variant = "b", .than = "a"}}));
+      points.back().rows[0] = with_code(points.back().rows[0], {.spill_bytes = 8});
+    }
+  }
+  return run(points);
+}
+
+TEST(Numbers, HaveThreeDigitsAcrossEveryBoundary) {
+  EXPECT_EQ(format_time(-32), "0.00 µs");
+  EXPECT_EQ(format_time(800), "0.80 µs");
+  EXPECT_EQ(format_time(9996), "10.0 µs");
+  EXPECT_EQ(format_time(999600), "1.00 ms");
+  EXPECT_EQ(format_time(2.5e9), "2.50 s");
+  EXPECT_EQ(format_number(1124.4), "1124");
+  EXPECT_EQ(format_count(31), "31");
+  EXPECT_EQ(format_count(999900), "1.00 M");
+  EXPECT_EQ(format_percent(0.0426), "4.3%");
+}
+
+TEST(Table, GivesTheAnswerWithNoArithmetic) {
+  EXPECT_EQ(shown(block_sum()), R"(sum: Which is faster?
+NVIDIA H100 80GB HBM3, cold L2, n = 2^24
+
+  variant          time  ±99%  GB/s  against every_thread
+  every_thread   762 µs  0.1%  88.1  baseline
+  thread_zero    763 µs  0.1%  88.0  same (within 1%)
+  shuffle       59.7 µs  0.2%  1124  12.8x faster (12.8 to 12.8)  best
+  racy            wrong
+      out[3] is 1, not 2
+
+  refuted    One writer is faster. (same, within 1%)
+)");
+}
+
+TEST(Table, SaysThatCpuTimesTellNothing) {
+  const std::string text = shown(on_cpu(block_sum()));
+  EXPECT_HAS(text, "CPU times, which tell nothing of a GPU");
+  EXPECT_HAS(text, "untested");
+  for (const char* word : {"x faster", "same", "best", "GB/s", "H100", "L2"})
+    EXPECT_LACKS(text, word);
+}
+
+TEST(Table, ShowsASweepOnceWithWhereTheWinnerChanges) {
+  EXPECT_EQ(shown(crossing()), R"(sum: Which is faster?
+NVIDIA H100 80GB HBM3, cold L2, block = 256
+
+      T   n  bytes  a         b
+    int   1      4  10.0 µs*  20.0 µs  2.00x slower
+    int   2      8  10.0 µs*  20.0 µs  2.00x slower
+    int   4     16  10.0 µs*  20.0 µs  2.00x slower
+    int   8     32  10.0 µs*  20.0 µs  2.00x slower
+    int  16     64  10.0 µs*  20.0 µs  2.00x slower
+  float   1      4  10.0 µs*  30.0 µs  3.00x slower
+  float   2      8  10.0 µs*  15.0 µs  1.50x slower
+  float   4     16  10.0 µs   7.50 µs* 1.33x faster
+  float   8     32  10.0 µs   3.75 µs* 2.67x faster
+  float  16     64  10.0 µs   1.88 µs* 5.33x faster
+  * the best, or tied with it. Verdicts are against a.
+
+  At T = int, a wins throughout.
+  At T = float, the winner changes from a to b between n = 2 and 4.
+
+  At T = float, n = 16, b is 5.33x faster (5.33 to 5.33):
+      0 bytes of register spills, against 8
+
+  mixed      B wins.
+             holds at T = float, n = 4 to 16; fails at (T = int) and (T = float, n = 1 and 2)
+)");
+}
+
+TEST(Table, SaysWhereAWinBecomesATie) {
+  EXPECT_HAS(shown(run({point({timed("a", 1e4), timed("b", 2e4)}, {{"n", 1.5}}),
+                        point({timed("a", 1e4), timed("b", 1e4)}, {{"n", 2.5}})})),
+             "The winner changes from a to a tie of a and b between n = 1.5 and 2.5.");
+}
+
+Point tuning(std::int64_t n) {
+  std::vector<Row> rows{timed("plain", 5e4)};
+  for (std::int64_t tile = 0; tile < 500; ++tile) {
+    rows.push_back(member("tiled", tile, 1e4 + 80 * static_cast<double>(std::abs(tile - n))));
+    if (tile % 50 == 7) rows.back().status = Status::skipped;
+  }
+  return point(rows, {{"n", n}});
+}
+
+TEST(Table, RanksFiveHundredVariantsOnOneScreen) {
+  const std::string text = shown(run({tuning(300)}));
+  EXPECT_LT(split(text, '\n').size(), 40U) << text;
+  EXPECT_HAS(flowing(text), "plain tiled.tile=300 10.0 µs 0.0% 5.00x faster (5.00 to 5.00) best");
+  EXPECT_HAS(flowing(text), "tiled.tile=301 10.1 µs 0.0% 4.96x faster (4.96 to 4.96) best");
+  EXPECT_HAS(flowing(text), "(4.92 to 4.92) tiled.tile=302");
+  EXPECT_HAS(flowing(text), "plain 50.0 µs 0.0% baseline");
+  EXPECT_HAS(text, "485 of 501 variants are not listed (478 ok and 7 skipped)");
+  const std::string swept = shown(run({tuning(100), tuning(300)}));
+  EXPECT_LT(split(swept, '\n').size(), 60U) << swept;
+  EXPECT_HAS(flowing(swept), "100 tile=100 300 tile=300");
+}
+
+TEST(Table, FitsLongNamesManyColumnsAndManyParameters) {
+  Results results = crossing();
+  for (Point& each : results.points) {
+    each.params[0].first = std::string(70, 'T');
+    each.rows[1].name = std::string(150, 'x');
+    each.rows[1].work = {1e9, 1e9, 1e9};
+    each.rows[1].shows = {{"cycles per hop", 31.5}};
+    for (const char* name : metric::defaults) each.rows[1].counters.emplace_back(name, 8448000);
+  }
+  for (const std::string& text : {shown(results), shown(run({results.points[0]}))}) {
+    for (const char* part : {"2.00x slower", "31.5", "store conflicts", "8.45 M", "GFLOP/s"}) {
+      EXPECT_HAS(text, part);
+    }
+  }
+  fitting(compare(results, results, false).table);
+}
+
+TEST(Table, NamesWhatIsMissing) {
+  Results results = block_sum();
+  results.header.plan_points = 4;
+  results.header.shard = {0, 2};
+  EXPECT_HAS(shown(results), "1 of 4 points; shard 1 of 2 is missing; shard 0 of 2 is incomplete");
+}
+
+TEST(Reports, PassNoControlCharacterOfTheUsers) {
+  const std::string bad =
+      "a\x1b[2J\r\a\xC2\x9B"
+      "b";
+  Results results = run({point({timed(bad, 1e4), failed("b", Status::wrong, bad)}, {{bad, bad}},
+                               {{.says = bad, .variant = "b"}})});
+  results.header.experiments[0].question = results.header.device.name = bad;
+  results.points[0].rows[0].shows = {{bad, 1}};
+  for (const std::string& text : {shown(results), compare(results, results, false).table,
+                                  replace_all(csv(results, CsvStyle::comma), "\r\n", "")}) {
+    EXPECT_EQ(text.find_first_of("\x1b\r\a\x9B"), std::string::npos) << text;
+  }
+  EXPECT_HAS(table(block_sum(), true), "\x1b[31mwrong\x1b[0m");
+}
+
+TEST(Csv, HasThePromisedColumnsInFixedUnits) {
+  Point p =
+      point({timed("a", 2e6),
+             with_code(timed("b", 1e6, 0.001), {.registers = 24}, {{64, 1, 1}, {32, 8, 1}, 512}),
+             failed("c", Status::crashed, "an illegal\naddress")},
+            {{"n", std::int64_t{1} << 24}});
+  p.rows[1].params = {{"tile", -1e-7}};
+  p.rows[1].work = {1.676e9, 5e8, 1e12};
+  p.rows[1].shows = {{"cycles", 12.5}};
+  p.rows[1].counters = {{metric::l2_bytes, 123456789012}};
+  EXPECT_EQ(
+      csv(run({p}), CsvStyle::comma),
+      "experiment,variant,n,tile,status,device,median_us,median_low_us,median_high_us,mean_us,"
+      "stddev_us,min_us,max_us,samples,verdict,speedup,speedup_low,speedup_high,margin_pct,best,"
+      "gb_per_s,gflop_per_s,items_per_s,pct_of_peak,launch_grid,launch_block,"
+      "launch_shared_bytes,registers,note,cycles,lts__t_bytes.sum\r\n"
+      "sum,a,16777216,,ok,NVIDIA H100 80GB HBM3,2000,2000,2000,2000,0,2000,2000,16,baseline,,,,,0,"
+      ",,,,,,,,,,\r\n"
+      "sum,b,16777216,-0.0000001,ok,NVIDIA H100 80GB HBM3,1000,999,1001,1000,1.03279556,999,1001,"
+      "16,faster,2.000002,1.998002,2.002002,1,1,1676,500,1000000000000000,50,64x1x1,32x8x1,512,24,,"
+      "12.5,123456789012\r\n"
+      "sum,c,16777216,,crashed,NVIDIA H100 80GB HBM3,,,,,,,,,,,,,,,,,,,,,,,an illegal "
+      "address,,\r\n");
+  EXPECT_HAS(csv(run({p}), CsvStyle::semicolon), ";-0,0000001;ok;");
+  EXPECT_HAS(csv(on_cpu(run({p})), CsvStyle::comma),
+             ",ok,cpu,1000,999,1001,1000,1.03279556,999,1001,16,,,,,,,,,,,64x1x1");
+}
+
+TEST(Csv, KeepsTextAsTextAndNamesUnique) {
+  Point p = point({timed("reduce<float, 256>", 1e4), timed("=1+1", 1e4), timed(" @\"x\"", 1e4)},
+                  {{"status", "-x"}, {"param_status", "+"}});
+  p.rows[0].shows = {{"note", 1}};
+  const std::string text = csv(run({p}), CsvStyle::comma);
+  for (const char* part :
+       {"variant,param_param_status,param_status,status,", ",note,show_note\r\n",
+        "sum,\"reduce<float, 256>\",'-x,'+,ok", "sum,'=1+1,", "sum,\"' @\"\"x\"\"\","}) {
+    EXPECT_HAS(text, part);
+  }
+}
+
+TEST(Compare, MatchesRowsAndListsTheRest) {
+  const Results old_run =
+      run({point({timed("a", 1e4), timed("b", 1e4), timed("c", 1e4), timed("gone", 1e4)})});
+  const Results new_run =
+      run({point({timed("c", 1e4, 0.1), timed("b", 2e4), timed("a", 5e3), timed("added", 1e4)})});
+  const Comparison comparison = compare(old_run, new_run, false);
+  for (const char* part :
+       {"a 10.0 µs 5.00 µs 2.00x faster", "b 10.0 µs 20.0 µs 2.00x slower", "not interleaved",
+        "gone 10.0 µs - only in the old run", "added - 10.0 µs only in the new run"}) {
+    EXPECT_HAS(flowing(fitting(comparison.table)), part);
+  }
+  EXPECT_EQ(join(comparison.strict_failures, "\n"),
+            "--strict: only in the new run: sum/added\n--strict: only in the old run: sum/gone\n"
+            "--strict: slower: sum/b\n--strict: unclear: sum/c");
+  EXPECT_TRUE(compare(crossing(), crossing(), false).strict_failures.empty());
+}
+
+TEST(Compare, GivesNoVerdictFromCpuTimes) {
+  const Comparison comparison =
+      compare(on_cpu(run({point({timed("a", 1e6)})})), run({point({timed("a", 1e4)})}), false);
+  EXPECT_LACKS(comparison.table, "faster");
+  EXPECT_HAS(comparison.strict_failures.at(0), "no verdict from CPU times");
+}
+
+}  // namespace
+}  // namespace gpuexp::report

@@ -1,0 +1,1 @@
+gpuexp_test(results file_test.cpp judge_test.cpp USES results)

@@ -1,0 +1,260 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <fstream>
+#include <map>
+
+#include "fixtures/runs.h"
+#include "results/findings.h"
+#include "results/outcome.h"
+#include "support/text.h"
+
+namespace gpuexp::results {
+namespace {
+
+using namespace fixtures;
+using stats::Verdict;
+using Times = std::vector<double>;
+using Flags = std::vector<bool>;
+
+Timer timer() { return {"globaltimer", 32}; }
+Judgement judged(const Point& point) { return judge(point, {}, timer()); }
+
+Flags best_of(const Point& point) {
+  Flags best;
+  for (const RowJudgement& row : judged(point).rows) best.push_back(row.best);
+  return best;
+}
+
+// Samples the recorded kernel against itself by the real rule, in consecutive stretches, with the
+// second copy made slower by a share, and counts the verdicts.
+std::map<Verdict, int> replay(const std::string& name, double slowdown) {
+  std::map<std::string, std::array<Times, 4>> sizes;
+  std::ifstream file("tests/fixtures/h100-" + name + ".csv");
+  std::string line;
+  std::getline(file, line);
+  while (std::getline(file, line)) {
+    const auto fields = split(line, ',');
+    auto& columns = sizes[std::string(fields[0])];
+    for (int c = 0; c < 4; ++c) columns[c].push_back(std::stod(std::string(fields[c + 2])));
+  }
+  std::map<Verdict, int> verdicts;
+  for (const auto& [size, columns] : sizes) {
+    const auto& [direct, again, staged, empty] = columns;
+    const double empty_ns = stats::median(empty);
+    const double time_ns = stats::median(direct) - empty_ns;
+    // 5% of the smallest is barely over the margin of two ticks, so it gets those as well.
+    const double added_ns = slowdown * time_ns + (slowdown > 0 && time_ns < 2000 ? 64 : 0);
+    for (std::size_t next = 0; next + stats::looks.back() <= direct.size();) {
+      Point pair = point({timed("a", 0, 0, 0), timed("b", 0, 0, 0)});
+      for (const std::size_t look : stats::looks) {
+        for (; pair.rows[0].samples_ns.size() < look; ++next) {
+          pair.rows[0].samples_ns.push_back(direct[next] - empty_ns);
+          pair.rows[1].samples_ns.push_back(again[next] - empty_ns + added_ns);
+        }
+        if (rows_to_sample(pair, timer()) == Flags{false, false}) break;
+      }
+      ++verdicts[judged(pair).rows[1].contrast->verdict];
+    }
+  }
+  return verdicts;
+}
+
+TEST(RecordedH100, AKernelIsAlwaysTheSameAsItself) {
+  EXPECT_EQ(replay("quiet", 0), (std::map<Verdict, int>{{Verdict::same, 156}}));
+  EXPECT_EQ(replay("busy", 0), (std::map<Verdict, int>{{Verdict::same, 134}}));
+}
+
+TEST(RecordedH100, FivePercentIsAlwaysFound) {
+  for (const char* name : {"quiet", "busy"}) {
+    std::map<Verdict, int> verdicts = replay(name, 0.05);
+    EXPECT_GT(verdicts[Verdict::slower], 100);
+    EXPECT_EQ(verdicts.size(), 1U) << name;
+  }
+}
+
+TEST(Judge, MarksAllThatAreTiedWithTheBestButNoUncheckedRow) {
+  Point p = point({timed("a", 2e4), timed("b", 1e4), timed("c", 1.005e4), timed("copy", 5e3),
+                   failed("bad", Status::wrong)});
+  p.rows[3].checked = false;
+  EXPECT_EQ(best_of(p), (Flags{false, true, true, false, false}));
+  EXPECT_EQ(judged(p).rows[3].contrast->speedup.value, 4);
+}
+
+TEST(Judge, DriftDoesNotCrownARowThatLeftEarly) {
+  Point p = point({timed("left", 1.1e4), timed("stayed", 1e4)});
+  p.rows[1].samples_ns.resize(256, 1.2e4);
+  EXPECT_EQ(best_of(p), (Flags{false, true}));
+}
+
+TEST(Judge, GivesNoVerdictWithoutAMeasuredBaseline) {
+  const Judgement judgement = judged(point({failed("a", Status::crashed), timed("b", 1e4)}));
+  EXPECT_FALSE(judgement.rows[0].is_baseline);
+  EXPECT_FALSE(judgement.rows[1].contrast);
+}
+
+TEST(Judge, GivesOnlyTimesOnTheCpu) {
+  Point p = point({timed("a", 2e4), timed("b", 1e3)}, {}, {{.variant = "b", .than = "a"}});
+  p.rows[1].work.bytes = 1e9;
+  const Judgement judgement = judge(p, {.kind = DeviceKind::cpu}, timer());
+  const RowJudgement& row = judgement.rows[1];
+  EXPECT_EQ(row.time_ns->median.value, 1e3);
+  EXPECT_FALSE(row.contrast || row.best || row.rates.bytes_per_s || row.doubts.at_launch_floor);
+  EXPECT_EQ(judgement.claims[0].finding, Finding::unmeasured);
+}
+
+TEST(Judge, TakesAFamilyAsItsFirstForBaselineAndItsFastestInAClaim) {
+  Point p = point({member("t", 8, 4e4), member("t", 16, 1e4), timed("plain", 2e4)}, {},
+                  {{.variant = "t", .than = "plain"}});
+  p.baseline = "t";
+  EXPECT_EQ(judged(p).rows[2].baseline, 0U);
+  EXPECT_EQ(judged(p).claims[0].variant, 1U);
+  EXPECT_EQ(judged(p).claims[0].finding, Finding::holds);
+}
+
+TEST(Judge, GivesAShareOfThePeakOnlyForDataWellPastTheL2) {
+  Point p = point({timed("large", 1e6), timed("small", 1e4)});
+  p.rows[0].work.bytes = 1.676e9;
+  p.rows[1].work.bytes = 5e7;
+  const Judgement judgement = judged(p);
+  EXPECT_DOUBLE_EQ(*judgement.rows[0].rates.share_of_peak, 0.5);
+  EXPECT_FALSE(judgement.rows[0].doubts.above_peak);
+  EXPECT_FALSE(judgement.rows[1].rates.share_of_peak);
+  EXPECT_TRUE(judgement.rows[1].doubts.above_peak);
+}
+
+TEST(Claims, AreJudgedOnTheInterval) {
+  using enum Relation;
+  using enum Finding;
+  struct Case {
+    Relation is;
+    std::optional<double> by;
+    double time_ns;  // against 1e5, and within 4%
+    Finding finding;
+  };
+  for (const auto& [is, by, time_ns, finding] : std::vector<Case>{{faster, {}, 5e4, holds},
+                                                                  {faster, {}, 2e5, fails},
+                                                                  {faster, {}, 1e5, unsettled},
+                                                                  {slower, {}, 2e5, holds},
+                                                                  {same, {}, 2e5, fails},
+                                                                  {faster, 1.9, 5e4, holds},
+                                                                  {faster, 2, 5e4, unsettled},
+                                                                  {faster, 2.1, 5e4, fails},
+                                                                  {slower, 1.9, 2e5, holds},
+                                                                  {slower, 2, 2e5, unsettled},
+                                                                  {slower, 2.1, 2e5, fails},
+                                                                  {same, 2.1, 2e5, holds},
+                                                                  {same, 2, 5e4, unsettled},
+                                                                  {same, 1.9, 5e4, fails},
+                                                                  {same, 1.9, 2e5, fails}}) {
+    const Point p = point({timed("a", 1e5), timed("b", time_ns, 0.04)}, {},
+                          {{.variant = "b", .is = is, .than = "a", .by = by}});
+    EXPECT_EQ(judged(p).claims[0].finding, finding) << time_ns << " by " << by.value_or(0);
+  }
+}
+
+// A point for each of these rows, with the claim that it is faster than 10 µs.
+Results claiming(const std::vector<Row>& rows) {
+  std::vector<Point> points;
+  points.reserve(rows.size());
+  for (const Row& row : rows) {
+    points.push_back(
+        point({timed("a", 1e4), row}, {}, {{.says = "B wins.", .variant = "b", .than = "a"}}));
+  }
+  return run(points);
+}
+
+TEST(Claims, ResultFollowsFromEveryPoint) {
+  const Row fast = timed("b", 5e3);
+  const Row tied = timed("b", 1e4);
+  const Row noisy = timed("b", 1e4, 0.1);
+  const Row skipped = failed("b", Status::skipped);
+  Results incomplete = claiming({fast, fast});
+  incomplete.points.pop_back();
+  for (const auto& [results, word] : {std::pair{claiming({fast, fast}), "confirmed"},
+                                      {claiming({tied, tied}), "refuted"},
+                                      {claiming({fast, noisy, tied}), "mixed"},
+                                      {claiming({fast, noisy}), "unclear"},
+                                      {claiming({fast, skipped}), "unclear"},
+                                      {incomplete, "unclear"},
+                                      {claiming({skipped}), "untested"},
+                                      {on_cpu(claiming({fast})), "untested"}}) {
+    EXPECT_EQ(name_of(findings_of(results)[0].claims[0].result), word);
+    EXPECT_EQ(failures(results, true).empty(), word == std::string("confirmed"));
+  }
+}
+
+TEST(Sampling, KeepsAFewRowsTogetherUntilAllAreSettled) {
+  EXPECT_EQ(rows_to_sample(point({timed("a", 1e4), timed("b", 2e4)}), timer()),
+            (Flags{false, false}));
+  const Point p =
+      point({timed("a", 1e4), timed("b", 2e4), timed("c", 3e4, 0.1), failed("d", Status::wrong)});
+  EXPECT_EQ(rows_to_sample(p, timer()), (Flags{true, true, true, false}));
+}
+
+TEST(Sampling, DropsTheSettledOfManyButKeepsWhatOthersAreComparedWith) {
+  Point p = point({timed("base", 1e5), timed("near_base", 1.01e5, 0.005), timed("best", 1e4),
+                   timed("far", 3e5), timed("claimed", 4e5, 0.005), timed("than", 2e5)});
+  EXPECT_EQ(rows_to_sample(p, timer()), (Flags{true, true, false, false, false, false}));
+  p.claims = {{.variant = "claimed", .is = Relation::slower, .than = "than", .by = 2}};
+  EXPECT_EQ(rows_to_sample(p, timer()), (Flags{true, true, false, false, true, true}));
+  p.claims = {};
+  p.rows[1] = timed("near_best", 1.01e4, 0.005);
+  EXPECT_EQ(rows_to_sample(p, timer()), (Flags{false, true, true, false, false, false}));
+  p.rows[2].samples_ns.resize(32, 1e4);  // the others have left
+  EXPECT_EQ(rows_to_sample(p, timer()), Flags(6, false));
+}
+
+std::string reasons(const Results& results, bool strict = false, Scope scope = Scope::plan) {
+  return join(failures(results, strict, scope), "\n");
+}
+
+TEST(Outcome, FailsOnEveryStatusButOkAndSkipped) {
+  EXPECT_EQ(reasons(run({point({timed("a", 1e4), failed("b", Status::skipped)})})), "");
+  for (const Status status :
+       {Status::wrong, Status::crashed, Status::timeout, Status::compile_error}) {
+    EXPECT_HAS(reasons(run({point({timed("a", 1e4), failed("b", status)})})), "sum/b");
+  }
+}
+
+TEST(Outcome, FailsIfNothingRanOrOnAGpuNothingOfOneExperiment) {
+  Results results = run({point({failed("a", Status::skipped)}), point({timed("a", 1e4)})});
+  results.points[1].experiment = "other";
+  EXPECT_HAS(reasons(results), "nothing of sum ran");
+  EXPECT_EQ(reasons(on_cpu(results)), "");
+  EXPECT_HAS(reasons(on_cpu(run({results.points[0]}))), "nothing ran");
+}
+
+TEST(Outcome, AShardAnswersOnlyForItsOwnPoints) {
+  Results results = claiming({timed("b", 5e3)});
+  results.header.plan_points = 3;
+  results.header.shard = {0, 4};
+  EXPECT_EQ(reasons(results, true, Scope::shard), "");
+  EXPECT_HAS(reasons(results), "1 of 3 points; shards 1, 2 of 4 are missing");
+  results.points.clear();
+  EXPECT_HAS(reasons(results, false, Scope::shard), "0 of 1 points");
+  results.header.shard = {3, 4};
+  EXPECT_EQ(reasons(results, true, Scope::shard), "");
+}
+
+TEST(Outcome, StrictAgainstARevisionFailsOnSlowerUnclearOrMissing) {
+  const auto against = [](Row now, Row then) {
+    now.baseline = then.name;
+    then.from_revision = true;
+    Results results = run({point({now, then})});
+    results.header.revision = "HEAD";
+    return results;
+  };
+  const Row old = timed("a@HEAD", 1e4);
+  EXPECT_EQ(reasons(against(timed("a", 1e4), old), true), "");
+  EXPECT_EQ(reasons(against(timed("a", 5e3), old), true), "");
+  EXPECT_EQ(reasons(against(timed("a", 2e4), old)), "");
+  EXPECT_EQ(best_of(against(timed("a", 2e4), old).points[0]), (Flags{true, false}));
+  EXPECT_HAS(reasons(against(timed("a", 2e4), old), true), "slower");
+  EXPECT_HAS(reasons(against(timed("a", 1e4, 0.1), old), true), "unclear");
+  EXPECT_HAS(reasons(against(timed("a", 1e4), failed("a@HEAD", Status::skipped)), true),
+             "no verdict");
+}
+
+}  // namespace
+}  // namespace gpuexp::results

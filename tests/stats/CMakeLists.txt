@@ -1,0 +1,1 @@
+gpuexp_test(stats stats_test.cpp USES stats)
