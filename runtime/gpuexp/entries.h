@@ -18,7 +18,7 @@ struct __nv_bfloat162;
 
 namespace gpuexp {
 
-// One parameter or variable. src/compile/signature.cpp reads these.
+// One parameter or variable. src/compile/inspect.cpp reads these.
 struct Shape {
   enum Form : int { value, pointer, supplied };
   enum Scalar : int { other, signed_integer, unsigned_integer, ieee, brain_float, boolean };
@@ -26,6 +26,7 @@ struct Shape {
   Scalar scalar;  // what it, or what it points to, is made of
   long long scalar_bytes;
   long long size_bytes;
+  long long align_bytes;
 };
 
 template <Shape::Scalar Kind, long long Bytes>
@@ -96,7 +97,7 @@ struct Element<T[N], false> : Element<T> {};
 template <class T>
 struct Parameter {
   static constexpr Shape shape() {
-    return {Shape::value, Element<T>::scalar, Element<T>::bytes, sizeof(T)};
+    return {Shape::value, Element<T>::scalar, Element<T>::bytes, sizeof(T), alignof(T)};
   }
   static T& from(void* bytes) { return *static_cast<T*>(bytes); }
 };
@@ -105,7 +106,7 @@ struct Parameter<T&> : Parameter<T> {};
 template <class T>
 struct Parameter<T*> {
   static constexpr Shape shape() {
-    return {Shape::pointer, Element<T>::scalar, Element<T>::bytes, sizeof(T*)};
+    return {Shape::pointer, Element<T>::scalar, Element<T>::bytes, sizeof(T*), alignof(T*)};
   }
   static T* from(void* bytes) { return *static_cast<T**>(bytes); }
 };
@@ -115,7 +116,9 @@ template <class T>
 T* supply();
 template <class T>
 struct Supplied {
-  static constexpr Shape shape() { return {Shape::supplied, Shape::other, 0, sizeof(T*)}; }
+  static constexpr Shape shape() {
+    return {Shape::supplied, Shape::other, 0, sizeof(T*), alignof(T*)};
+  }
   static T* from(void*) { return supply<T>(); }
 };
 template <>
@@ -124,12 +127,15 @@ template <>
 struct Parameter<cublasContext*> : Supplied<cublasContext> {};
 
 // The types are in this variable's mangled name, and their shapes in its contents.
-template <class... Types>
+template <int Id, class... Types>
 GPUEXP_STORAGE Shape shapes[sizeof...(Types) + 1] = {Parameter<Types>::shape()..., {}};
 
 template <class... Types>
 struct List {
-  static constexpr const void* described() { return shapes<Types...>; }
+  template <int Id>
+  static constexpr const void* described() {
+    return shapes<Id, Types...>;
+  }
 };
 template <class Result, class... Types>
 List<Types...> parameters_of(Result (*)(Types...));
@@ -152,10 +158,10 @@ void call(Result (*function)(Types...), void** arguments) {
 
 }  // namespace gpuexp
 
-#define GPUEXP_ENTRY(id, address, ...)                                        \
-  extern "C" {                                                                \
-  GPUEXP_STORAGE const void* gpuexp_entry_##id[] = {__VA_ARGS__::described(), \
-                                                    (const void*)address};    \
+#define GPUEXP_ENTRY(id, address, ...)                                            \
+  extern "C" {                                                                    \
+  GPUEXP_STORAGE const void* gpuexp_entry_##id[] = {__VA_ARGS__::described<id>(), \
+                                                    (const void*)address};        \
   }
 
 #ifdef GPUEXP_CUBIN
@@ -170,7 +176,9 @@ void call(Result (*function)(Types...), void** arguments) {
 // A library exports gpuexp_use_ID: it calls the function with one pointer for each parameter, or
 // returns the variable's address on the device.
 #define GPUEXP_EXPORT extern "C" __attribute__((visibility("default")))
-#ifndef GPUEXP_ADDRESS_OF
+#ifdef GPUEXP_HOST_LIBRARY
+#define GPUEXP_ADDRESS_OF(name) gpuexp::address_on_device(&name)
+#else
 #define GPUEXP_ADDRESS_OF(name) (void*)&name
 #endif
 #define GPUEXP_FUNCTION(id, ...)                                           \

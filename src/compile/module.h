@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,6 +19,7 @@ struct Shape {
   std::optional<ElementType> element;  // what it, or what it points to, is made of, if one type
   bool is_bool = false;
   std::int64_t size_bytes = 0;
+  std::int64_t align_bytes = 1;
   std::string type_name;
 };
 
@@ -42,6 +44,15 @@ struct Variable {
   Location location;
   std::string name;
   Shape shape;  // only its size is known unless the experiment names it
+};
+
+struct Module {
+  std::string error;    // the compiler's, if it failed
+  std::string missing;  // if so because the source lacks this file, function or variable
+  std::vector<std::string> inputs;       // the files that the compiler read
+  std::string identity;                  // a hash of the compiler and of those files
+  std::map<std::string, Entry> entries;  // by the name that the experiment uses
+  std::vector<Variable> variables;       // all that a run could change
 };
 
 }  // namespace gpuexp::compile

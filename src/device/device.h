@@ -10,6 +10,7 @@
 
 #include "compile/module.h"
 #include "device/pass.h"
+#include "plan/point.h"
 #include "values/code_facts.h"
 #include "values/device_info.h"
 #include "values/terms.h"
@@ -18,11 +19,13 @@ namespace gpuexp::device {
 
 // A call cannot run on this device, which is unharmed: the row is skipped.
 class Unsupported : public std::runtime_error {
+ public:
   using std::runtime_error::runtime_error;
 };
 
 // A user's code failed. The device may be spoilt, so the process that holds it must end.
 class Crash : public std::runtime_error {
+ public:
   using std::runtime_error::runtime_error;
 };
 
@@ -58,7 +61,7 @@ class Device {
 
   virtual Timer timer() const = 0;
 
-  // Aligned to 256 bytes.
+  // Aligned to 256 bytes. Throws Unsupported if the device is too small.
   virtual Memory allocate(std::int64_t size_bytes) = 0;
 
   // Between host and device memory, either way. Waits.
@@ -70,6 +73,7 @@ class Device {
 
   // Leaves nothing of the user's in the cache, and no dirty lines.
   virtual void evict_cache() = 0;
+  virtual void load_into_cache(const Bytes& /*buffer*/) {}
 
   virtual void* address_of(const compile::Variable& variable) = 0;
 
@@ -86,6 +90,9 @@ class Device {
   // What only a GPU has.
   virtual std::optional<double> clock_mhz() { return std::nullopt; }
   virtual std::optional<Occupancy> occupancy(const Invocation&) { return std::nullopt; }
+
+  // Tells an outside profiler where the part to look at starts and ends.
+  virtual void mark_profiled(bool /*inside*/) {}
 
   // One value for each metric, over all the calls. They may be run several times, each after
   // `prepare`. Throws Unsupported where counters cannot be read, and InputError for a bad name.

@@ -94,7 +94,7 @@ struct Paint {
   }
 };
 
-// Marks the chunks that differ. Given the same memory twice, it only reads it into the cache.
+// Marks the chunks that differ.
 struct FindChanged {
   Bytes a, b;
   std::int64_t indices() const { return a.chunks(); }

@@ -1,0 +1,60 @@
+// The commands, and what the command line gives each. They return the exit code, or throw.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "plan/plan.h"
+#include "results/results.h"
+
+namespace gpuexp::cli {
+
+enum ExitCode { success = 0, failed = 1, bad_input = 2, bad_machine = 3, interrupted = 130 };
+
+// Which points, on what.
+struct Selection {
+  std::vector<std::string> files;
+  plan::Options options;
+  std::string device = "auto";
+};
+
+struct Outputs {
+  std::string csv;  // "-" is stdout, in place of the table
+  std::string csv_style = "comma";
+  std::string html;
+  std::string plots;
+  bool strict = false;
+};
+
+struct RunOptions {
+  Selection selection;
+  Outputs outputs;
+  std::string out;
+  bool resume = false;
+  results::Shard shard;
+  std::vector<std::string> metrics;
+  std::vector<std::string> command_line;
+};
+
+struct ExplainOptions {
+  Selection selection;
+  std::string arch;
+  bool listing = false;
+  bool diff = false;
+};
+
+ExitCode run(const RunOptions& options);
+ExitCode run_once(const Selection& selection);
+ExitCode print_plan(const Selection& selection);
+ExitCode explain(const ExplainOptions& options);
+ExitCode report_saved(const std::vector<std::string>& files, const Outputs& outputs);
+ExitCode compare_saved(const std::string& old_file, const std::string& new_file, bool strict);
+ExitCode list_bundled();
+ExitCode list_devices();
+
+// Reads the command line, and carries out its command.
+ExitCode dispatch(int argc, char** argv);
+
+}  // namespace gpuexp::cli

@@ -1,0 +1,29 @@
+// Results go to stdout and to files; everything else goes to stderr.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/commands.h"
+#include "results/results.h"
+#include "support/files.h"
+
+namespace gpuexp::cli {
+
+void print(std::string_view text);  // to stdout; throws MachineError
+void tell(std::string_view lines);  // to stderr, with a newline
+bool stdout_takes_colour();
+
+// Tells each reason, and fails if there is one.
+ExitCode exit_code_for(const std::vector<std::string>& reasons);
+
+results::Results read_results(const std::vector<fs::path>& files);
+
+// Throws InputError if a report would replace an input, a results file or another report.
+void refuse_overwriting(const Outputs& outputs, const std::vector<fs::path>& inputs);
+
+// Writes the files asked for, and prints the table or the CSV.
+void present(const results::Results& results, const Outputs& outputs);
+
+}  // namespace gpuexp::cli

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <vector>
+
+#include "cli/commands.h"
+#include "config/experiment.h"
+#include "device/select.h"
+#include "support/files.h"
+
+namespace gpuexp::cli {
+
+// The selected experiments, loaded, and waiting to hear what device they are for.
+class Planner {
+ public:
+  explicit Planner(const Selection& selection);
+
+  plan::Plan operator()(const DeviceInfo& device) const;
+  const std::vector<fs::path>& files() const { return files_; }
+
+ private:
+  std::vector<fs::path> files_;
+  std::vector<config::Experiment> experiments_;
+  plan::Options options_;
+};
+
+// For commands that need no device: the one selected; but an H100, assumed, where `auto` finds no
+// GPU.
+struct Subject {
+  device::Id gpu;
+  DeviceInfo info;
+};
+Subject find_subject(const Selection& selection);
+
+}  // namespace gpuexp::cli

@@ -1,0 +1,81 @@
+#include "cli/revision.h"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "support/files.h"
+#include "support/process.h"
+#include "support/text.h"
+
+namespace gpuexp::cli {
+namespace {
+
+class Copies {
+ public:
+  explicit Copies(std::string name) : name_(std::move(name)) {}
+
+  fs::path operator()(const fs::path& path) {
+    if (!located_.contains(path))
+      located_[path] = fs::is_directory(path) ? locate_folder(path) : locate_source(path);
+    return located_[path];
+  }
+
+ private:
+  fs::path locate_source(const fs::path& source) {
+    const fs::path file = fs::weakly_canonical(source);
+    const Finished top = run_command({{"git", "rev-parse", "--show-toplevel"}, file.parent_path()});
+    if (!top.ok)
+      throw InputError(fmt::format("--against needs {} in a git repository: {}", file.string(),
+                                   trim(top.output)));
+    const fs::path root(trim(top.output));
+    if (!copies_.contains(root)) copies_[root] = copy_out(root);
+    return copies_[root] / file.lexically_relative(root);
+  }
+
+  // Headers that the sources' repository does not hold, as in a submodule, stay as they are now.
+  fs::path locate_folder(const fs::path& folder) const {
+    for (const auto& [root, copy] : copies_) {
+      const fs::path inside = fs::canonical(folder).lexically_relative(root);
+      if (*inside.begin() != ".." && fs::exists(copy / inside) && !fs::is_empty(copy / inside))
+        return copy / inside;
+    }
+    return folder;
+  }
+
+  fs::path copy_out(const fs::path& root) const {
+    const Finished found = run_command(
+        {{"git", "rev-parse", "--verify", "--quiet", "--end-of-options", name_ + "^{tree}"}, root});
+    if (!found.ok)
+      throw InputError(fmt::format("--against: {} has no revision '{}'", root.string(), name_));
+    const std::string tree(trim(found.output));
+    const fs::path copy = cache_directory() / (tree + ".tree");
+    if (!fs::exists(copy)) {
+      const ScratchDirectory scratch(cache_directory());
+      const auto git = [&](std::vector<std::string> words) {
+        const Finished done = run_command(
+            {std::move(words), root, {"GIT_INDEX_FILE=" + (scratch.path() / "index").string()}});
+        if (!done.ok)
+          throw MachineError(fmt::format("git cannot copy out {}: {}", name_, trim(done.output)));
+      };
+      fs::create_directory(scratch.path() / "tree");
+      git({"git", "read-tree", tree});
+      git({"git", "checkout-index", "--all", "--prefix=" + (scratch.path() / "tree/").string()});
+      std::error_code raced;  // with another process that made the same copy
+      fs::rename(scratch.path() / "tree", copy, raced);
+    }
+    fs::last_write_time(copy,
+                        fs::file_time_type::clock::now());  // the cache forgets what is unused
+    return copy;
+  }
+
+  std::string name_;
+  std::map<fs::path, fs::path> copies_;  // by repository
+  std::map<fs::path, fs::path> located_;
+};
+
+}  // namespace
+
+plan::Revision git_revision(const std::string& name) { return {name, Copies(name)}; }
+
+}  // namespace gpuexp::cli

@@ -1,0 +1,60 @@
+#include <fmt/core.h>
+
+#include "cli/commands.h"
+#include "cli/outputs.h"
+#include "cli/planning.h"
+#include "compile/compile.h"
+#include "measure/once.h"
+#include "support/text.h"
+#include "values/words.h"
+
+namespace gpuexp::cli {
+namespace {
+
+// `--only` also keeps what a variant is compared with; this wants only the one that it names.
+std::size_t chosen_variant(const plan::Point& point, const std::vector<std::string>& only) {
+  if (point.variants.size() == 1) return 0;
+  std::vector<std::size_t> chosen;
+  std::vector<std::string> names;
+  for (const plan::Variant& variant : point.variants) {
+    const auto names_it = [&](const std::string& glob) {
+      return matches_glob(glob, point.experiment + '/' + variant.name);
+    };
+    if (std::ranges::any_of(only, names_it)) chosen.push_back(names.size());
+    names.push_back(variant.name);
+  }
+  if (chosen.size() == 1) return chosen.front();
+  throw InputError(
+      fmt::format("--once runs one variant; choose it with --only {}/VARIANT, from: {}",
+                  point.experiment, join(names, ", ")));
+}
+
+}  // namespace
+
+ExitCode run_once(const Selection& selection) {
+  const Planner planner(selection);
+  const device::Id id = device::select(device::Choice::parse(selection.device)).front();
+  const plan::Plan plan = planner(device::describe(id));
+  const plan::Point point = plan.point(0);
+  if (plan.size() > 1) {
+    throw InputError(
+        fmt::format("--once runs one point, but there are {}; choose with --only and --set\n"
+                    "the first is {}, with {}",
+                    plan.size(), point.experiment, to_string(point.params)));
+  }
+  const std::size_t variant = chosen_variant(point, selection.options.only);
+  const std::string name = point.experiment + '/' + point.variants[variant].name;
+  const compile::Modules modules = compile::compile(plan);
+  const auto device = device::open(id);
+  try {
+    measure::run_once(*device, point, variant, modules);
+  } catch (const device::Crash& error) {
+    return exit_code_for({name + " crashed: " + error.what()});
+  } catch (const device::Unsupported& error) {
+    return exit_code_for({name + " did not run: " + error.what()});
+  }
+  tell(fmt::format("Ran {} once on {}, neither checked nor timed.", name, plan.device().name));
+  return success;
+}
+
+}  // namespace gpuexp::cli

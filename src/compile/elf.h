@@ -1,0 +1,47 @@
+#pragma once
+
+#include <elf.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gpuexp::compile {
+
+// The symbols of a cubin or a shared library, as a compiler has just written it.
+class Elf {
+ public:
+  struct Symbol : Elf64_Sym {
+    std::string name;
+  };
+
+  explicit Elf(std::string bytes);
+
+  const std::vector<Symbol>& symbols() const { return symbols_; }
+  const Elf64_Shdr& section_of(const Symbol& symbol) const { return sections_.at(symbol.st_shndx); }
+
+  std::string_view section_name(const Symbol& symbol) const;
+
+  // The first symbol whose name is `text`, or holds it. Throws if there is none.
+  const Symbol& named(std::string_view text) const;
+  const Symbol& containing(std::string_view text) const;
+
+  std::string_view contents(const Symbol& symbol) const;
+
+  // In a cubin, the symbol that the pointer `offset_bytes` into `holder` points to, or null.
+  const Symbol* pointee(const Symbol& holder, std::uint64_t offset_bytes) const;
+
+ private:
+  template <class T>
+  T read(std::uint64_t offset) const;
+
+  std::string bytes_;
+  std::vector<Elf64_Shdr> sections_;
+  std::vector<Symbol> symbols_;
+};
+
+// The C++ spelling of a mangled name; any other name as it is.
+std::string demangle(const std::string& name);
+
+}  // namespace gpuexp::compile

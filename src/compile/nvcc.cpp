@@ -1,0 +1,131 @@
+#include "compile/nvcc.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "compile/toolchain.h"
+#include "support/files.h"
+#include "support/text.h"
+
+namespace gpuexp::compile {
+namespace {
+
+std::string environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+bool names_an_architecture(std::string_view flag) {
+  return std::ranges::any_of(
+      std::array{"-arch", "--gpu-architecture", "-gencode", "--generate-code"},
+      [&](const char* option) { return flag.starts_with(option); });
+}
+
+class Nvcc : public Toolchain {
+ public:
+  Nvcc(std::string arch, std::vector<std::string> options)
+      : arch_(std::move(arch)), options_(std::move(options)) {
+    const auto found = find_nvcc();
+    if (!found) throw MachineError("nvcc is not in PATH; install the CUDA Toolkit, or add its bin");
+    program_ = *found;
+    const Finished asked = run_command({{program_, "--version"}});
+    if (!asked.ok) throw MachineError(fmt::format("{} fails: {}", program_, asked.output));
+    const std::string_view rest =
+        std::string_view(asked.output).substr(asked.output.find(", V") + 3);
+    version_ = fmt::format("nvcc {}", split(rest, '\n').front());
+  }
+
+  std::string version() const override { return version_; }
+
+  // The host compiler counts through its headers, which are among a module's inputs.
+  std::string identity() const override {
+    std::vector<std::string> parts = options_;
+    parts.insert(parts.end(), {version_, arch_});
+    for (const char* name :
+         {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "CPATH", "CPLUS_INCLUDE_PATH"}) {
+      parts.push_back(environment(name));
+    }
+    return join(parts, "\n");
+  }
+
+  Finished build(const plan::Source& source, const fs::path& folder) const override {
+    // The preprocessor lists its inputs as it goes; nvcc's own -MD would run it once more.
+    std::vector<std::string> words{program_,    wrapper_file, "-o",
+                                   module_file, "--keep",     "-Xcompiler=-MD"};
+    if (std::ranges::none_of(source.flags, names_an_architecture))
+      words.push_back("-arch=" + arch_);
+
+    // nvcc hands its arguments to a shell, so it sees folders only through links with plain names.
+    auto includes = source.include_directories;
+    includes.push_back(data_directory() / "runtime");
+    for (std::size_t i = 0; i < includes.size(); ++i) {
+      fs::create_directory_symlink(includes[i], folder / fmt::format("include-{}", i));
+      words.push_back(fmt::format("-Iinclude-{}", i));
+    }
+    words.insert(words.end(), options_.begin(), options_.end());
+    words.insert(words.end(), source.flags.begin(), source.flags.end());
+    Finished done = run_command({words, folder, {"LC_ALL=C", "TMPDIR=."}});
+
+    std::string inputs;
+    for (const char* pass : {"wrapper.cpp1.d", "wrapper.cpp4.d"}) {  // for the device, the host
+      if (fs::exists(folder / pass)) inputs += read_file(folder / pass);
+    }
+    write_file(folder / inputs_file, inputs);
+    for (std::size_t i = 0; i < includes.size(); ++i) {
+      done.output = replace_all(done.output, fmt::format("include-{}/", i), includes[i] / "");
+    }
+    return done;
+  }
+
+ private:
+  std::string arch_;
+  std::vector<std::string> options_;
+  std::string program_;
+  std::string version_;
+};
+
+}  // namespace
+
+std::optional<fs::path> find_nvcc() {
+  return find_program("nvcc", {fs::path(environment("CUDA_HOME") + "/bin"), "/usr/local/cuda/bin"});
+}
+
+std::vector<fs::path> toolkit_library_directories() {
+  std::vector<fs::path> found;
+  if (const auto nvcc = find_nvcc()) {
+    const fs::path root = fs::canonical(*nvcc).parent_path().parent_path();
+    for (const char* folder : {"lib64", "lib", "extras/CUPTI/lib64"}) {
+      if (fs::exists(root / folder)) found.push_back(root / folder);
+    }
+  }
+  return found;
+}
+
+std::unique_ptr<Toolchain> cubin_toolchain(const std::string& arch) {
+  return std::make_unique<Nvcc>(arch,
+                                std::vector<std::string>{"-cubin", "-DGPUEXP_CUBIN", "-Xptxas=-v"});
+}
+
+std::unique_ptr<Toolchain> library_toolchain(const std::string& arch) {
+  std::vector<std::string> options{
+      "-shared",
+      // Hidden, or two builds of one file would share the statics of its inline functions.
+      "-Xcompiler=-O2,-fPIC,-fvisibility=hidden",
+      // A launcher that names no stream then works on one that can be captured.
+      "--default-stream=per-thread",
+      "-DcublasCreate_v2=gpuexp_cublas_create",  // see runtime/gpuexp/host.h
+      "-DGPUEXP_HOST_LIBRARY", "-Xlinker=--as-needed,-z,lazy"};
+  for (const fs::path& folder : toolkit_library_directories()) {
+    options.push_back("-L" + folder.string());
+    options.push_back("-Xlinker=-rpath," + folder.string());
+    for (const char* name : {"cublas", "cublasLt", "cusparse", "cufft", "curand", "cusolver"}) {
+      if (fs::exists(folder / fmt::format("lib{}.so", name)))
+        options.push_back(fmt::format("-l{}", name));
+    }
+  }
+  return std::make_unique<Nvcc>(arch, std::move(options));
+}
+
+}  // namespace gpuexp::compile

@@ -1,0 +1,132 @@
+#include "measure/checker.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace gpuexp::measure {
+namespace {
+
+using As = plan::Rule::As;
+
+// Equal for rules that give the same answer.
+std::string key_of(const plan::Rule& rule) {
+  if (const auto* file = std::get_if<plan::DataFile>(&*rule.answer)) return file->path;
+  const auto& program = std::get<expr::Program>(*rule.answer);
+  const std::string_view code(reinterpret_cast<const char*>(program.code.data()),
+                              std::span(program.code).size_bytes());
+  return fmt::format("{} {} {}", rule.as == As::sum, program.seed, code);
+}
+
+}  // namespace
+
+std::optional<std::string> Checker::find_defect(Contender& contender,
+                                                std::span<const plan::Rule> rules,
+                                                const std::function<void()>& run_again) {
+  Workspace& workspace = bench_.workspace();
+  contender.changes.merge(workspace.find_changes());
+  if (auto stray = workspace.find_stray_write()) return stray;
+  for (std::size_t buffer = 0; buffer < rules.size(); ++buffer) {
+    if (rules[buffer].as == As::skip) continue;
+    const expr::View& view = workspace.live(buffer);
+    if (workspace.is_output(buffer)) {
+      contender.changes.insert(buffer);  // even if it happens to write the poison
+      if (auto unwritten = find_unwritten(buffer, run_again)) return unwritten;
+    }
+    if (!contender.changes.contains(buffer) || !is_floating(view.type) || rules[buffer].nan_ok)
+      continue;
+    if (const device::Tally nans = bench_.device().tally(device::FindWrong{view, view});
+        nans.count > 0) {
+      return fmt::format(
+          "{}[{}] is NaN, as are {} of {} elements in all{}", workspace.name(buffer), nans.first,
+          nans.count, view.size,
+          workspace.is_output(buffer) ? "; a buffer that is read or added to needs `init`" : "");
+    }
+  }
+  return std::nullopt;
+}
+
+// An element may hold the poison by chance, as any byte can: it is unwritten only if a second run
+// leaves the other poison there too.
+std::optional<std::string> Checker::find_unwritten(std::size_t buffer,
+                                                   const std::function<void()>& run_again) {
+  device::Device& device = bench_.device();
+  Workspace& workspace = bench_.workspace();
+  const expr::View& view = workspace.live(buffer);
+  if (device.tally(device::FindPaint{view, view, poison, poison}).count == 0) return std::nullopt;
+
+  const Array first_run = copy_of(device, view);
+  workspace.restore();
+  device.enqueue(device::Paint{bytes_of(view), other_poison});
+  run_again();
+  workspace.find_changes();
+  workspace.mark_changed({buffer});
+  const device::Tally unwritten =
+      device.tally(device::FindPaint{first_run.view, view, poison, other_poison});
+  if (unwritten.count == 0) return std::nullopt;
+  return fmt::format(
+      "leaves {}[{}] unwritten, and {} of {} elements in all; if that is meant, give it `init` "
+      "or `check: skip`",
+      workspace.name(buffer), unwritten.first, unwritten.count, view.size);
+}
+
+void Checker::take_reference(const Contender& contender, std::span<const plan::Rule> rules,
+                             const std::string& source) {
+  device::Device& device = bench_.device();
+  const Workspace& workspace = bench_.workspace();
+  for (std::size_t buffer = 0; buffer < rules.size(); ++buffer) {
+    const bool is_needed =
+        std::ranges::any_of(bench_.point().variants, [&](const plan::Variant& variant) {
+          return variant.rules[buffer].as != As::skip && !variant.rules[buffer].answer;
+        });
+    if (rules[buffer].as == As::skip || !is_needed) continue;
+    const bool changed = contender.changes.contains(buffer);
+    references_.emplace(
+        buffer, Reference{changed ? Answer(device, copy_of(device, workspace.live(buffer)), source)
+                                  : Answer(device, workspace.starting_buffers()[buffer], source),
+                          changed});
+  }
+}
+
+Answer& Checker::known_answer(std::size_t buffer, const plan::Rule& rule) {
+  const std::string key = key_of(rule);
+  if (const auto found = known_.find(buffer); found != known_.end() && found->second.key == key) {
+    return found->second.answer;
+  }
+  known_.erase(buffer);
+  const auto* program = std::get_if<expr::Program>(&*rule.answer);
+  const bool is_total = program != nullptr && rule.as == As::sum;
+  Array array(bench_.device(), is_total ? expr::View{nullptr, ElementType::float64, 1}
+                                        : bench_.workspace().live(buffer));
+  fill(bench_.device(), array.view, *rule.answer, bench_.workspace().starting_buffers());
+  const std::string source = program != nullptr
+                                 ? fmt::format("`{}`", program->text)
+                                 : std::get<plan::DataFile>(*rule.answer).path.filename().string();
+  return known_.emplace(buffer, Known{key, {bench_.device(), std::move(array), source}})
+      .first->second.answer;
+}
+
+Finding Checker::compare(const Contender& contender, std::span<const plan::Rule> rules) {
+  Workspace& workspace = bench_.workspace();
+  Finding finding;
+  bool lacks_an_answer = false;
+  for (std::size_t buffer = 0; buffer < rules.size() && !finding.wrong; ++buffer) {
+    const plan::Rule& rule = rules[buffer];
+    if (rule.as == As::skip) continue;
+    const bool changed = contender.changes.contains(buffer);
+    const auto reference = references_.find(buffer);
+    if (!rule.answer && reference == references_.end()) {
+      lacks_an_answer |= changed;
+    } else if (rule.answer || changed || reference->second.changed) {
+      Answer& answer = rule.answer ? known_answer(buffer, rule) : reference->second.answer;
+      if (rule.as == As::sorted) workspace.mark_changed({buffer});
+      finding.wrong = answer.difference(workspace.name(buffer), workspace.live(buffer), rule);
+      finding.checked = true;
+      finding.by_reference = !rule.answer || (finding.by_reference && !finding.wrong);
+    }
+  }
+  finding.checked &= !lacks_an_answer;
+  return finding;
+}
+
+}  // namespace gpuexp::measure

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "measure/contents.h"
+
+namespace gpuexp::measure {
+
+// Outputs start as one of these patterns. Each is a NaN in every floating type, and they differ in
+// every byte.
+inline constexpr std::uint16_t poison = 0x7FF5;
+inline constexpr std::uint16_t other_poison = 0xFFFA;
+
+// Some of a workspace's regions. The point's buffers come first, under their own indices.
+using Regions = std::set<std::size_t>;
+
+// All the device memory that a point's variants can change (its buffers, and the variables of its
+// modules), and the state that every run starts from.
+class Workspace {
+ public:
+  // Allocates and fills the buffers, with a zone on either side to catch stray writes if `guarded`.
+  Workspace(device::Device& device, const plan::Point& point, bool guarded);
+  Workspace(const Workspace&) = delete;
+  Workspace& operator=(const Workspace&) = delete;
+
+  // Puts the modules' variables back as they were loaded, for the next point.
+  ~Workspace();
+
+  // Takes in the module's variables, and fills those that are among the point's symbols.
+  void add(const compile::Module& module);
+
+  // Makes what has changed part of the starting state: for after `setup`.
+  void adopt_changes();
+
+  // The regions that differ from the starting state; the next `restore` puts them back.
+  Regions find_changes();
+  void mark_changed(const Regions& regions) { dirty_.insert(regions.begin(), regions.end()); }
+  void restore();
+
+  // Describes a write outside a buffer, if there was one, and mends the zones.
+  std::optional<std::string> find_stray_write();
+
+  const expr::View& live(std::size_t region) const { return regions_[region].live; }
+  const std::string& name(std::size_t region) const { return regions_[region].name; }
+  bool is_output(std::size_t region) const { return !regions_[region].start; }
+  device::Bytes with_guards(std::size_t buffer) const;
+  std::vector<void*> buffer_addresses() const;
+
+  // Each buffer's starting contents; an output has none.
+  std::vector<expr::View> starting_buffers() const;
+
+ private:
+  struct Region {
+    std::string name;
+    expr::View live;
+    std::optional<Array> start;   // none: poison
+    std::optional<Array> loaded;  // of a variable
+  };
+  struct Guard {
+    std::size_t buffer = 0;
+    expr::View zone;
+    std::int64_t first_index = 0;  // as the buffer counts
+    std::uint16_t pattern = 0;
+  };
+
+  void add_buffer(const plan::Buffer& buffer);
+
+  device::Device& device_;
+  const plan::Point& point_;
+  std::int64_t guard_bytes_;
+  std::vector<device::Memory> allocations_;
+  std::vector<Region> regions_;
+  std::vector<Guard> guards_;
+  std::set<const compile::Module*> modules_;
+  Regions dirty_;
+};
+
+}  // namespace gpuexp::measure
