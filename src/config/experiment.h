@@ -1,12 +1,153 @@
+// An experiment as its file gives it: checked and parsed, with nothing yet worked out.
 #pragma once
 
+#include <filesystem>
+#include <optional>
 #include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "expr/expression.h"
+#include "values/terms.h"
 
 namespace gpuexp::config {
+
+using expr::Expression;
+
+template <typename T>
+using Named = std::vector<std::pair<std::string, T>>;
+
+struct Text {
+  std::string text;
+  Position at;
+};
+
+struct Path {
+  Text written;                 // may be a parameter's name
+  std::filesystem::path found;  // absolute; empty where it is a parameter's name
+};
+
+struct Range {
+  Expression from;
+  Expression to;
+  Expression by;
+  bool multiplies = false;
+};
+
+// One entry of `params`: a name and its values, or several names that move together.
+struct Axis {
+  std::vector<std::string> names;
+  Position at;
+  std::vector<std::vector<Expression>> rows;  // each has a value for each name
+  std::optional<Range> range;                 // in place of rows
+  bool swept = false;                         // written as a list or a range
+  bool may_repeat = false;                    // it has lost a name that told its rows apart
+};
+
+struct Argument {
+  Position at;
+  std::optional<Expression> value;
+  std::optional<Expression> type;
+  std::vector<Argument> fields;  // in place of a value
+};
+
+struct Extent {
+  std::vector<Expression> sizes;  // one to three
+  bool in_threads = false;        // a grid given as the threads to cover
+};
+
+struct Flags {
+  Named<std::string> defines;
+  std::vector<std::filesystem::path> include_directories;
+  std::vector<std::string> others;
+};
+
+using Contents = std::variant<Expression, Path>;
+
+struct Rule {
+  std::optional<Expression> word;  // `exact` or `skip`, in place of all the rest
+  std::optional<Expression> as, rtol, atol, exact, nan;
+  std::optional<Contents> answer;
+};
+
+// What a step takes from its variant, and a variant from its experiment, unless it has its own.
+struct Settings {
+  std::optional<Path> source;
+  std::optional<Extent> block, grid;
+  std::optional<Expression> shared, cooperative;
+  std::optional<Argument> args;  // as its fields
+  Named<Expression> defines;
+  std::optional<Flags> flags;
+  Named<Rule> rules;
+  std::optional<Rule> every_rule;  // `check: skip`
+  std::optional<Expression> cache, bytes, flops, items;
+};
+
+// A C++ name: text as written, and the template arguments that depend on parameters.
+struct Function {
+  std::vector<std::variant<std::string, Expression>> pieces;
+  Position at;
+};
+
+struct Step {
+  enum class Kind { kernel, host, cpu };
+  Kind kind = Kind::kernel;
+  Function function;
+  Settings settings;
+};
+
+struct Variant {
+  std::string name;
+  Position at;
+  std::vector<Axis> params;
+  std::vector<Expression> where;
+  std::vector<Step> steps;
+  Settings settings;
+};
+
+struct Buffer {
+  std::string name;
+  std::optional<Expression> type, size;  // a .npy file may give them
+  std::optional<Contents> init;
+  Position at;
+};
+
+struct Symbol {
+  Text name;
+  Contents init;
+};
+
+struct Claim {
+  std::string says;
+  Text variant;
+  Relation is = Relation::faster;
+  std::optional<Text> than;
+  std::optional<Expression> by;
+  std::vector<Expression> where;
+};
 
 struct Experiment {
   std::string name;
   std::string question;
+  Position at;
+  std::filesystem::path directory;  // of its file; absolute
+
+  std::vector<Axis> params;
+  std::vector<Axis> smoke;
+  std::vector<Expression> where;
+  std::vector<Buffer> buffers;
+  std::vector<Symbol> symbols;
+
+  Settings settings;
+  std::vector<Step> setup;
+  std::optional<Variant> reference;
+  std::vector<Variant> variants;
+  Text baseline;
+  Named<Expression> shows;
+  std::vector<Claim> claims;
+
+  std::optional<Expression> warmup, repetitions, budget, timeout, margin, seed;
 };
 
 }  // namespace gpuexp::config

@@ -1,1 +1,2 @@
-gpuexp_library(expr program.cpp USES support values)
+gpuexp_library(expr compile.cpp expression.cpp names.cpp parse.cpp program.cpp scope.cpp tokens.cpp
+               USES support values)

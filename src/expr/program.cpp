@@ -27,4 +27,17 @@ std::string describe(Fault fault) {
   }
 }
 
+std::string advice_for(Fault fault) {
+  switch (fault) {
+    case Fault::overflow:
+      return "; integers have 64 bits";
+    case Fault::fraction:
+      return "; round it with floor() or ceil()";
+    case Fault::does_not_fit:
+      return "; use a wider type, or a smaller value";
+    default:
+      return "; leave that case out with `where` or `?:`";
+  }
+}
+
 }  // namespace gpuexp::expr

@@ -21,4 +21,7 @@ bool reads_buffers(const Program& program);
 // "divides by zero", to follow the expression's text in a message.
 std::string describe(Fault fault);
 
+// "; round it with floor() or ceil()", to end that message.
+std::string advice_for(Fault fault);
+
 }  // namespace gpuexp::expr

@@ -1,0 +1,101 @@
+#include "config/fields.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "config/slips.h"
+#include "support/text.h"
+
+namespace gpuexp::config {
+
+Fields::Fields(const Node& map, std::string what, const Words& keys)
+    : map_(map), what_(std::move(what)) {
+  if (!map.is_map()) {
+    refuse_shape(map, fmt::format("{}: a map with keys such as `{}`", what_, keys.front()));
+  }
+  for (const Entry& given : map.entries) {
+    const std::string& key = given.key->text;
+    if (std::ranges::count(keys, to_lower(key)) == 0) {
+      throw InputError(given.key->at,
+                       fmt::format("unknown key '{}' in {}{}", key, what_, suggest(key, keys)));
+    }
+    const Entry*& held = entries_[to_lower(key)];
+    if (held != nullptr && !held->inherited && !given.inherited) {
+      refuse_repeated_key(*given.key, held->key->at.line);
+    }
+    if (held == nullptr || !given.inherited) held = &given;
+  }
+}
+
+const Entry* Fields::entry(std::string_view key) const {
+  const auto found = entries_.find(key);
+  return found == entries_.end() ? nullptr : found->second;
+}
+
+const Node* Fields::find(std::string_view key) const {
+  const Entry* found = entry(key);
+  return found == nullptr ? nullptr : found->value.get();
+}
+
+const Node& Fields::require(std::string_view key) const {
+  if (const Node* node = find(key)) return *node;
+  throw InputError(map_.at, fmt::format("{} needs `{}`; add it", what_, key));
+}
+
+std::string Fields::one_of(const Words& keys) const {
+  std::string chosen;
+  for (const std::string& key : keys) {
+    const Entry* given = entry(key);
+    const Entry* held = entry(chosen);
+    if (given != nullptr && held != nullptr && given->inherited == held->inherited) {
+      throw InputError(given->key->at, fmt::format("{} takes `{}` or `{}`, not both; remove one",
+                                                   what_, chosen, key));
+    }
+    if (given != nullptr && (held == nullptr || held->inherited)) chosen = key;
+  }
+  return chosen;
+}
+
+bool has_key(const Node& node, std::string_view key) {
+  return std::ranges::any_of(node.entries,
+                             [&](const Entry& entry) { return to_lower(entry.key->text) == key; });
+}
+
+void refuse_shape(const Node& node, std::string_view expected) {
+  const bool is_empty = node.items.empty() && node.entries.empty();
+  std::string found = trim(node.text).empty() ? "nothing" : "a single value";
+  if (node.is_list()) found = is_empty ? "an empty list" : "a list";
+  if (node.is_map()) found = is_empty ? "an empty map" : "a map";
+  throw InputError(node.at, fmt::format("found {}, but expected {}", found, expected));
+}
+
+Text text_of(const Node& node, std::string_view expected) {
+  std::string text(trim(node.text));
+  if (text.empty()) refuse_shape(node, expected);
+  std::ranges::replace_if(text, [](char c) { return c == '\n' || c == '\t'; }, ' ');
+  return {text, node.at};
+}
+
+const std::vector<Entry>& entries_of(const Node* node, std::string_view expected) {
+  static const std::vector<Entry> none;
+  if (node != nullptr && !node->is_map()) refuse_shape(*node, expected);
+  return node == nullptr ? none : node->entries;
+}
+
+std::vector<const Node*> items_of(const Node* node) {
+  if (node == nullptr) return {};
+  if (!node->is_list()) return {node};
+  std::vector<const Node*> items(node->items.size());
+  std::ranges::transform(node->items, items.begin(), &NodePtr::get);
+  return items;
+}
+
+const std::string& identifier_of(const Node& key, std::string_view what) {
+  if (expr::is_identifier(key.text)) return key.text;
+  throw InputError(key.at, fmt::format("'{}' cannot name {}; use ASCII letters, digits and '_', "
+                                       "and do not start with a digit",
+                                       key.text, what));
+}
+
+}  // namespace gpuexp::config

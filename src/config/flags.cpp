@@ -1,0 +1,140 @@
+// nvcc hands its options to a shell, so only characters that no shell acts on get through.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "config/reader.h"
+#include "support/files.h"
+#include "support/text.h"
+
+namespace gpuexp::config {
+namespace {
+
+constexpr auto npos = std::string::npos;
+
+// The options that change what nvcc writes, or where, or that bring in options unseen.
+constexpr std::string_view reserved_options =
+    " o output-file odir output-directory c compile E preprocess ptx cubin fatbin cuda optix-ir "
+    "ltoir dc device-c dw device-w dlink device-link link lib shared run run-args M MM MD MMD MF "
+    "MT MP generate-dependencies generate-nonsystem-dependencies dependency-output "
+    "generate-dependencies-with-compile generate-nonsystem-dependencies-with-compile "
+    "dependency-target-name generate-dependency-targets keep keep-dir save-temps objtemp "
+    "objdir-as-tempdir clean clean-targets dryrun time x optf options-file V version h help "
+    "arch-ls list-gpu-arch code-ls list-gpu-code ";
+
+constexpr std::array include_options{"--include-path", "--system-include", "-isystem", "-I"};
+constexpr std::array define_options{"--define-macro", "-D"};
+
+void check_characters(const Text& flag) {
+  const auto bad = std::ranges::find_if_not(flag.text, [](char c) {
+    return expr::is_identifier_character(c) || std::string_view("-+=.,:/ ").find(c) != npos ||
+           static_cast<unsigned char>(c) >= 0x80;
+  });
+  if (bad == flag.text.end()) return;
+  throw InputError(flag.at, fmt::format("the shell character '{}' is not allowed in `flags`, since "
+                                        "nvcc runs them in a shell; put a macro under `defines`",
+                                        *bad));
+}
+
+void check_not_reserved(const Text& flag) {
+  if (!flag.text.starts_with('-')) return;
+  const std::string option = flag.text.substr(0, flag.text.find('='));
+  const std::string name = option.substr(option.starts_with("--") ? 2 : 1);
+  if (reserved_options.find(' ' + name + ' ') == npos) return;
+  throw InputError(flag.at, fmt::format("'{}' would change what nvcc writes or where, which gpuexp "
+                                        "decides; remove it",
+                                        option));
+}
+
+// One item may hold several options. A directory keeps its spaces.
+std::vector<Text> split_words(const Node& node) {
+  std::vector<Text> words;
+  for (const Node* item : items_of(&node)) {
+    const Text flag = text_of(*item, "an nvcc option, as in --use_fast_math");
+    check_characters(flag);
+    bool in_directory =
+        !words.empty() && std::ranges::count(include_options, words.back().text) > 0;
+    bool continues = false;
+    for (const std::string_view word : split(flag.text, ' ')) {
+      if (word.starts_with('-')) {
+        in_directory = std::ranges::any_of(include_options,
+                                           [&](const char* o) { return word.starts_with(o); });
+      } else if (in_directory && continues) {
+        words.back().text += fmt::format(" {}", word);
+        continue;
+      }
+      if (!word.empty()) words.push_back({std::string(word), flag.at});
+      continues = true;
+    }
+  }
+  return words;
+}
+
+// If words[k] is one of the options, gives its values and moves `k` to the last word that it takes.
+template <typename Options>
+std::vector<Text> take_values(const Options& options, const std::vector<Text>& words,
+                              std::size_t& k) {
+  const Text& word = words[k];
+  const auto option =
+      std::ranges::find_if(options, [&](const char* o) { return word.text.starts_with(o); });
+  if (option == options.end()) return {};
+  std::string_view list = trim(std::string_view(word.text).substr(std::strlen(*option)));
+  if (list.starts_with('=')) list.remove_prefix(1);
+  if (list.empty() && k + 1 < words.size()) list = words[++k].text;
+  if (list.empty()) throw InputError(word.at, fmt::format("'{}' needs a value after it", *option));
+  std::vector<Text> values;
+  for (const std::string_view value : split(list, ','))
+    values.push_back({std::string(value), word.at});
+  return values;
+}
+
+fs::path find_directory(const fs::path& directory, const Text& path) {
+  std::error_code error;
+  if (fs::is_directory(directory / path.text, error))
+    return fs::canonical(directory / path.text, error);
+  throw InputError(path.at, fmt::format("there is no directory '{}'\nPaths start from the "
+                                        "experiment's folder, {}",
+                                        path.text, directory.string()));
+}
+
+std::pair<std::string, std::string> read_define(const Text& define) {
+  const std::size_t equals = define.text.find('=');
+  const Node name{.at = define.at, .text = define.text.substr(0, equals)};
+  return {identifier_of(name, "a macro"), equals == npos ? "1" : define.text.substr(equals + 1)};
+}
+
+}  // namespace
+
+Flags read_flags(const Node& node, const fs::path& directory) {
+  const std::vector<Text> words = split_words(node);
+  Flags flags;
+  std::string before;  // the word before, if it is an option that may be waiting for a value
+  for (std::size_t k = 0; k < words.size(); ++k) {
+    const Text& word = words[k];
+    check_not_reserved(word);
+    if (!word.text.starts_with('-') && before.empty()) {
+      throw InputError(word.at,
+                       fmt::format("'{}' is not an option; options start with '-', and one "
+                                   "with a comma needs quotes",
+                                   word.text));
+    }
+    const bool is_forwarded = before.starts_with("-X") || before.ends_with("-options");
+    const auto includes =
+        is_forwarded ? std::vector<Text>() : take_values(include_options, words, k);
+    const auto defines = is_forwarded || !includes.empty() ? std::vector<Text>()
+                                                           : take_values(define_options, words, k);
+    for (const Text& path : includes)
+      flags.include_directories.push_back(find_directory(directory, path));
+    for (const Text& define : defines) flags.defines.push_back(read_define(define));
+    before.clear();
+    if (!includes.empty() || !defines.empty()) continue;
+    flags.others.push_back(word.text);
+    if (!is_forwarded && word.text.starts_with('-') && word.text.find('=') == npos)
+      before = word.text;
+  }
+  return flags;
+}
+
+}  // namespace gpuexp::config

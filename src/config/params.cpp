@@ -1,0 +1,140 @@
+#include "config/params.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "config/reader.h"
+#include "config/slips.h"
+#include "support/text.h"
+
+namespace gpuexp::config {
+namespace {
+
+bool is_range(const Node& node) { return has_key(node, "from") || has_key(node, "to"); }
+
+Range read_range(const Node& node) {
+  const Fields fields(node, "a range", {"from", "to", "step", "times"});
+  const std::string by = fields.one_of({"step", "times"});
+  if (by.empty()) throw InputError(node.at, "a range needs `step` or `times`; add one");
+  return {parse_value(fields.require("from")), parse_value(fields.require("to")),
+          parse_value(fields.require(by)), by == "times"};
+}
+
+const std::string& parameter_name(const Node& key) {
+  if (expr::is_null(key.text) || expr::truth_of(key.text).has_value()) {
+    throw InputError(key.at, fmt::format("'{}' is a fixed word; choose another name", key.text));
+  }
+  return identifier_of(key, "a parameter");
+}
+
+void check_count(std::size_t names, const Position& at) {
+  if (names > max_names)
+    throw InputError(at, "this is over the limit of 1,000 parameters; use fewer");
+}
+
+std::vector<Expression> read_row(const Node& map, const std::vector<std::string>& names) {
+  std::vector<Expression> row;
+  for (const std::string& name : names) {
+    const auto found =
+        std::ranges::find(map.entries, name, [](const Entry& e) { return e.key->text; });
+    if (found != map.entries.end()) row.push_back(parse_value(*found->value));
+  }
+  if (row.size() == names.size() && row.size() == map.entries.size()) return row;
+  throw InputError(map.at,
+                   fmt::format("each map in this list must set the same names as the first: {}",
+                               join(names, ", ")));
+}
+
+// The items of `A,B,min(C, D)`, which starts at `start` in the document.
+Node split_values(const std::shared_ptr<const Document>& document, std::size_t start) {
+  const std::string& text = document->text;
+  Node list{.kind = Node::Kind::list, .at = {document, 1, static_cast<int>(start) + 1}};
+  int depth = 0;
+  for (std::size_t k = start; k <= text.size(); ++k) {
+    depth += text[k] == '(' ? 1 : text[k] == ')' ? -1 : 0;
+    if (k < text.size() && (text[k] != ',' || depth > 0)) continue;
+    list.items.push_back(
+        std::make_shared<Node>(Node{.kind = Node::Kind::scalar,
+                                    .at = {document, 1, static_cast<int>(start) + 1},
+                                    .offset = start,
+                                    .text = text.substr(start, k - start)}));
+    start = k + 1;
+  }
+  return list.items.size() == 1 ? *list.items[0] : list;
+}
+
+}  // namespace
+
+Axis read_axis(const Entry& entry) {
+  const Node& node = *entry.value;
+  Axis axis{.names = {parameter_name(*entry.key)}, .at = entry.key->at, .swept = !node.is_scalar()};
+  if (is_range(node)) {
+    axis.range = read_range(node);
+    return axis;
+  }
+  const auto items = items_of(&node);
+  if (items.empty()) {
+    throw InputError(node.at,
+                     fmt::format("'{}' has an empty list; give it a value", axis.names[0]));
+  }
+  check_no_grouped_digits(node.items);
+  if (items[0]->entries.empty()) {
+    for (const Node* item : items) axis.rows.push_back({parse_value(*item)});
+    return axis;
+  }
+  axis.names.clear();
+  check_count(items[0]->entries.size(), node.at);
+  for (const Entry& member : items[0]->entries) axis.names.push_back(parameter_name(*member.key));
+  for (const Node* item : items) axis.rows.push_back(read_row(*item, axis.names));
+  return axis;
+}
+
+std::vector<Axis> read_params(const Node* node, expr::Names known) {
+  std::vector<Axis> params;
+  std::set<std::string> own;
+  for (const Entry& entry : entries_of(node, "a map of parameters, as in {n: 2^20}")) {
+    const Axis& axis = params.emplace_back(read_axis(entry));
+    for (std::size_t column = 0; column < axis.names.size(); ++column) {
+      const std::string& name = axis.names[column];
+      if (axis.range) {
+        for (const Expression* end : expressions_of(axis))
+          check_names(*end, expr::Use::number, known);
+      }
+      for (const auto& row : axis.rows) check_names(row[column], expr::Use::value, known);
+      if (!own.insert(name).second || std::ranges::count(known.buffers, name) > 0) {
+        throw InputError(
+            axis.at, fmt::format("'{}' already names a parameter or a buffer; rename one", name));
+      }
+      check_count(own.size(), axis.at);
+      known.params.insert(name);
+    }
+  }
+  return params;
+}
+
+Axis read_setting(const std::string& text) {
+  const auto document = clean_document(text, "--set");
+  const std::string_view typed = document->text;
+  const std::size_t equals = typed.find('=');
+  if (equals == std::string::npos) {
+    throw InputError({document, 1, 1}, "expected NAME=VALUE, as in --set n=2^20 or --set n=64,128");
+  }
+  const Node key{.at = {document, 1, 1}, .text = std::string(trim(typed.substr(0, equals)))};
+  const std::string_view value = trim(typed.substr(equals + 1));
+  return read_axis({std::make_shared<Node>(key),
+                    value.starts_with('[') || value.starts_with('{')
+                        ? parse_yaml(std::string(value), "--set " + key.text)
+                        : std::make_shared<Node>(split_values(document, equals + 1))});
+}
+
+std::vector<const Expression*> expressions_of(const Axis& axis) {
+  if (axis.range) return {&axis.range->from, &axis.range->to, &axis.range->by};
+  std::vector<const Expression*> all;
+  for (const auto& row : axis.rows) {
+    for (const Expression& value : row) all.push_back(&value);
+  }
+  return all;
+}
+
+}  // namespace gpuexp::config

@@ -1,0 +1,200 @@
+#include "config/read_experiment.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "config/function.h"
+#include "config/params.h"
+#include "config/variants.h"
+#include "support/text.h"
+
+namespace gpuexp::config {
+namespace {
+
+constexpr std::string_view buffers_shape = "a map of buffers, as in {out: {type: float, size: n}}";
+
+Words read_buffer_names(const Node* node) {
+  Words names;
+  for (const Entry& entry : entries_of(node, buffers_shape)) {
+    names.push_back(identifier_of(*entry.key, "a buffer"));
+    if (names.size() > max_names) {
+      throw InputError(entry.key->at, "this is over the limit of 1,000 buffers; use fewer");
+    }
+  }
+  return names;
+}
+
+Buffer read_buffer(const Entry& entry, const Reader& reader) {
+  const Fields fields(*entry.value, "a buffer", {"type", "size", "init"});
+  Buffer buffer{.name = entry.key->text,
+                .type = reader.type(fields.find("type")),
+                .size = reader.number(fields.find("size")),
+                .at = entry.key->at};
+  if (const Node* init = fields.find("init")) buffer.init = reader.contents(*init);
+  if (!buffer.init || !std::holds_alternative<Path>(*buffer.init)) {
+    fields.require("type");
+    fields.require("size");
+  }
+  return buffer;
+}
+
+Symbol read_symbol(const Entry& entry, const Reader& reader) {
+  const Text name = text_of(*entry.key, "a variable's name");
+  if (!is_cpp_name(name.text)) {
+    throw InputError(name.at, fmt::format("'{}' is not a variable's name; write it like `weights` "
+                                          "or `ns::weights`",
+                                          name.text));
+  }
+  const Node& value = *entry.value;
+  const bool is_wrapped = has_key(value, "init");
+  return {name, reader.contents(is_wrapped ? Fields(value, "a symbol", {"init"}).require("init")
+                                           : value)};
+}
+
+// `defaults` may give smoke values for parameters that only some experiments have.
+std::vector<Axis> read_smoke(const Node* node, const expr::Names& names) {
+  std::vector<Axis> smoke;
+  for (const Entry& entry : entries_of(node, "a map of parameters, as in {n: 1000}")) {
+    Axis axis = read_axis(entry);
+    const auto unknown = std::ranges::find_if_not(
+        axis.names, [&](const std::string& name) { return names.params.contains(name); });
+    if (unknown == axis.names.end()) {
+      for (const Expression* value : expressions_of(axis))
+        check_names(*value, expr::Use::value, names);
+      smoke.push_back(std::move(axis));
+    } else if (!entry.inherited) {
+      throw InputError(axis.at,
+                       fmt::format("unknown parameter '{}' in `smoke`{}", *unknown,
+                                   suggest(*unknown, {names.params.begin(), names.params.end()})));
+    }
+  }
+  return smoke;
+}
+
+// A variant, a family, or what may be one of its members: planning finds those.
+Text read_variant_name(const Node& node, const std::vector<Variant>& variants) {
+  Text name = text_of(node, "a variant's name");
+  const bool is_known = std::ranges::any_of(variants, [&](const Variant& variant) {
+    return name.text == variant.name ||
+           (!variant.params.empty() && name.text.starts_with(variant.name + '.'));
+  });
+  if (is_known) return name;
+  Words names(variants.size());
+  std::ranges::transform(variants, names.begin(), &Variant::name);
+  throw InputError(name.at,
+                   fmt::format("unknown variant '{}'{}", name.text, suggest(name.text, names)));
+}
+
+Claim read_claim(const Node& node, const Experiment& experiment, const Reader& reader) {
+  const Fields fields(node, "a claim", {"says", "variant", "is", "than", "by", "where"});
+  Claim claim{.says = text_of(fields.require("says"), "the claim in words").text,
+              .variant = read_variant_name(fields.require("variant"), experiment.variants),
+              .is = static_cast<Relation>(
+                  relations.index_of(text_of(fields.require("is"), "faster, slower or same"))),
+              .by = reader.number(fields.find("by")),
+              .where = reader.conditions(fields.find("where"))};
+  if (const Node* than = fields.find("than"))
+    claim.than = read_variant_name(*than, experiment.variants);
+
+  // A family's fastest member can be compared with its first, which is the baseline.
+  const auto variant = std::ranges::find(experiment.variants, claim.variant.text, &Variant::name);
+  const bool may_be_family = variant != experiment.variants.end() && !variant->params.empty();
+  if (claim.variant.text == claim.than.value_or(experiment.baseline).text &&
+      (claim.than || !may_be_family)) {
+    throw InputError(claim.variant.at, fmt::format("this claim compares '{}' with itself; name "
+                                                   "another variant under `than`",
+                                                   claim.variant.text));
+  }
+  return claim;
+}
+
+void read_sampling(const Fields& fields, const Reader& reader, Experiment& experiment) {
+  experiment.warmup = reader.number(fields.find("warmup"));
+  experiment.budget = reader.number(fields.find("budget"));
+  experiment.timeout = reader.number(fields.find("timeout"));
+  experiment.seed = reader.number(fields.find("seed"));
+  if (const Node* repetitions = fields.find("repetitions")) {
+    experiment.repetitions = reader.expression(*repetitions, expr::Use::value);
+  }
+  if (const Node* margin = fields.find("margin")) {
+    const std::string text = text_of(*margin, "a percentage, as in 1%").text;
+    Node fraction = *margin;
+    if (text.ends_with('%'))
+      fraction.text = fmt::format("({}) / 100.0", text.substr(0, text.size() - 1));
+    experiment.margin = reader.number(&fraction);
+    experiment.margin->text = text;
+  }
+}
+
+// `reader` knows the variants' parameters too: they may be used in what the variants inherit, and
+// planning refuses them, with the reason, in what the variants share.
+void read_shared(const Fields& fields, const Reader& reader, Experiment& experiment) {
+  experiment.smoke = read_smoke(fields.find("smoke"), reader.names);
+  for (const Entry& entry : entries_of(fields.find("buffers"), buffers_shape)) {
+    experiment.buffers.push_back(read_buffer(entry, reader));
+  }
+  for (const Entry& entry :
+       entries_of(fields.find("symbols"), "a map of variables to their `init`")) {
+    experiment.symbols.push_back(read_symbol(entry, reader));
+  }
+  for (const Entry& entry : entries_of(fields.find("show"), "a map of columns to figures")) {
+    experiment.shows.emplace_back(text_of(*entry.key, "a column's name").text,
+                                  reader.expression(*entry.value, expr::Use::figure));
+  }
+  experiment.settings = reader.settings(fields);
+}
+
+}  // namespace
+
+const Words& experiment_keys() {
+  static const Words keys{"name",        "question", "source",  "params",   "where",    "smoke",
+                          "buffers",     "launch",   "args",    "variants", "baseline", "reference",
+                          "check",       "bytes",    "flops",   "items",    "show",     "warmup",
+                          "repetitions", "budget",   "timeout", "cache",    "margin",   "seed",
+                          "defines",     "flags",    "symbols", "setup",    "claims"};
+  return keys;
+}
+
+Experiment read_experiment(const Node& node, const std::filesystem::path& directory) {
+  const Fields fields(node, "an experiment", experiment_keys());
+  Experiment experiment{.at = node.at, .directory = directory};
+  if (const Node* name = fields.find("name")) {
+    experiment.name = text_of(*name, "a name").text;
+    experiment.at = name->at;
+  }
+  if (const Node* question = fields.find("question")) {
+    experiment.question = text_of(*question, "text; put quotes around it").text;
+  }
+  Reader reader{directory, {.buffers = read_buffer_names(fields.find("buffers"))}};
+  experiment.params = read_params(fields.find("params"), reader.names);
+  reader.add(experiment.params);
+  experiment.where = reader.conditions(fields.find("where"));
+  read_sampling(fields, reader, experiment);
+
+  experiment.variants = read_variants(fields.require("variants"), reader);
+  Reader widest = reader;
+  for (const Variant& variant : experiment.variants) widest.add(variant.params);
+  read_shared(fields, widest, experiment);
+  for (const Variant& variant : experiment.variants) {
+    check_complete(variant.steps, variant.settings, experiment.settings);
+  }
+  experiment.setup = read_steps(fields.find("setup"), reader);
+  check_complete(experiment.setup, {}, experiment.settings);
+  if (const Node* reference = fields.find("reference")) {
+    experiment.reference = read_reference(*reference, reader);
+    check_complete(experiment.reference->steps, experiment.reference->settings,
+                   experiment.settings);
+  }
+
+  const Variant& first = experiment.variants.front();
+  const Node* baseline = fields.find("baseline");
+  experiment.baseline = baseline == nullptr ? Text{first.name, first.at}
+                                            : read_variant_name(*baseline, experiment.variants);
+  for (const Node* claim : items_of(fields.find("claims"))) {
+    experiment.claims.push_back(read_claim(*claim, experiment, reader));
+  }
+  return experiment;
+}
+
+}  // namespace gpuexp::config

@@ -1,0 +1,213 @@
+#include "config/reader.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "config/function.h"
+#include "config/slips.h"
+#include "support/text.h"
+
+namespace gpuexp::config {
+namespace {
+
+using expr::Use;
+
+Expression parse(const Node& node) {
+  return expr::parse(text_of(node, "a number or an expression").text, node.at);
+}
+
+bool is_written_out(const Expression& word, const expr::Names& names) {
+  return word.is_name() && !names.params.contains(word.text);
+}
+
+bool is_file_name(std::string_view text) {
+  const std::string lower = to_lower(text);
+  return std::ranges::any_of(std::array{".npy", ".bin", ".cu", ".cuh"},
+                             [&](const char* extension) { return lower.ends_with(extension); });
+}
+
+// `0.5f` or `256u`: C++ must see the suffix, which decides the type.
+bool is_suffixed_number(std::string_view text) {
+  const std::size_t suffix = text.find_first_not_of("0123456789.eE+-");
+  return suffix > 0 && suffix != std::string_view::npos &&
+         text.find_first_of("0123456789") < std::min<std::size_t>(suffix, 3) &&
+         text.find_first_not_of("fFuUlL", suffix) == std::string_view::npos;
+}
+
+Extent read_extent(const Node& node, const Reader& reader) {
+  check_no_grouped_digits(node.items);
+  const auto items = items_of(&node);
+  if (items.empty() || items.size() > 3) {
+    throw InputError(node.at,
+                     "expected one to three numbers, as in 256 or [32, 8]; to sweep a size, "
+                     "list its values under `params`");
+  }
+  Extent extent;
+  for (const Node* item : items) extent.sizes.push_back(reader.expression(*item, Use::number));
+  return extent;
+}
+
+void read_launch(const Node& node, const Reader& reader, Settings& settings) {
+  const Fields fields(node, "a launch", {"block", "grid", "threads", "shared", "cooperative"});
+  if (const Node* block = fields.find("block")) settings.block = read_extent(*block, reader);
+  if (const std::string key = fields.one_of({"grid", "threads"}); !key.empty()) {
+    settings.grid = read_extent(fields.require(key), reader);
+    settings.grid->in_threads = key == "threads";
+  }
+  settings.shared = reader.number(fields.find("shared"));
+  settings.cooperative = reader.yes_or_no(fields.find("cooperative"));
+}
+
+Argument read_argument(const Node& node, const Reader& reader,
+                       const std::optional<Expression>& type) {
+  if (node.is_map()) {
+    if (node.entries.size() != 1 || type) {
+      throw InputError(node.at,
+                       "expected one type and its value, as in {int: rows}; a struct is a "
+                       "list of its fields, as in [data, {int: rows}]");
+    }
+    return read_argument(*node.entries[0].value, reader, reader.type(node.entries[0].key.get()));
+  }
+  if (!node.is_list()) return {node.at, reader.expression(node, Use::argument), type};
+  Argument argument{node.at};
+  for (const NodePtr& item : node.items)
+    argument.fields.push_back(read_argument(*item, reader, type));
+  return argument;
+}
+
+Rule read_rule(const Node& node, const Reader& reader) {
+  if (node.is_scalar()) return {.word = reader.word(&node, rule_words)};
+  const Fields fields(node, "a rule", {"rtol", "atol", "exact", "equals", "file", "as", "nan"});
+  fields.one_of({"exact", "rtol"});
+  fields.one_of({"exact", "atol"});
+  Rule rule{.as = reader.word(fields.find("as"), comparisons),
+            .rtol = reader.number(fields.find("rtol")),
+            .atol = reader.number(fields.find("atol")),
+            .exact = reader.yes_or_no(fields.find("exact")),
+            .nan = reader.word(fields.find("nan"), nan_words)};
+  const std::string answer = fields.one_of({"equals", "file"});
+  if (answer == "equals") rule.answer = reader.contents(fields.require(answer));
+  if (answer == "file") rule.answer = reader.path(fields.require(answer));
+  return rule;
+}
+
+void read_check(const Node& node, const Reader& reader, Settings& settings) {
+  if (node.is_scalar()) {
+    settings.every_rule = read_rule(node, reader);
+    return;
+  }
+  for (const Entry& entry : entries_of(&node, "a map of buffers to rules, as in {out: exact}")) {
+    const std::string& buffer = entry.key->text;
+    if (std::ranges::count(reader.names.buffers, buffer) == 0) {
+      throw InputError(entry.key->at, fmt::format("unknown buffer '{}' in `check`{}", buffer,
+                                                  suggest(buffer, reader.names.buffers)));
+    }
+    settings.rules.emplace_back(buffer, read_rule(*entry.value, reader));
+  }
+}
+
+Named<Expression> read_defines(const Node* node, const Reader& reader) {
+  Named<Expression> defines;
+  for (const Entry& entry : entries_of(node, "a map of macros to values, as in {TILE: 16}")) {
+    const Node& given = *entry.value;
+    Expression value = is_suffixed_number(given.text) ? expr::literal_word(given.text, given.at)
+                                                      : parse_value(given);
+    expr::check_names(value, Use::value, reader.names);
+    defines.emplace_back(identifier_of(*entry.key, "a macro"), std::move(value));
+  }
+  return defines;
+}
+
+}  // namespace
+
+Expression parse_value(const Node& node) {
+  const std::string text = text_of(node, "a number, an expression or a word").text;
+  const bool is_word = is_file_name(text) || (text.ends_with('>') && is_cpp_name(text));
+  return is_word ? expr::literal_word(text, node.at) : expr::parse(text, node.at);
+}
+
+Expression Reader::expression(const Node& node, Use use) const {
+  Expression parsed = parse(node);
+  expr::check_names(parsed, use, names);
+  return parsed;
+}
+
+std::optional<Expression> Reader::number(const Node* node) const {
+  if (node == nullptr) return std::nullopt;
+  return expression(*node, Use::number);
+}
+
+std::optional<Expression> Reader::word(const Node* node, const Choice& choice) const {
+  if (node == nullptr) return std::nullopt;
+  if (!node->is_scalar()) refuse_shape(*node, join(choice.words, " or "));
+  Expression parsed = expression(*node, Use::value);
+  if (is_written_out(parsed, names)) choice.index_of({parsed.text, parsed.at});
+  return parsed;
+}
+
+std::optional<Expression> Reader::type(const Node* node) const {
+  if (node == nullptr) return std::nullopt;
+  if (!node->is_scalar()) refuse_shape(*node, "a type; to sweep types, list them under `params`");
+  Expression parsed = expression(*node, Use::value);
+  if (is_written_out(parsed, names)) type_named({parsed.text, parsed.at});
+  return parsed;
+}
+
+std::optional<Expression> Reader::yes_or_no(const Node* node) const {
+  if (node == nullptr || names.params.contains(node->text)) return number(node);
+  const std::string lower = to_lower(node->text);
+  if (lower == "yes" || lower == "on") return expr::parse("true", node->at);
+  if (lower == "no" || lower == "off") return expr::parse("false", node->at);
+  return number(node);
+}
+
+std::vector<Expression> Reader::conditions(const Node* node) const {
+  std::vector<Expression> all;
+  for (const Node* item : items_of(node)) {
+    if (item->is_map())
+      refuse_shape(*item, "a condition, as in n > 64; one with '?:' needs quotes");
+    all.push_back(expression(*item, Use::number));
+  }
+  return all;
+}
+
+Path Reader::path(const Node& node) const {
+  const Text written = text_of(node, "a file's path");
+  if (names.params.contains(written.text)) return {written};
+  return {written, find_file(directory, written)};
+}
+
+Contents Reader::contents(const Node& node) const {
+  if (node.is_map()) return path(Fields(node, "a data file", {"file"}).require("file"));
+  if (node.is_list()) refuse_shape(node, "an expression of the index `i`, or {file: data.npy}");
+  if (is_file_name(node.text)) {
+    throw InputError(node.at, fmt::format("to read a file, write {{file: {}}}", node.text));
+  }
+  return expression(node, Use::contents);
+}
+
+Settings Reader::settings(const Fields& fields) const {
+  Settings settings;
+  if (const Node* source = fields.find("source")) settings.source = path(*source);
+  if (const Node* launch = fields.find("launch")) read_launch(*launch, *this, settings);
+  if (const Node* args = fields.find("args")) {
+    if (!args->is_list()) refuse_shape(*args, "a list of arguments, as in [in, out, n]");
+    settings.args = read_argument(*args, *this, std::nullopt);
+  }
+  settings.defines = read_defines(fields.find("defines"), *this);
+  if (const Node* flags = fields.find("flags")) settings.flags = read_flags(*flags, directory);
+  if (const Node* check = fields.find("check")) read_check(*check, *this, settings);
+  settings.cache = word(fields.find("cache"), caches);
+  settings.bytes = number(fields.find("bytes"));
+  settings.flops = number(fields.find("flops"));
+  settings.items = number(fields.find("items"));
+  return settings;
+}
+
+void Reader::add(const std::vector<Axis>& params) {
+  for (const Axis& axis : params) names.params.insert(axis.names.begin(), axis.names.end());
+}
+
+}  // namespace gpuexp::config

@@ -1,0 +1,41 @@
+// Reads the values of keys, given the names that they may use. All of these throw InputError.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "config/experiment.h"
+#include "config/fields.h"
+#include "config/words.h"
+#include "expr/names.h"
+
+namespace gpuexp::config {
+
+// Those that give an optional give nothing where there is no node.
+struct Reader {
+  std::filesystem::path directory;
+  expr::Names names;
+
+  Expression expression(const Node& node, expr::Use use) const;
+  std::optional<Expression> number(const Node* node) const;
+  std::optional<Expression> word(const Node* node, const Choice& choice) const;
+  std::optional<Expression> type(const Node* node) const;
+  std::optional<Expression> yes_or_no(const Node* node) const;
+  std::vector<Expression> conditions(const Node* node) const;
+  Path path(const Node& node) const;
+
+  // An expression of `i`, or `{file: PATH}`.
+  Contents contents(const Node& node) const;
+
+  // Whichever of the keys that can be inherited the map has.
+  Settings settings(const Fields& fields) const;
+
+  void add(const std::vector<Axis>& params);
+};
+
+// An expression, or text that can only be a word: `data/a.npy`, `Sum<float>`.
+Expression parse_value(const Node& node);
+
+Flags read_flags(const Node& node, const std::filesystem::path& directory);
+
+}  // namespace gpuexp::config

@@ -1,0 +1,33 @@
+// The ways in which a file is often mistyped or badly saved, each with its cause and its cure.
+// All of these throw InputError.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "config/node.h"
+
+namespace gpuexp::config {
+
+// The text without a byte-order mark, and with plain line ends. Refuses what is too long, is not
+// UTF-8, or is indented with tabs.
+std::shared_ptr<const Document> clean_document(std::string text, std::string name);
+
+// Refuses a quote that is never closed, and a leading `!` that YAML took for a tag.
+void check_scalar(const Node& scalar, std::string_view tag);
+
+// Refuses the items of a `[ ]` list where YAML has cut `min(a, b)` or `k<a, b>` in two.
+void check_not_split(const std::vector<NodePtr>& items);
+
+// Refuses the items of a list where `[1,000, 2,000]` was meant as two numbers.
+void check_no_grouped_digits(const std::vector<NodePtr>& items);
+
+// `items` holds a map's keys and values in turn.
+[[noreturn]] void refuse_missing_value(const std::vector<NodePtr>& items, std::size_t key);
+
+[[noreturn]] void refuse_repeated_key(const Node& key, int first_line);
+[[noreturn]] void refuse_nesting(const Position& at);
+[[noreturn]] void refuse_syntax(Position at, std::string_view parser_message);
+
+}  // namespace gpuexp::config

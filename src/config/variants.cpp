@@ -1,0 +1,113 @@
+#include "config/variants.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "config/function.h"
+#include "config/params.h"
+
+namespace gpuexp::config {
+namespace {
+
+Step read_call(std::string_view key, const Node& name, const Reader& reader) {
+  const auto kind = key == "host"  ? Step::Kind::host
+                    : key == "cpu" ? Step::Kind::cpu
+                                   : Step::Kind::kernel;
+  return {kind, parse_function(text_of(name, "a function's name"), reader.names)};
+}
+
+Step read_step(const Node& node, const Reader& reader) {
+  if (node.is_scalar()) return read_call("kernel", node, reader);
+  const Fields fields(node, "a step", {"kernel", "host", "source", "launch", "args"});
+  const std::string key = fields.one_of({"kernel", "host"});
+  Step step = read_call(key, fields.require(key.empty() ? "kernel" : key), reader);
+  step.settings = reader.settings(fields);
+  return step;
+}
+
+// `runs` has the keys that say what it runs, and `keys` the rest.
+Variant read_variant(const Node& node, const std::string& what, const Words& runs, Words keys,
+                     const Reader& outer) {
+  Variant variant{.at = node.at};
+  if (node.is_scalar()) {
+    variant.steps = {read_call("kernel", node, outer)};
+    return variant;
+  }
+  keys.insert(keys.begin(), runs.begin(), runs.end());
+  const Fields fields(node, what, keys);
+  variant.params = read_params(fields.find("params"), outer.names);
+  Reader reader = outer;
+  reader.add(variant.params);
+  variant.where = reader.conditions(fields.find("where"));
+  variant.settings = reader.settings(fields);
+
+  const std::string key = fields.one_of(runs);
+  if (key.empty()) throw InputError(node.at, what + " needs `kernel`, `steps` or `host`; add one");
+  const Node& run = fields.require(key);
+  variant.steps =
+      key == "steps" ? read_steps(&run, reader) : std::vector{read_call(key, run, reader)};
+  if (variant.steps.empty()) refuse_shape(run, "at least one step");
+  return variant;
+}
+
+}  // namespace
+
+std::vector<Variant> read_variants(const Node& node, const Reader& reader) {
+  std::vector<Entry> entries = node.entries;
+  for (const NodePtr& item : node.items) entries.push_back({item, item});
+  if (entries.empty()) {
+    refuse_shape(node,
+                 "a map of names to kernels, as in {slow: k1, fast: k2}, or a list: [k1, k2]");
+  }
+  std::vector<Variant> variants;
+  std::set<std::string> names;
+  for (const Entry& entry : entries) {
+    const Text name = text_of(*entry.key, "a kernel's name; for named variants, leave out the '-'");
+    if (!names.insert(name.text).second) {
+      throw InputError(name.at,
+                       fmt::format("the variant '{}' is given twice; remove one", name.text));
+    }
+    variants.push_back(read_variant(*entry.value, "a variant", {"kernel", "steps", "host"},
+                                    {"source", "launch", "args", "defines", "flags", "check",
+                                     "cache", "bytes", "flops", "items", "where", "params"},
+                                    reader));
+    variants.back().name = name.text;
+    variants.back().at = name.at;
+  }
+  return variants;
+}
+
+Variant read_reference(const Node& node, const Reader& reader) {
+  Variant reference =
+      read_variant(node, "a reference", {"kernel", "steps", "host", "cpu"},
+                   {"source", "launch", "args", "defines", "flags", "params"}, reader);
+  const auto swept = std::ranges::find(reference.params, true, &Axis::swept);
+  if (swept != reference.params.end()) {
+    throw InputError(swept->at, "a reference runs once; give each of its parameters one value");
+  }
+  return reference;
+}
+
+std::vector<Step> read_steps(const Node* node, const Reader& reader) {
+  std::vector<Step> steps;
+  for (const Node* item : items_of(node)) steps.push_back(read_step(*item, reader));
+  return steps;
+}
+
+void check_complete(const std::vector<Step>& steps, const Settings& variant,
+                    const Settings& experiment) {
+  for (const Step& step : steps) {
+    const auto require = [&](auto member, std::string_view what, std::string_view example) {
+      if (step.settings.*member || variant.*member || experiment.*member) return;
+      throw InputError(step.function.at, fmt::format("this has no {}; add `{}`", what, example));
+    };
+    require(&Settings::source, "source file", "source: FILE.cu");
+    if (step.kind != Step::Kind::kernel) continue;
+    require(&Settings::block, "block size", "launch: {threads: N, block: 256}");
+    require(&Settings::grid, "`grid` or `threads`", "launch: {threads: N, block: 256}");
+  }
+}
+
+}  // namespace gpuexp::config

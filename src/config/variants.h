@@ -1,0 +1,19 @@
+// What an experiment runs. All of these throw InputError.
+#pragma once
+
+#include <vector>
+
+#include "config/experiment.h"
+#include "config/reader.h"
+
+namespace gpuexp::config {
+
+std::vector<Variant> read_variants(const Node& node, const Reader& reader);
+Variant read_reference(const Node& node, const Reader& reader);
+std::vector<Step> read_steps(const Node* node, const Reader& reader);
+
+// Refuses a step that has no source or launch, either of its own or to inherit.
+void check_complete(const std::vector<Step>& steps, const Settings& variant,
+                    const Settings& experiment);
+
+}  // namespace gpuexp::config

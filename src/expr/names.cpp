@@ -1,0 +1,119 @@
+#include "expr/names.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "support/text.h"
+
+namespace gpuexp::expr {
+namespace {
+
+using Kind = Term::Kind;
+
+struct Checker {
+  const Expression& expression;
+  Use use;
+  const Names& names;
+
+  [[noreturn]] void refuse(const Term& term, std::string_view message) const {
+    throw InputError(expression.position_of(term), message);
+  }
+
+  bool is_buffer(const Term& term) const {
+    return std::ranges::count(names.buffers, term.name) > 0;
+  }
+
+  bool is_known(const Term& term) const {
+    return names.params.contains(term.name) || truth_of(term.name).has_value() ||
+           std::ranges::count(device_names, to_lower(term.name)) > 0 ||
+           (use == Use::contents && term.name == "i") ||
+           (use == Use::argument && (is_buffer(term) || is_null(term.name)));
+  }
+
+  bool may_hold_word(const Term& term) const {
+    return term.kind == Kind::choice || names.params.contains(term.name);
+  }
+
+  void check_name(const Term& term) const {
+    if (is_known(term)) return;
+    if (is_buffer(term)) {
+      refuse(term, fmt::format("'{0}' is a buffer, not a number; `init` and `equals` can read "
+                               "{0}[i], and `show` can read max({0})",
+                               term.name));
+    }
+    if (term.name == "i")
+      refuse(term, "'i' is an element's index: only `init` and `equals` have it");
+    std::vector<std::string> known(names.params.begin(), names.params.end());
+    if (use == Use::argument) known.insert(known.end(), names.buffers.begin(), names.buffers.end());
+    if (use == Use::contents) known.emplace_back("i");
+    known.insert(known.end(), device_names.begin(), device_names.end());
+    refuse_name(expression, term, std::move(known));
+  }
+
+  void check_buffer(const Term& term) const {
+    if (is_buffer(term)) return;
+    refuse(term,
+           fmt::format("unknown buffer '{}'{}", term.name, suggest(term.name, names.buffers)));
+  }
+
+  void check(const Term& term, bool may_be_word) const {
+    if (term.kind == Kind::name && !may_be_word) check_name(term);
+    if (term.kind == Kind::random && use != Use::contents) {
+      refuse(term, "only `init` and `equals` can use random numbers");
+    }
+    if (term.kind == Kind::element && use != Use::contents) {
+      refuse(term, fmt::format("only `init` and `equals` can read an element; in `args`, a place "
+                               "in a buffer is written {} + 4",
+                               term.name));
+    }
+    if (term.kind == Kind::aggregate && use != Use::figure) {
+      refuse(term,
+             "only `show` can take min, max or sum of a buffer; elsewhere min and max take "
+             "two or more numbers");
+    }
+    if (term.kind == Kind::element || term.kind == Kind::aggregate) check_buffer(term);
+    for (std::size_t k = 0; k < term.operands.size(); ++k) {
+      const bool is_branch = term.kind == Kind::choice && k > 0;
+      const bool is_compared = term.op >= Op::less && may_hold_word(term.operands[1 - k]);
+      check(term.operands[k],
+            (is_branch && may_be_word) || is_compared || term.kind == Kind::size_of);
+    }
+  }
+};
+
+}  // namespace
+
+void check_names(const Expression& expression, Use use, const Names& names) {
+  Checker{expression, use, names}.check(*expression.root, use == Use::value);
+}
+
+void refuse_name(const Expression& expression, const Term& term, std::vector<std::string> known) {
+  std::ranges::sort(known);
+  known.erase(std::ranges::unique(known).begin(), known.end());
+  throw InputError(expression.position_of(term),
+                   fmt::format("unknown name '{}'{}", term.name, suggest(term.name, known)));
+}
+
+std::optional<bool> truth_of(std::string_view word) {
+  const std::string lower = to_lower(word);
+  if (lower != "true" && lower != "false") return std::nullopt;
+  return lower == "true";
+}
+
+bool is_null(std::string_view word) {
+  const std::string lower = to_lower(word);
+  return lower == "null" || lower == "nullptr";
+}
+
+std::optional<int> size_of_type(std::string_view word) {
+  if (const auto type = parse_element_type(word)) {
+    return size_of(*type);
+  }
+  if (word.empty() || word.back() < '1' || word.back() > '4') return std::nullopt;
+  const auto lane = parse_element_type(word.substr(0, word.size() - 1));
+  if (!lane) return std::nullopt;
+  return size_of(*lane) * (word.back() - '0');
+}
+
+}  // namespace gpuexp::expr

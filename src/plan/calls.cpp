@@ -1,0 +1,207 @@
+#include "plan/calls.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "config/function.h"
+#include "config/words.h"
+#include "values/words.h"
+
+namespace gpuexp::plan {
+namespace {
+
+using config::Expression;
+using config::Settings;
+
+// A real number keeps its decimal point, so that C++ reads it as one.
+std::string cpp_text(const Value& value) {
+  if (const auto* word = std::get_if<std::string>(&value)) return config::cpp_spelling(*word);
+  const std::string text = to_string(value);
+  const bool looks_whole = text.find_first_of(".e") == std::string::npos;
+  return std::holds_alternative<double>(value) && looks_whole ? text + ".0" : text;
+}
+
+std::string define_text(const Expression& expression, const expr::Scope& scope) {
+  std::string text = cpp_text(expr::value_of(expression, scope));
+  if (text.ends_with('\\') || text.find('\n') != std::string::npos ||
+      text.find("/*") != std::string::npos) {
+    expr::refuse(expression, scope, "would run past its macro's line", "; keep it to one line");
+  }
+  return text;
+}
+
+Source resolve_source(const Context& context) {
+  Source source{.file = context.file(*context.setting(&Settings::source))};
+  const auto define = [&](const std::string& name, std::string text) {
+    std::erase_if(source.defines, [&](const auto& earlier) { return earlier.first == name; });
+    source.defines.emplace_back(name, std::move(text));
+  };
+  const config::Flags* flags = context.setting(&Settings::flags);
+  for (const Settings* layer : context.layers) {
+    if (layer->flags && &*layer->flags == flags) {
+      source.include_directories = flags->include_directories;
+      source.flags = flags->others;
+      for (const auto& [name, text] : flags->defines) define(name, text);
+    }
+    for (const auto& [name, value] : layer->defines)
+      define(name, define_text(value, context.scope));
+  }
+  return source;
+}
+
+std::string resolve_function(const config::Function& function, const expr::Scope& scope) {
+  std::string name;
+  for (const auto& piece : function.pieces) {
+    const auto* expression = std::get_if<Expression>(&piece);
+    if (expression == nullptr) {
+      name += std::get<std::string>(piece);
+      continue;
+    }
+    // A kernel may share its name with a numeric parameter, as `stride` might.
+    const Value value = expr::value_of(*expression, scope);
+    const bool is_own_name = name.empty() && !std::holds_alternative<std::string>(value);
+    const auto* real = std::get_if<double>(&value);
+    name += is_own_name ? expression->text : real != nullptr ? to_string(value) : cpp_text(value);
+  }
+  if (config::is_cpp_name(name)) return name;
+  throw InputError(function.at, fmt::format("the parameters make this '{}', which is not a "
+                                            "function's name; change them",
+                                            name));
+}
+
+Dim3 resolve_extent(const config::Extent& extent, std::string_view what, const Context& context) {
+  Dim3 sizes{1, 1, 1};
+  std::ranges::transform(extent.sizes, sizes.begin(),
+                         [&](const Expression& size) { return context.whole(size, what, 1); });
+  return sizes;
+}
+
+Launch resolve_launch(const Context& context) {
+  const config::Extent& grid = *context.setting(&Settings::grid);
+  Launch launch{.grid = resolve_extent(grid, grid.in_threads ? "`threads`" : "a grid", context),
+                .block = resolve_extent(*context.setting(&Settings::block), "a block", context)};
+  if (grid.in_threads) {
+    std::ranges::transform(launch.grid, launch.block, launch.grid.begin(),
+                           [](auto threads, auto block) { return (threads - 1) / block + 1; });
+  }
+  if (const Expression* shared = context.setting(&Settings::shared)) {
+    launch.shared_bytes = context.whole(*shared, "`shared`", 0);
+  }
+  const Expression* cooperative = context.setting(&Settings::cooperative);
+  launch.cooperative = cooperative != nullptr && context.holds(*cooperative);
+  return launch;
+}
+
+void resolve_place(const expr::Place& place, const Expression& given, const Context& context,
+                   const std::vector<Buffer>& buffers, Argument& argument) {
+  if (argument.type) expr::refuse(given, context.scope, "is a pointer", "; leave out its type");
+  if (!place.buffer) return;
+  const Buffer& buffer = buffers[*place.buffer];
+  if (place.offset < 0 || place.offset > buffer.size) {
+    expr::refuse(
+        given, context.scope, fmt::format("points outside '{}'", buffer.name),
+        fmt::format("; its offset is {}, and must be from 0 to {}", place.offset, buffer.size));
+  }
+  argument.value = Argument::Pointer{*place.buffer, place.offset};
+}
+
+Argument resolve_argument(const config::Argument& given, const Context& context,
+                          const std::vector<Buffer>& buffers) {
+  Argument argument{.at = given.at};
+  if (!given.value) {
+    Argument::Fields fields;
+    fields.reserve(given.fields.size());
+    for (const config::Argument& field : given.fields) {
+      fields.push_back(resolve_argument(field, context, buffers));
+      argument.text += (fields.size() > 1 ? ", " : "") + fields.back().text;
+    }
+    argument.text = fmt::format("[{}]", argument.text);
+    argument.value = std::move(fields);
+    return argument;
+  }
+  argument.text = given.value->text;
+  if (given.type) argument.type = config::type_named(context.word(*given.type));
+  if (const auto place =
+          expr::place_of(*given.value, context.scope, context.outline.buffer_names)) {
+    resolve_place(*place, *given.value, context, buffers, argument);
+    return argument;
+  }
+  const expr::Number number = expr::number_of(*given.value, context.scope);
+  std::int64_t cell = 0;
+  if (argument.type && expr::store({&cell, *argument.type, 1}, 0, number) != expr::Fault::none) {
+    expr::refuse(*given.value, context.scope,
+                 fmt::format("does not fit {}", name_of(*argument.type)),
+                 "; change the value or the type");
+  }
+  argument.value = number.whole;
+  if (number.is_real) argument.value = number.real;
+  return argument;
+}
+
+Call resolve_call(const config::Step& step, const Context& context,
+                  const std::vector<Buffer>& buffers) {
+  using Kind = config::Step::Kind;
+  Call call{.kind = step.kind == Kind::kernel ? CallKind::kernel
+                    : step.kind == Kind::host ? CallKind::host
+                                              : CallKind::cpu,
+            .source = resolve_source(context),
+            .function = resolve_function(step.function, context.scope),
+            .at = step.function.at,
+            .args_at = step.function.at};
+  if (call.kind == CallKind::kernel) call.launch = resolve_launch(context);
+  if (const config::Argument* args = context.setting(&Settings::args)) {
+    call.args_at = args->at;
+    call.args.reserve(args->fields.size());
+    for (const auto& given : args->fields)
+      call.args.push_back(resolve_argument(given, context, buffers));
+  }
+  return call;
+}
+
+std::string limit_passed(const Launch& launch, const DeviceInfo& device) {
+  const auto within = [](const Dim3& size, const Dim3& limit) {
+    return std::ranges::equal(size, limit, std::less_equal());
+  };
+  const Dim3& block = launch.block;
+  if (static_cast<double>(block[0]) * block[1] * block[2] > device.max_threads_per_block) {
+    return fmt::format("a block of {} is over the device's limit of {} threads", to_string(block),
+                       device.max_threads_per_block);
+  }
+  if (!within(block, device.max_block)) {
+    return fmt::format("a block of {} is over the device's limit of {}", to_string(block),
+                       to_string(device.max_block));
+  }
+  if (!within(launch.grid, device.max_grid)) {
+    return fmt::format("a grid of {} is over the device's limit of {}", to_string(launch.grid),
+                       to_string(device.max_grid));
+  }
+  if (launch.shared_bytes <= device.max_shared_bytes_per_block) return {};
+  return fmt::format("{} bytes of shared memory are over the device's limit of {}",
+                     launch.shared_bytes, device.max_shared_bytes_per_block);
+}
+
+}  // namespace
+
+std::vector<Call> resolve_calls(const std::vector<config::Step>& steps, Context& context,
+                                const std::vector<Buffer>& buffers) {
+  std::vector<Call> calls;
+  for (const config::Step& step : steps) {
+    context.layers.push_back(&step.settings);
+    calls.push_back(resolve_call(step, context, buffers));
+    context.layers.pop_back();
+  }
+  return calls;
+}
+
+std::string limit_passed(const std::vector<Call>& calls, const DeviceInfo& device) {
+  for (const Call& call : calls) {
+    if (call.kind == CallKind::host && device.kind == DeviceKind::cpu) {
+      return fmt::format("needs a GPU: {} is a host function", call.function);
+    }
+    if (std::string limit = limit_passed(call.launch, device); !limit.empty()) return limit;
+  }
+  return {};
+}
+
+}  // namespace gpuexp::plan

@@ -1,0 +1,53 @@
+#include "plan/context.h"
+
+#include <fmt/core.h>
+
+#include "config/words.h"
+#include "values/words.h"
+
+namespace gpuexp::plan {
+namespace {
+
+[[noreturn]] void refuse_value(const config::Expression& expression, const expr::Scope& scope,
+                               const Value& value, const std::string& rule) {
+  const std::string text = to_string(value);
+  if (text == expression.text)
+    throw InputError(expression.at, fmt::format("{}, not {}", rule, text));
+  expr::refuse(expression, scope, "is " + text, ", but " + rule);
+}
+
+}  // namespace
+
+config::Text Context::word(const config::Expression& expression) const {
+  return {to_string(expr::value_of(expression, scope)), expression.at};
+}
+
+std::filesystem::path Context::file(const config::Path& path) const {
+  if (!path.found.empty()) return path.found;
+  const Value* value = expr::look_up(scope, path.written.text);
+  return config::find_file(
+      outline.experiment.directory,
+      {value == nullptr ? path.written.text : to_string(*value), path.written.at});
+}
+
+std::int64_t Context::whole(const config::Expression& expression, std::string_view what,
+                            std::int64_t least, std::int64_t most) const {
+  const std::int64_t value = expr::whole_of(expression, scope);
+  if (value >= least && value <= most) return value;
+  refuse_value(expression, scope, value,
+               value < least ? fmt::format("{} must be at least {}", what, least)
+                             : fmt::format("{} must be at most {}", what, most));
+}
+
+double Context::real(const config::Expression& expression, std::string_view what,
+                     double least) const {
+  const double value = expr::number_of(expression, scope).as_real();
+  if (value >= least) return value;
+  refuse_value(expression, scope, value, fmt::format("{} must be at least {}", what, least));
+}
+
+bool Context::holds(const config::Expression& condition) const {
+  return expr::number_of(condition, scope).is_true();
+}
+
+}  // namespace gpuexp::plan

@@ -1,0 +1,36 @@
+// The values of an experiment's settings at one point. Its functions throw InputError.
+#pragma once
+
+#include <array>
+#include <filesystem>
+
+#include "plan/outline.h"
+
+namespace gpuexp::plan {
+
+struct Context {
+  const Outline& outline;
+  expr::Scope scope;
+  // From the experiment's to a step's, which wins.
+  std::vector<const config::Settings*> layers;
+
+  // The innermost layer's value for a setting, or nothing.
+  template <typename T>
+  const T* setting(std::optional<T> config::Settings::* member) const {
+    for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer) {
+      if (const auto& value = (*layer)->*member) return &*value;
+    }
+    return nullptr;
+  }
+
+  config::Text word(const config::Expression& expression) const;
+  std::filesystem::path file(const config::Path& path) const;
+
+  // `what` names the value in a refusal: "a size".
+  std::int64_t whole(const config::Expression& expression, std::string_view what,
+                     std::int64_t least, std::int64_t most = INT64_MAX) const;
+  double real(const config::Expression& expression, std::string_view what, double least) const;
+  bool holds(const config::Expression& condition) const;
+};
+
+}  // namespace gpuexp::plan

@@ -1,0 +1,152 @@
+#include "plan/outline.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "config/params.h"
+#include "expr/names.h"
+#include "values/words.h"
+
+namespace gpuexp::plan {
+namespace {
+
+using config::Axis;
+using config::Expression;
+using NameSet = std::set<std::string_view>;
+
+bool uses_any(const Axis& axis, const NameSet& names) {
+  return std::ranges::any_of(config::expressions_of(axis), [&](const Expression* value) {
+    return std::ranges::any_of(value->names(), [&](auto name) { return names.contains(name); });
+  });
+}
+
+// The experiment's parameters that follow from `changed`, which gains their names.
+std::vector<const Axis*> followers(const config::Experiment& experiment, const NameSet& own,
+                                   NameSet& changed) {
+  std::vector<const Axis*> found;
+  for (const Axis& axis : experiment.params) {
+    const auto is_own = [&](const std::string& name) { return own.contains(name); };
+    if (changed.empty() || std::ranges::all_of(axis.names, is_own) || !uses_any(axis, changed))
+      continue;
+    if (axis.swept) {
+      throw InputError(axis.at, fmt::format("'{}' is swept over values that a variant's parameters "
+                                            "change; move it to that variant's `params`",
+                                            axis.names[0]));
+    }
+    changed.insert(axis.names[0]);
+    found.push_back(&axis);
+  }
+  return found;
+}
+
+// A variant's own parameters, and again those of the experiment that follow from them: with
+// `blocks: n / block`, a variant that sets `block` gets `blocks` to match.
+std::vector<const Axis*> axes_of(const config::Variant& variant,
+                                 const config::Experiment& experiment) {
+  std::vector<const Axis*> axes;
+  std::vector<const Axis*> stale;
+  NameSet own;
+  for (const Axis& axis : variant.params) {
+    NameSet stale_names;
+    for (const Axis* follower : stale) stale_names.insert(follower->names[0]);
+    if (uses_any(axis, stale_names)) axes.insert(axes.end(), stale.begin(), stale.end());
+    axes.push_back(&axis);
+    own.insert(axis.names.begin(), axis.names.end());
+    NameSet changed = own;
+    stale = followers(experiment, own, changed);
+  }
+  axes.insert(axes.end(), stale.begin(), stale.end());
+  return axes;
+}
+
+void check_shared_unchanged(const config::Experiment& experiment, const NameSet& changed) {
+  const auto check_name = [&](std::string_view name, const Position& at, std::string_view what) {
+    if (!changed.contains(name)) return;
+    throw InputError(
+        at, fmt::format("a variant's `params` change '{}', but cannot change {}, which all "
+                        "variants share; use a value that suits them all",
+                        name, what));
+  };
+  const auto check = [&](const Expression& expression, std::string_view what,
+                         bool has_index = false) {
+    for (const std::string_view name : expression.names()) {
+      if (!has_index || name != "i") check_name(name, expression.at, what);
+    }
+  };
+  const auto check_contents = [&](const config::Contents& contents, std::string_view what) {
+    if (const auto* path = std::get_if<config::Path>(&contents)) {
+      check_name(path->written.text, path->written.at, what);
+    } else {
+      check(std::get<Expression>(contents), what, true);
+    }
+  };
+  for (const config::Buffer& buffer : experiment.buffers) {
+    if (buffer.type) check(*buffer.type, "a buffer");
+    if (buffer.size) check(*buffer.size, "a buffer");
+    if (buffer.init) check_contents(*buffer.init, "a buffer");
+  }
+  for (const config::Symbol& symbol : experiment.symbols) check_contents(symbol.init, "a symbol");
+  for (const auto& [name, figure] : experiment.shows) check(figure, "a `show` column");
+}
+
+Member member_of(const config::Variant& variant, const expr::Scope& scope, std::size_t base) {
+  Member member{&variant, variant.name};
+  for (std::size_t k = base; k < scope.size(); ++k) {
+    const bool is_hidden = expr::look_up(scope, scope[k].first) != &scope[k].second;
+    if (!is_hidden) member.params.push_back(scope[k]);
+  }
+  for (const Axis& axis : variant.params) {
+    if (!axis.swept) continue;
+    for (const std::string& name : axis.names) {
+      member.name += fmt::format(".{}={}", name, to_string(*expr::look_up(scope, name)));
+    }
+  }
+  return member;
+}
+
+}  // namespace
+
+Outline::Outline(config::Experiment settled) : experiment(std::move(settled)) {
+  for (const config::Buffer& buffer : experiment.buffers) buffer_names.push_back(buffer.name);
+  std::vector<const Axis*> axes;
+  axes.reserve(experiment.params.size());
+  for (const Axis& axis : experiment.params) axes.push_back(&axis);
+  sweep = Sweep(std::move(axes), experiment.where);
+
+  NameSet changed;
+  for (const config::Variant& variant : experiment.variants) {
+    const auto own = axes_of(variant, experiment);
+    for (const Axis* axis : own) changed.insert(axis->names.begin(), axis->names.end());
+    families.push_back({&variant, Sweep(own, variant.where)});
+  }
+  check_shared_unchanged(experiment, changed);
+  if (experiment.reference) reference = Sweep(axes_of(*experiment.reference, experiment), {});
+}
+
+std::vector<Member> Outline::members(expr::Scope& scope) const {
+  std::vector<Member> found;
+  const std::size_t base = scope.size();
+  for (const Family& family : families) {
+    family.sweep.walk(scope, [&](const Coordinates&) {
+      found.push_back(member_of(*family.variant, scope, base));
+    });
+  }
+  return found;
+}
+
+const std::string& Outline::baseline(const std::vector<Member>& members) const {
+  const std::string& named = experiment.baseline.text;
+  const auto found =
+      std::ranges::find_if(members, [&](const Member& m) { return m.is_named(named); });
+  return found == members.end() ? named : found->name;
+}
+
+expr::Scope device_scope(const DeviceInfo& device) {
+  const auto& [sm_count, l2_bytes, warp_size] = expr::device_names;
+  return {{std::string(sm_count), std::int64_t{device.sm_count}},
+          {std::string(l2_bytes), device.l2_bytes},
+          {std::string(warp_size), std::int64_t{device.warp_size}}};
+}
+
+}  // namespace gpuexp::plan

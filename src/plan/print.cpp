@@ -1,0 +1,130 @@
+#include "plan/print.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <iterator>
+
+#include "support/text.h"
+#include "values/words.h"
+
+namespace gpuexp::plan {
+namespace {
+
+std::string describe(const Argument::Fields& arguments, const Point& point);
+
+std::string describe(const Argument& argument, const Point& point) {
+  const auto& value = argument.value;
+  if (const auto* whole = std::get_if<std::int64_t>(&value)) return to_string(*whole);
+  if (const auto* real = std::get_if<double>(&value)) return to_string(*real);
+  if (const auto* fields = std::get_if<Argument::Fields>(&value)) {
+    return fmt::format("{{{}}}", describe(*fields, point));
+  }
+  const auto* pointer = std::get_if<Argument::Pointer>(&value);
+  if (pointer == nullptr) return "null";
+  const std::string& name = point.buffers[pointer->buffer].name;
+  return pointer->offset == 0 ? name : fmt::format("{} + {}", name, pointer->offset);
+}
+
+std::string describe(const Argument::Fields& arguments, const Point& point) {
+  std::vector<std::string> parts(arguments.size());
+  std::ranges::transform(arguments, parts.begin(),
+                         [&](const auto& a) { return describe(a, point); });
+  return join(parts, ", ");
+}
+
+std::string describe(const Call& call, const Point& point) {
+  std::string text = fmt::format("{}({})  ", call.function, describe(call.args, point));
+  const auto out = std::back_inserter(text);
+  if (call.kind == CallKind::kernel) {
+    fmt::format_to(out, "grid {}, block {}", to_string(call.launch.grid),
+                   to_string(call.launch.block));
+  } else {
+    text += call.kind == CallKind::host ? "host function" : "on the CPU";
+  }
+  if (call.launch.shared_bytes > 0) fmt::format_to(out, ", shared {} B", call.launch.shared_bytes);
+  if (call.launch.cooperative) text += ", cooperative";
+  for (const auto& [name, value] : call.source.defines) fmt::format_to(out, ", {}={}", name, value);
+  for (const std::string& flag : call.source.flags) fmt::format_to(out, " {}", flag);
+  return text;
+}
+
+std::string describe_memory(const Point& point) {
+  std::vector<std::string> buffers;
+  buffers.reserve(point.buffers.size());
+  for (const Buffer& buffer : point.buffers) {
+    buffers.push_back(fmt::format("{} {}[{}]", buffer.name, name_of(buffer.type), buffer.size));
+  }
+  if (buffers.empty()) return "no buffers";
+  return fmt::format("{}; {} with copies", join(buffers, ", "),
+                     format_bytes(memory_needed_bytes(point)));
+}
+
+std::string describe(const Point& point) {
+  std::size_t width =
+      point.reference.empty() ? display_width("memory") : display_width("reference");
+  for (const Variant& variant : point.variants)
+    width = std::max(width, display_width(variant.name));
+
+  std::string text =
+      fmt::format("  {}\n", point.params.empty() ? "no parameters" : to_string(point.params));
+  const auto line = [&](std::string_view label, std::string_view rest) {
+    fmt::format_to(std::back_inserter(text), "    {:{}}  {}\n", label, width, rest);
+  };
+  const auto lines = [&](std::string_view label, const std::vector<Call>& calls) {
+    for (const Call& call : calls) line(&call == calls.data() ? label : "", describe(call, point));
+  };
+  line("memory", describe_memory(point));
+  lines("setup", point.setup);
+  lines("reference", point.reference);
+  for (const Variant& variant : point.variants) {
+    lines(variant.name, variant.calls);
+    if (!variant.skipped.empty()) line("", "skipped: " + variant.skipped);
+  }
+  return text;
+}
+
+std::string counted(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+// Works out every point, so it also finds the first bad one.
+std::string summarise(const Plan& plan) {
+  std::size_t rows = 0;
+  std::size_t skipped = 0;
+  std::int64_t most_bytes = 0;
+  for (std::size_t k = 0; k < plan.size(); ++k) {
+    const Point point = plan.point(k);
+    const std::size_t runnable = std::ranges::count(point.variants, "", &Variant::skipped);
+    rows += point.variants.size();
+    skipped += point.variants.size() - runnable;
+    if (runnable > 0) most_bytes = std::max(most_bytes, memory_needed_bytes(point));
+  }
+  return fmt::format("{}, {}{}; at most {} of memory on {}\n", counted(plan.size(), "point"),
+                     counted(rows, "row"), skipped > 0 ? fmt::format(" ({} skipped)", skipped) : "",
+                     format_bytes(most_bytes), plan.device().name);
+}
+
+}  // namespace
+
+void print(const Plan& plan, std::FILE* out) {
+  const auto write = [&](std::string_view text) {
+    if (std::fwrite(text.data(), 1, text.size(), out) != text.size())
+      throw_errno("cannot write the plan");
+  };
+  const std::string summary = summarise(plan);
+  auto heading = plan.experiments().begin();
+  for (std::size_t k = 0; k < plan.size(); ++k) {
+    const Point point = plan.point(k);
+    if (heading != plan.experiments().end() && heading->name == point.experiment) {
+      write(fmt::format("{}{}{}\n\n", heading->name, heading->question.empty() ? "" : ": ",
+                        heading->question));
+      ++heading;
+    }
+    write(describe(point) + '\n');
+  }
+  write(summary);
+  if (std::fflush(out) != 0) throw_errno("cannot write the plan");
+}
+
+}  // namespace gpuexp::plan

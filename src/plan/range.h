@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+
+#include "config/experiment.h"
+#include "expr/scope.h"
+
+namespace gpuexp::plan {
+
+// The values of a range, counted and reached without listing them.
+class Range {
+ public:
+  // Throws InputError for a range that never ends.
+  Range(const config::Range& range, const expr::Scope& scope);
+
+  std::size_t size() const { return size_; }  // saturates far past any plan's limit
+  Value operator[](std::size_t k) const;
+
+ private:
+  long double exact(std::size_t k) const;
+
+  // A long double holds every 64-bit integer and every double.
+  long double from_;
+  long double by_;
+  bool multiplies_;
+  bool starts_whole_;
+  bool stays_whole_;
+  std::size_t size_;
+};
+
+}  // namespace gpuexp::plan

@@ -1,0 +1,164 @@
+#include "plan/resolve.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "config/words.h"
+#include "plan/calls.h"
+#include "plan/contents.h"
+#include "support/text.h"
+
+namespace gpuexp::plan {
+namespace {
+
+using config::Expression;
+using config::Settings;
+
+constexpr int cpu_repetitions = 3;
+constexpr std::int64_t max_runs = 1'000'000;
+
+std::optional<int> resolve_repetitions(const Expression& given, const Context& context) {
+  const Value value = expr::value_of(given, context.scope);
+  const auto* word = std::get_if<std::string>(&value);
+  if (word == nullptr) return static_cast<int>(context.whole(given, "`repetitions`", 1, max_runs));
+  if (to_lower(*word) == "auto") return std::nullopt;
+  throw InputError(given.at, fmt::format("`repetitions` is a number or `auto`, not '{}'", *word));
+}
+
+double resolve_seconds(const Expression& given, std::string_view what, const Context& context) {
+  constexpr double longest_s = 1e6;  // keeps the clock's arithmetic in range
+  const double seconds = expr::number_of(given, context.scope).as_real();
+  if (seconds > 0) return std::min(seconds, longest_s);
+  throw InputError(given.at, fmt::format("{} must be more than 0 seconds, not {}", what, seconds));
+}
+
+Sampling resolve_sampling(const Context& context, const Options& options,
+                          const DeviceInfo& device) {
+  const config::Experiment& given = context.outline.experiment;
+  Sampling sampling;
+  if (given.warmup)
+    sampling.warmup = static_cast<int>(context.whole(*given.warmup, "`warmup`", 0, max_runs));
+  if (given.repetitions) sampling.repetitions = resolve_repetitions(*given.repetitions, context);
+  if (given.budget) sampling.budget_s = resolve_seconds(*given.budget, "`budget`", context);
+  if (given.timeout) sampling.timeout_s = resolve_seconds(*given.timeout, "`timeout`", context);
+  if (given.seed) sampling.seed = expr::whole_of(*given.seed, context.scope);
+  if (given.margin) sampling.margin = context.real(*given.margin, "`margin`", 0);
+  if (sampling.margin >= 1) {
+    throw InputError(given.margin->at, "`margin` must be under 100%; write it like 2% or 0.02");
+  }
+  if (device.kind == DeviceKind::cpu) sampling.repetitions = cpu_repetitions;
+  if (options.repetitions) sampling.repetitions = options.repetitions;
+  sampling.warmup = options.warmup.value_or(sampling.warmup);
+  return sampling;
+}
+
+std::vector<Call> resolve_reference(Context context, const Point& point) {
+  const auto& reference = context.outline.experiment.reference;
+  if (!reference) return {};
+  context.outline.reference.bind({}, context.scope);
+  context.layers.push_back(&reference->settings);
+  return resolve_calls(reference->steps, context, point.buffers);
+}
+
+Variant resolve_variant(const Member& member, Context context, const Point& point) {
+  context.scope.insert(context.scope.end(), member.params.begin(), member.params.end());
+  context.layers.push_back(&member.variant->settings);
+  const auto work = [&](auto setting, std::string_view what) -> std::optional<double> {
+    const Expression* given = context.setting(setting);
+    return given == nullptr ? std::nullopt : std::optional(context.real(*given, what, 0));
+  };
+  Variant variant{.name = member.name,
+                  .family = member.variant->name,
+                  .params = member.params,
+                  .calls = resolve_calls(member.variant->steps, context, point.buffers),
+                  .rules = resolve_rules(context, point),
+                  .work = {work(&Settings::bytes, "`bytes`"), work(&Settings::flops, "`flops`"),
+                           work(&Settings::items, "`items`")}};
+  if (const Expression* cache = context.setting(&Settings::cache)) {
+    variant.cache = static_cast<Cache>(config::caches.index_of(context.word(*cache)));
+  }
+  return variant;
+}
+
+Variant twin_at(const Revision& revision, Variant variant) {
+  variant.name += '@' + revision.name;
+  variant.family += '@' + revision.name;
+  variant.from_revision = true;
+  for (Call& call : variant.calls) {
+    call.source.file = revision.locate(call.source.file);
+    for (auto& directory : call.source.include_directories) directory = revision.locate(directory);
+  }
+  return variant;
+}
+
+std::vector<Claim> resolve_claims(const Context& context, const std::vector<Member>& members,
+                                  const std::string& baseline) {
+  const auto exists = [&](const std::string& name) {
+    return std::ranges::any_of(members,
+                               [&](const Member& member) { return member.is_named(name); });
+  };
+  const auto holds = [&](const Expression& condition) { return context.holds(condition); };
+  std::vector<Claim> claims;
+  int index = 0;
+  for (const config::Claim* given : context.outline.claims) {
+    Claim claim{index++, given->says, given->variant.text, given->is,
+                given->than ? given->than->text : baseline};
+    if (!std::ranges::all_of(given->where, holds) || !exists(claim.variant) || !exists(claim.than))
+      continue;
+    if (given->by) claim.by = context.real(*given->by, "`by`, a factor such as 1.1 for 10%,", 1);
+    claims.push_back(std::move(claim));
+  }
+  return claims;
+}
+
+// Marks what is too big for the device. False if the buffers are.
+bool apply_limits(Point& point, const DeviceInfo& device) {
+  const std::int64_t needed_bytes = memory_needed_bytes(point);
+  const bool fits = needed_bytes <= device.memory_bytes;
+  std::string shared = limit_passed(point.setup, device);
+  if (!shared.empty()) shared += ", in `setup`";
+  if (!fits) {
+    shared =
+        fmt::format("the buffers and their copies need {}, over the device's limit of {} of memory",
+                    format_bytes(needed_bytes), format_bytes(device.memory_bytes));
+  }
+  for (Variant& variant : point.variants) {
+    variant.skipped = limit_passed(variant.calls, device);
+    if (variant.skipped.empty() || !fits) variant.skipped = shared;
+  }
+  return fits;
+}
+
+}  // namespace
+
+Point resolve(const Outline& outline, std::size_t index, const Options& options,
+              const DeviceInfo& device) {
+  Context context{outline, device_scope(device), {&outline.experiment.settings}};
+  const auto device_names = std::ssize(context.scope);
+  const std::size_t rank = outline.sweep.rank();
+  outline.sweep.bind(std::span(outline.coordinates).subspan(index * rank, rank), context.scope);
+
+  Point point{.experiment = outline.experiment.name,
+              .params = Params(context.scope.begin() + device_names, context.scope.end()),
+              .sampling = resolve_sampling(context, options, device)};
+  resolve_contents(context, point);
+  point.setup = resolve_calls(outline.experiment.setup, context, point.buffers);
+  point.reference = resolve_reference(context, point);
+
+  const std::vector<Member> members = outline.members(context.scope);
+  point.baseline = outline.baseline(members);
+  point.claims = resolve_claims(context, members, point.baseline);
+  for (const Member& member : members) {
+    if (member.name != point.baseline && !outline.kept.contains(member.name)) continue;
+    Variant variant = resolve_variant(member, context, point);
+    if (options.against) {
+      variant.baseline = point.variants.emplace_back(twin_at(*options.against, variant)).name;
+    }
+    point.variants.push_back(std::move(variant));
+  }
+  if (apply_limits(point, device)) try_programs(point);
+  return point;
+}
+
+}  // namespace gpuexp::plan
