@@ -63,6 +63,7 @@ class Guesser {
     }
     add_symbols();
     std::vector<std::string> terms;
+    terms.reserve(traffic_.size());
     for (const auto& [size, bytes] : traffic_) terms.push_back(scaled(bytes, size));
     guess_.bytes = join(terms, " + ");
     return std::move(guess_);

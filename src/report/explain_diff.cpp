@@ -26,7 +26,8 @@ std::string without_numbering(const std::string& line) {
     if (numbered && c >= '0' && c <= '9') continue;
     plain += c;
     const bool in_word = std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '%' || c == '.';
-    word = in_word ? word + c : "";
+    word += c;
+    if (!in_word) word.clear();
   }
   return plain;
 }

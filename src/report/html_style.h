@@ -47,8 +47,11 @@ figure { position: relative; max-width: 100%; margin: 0; overflow-x: auto;
   background: var(--paper); border-radius: 8px; box-shadow: 0 0 0 1px var(--rule) }
 figure svg { display: block }
 figure .plot .paper { stroke: none }
-figcaption { position: absolute; top: 13px; right: 18px; font-size: 12px }
-@media (min-width: 700px) { figure svg { max-width: 100%; height: auto } }
+figcaption { margin: 0 18px 10px; font-size: 12px }
+@media (min-width: 700px) {
+  figure svg { max-width: 100%; height: auto }
+  figcaption { position: absolute; top: 13px; right: 0 }
+}
 table { width: 100%; border-collapse: collapse; font-size: 14px; font-variant-numeric: tabular-nums }
 th, td { padding: 5px 16px 5px 0; text-align: left; vertical-align: baseline; overflow-wrap: break-word }
 th { font-weight: 600; white-space: nowrap }

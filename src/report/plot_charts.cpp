@@ -73,7 +73,7 @@ void draw_interval(Svg& svg, Spot low, Spot high, Spot cap, const std::string& s
 
 void draw_panel(Svg& svg, const CurveChart& chart, const CurveChart::Panel& panel, const Axis& y,
                 const Area& area) {
-  constexpr std::size_t most_markers = 24;  // on one curve
+  constexpr std::size_t most_markers = 40;  // on one curve
   const double span = area.right - area.left;
   const double inset = chart.joined ? 16 : span / 2 / static_cast<double>(chart.x.ticks.size());
   const auto x_of = [&](double v) {
@@ -97,16 +97,17 @@ void draw_panel(Svg& svg, const CurveChart& chart, const CurveChart::Panel& pane
     const double aside =
         chart.joined ? 0 : place * std::min(inset * 1.4, 16.0 * panel.curves.size());
     std::vector<Spot> spots;
-    for (const auto& mark : marks) {
-      const double x = x_of(mark.x) + aside;
-      spots.push_back({x, y_of(mark.y.value)});
-      if (!mark.y.bounded()) continue;
-      draw_interval(svg, {x, y_of(mark.y.low)}, {x, y_of(mark.y.high)}, {3, 0}, Svg::ink(ink));
-    }
+    spots.reserve(marks.size());
+    for (const auto& mark : marks) spots.push_back({x_of(mark.x) + aside, y_of(mark.y.value)});
     if (chart.joined && spots.size() > 1) svg.line(spots, "curve " + Svg::ink(ink));
     const std::size_t stride = chart.joined ? marks.size() / (most_markers + 1) + 1 : 1;
-    for (std::size_t at = 0; at < marks.size(); at += stride)
+    for (std::size_t at = 0; at < marks.size(); at += stride) {
+      if (const stats::Estimate& estimate = marks[at].y; estimate.bounded()) {
+        draw_interval(svg, {spots[at].x, y_of(estimate.low)}, {spots[at].x, y_of(estimate.high)},
+                      {3, 0}, Svg::ink(ink));
+      }
       svg.marker(spots[at], ink, marks[at].tip);
+    }
   }
 }
 

@@ -37,7 +37,7 @@ constexpr std::string_view shapes =
     ".plot .middle{text-anchor:middle}.plot .end{text-anchor:end}"
     ".plot .curve{stroke-width:1.8}.plot .interval{stroke-width:1.3}"
     ".plot path.marker{stroke-width:1.6;fill:currentColor;fill-opacity:.3}"
-    ".plot .dots{stroke-width:4;stroke-opacity:.55}.plot .bar{fill:currentColor;fill-opacity:.75}";
+    ".plot .dots{stroke-width:4;stroke-opacity:.7}.plot .bar{fill:currentColor;fill-opacity:.75}";
 
 // Plain rules rather than CSS variables, which drawing programs do not read.
 std::string colours(bool dark) {

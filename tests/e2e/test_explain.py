@@ -1,0 +1,85 @@
+"""`gpuexp explain` on real nvcc output, from SASS or PTX as the machine allows."""
+
+import re
+
+import pytest
+
+pytestmark = pytest.mark.nvcc
+
+SOURCE = """
+    __global__ void narrow(const float* in, float* out) { out[threadIdx.x] = in[threadIdx.x]; }
+    __global__ void again(const float* in, float* out) { out[threadIdx.x] = in[threadIdx.x]; }
+    __global__ void wide(const float4* in, float4* out) { out[threadIdx.x] = in[threadIdx.x]; }
+    __global__ void dead(const float* in, float* out) {
+      __shared__ float unread[32];
+      unread[threadIdx.x] = in[threadIdx.x];
+    }
+    template <int N>
+    __global__ void times(const float* in, float* out) {
+      static_assert(N > 0, "N is positive");
+      out[threadIdx.x] = N * in[threadIdx.x];
+    }
+"""
+
+
+def explain(project, variants, *arguments, params="{n: 128}", exit_code=0):
+    project.write("k.cu", SOURCE)
+    project.write(
+        "e.yaml",
+        f"""
+        source: k.cu
+        params: {params}
+        buffers: {{in: {{type: float, size: n, init: rand()}}, out: {{type: float, size: n}}}}
+        launch: {{grid: 1, block: 32}}
+        args: [in, out]
+        variants: {variants}
+        """,
+    )
+    done = project.gpuexp("explain", "e.yaml", "--arch", "sm_90", *arguments, exit_code=exit_code)
+    return done.stdout
+
+
+def test_facts_stand_side_by_side(project):
+    text = explain(project, "[narrow, wide]")
+    assert re.search(r"(SASS|PTX) +narrow +wide\n +registers +\d+ +\d+", text)
+    assert re.search(r"global load 32 +1 +-\n +global load 128 +- +1\n", text)
+    assert not re.search("identical|removed", text)
+
+
+def test_identical_and_removed_are_said_of_the_right_variants(project):
+    text = explain(project, "[narrow, again, dead]")
+    assert re.search(r"\n +again\n +identical machine code to narrow\n", text)
+    assert re.search(r"\n +dead\n +removed", text)
+    assert text.count("identical") == text.count("removed") == 1
+
+
+def test_points_with_the_same_code_are_shown_once(project):
+    text = explain(project, "[narrow, times<k>]", params="{k: [2, 3], n: [128, 256, 512]}")
+    assert text.count("registers") == text.count("the same at 2 more points") == 2
+
+
+def test_many_variants_and_steps_fit_the_terminal(project):
+    family = "{kernel: times<k>, params: {k: {from: 1, to: 30, step: 1}}}"
+    text = explain(
+        project, f"{{two: {{steps: [{{kernel: wide}}, {{kernel: narrow}}]}}, f: {family}}}"
+    )
+    assert max(map(len, text.splitlines())) <= 100
+    for title in ("two #1", "two #2", "f.k=30"):
+        assert re.search(rf"\n +{title} +\d", text)
+
+
+def test_a_variant_that_does_not_compile_costs_only_itself(project):
+    text = explain(project, "[narrow, times<0>]", exit_code=1)
+    assert "compile_error" in text
+    assert "N is positive" in text
+    assert re.search(r"registers +\d+", text)
+
+
+def test_the_listing_and_the_diff_show_the_instructions(project):
+    wide_load = r"(LDG.E.128|ld.global.v4)"
+    assert re.search(rf"\n  {wide_load}", explain(project, "[narrow, wide]", "--listing"))
+    diff = explain(project, "[narrow, wide]", "--diff")
+    assert "\n--- narrow" in diff
+    assert re.search(rf"\n\+  {wide_load}", diff)
+    assert re.search(r"\n-  (LDG.E |ld.global.f32)", diff)
+    assert not re.search(r"\n[-+]  (EXIT|ret)", diff)

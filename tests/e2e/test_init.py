@@ -1,0 +1,114 @@
+"""`gpuexp init` prints an experiment that runs as it is."""
+
+import re
+
+import pytest
+
+INDEX = "int t = blockIdx.x * blockDim.x + threadIdx.x;"
+
+
+def start(project, source, name="k.cu"):
+    """The experiment without its comments, and the rows of its run."""
+    project.write(name, source)
+    text = project.gpuexp("init", name).stdout
+    project.write("e.yaml", text)
+    rows = project.rows("e.yaml")
+    assert {row["status"] for row in rows} == {"ok"}
+    return re.sub(" +#.*", "", text), rows
+
+
+def test_kernels_with_one_signature_are_variants_of_one_experiment(project):
+    text, rows = start(
+        project,
+        f"""
+        __global__ void saxpy(int n, float a, const float* x, float* y) {{
+          {INDEX} if (t < n) y[t] += a * x[t];
+        }}
+        namespace fast {{
+        static __global__ void __launch_bounds__(256)
+        saxpy(int count, float alpha, const float* __restrict__ in, float* __restrict__ out) {{
+          {INDEX} if (t < count) out[t] = fmaf(alpha, in[t], out[t]);
+        }}
+        }}
+        extern "C" __global__ void widen(const unsigned char* in, double* out, size_t items) {{
+          {INDEX} if (t < items) out[t] = in[t];
+        }}
+        """,
+    )
+    assert [(row["experiment"], row["variant"]) for row in rows] == [
+        ("saxpy", "saxpy"),
+        ("saxpy", "fast_saxpy"),
+        ("widen", "widen"),
+    ]
+    assert "y: {type: float, size: n, init: rand()}" in text
+    assert "in: {type: uint8, size: items, init: floor(rand() * 100)}" in text
+    assert "out: {type: double, size: items}" in text
+    assert "bytes: 12 * n" in text
+
+
+def test_a_template_reduction_gets_parameters_and_shared_memory(project):
+    text, _ = start(
+        project,
+        """
+        template <class T, unsigned BLOCK_SIZE>
+        __global__ void block_sum(const T* in, T* sums, T* total, unsigned len) {
+          extern __shared__ T part[];
+          unsigned t = threadIdx.x, i = blockIdx.x * BLOCK_SIZE + t;
+          part[t] = i < len ? in[i] : 0;
+          for (unsigned s = BLOCK_SIZE / 2; s > 0; s /= 2) {
+            __syncthreads();
+            if (t < s) part[t] += part[t + s];
+          }
+          if (t == 0) sums[blockIdx.x] = part[0];
+          if (t == 0) atomicAdd(total, 1);
+        }
+        """,
+    )
+    assert "block_sum<T, BLOCK_SIZE>" in text
+    assert "BLOCK_SIZE: block" in text
+    assert "shared: block * sizeof(T)" in text
+    assert "sums: {type: T, size: ceil(len / block)}" in text
+    assert "total: {type: T, size: 1, init: 0}" in text
+
+
+def test_a_tiled_kernel_gets_a_2d_launch_of_its_tile(project):
+    text, rows = start(
+        project,
+        """
+        #define TILE 8
+        typedef float real;
+        __constant__ real gain[1];
+        __global__ void shade(const real* in, real* out, int rows, int cols) {
+          __shared__ real tile[TILE][TILE];
+          int x = blockIdx.x * TILE + threadIdx.x, y = blockIdx.y * TILE + threadIdx.y;
+          tile[threadIdx.y][threadIdx.x] = in[y * cols + x];
+          out[y * cols + x] = tile[threadIdx.y][threadIdx.x] * gain[0];
+        }
+        """,
+    )
+    assert "threads: [cols, rows]" in text
+    assert "gain: rand()" in text
+    assert rows[0]["launch_block"] == "8x8x1"
+
+
+def test_names_that_mean_something_else_and_odd_paths_come_out_right(project):
+    text, _ = start(
+        project,
+        f"""
+        __global__ void scale(const float4* null, float* y, float* block, int i, float min,
+                              float scale, bool on, float2 half, int, int n) {{
+          {INDEX} if (t < n) y[t] = block[t] = null[t].w * scale + min + i + on + half.y;
+        }}
+        """,
+        name="it's #1: [été].cu",
+    )
+    assert "args: [null_, y, block, i_, min_, scale2, on_, [half_, half_], arg, n]" in text
+    assert "null_: {type: float, size: 4 * n" in text
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("k.cu", "defines no __global__"), ("gone.cu", "cannot read gone.cu")]
+)
+def test_a_file_without_kernels_is_refused(project, name, message):
+    project.write("k.cu", "__global__ void declared(int);\n// __global__ void k() {}")
+    assert message in project.gpuexp("init", name, exit_code=2).stderr
