@@ -44,7 +44,7 @@ class Sheet {
     // A spreadsheet would run these as formulas.
     const std::size_t start = field.find_first_not_of(" \n");
     if (start != std::string::npos && field.find_first_of("=+-@", start) == start) {
-      field.insert(0, "'");
+      field.insert(field.begin(), '\'');
     }
     const bool quote = field.find_first_of(",;\"\n") != std::string::npos;
     put(quote ? '"' + replace_all(std::move(field), "\"", "\"\"") + '"' : field);

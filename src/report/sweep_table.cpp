@@ -26,7 +26,7 @@ using results::RowJudgement;
 using Indices = std::vector<std::size_t>;
 
 constexpr std::size_t most_columns = 12;  // beyond these, a family is shown by its fastest member
-constexpr std::size_t most_notes = 20;
+constexpr std::size_t most_notes = 12;    // for each status
 
 // Which row of each point stands under which variant's name.
 class Layout {
@@ -143,39 +143,57 @@ void print_figures(Terminal& out, const Findings& findings, const Layout& layout
   }
 }
 
-// Each note once, with the variants and points that have it; failures first.
-void print_notes(Terminal& out, const Findings& findings, const Sweep& sweep) {
-  using Note = std::pair<int, std::string>;  // the status, negated so that `ok` sorts last
-  std::map<Note, std::map<std::string, Indices>> places;
+// The rows that have a note: all of these variants, at all of these points.
+struct Bearers {
+  bool ok;  // first, so that failures sort first
+  Status status;
+  std::vector<std::string> variants;
+  Indices points;
+
+  auto operator<=>(const Bearers&) const = default;
+};
+
+std::map<Bearers, std::vector<std::string>> gather_notes(const Findings& findings) {
+  std::map<std::pair<Status, std::string>, std::map<std::string, Indices>> places;
   for (std::size_t p = 0; p < findings.points.size(); ++p) {
     const auto& [point, judgement] = findings.points[p];
     std::vector<std::vector<std::string>> all = notes(*point, judgement);
     for (std::size_t i = 0; i < all.size(); ++i) {
       const Row& row = point->rows[i];
-      for (std::string& text : all[i]) {
-        places[{-static_cast<int>(row.status), std::move(text)}][row.name].push_back(p);
-      }
+      for (std::string& text : all[i]) places[{row.status, std::move(text)}][row.name].push_back(p);
     }
   }
-  std::size_t count = 0;
+  std::map<Bearers, std::vector<std::string>> gathered;
   for (const auto& [note, by_variant] : places) {
+    const auto& [status, text] = note;
     std::map<Indices, std::vector<std::string>> variants;
     for (const auto& [name, points] : by_variant) variants[points].push_back(name);
-    const auto status = static_cast<Status>(-note.first);
     for (const auto& [points, names] : variants) {
-      if (count++ >= most_notes) continue;
-      if (count == 1) out.gap();
-      const bool all = names.size() > 2 && names.size() == sweep.variants.size();
-      out.paragraph({fmt::format("{}{} at {}:", all ? "Every variant" : listed(names),
-                                 status == Status::ok ? "" : fmt::format(", {}", name_of(status)),
-                                 places_of(findings, sweep, points))},
-                    2);
-      out.paragraph({note.second, Style::warning}, 6);
+      gathered[{status == Status::ok, status, names, points}].push_back(text);
     }
   }
-  if (count > most_notes) {
-    out.paragraph({counted(count - most_notes, "more note") + ": --csv has them all.", Style::dim},
+  return gathered;
+}
+
+void print_notes(Terminal& out, const Findings& findings, const Sweep& sweep) {
+  std::map<Status, std::size_t> groups;
+  std::size_t left_out = 0;
+  out.gap();
+  for (const auto& [bearers, texts] : gather_notes(findings)) {
+    if (groups[bearers.status]++ >= most_notes) {
+      left_out += texts.size();
+      continue;
+    }
+    const auto& names = bearers.variants;
+    const bool all = names.size() > 2 && names.size() == sweep.variants.size();
+    out.paragraph({fmt::format("{}{} at {}:", all ? "Every variant" : listed(names),
+                               bearers.ok ? "" : fmt::format(", {}", name_of(bearers.status)),
+                               places_of(findings, sweep, bearers.points))},
                   2);
+    for (const std::string& text : texts) out.paragraph({text, Style::warning}, 6);
+  }
+  if (left_out > 0) {
+    out.paragraph({counted(left_out, "more note") + ": --csv has them all.", Style::dim}, 2);
   }
 }
 

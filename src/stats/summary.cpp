@@ -7,10 +7,6 @@
 namespace gpuexp::stats {
 namespace {
 
-double median_of_sorted(Samples sorted) {
-  return std::midpoint(sorted[(sorted.size() - 1) / 2], sorted[sorted.size() / 2]);
-}
-
 // The largest k for which the k-th smallest and k-th largest of n samples enclose the median often
 // enough, or 0. How many samples fall under the median is binomial, so this widens a range from the
 // middle of that distribution until it holds all but `error_rate`.
@@ -30,16 +26,20 @@ std::size_t enclosing_rank(std::size_t n, double error_rate) {
 }  // namespace
 
 double median(Samples samples) {
-  std::vector<double> sorted(samples.begin(), samples.end());
-  std::ranges::sort(sorted);
-  return median_of_sorted(sorted);
+  std::vector<double> copy(samples.begin(), samples.end());
+  const auto upper = copy.begin() + std::ssize(copy) / 2;
+  std::ranges::nth_element(copy, upper);
+  return copy.size() % 2 == 1 ? *upper
+                              : std::midpoint(*std::max_element(copy.begin(), upper), *upper);
 }
 
 Estimate estimate_median(std::vector<double> samples, double error_rate) {
   std::ranges::sort(samples);
   const std::size_t rank = enclosing_rank(samples.size(), error_rate);
-  if (rank == 0) return {.value = median_of_sorted(samples)};
-  return {median_of_sorted(samples), samples[rank - 1], samples[samples.size() - rank]};
+  const double value =
+      std::midpoint(samples[(samples.size() - 1) / 2], samples[samples.size() / 2]);
+  if (rank == 0) return {.value = value};
+  return {value, samples[rank - 1], samples[samples.size() - rank]};
 }
 
 Summary summarise(Samples samples, double error_rate) {

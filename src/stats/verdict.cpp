@@ -17,6 +17,11 @@ struct Pairs {
   std::vector<double> excess_ns;
   std::vector<double> speedups;
 
+  explicit Pairs(std::size_t count) {
+    excess_ns.reserve(count);
+    speedups.reserve(count);
+  }
+
   void add(double baseline_ns, double variant_ns, const Rule& rule) {
     excess_ns.push_back(variant_ns - baseline_ns);
     speedups.push_back(at_least_a_tick(baseline_ns, rule) / at_least_a_tick(variant_ns, rule));
@@ -66,7 +71,7 @@ std::string_view name_of(Verdict verdict) {
 
 Contrast contrast_paired(Samples baseline_ns, Samples variant_ns, const Rule& rule) {
   const std::size_t rounds = std::min(baseline_ns.size(), variant_ns.size());
-  Pairs pairs;
+  Pairs pairs(rounds);
   for (std::size_t i = 0; i < rounds; ++i) pairs.add(baseline_ns[i], variant_ns[i], rule);
   return decide(estimate_median(std::move(pairs.excess_ns), rule.error_rate),
                 estimate_median(std::move(pairs.speedups), rule.error_rate),
@@ -76,7 +81,7 @@ Contrast contrast_paired(Samples baseline_ns, Samples variant_ns, const Rule& ru
 Contrast contrast_unpaired(Samples baseline_ns, Samples variant_ns, const Rule& rule) {
   const std::vector<double> baselines = thinned(baseline_ns);
   const std::vector<double> variants = thinned(variant_ns);
-  Pairs pairs;
+  Pairs pairs(baselines.size() * variants.size());
   for (const double baseline : baselines) {
     for (const double variant : variants) pairs.add(baseline, variant, rule);
   }

@@ -126,6 +126,15 @@ TEST(Table, SaysWhereAWinBecomesATie) {
              "The winner changes from a to a tie of a and b between n = 1.5 and 2.5.");
 }
 
+TEST(Table, GivesEachNoteOfASweepOnceWithItsPlaces) {
+  Results results = crossing();
+  for (const int p : {3, 4, 8, 9})
+    results.points[p].rows[1] = failed("b", Status::skipped, "too large");
+  for (Point& each : results.points) each.rows[0].checked = false;
+  EXPECT_HAS(flowing(shown(results)),
+             "b, skipped at n = 8 and 16: too large a at every point: unchecked");
+}
+
 Point tuning(std::int64_t n) {
   std::vector<Row> rows{timed("plain", 5e4)};
   for (std::int64_t tile = 0; tile < 500; ++tile) {
