@@ -93,9 +93,10 @@ class Layout {
 Cell time_cell(const Row& row, const RowJudgement& judged) {
   if (!judged.time_ns) return {std::string(name_of(row.status)), style_of(row.status)};
   const auto& contrast = judged.contrast;
-  return {fmt::format("{:>7}{}{}", format_time(judged.time_ns->median.value),
-                      judged.best ? "*" : " ", contrast ? " " + describe_briefly(*contrast) : ""),
-          contrast ? style_of(contrast->verdict) : Style::plain};
+  return {
+      fmt::format("{:>7}{}{}{}", format_time(judged.time_ns->median.value), judged.best ? "*" : " ",
+                  contrast ? " " : "", contrast ? describe_briefly(*contrast) : ""),
+      contrast ? style_of(contrast->verdict) : Style::plain};
 }
 
 void print_legend(Terminal& out, const Findings& findings) {
@@ -119,9 +120,9 @@ void print_figures(Terminal& out, const Findings& findings, const Layout& layout
   layout.print(out, "GB/s", Align::right, [](const Row&, const RowJudgement& judged) {
     const results::Rates& rates = judged.rates;
     if (!rates.bytes_per_s) return Cell{};
-    return Cell{
-        (rates.share_of_peak ? "(" + format_percent(*rates.share_of_peak) + " of peak) " : "") +
-        format_number(*rates.bytes_per_s / 1e9)};
+    const std::string rate = format_number(*rates.bytes_per_s / 1e9);
+    if (!rates.share_of_peak) return Cell{rate};
+    return Cell{fmt::format("({} of peak) {}", format_percent(*rates.share_of_peak), rate)};
   });
   layout.print(out, "GFLOP/s", Align::right, [](const Row&, const RowJudgement& judged) {
     return Cell{judged.rates.flops_per_s ? format_number(*judged.rates.flops_per_s / 1e9) : ""};
