@@ -26,6 +26,7 @@ include(cmake/Cuda.cmake)
 include(cmake/Targets.cmake)
 
 add_subdirectory(src)
+include(cmake/Install.cmake)
 if(GPUEXP_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,0 +1,22 @@
+# The program finds share/gpuexp from its own path, so these places are fixed within the prefix.
+install(TARGETS gpuexp DESTINATION bin)
+install(DIRECTORY configs kernels runtime schema DESTINATION share/gpuexp OPTIONAL
+        PATTERN ".*" EXCLUDE)
+install(DIRECTORY output/h100 DESTINATION share/gpuexp/output OPTIONAL)
+install(FILES packaging/gpuexp.1 DESTINATION share/man/man1)
+install(FILES packaging/gpuexp.bash DESTINATION share/bash-completion/completions RENAME gpuexp)
+install(FILES LICENSE README.md DESTINATION share/doc/gpuexp)
+install(DIRECTORY docs DESTINATION share/doc/gpuexp)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_CONTACT "The gpuexp project")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
+    "Takes a .cu file and a short YAML file, checks that the variants of a kernel are\nright, and says which is faster and why. Without a GPU it checks them on the CPU.")
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# Kernels are compiled at run time. The toolkit is only suggested, since the CPU device needs none.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "g++")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "cuda-toolkit, git, bash-completion")
+include(CPack)

@@ -1,0 +1,20 @@
+# Each file is one test, which drives the built program.
+find_program(PYTEST pytest)
+if(NOT PYTEST)
+  message(WARNING "The end-to-end tests are left out; install pytest and configure again.")
+  return()
+endif()
+
+file(GLOB files CONFIGURE_DEPENDS test_*.py)
+foreach(file ${files})
+  get_filename_component(name "${file}" NAME_WE)
+  string(REPLACE "test_" "e2e_" name "${name}")
+  add_test(NAME ${name} COMMAND "${PYTEST}" -q --color=no "${file}"
+           WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+  set_tests_properties(${name} PROPERTIES
+    ENVIRONMENT "GPUEXP=$<TARGET_FILE:gpuexp>;XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache"
+    SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in [^\n]*\n$")
+  if(name MATCHES "^e2e_gpu")  # timings need the GPU to themselves
+    set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
+  endif()
+endforeach()
