@@ -1,24 +1,22 @@
 # Bash completion for gpuexp.
 
 _gpuexp_options() {
-  local selecting="--set --only" reports="--csv --csv-style --html --plots"
+  local selecting="--set --only --device --against"
+  local reports="--csv --csv-style --html --plots --strict"
   case $1 in
-    run)
-      echo "$selecting $reports --device --repetitions --warmup --out --resume --shard" \
-        "--against --counters --once --strict"
-      ;;
+    run) echo "$selecting $reports --repetitions --warmup --out --resume --shard --counters --once" ;;
     plan) echo "$selecting" ;;
     explain) echo "$selecting --arch --listing --diff" ;;
-    report) echo "$reports --strict" ;;
+    report) echo "$reports" ;;
     compare) echo "--strict" ;;
     "") echo "--version" ;;
   esac
   echo "--help"
 }
 
-# The names at the start of the lines of `gpuexp list`.
+# Bundled files and their experiments. The list ends at an empty line.
 _gpuexp_bundled() {
-  "$1" list 2>/dev/null | sed -n 's/^\([a-z][a-z0-9/_-]*\)\(  .*\)\{0,1\}$/\1/p'
+  "$1" list 2>/dev/null | awk 'NF == 0 { exit } { print $1 }'
 }
 
 _gpuexp() {

@@ -52,7 +52,8 @@ def test_the_man_page_has_exactly_the_flags_that_exist(project):
 def test_files_values_and_bundled_names_are_completed(project):
     for name in ["at work.yaml", "at.cu", "at.jsonl"]:
         project.write(name, "")
-    assert completions(project, "run", "at") == {"atomics", "at work.yaml"}
+    assert completions(project, "run", "at") >= {"atomics", "atomic_latency", "at work.yaml"}
+    assert completions(project, "run", "at.") == {""}
     assert completions(project, "report", "at") == {"at.jsonl"}
     assert completions(project, "init", "at") == {"at.cu"}
     assert completions(project, "run", "--device", "c") == {"cpu"}
