@@ -230,6 +230,7 @@ std::string place_of(const Sweep& sweep, const results::Point& point) {
 
 std::string places_of(const Findings& findings, const Sweep& sweep,
                       const std::vector<std::size_t>& points) {
+  constexpr std::size_t longest = 200;  // characters that are still worth reading
   if (points.size() == findings.points.size()) return "every point";
   std::vector<bool> chosen(findings.points.size());
   for (const std::size_t p : points) chosen[p] = true;
@@ -246,7 +247,10 @@ std::string places_of(const Findings& findings, const Sweep& sweep,
   if (spans.size() == sweep.series.size() && all_equal(spans)) return spans[0];
   if (places.size() == 1) return places[0];
   for (std::string& place : places) place = fmt::format("({})", place);
-  return listed(places, 6);
+  std::string text = listed(places, 6);
+  if (text.size() <= longest) return text;
+  return fmt::format("{} of {} points, the first at {}", points.size(), findings.points.size(),
+                     place_of(sweep, *findings.points[points[0]].point));
 }
 
 Names winners(const Findings& findings, const Sweep& sweep) {

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "results/file.h"
 #include "results/judge.h"
@@ -47,8 +48,17 @@ void keep_copy(const fs::path& path, std::size_t strays) {
     copy = fmt::format("{}.{}.old", path.string(), i);
   }
   write_file(copy, read_file(path));
-  fmt::print(stderr, "{} has points that this run leaves out ({}); it is kept as {}\n",
+  fmt::print(stderr,
+             "{} has results that this run leaves out, at {} of its points; it is kept as {}\n",
              path.string(), strays, copy.string());
+}
+
+bool loses_rows(const Point& point, const PlannedPoint& planned) {
+  const std::unordered_set<std::string_view> names(planned.variants.begin(),
+                                                   planned.variants.end());
+  return !names.empty() && std::ranges::any_of(point.rows, [&](const Row& row) {
+    return is_timed(row) && !names.contains(row.name);
+  });
 }
 
 std::string place_of(const std::string& experiment, const Params& params) {
@@ -100,7 +110,7 @@ std::vector<bool> Writer::begin(const Header& header, const std::vector<PlannedP
   std::size_t strays = 0;
   for (Point& point : earlier_->points) {
     const auto [first, last] = places.equal_range(place_of(point.experiment, point.params));
-    if (first == last) ++strays;
+    if (first == last || loses_rows(point, planned[first->second])) ++strays;
     const auto place = std::find_if(first, last, [&](const auto& entry) {
       return !done[entry.second] && planned[entry.second].identity == point.identity;
     });

@@ -13,6 +13,7 @@ struct PlannedPoint {
   std::string identity;
   std::string experiment;
   Params params;
+  std::vector<std::string> variants;  // their names; if left empty, taken to be as before
 };
 
 // The one writer of a results file. However the program ends, the file is either absent or opens
@@ -25,7 +26,7 @@ class Writer {
 
   // Starts the file, given every point of the plan, and says which of those it already holds:
   // the points of `header.shard` that an earlier run measured without a failure and that have not
-  // changed. If that run had points which this one will not measure, its file is kept as a copy.
+  // changed. If that run had rows which this one will not measure, its file is kept as a copy.
   // Throws as the constructor does, and InputError for an earlier run on another device model.
   std::vector<bool> begin(const Header& header, const std::vector<PlannedPoint>& planned);
 

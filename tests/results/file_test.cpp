@@ -217,6 +217,16 @@ TEST_F(Files, ResumingANarrowerPlanKeepsTheOldFile) {
   EXPECT_EQ(read_file(path.string() + ".2.old"), text_of(sweep(2)));
 }
 
+TEST_F(Files, ResumingWithFewerVariantsKeepsTheOldFile) {
+  const Results results = run({point({timed("a", 1e4), timed("b", 1e4)})});
+  for (const std::vector<std::string>& variants :
+       {std::vector<std::string>{"b", "a", "c"}, {"a"}}) {
+    write("out.jsonl", text_of(results));
+    Writer(path, true).begin(results.header, {{"changed", "sum", {}, variants}});
+    EXPECT_EQ(fs::exists(path.string() + ".1.old"), variants.size() == 1);
+  }
+}
+
 TEST_F(Files, ResumingOnAnotherDeviceModelIsRefused) {
   write("out.jsonl", text_of(sweep(1)));
   Results elsewhere = sweep(1);
