@@ -120,10 +120,10 @@ void add_run(CLI::App& app, RunOptions& options, ExitCode& code) {
       ->needs(out);
   add_read(command, "--shard", "I/N", "Measure the I-th of N parts of the plan, from 0",
            [&options](const std::string& text) { options.shard = read_shard(text); });
-  auto* counters = command.add_flag("--counters{default}",
-                                    "Read hardware counters; --counters=METRIC,... names them");
-  auto* once = command.add_flag(
-      "--once", "Run one variant once in this process, for ncu or compute-sanitizer");
+  auto* counters = command.add_flag("--counters{default}")
+                       ->description("Read hardware counters; --counters=METRIC,... names them");
+  auto* once = command.add_flag("--once")->description(
+      "Run one variant once in this process, for ncu or compute-sanitizer");
   for (const char* other :
        {"--csv", "--html", "--plots", "--out", "--shard", "--counters", "--strict"}) {
     once->excludes(command.get_option(other));

@@ -1,5 +1,6 @@
 #include "report/explain.h"
 
+#include <algorithm>
 #include <map>
 
 #include "cli/commands.h"

@@ -74,7 +74,8 @@ class Nvcc : public Toolchain {
     }
     write_file(folder / inputs_file, inputs);
     for (std::size_t i = 0; i < includes.size(); ++i) {
-      done.output = replace_all(done.output, fmt::format("include-{}/", i), includes[i] / "");
+      done.output =
+          replace_all(done.output, fmt::format("include-{}/", i), includes[i].string() + '/');
     }
     return done;
   }

@@ -16,7 +16,7 @@ std::vector<results::PlannedPoint> identify(const plan::Plan& plan, const compil
     throw_if_interrupted();
     const plan::Point point = plan.point(i);
     std::vector<std::string> parts{fingerprint(point), plan.device().name, join(metrics, ",")};
-    for (const compile::Steps& steps : steps_to_compile(point, modules.device)) {
+    for (const compile::Steps& steps : compile::steps_to_compile(point, modules.device)) {
       for (const plan::Call& call : steps.calls)
         parts.push_back(modules.of(point, steps.calls, call).identity);
     }

@@ -7,6 +7,7 @@
 #include "measure/checker.h"
 #include "measure/rows.h"
 #include "measure/sampler.h"
+#include "values/words.h"
 
 namespace gpuexp::measure {
 namespace {
