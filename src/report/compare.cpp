@@ -150,8 +150,7 @@ void print_experiment(Terminal& out, const std::vector<Match>& matches, Comparer
   for (const Match& match : matches) {
     Grid::Line& line = grid.lines.emplace_back();
     for (const std::string& name : varying) {
-      const Value* value = value_of(match.either().point->params, name);
-      line.cells.push_back({value != nullptr ? to_short_string(*value) : ""});
+      line.cells.push_back({text_of(*match.either().point, name)});
     }
     line.cells.push_back({match.either().row->name});
     comparer.fill(match, line);

@@ -3,11 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
 #include <unordered_map>
 #include <unordered_set>
 
-#include "report/numbers.h"
 #include "report/phrases.h"
 #include "support/text.h"
 #include "values/words.h"
@@ -18,11 +16,6 @@ namespace {
 using results::Finding;
 using results::Findings;
 using Names = std::vector<std::string>;
-
-std::string text_of(const results::Point& point, const std::string& name) {
-  const Value* value = value_of(point.params, name);
-  return value != nullptr ? to_short_string(*value) : "-";
-}
 
 std::optional<double> number_of(const results::Point& point, const std::string& name) {
   const Value* value = value_of(point.params, name);
@@ -111,81 +104,16 @@ Names spans_of(const Findings& findings, const std::string& along, const Series&
   return spans;
 }
 
-bool all_equal(const Names& names) {
-  return std::ranges::adjacent_find(names, std::not_equal_to{}) == names.end();
-}
-
-// Neighbouring points with the same winners.
-struct Stretch {
-  Names winners;
-  const results::Point* first;
-  const results::Point* last;
-};
-
-// Nobody, where there was no contest.
-Names winners_at(const results::JudgedPoint& judged) {
-  Names names;
-  std::size_t entrants = 0;
-  for (std::size_t i = 0; i < judged.point->rows.size(); ++i) {
-    const results::Row& row = judged.point->rows[i];
-    if (judged.judgement.rows[i].best) names.push_back(row.name);
-    if (judged.judgement.rows[i].time_ns && row.checked && !row.from_revision) ++entrants;
-  }
-  return entrants > 1 ? names : Names{};
-}
-
-// With `past_ties`, a stretch goes on for as long as any one variant stays among the best.
-std::vector<Stretch> stretches_of(const Findings& findings, const Series& series, bool past_ties) {
-  std::vector<Stretch> stretches;
-  for (const std::size_t p : series.points) {
-    const results::Point* point = findings.points[p].point;
-    Names names = winners_at(findings.points[p]);
-    if (names.empty()) continue;
-    Names common = stretches.empty() ? Names{} : stretches.back().winners;
-    const bool unchanged = common == names;
-    if (past_ties) {
-      const std::unordered_set<std::string> now(names.begin(), names.end());
-      std::erase_if(common, [&](const std::string& name) { return !now.contains(name); });
-    }
-    if (past_ties ? !common.empty() : unchanged) {
-      stretches.back().winners = std::move(common);
-      stretches.back().last = point;
-    } else {
-      stretches.push_back({std::move(names), point, point});
-    }
-  }
-  return stretches;
-}
-
-std::string story_of(const Findings& findings, const Sweep& sweep, const Series& series) {
-  constexpr std::size_t most_stretches = 4;
-  std::vector<Stretch> stretches = stretches_of(findings, series, false);
-  const bool past_ties = stretches.size() >= most_stretches;
-  if (past_ties) stretches = stretches_of(findings, series, true);
-  if (stretches.empty()) return {};
-  if (stretches.size() == 1) {
-    const Names& names = stretches[0].winners;
-    if (names.size() > 1) return listed(names) + " are tied throughout.";
-    return names[0] + (past_ties ? " wins or ties throughout." : " wins throughout.");
-  }
-  const auto who = [](const Stretch& stretch) {
-    return (stretch.winners.size() > 1 ? "a tie of " : "") + listed(stretch.winners, 3);
-  };
-  std::string story = "the winner changes from " + who(stretches[0]);
-  for (std::size_t i = 1; i < std::min(stretches.size(), most_stretches); ++i) {
-    story += fmt::format(
-        "{} to {} between {} = {} and {}", i > 1 ? ", then" : "", who(stretches[i]), sweep.along,
-        text_of(*stretches[i - 1].last, sweep.along), text_of(*stretches[i].first, sweep.along));
-  }
-  if (stretches.size() <= most_stretches) return story + ".";
-  return fmt::format("{}, and {}.", story, counted(stretches.size() - most_stretches, "more time"));
-}
-
 }  // namespace
 
 const Value* value_of(const Params& params, const std::string& name) {
   const auto found = std::ranges::find(params, name, &Params::value_type::first);
   return found == params.end() ? nullptr : &found->second;
+}
+
+std::string text_of(const results::Point& point, const std::string& name) {
+  const Value* value = value_of(point.params, name);
+  return value != nullptr ? to_short_string(*value) : "-";
 }
 
 Sweep sweep_of(const Findings& findings) {
@@ -244,58 +172,15 @@ std::string places_of(const Findings& findings, const Sweep& sweep,
     const bool whole = std::ranges::all_of(series.points, [&](std::size_t p) { return chosen[p]; });
     places.push_back(to_string(series.fixed) + (whole ? "" : ", " + spans.back()));
   }
-  if (spans.size() == sweep.series.size() && all_equal(spans)) return spans[0];
+  if (spans.size() == sweep.series.size() &&
+      std::ranges::count(spans, spans[0]) == std::ssize(spans))
+    return spans[0];
   if (places.size() == 1) return places[0];
   for (std::string& place : places) place = fmt::format("({})", place);
   std::string text = listed(places, 6);
   if (text.size() <= longest) return text;
   return fmt::format("{} of {} points, the first at {}", points.size(), findings.points.size(),
                      place_of(sweep, *findings.points[points[0]].point));
-}
-
-Names winners(const Findings& findings, const Sweep& sweep) {
-  constexpr std::size_t most_lines = 12;
-  if (sweep.along.empty()) return {};
-  Names stories;
-  Names lines;
-  for (const Series& series : sweep.series) {
-    std::string story = story_of(findings, sweep, series);
-    if (story.empty()) continue;
-    lines.push_back(fmt::format("At {}, {}", to_string(series.fixed), story));
-    stories.push_back(std::move(story));
-  }
-  if (stories.size() == sweep.series.size() && all_equal(stories)) {
-    return {replace_all(stories[0], "the winner changes", "The winner changes")};
-  }
-  if (const std::size_t count = lines.size(); count > most_lines) {
-    lines.resize(most_lines - 1);
-    lines.push_back(fmt::format("The CSV's `best` column has the winners of {} more series.",
-                                count - lines.size()));
-  }
-  return lines;
-}
-
-std::vector<std::size_t> telling_points(const Findings& findings) {
-  // For each verdict, its largest factor. Among equals the last wins, as sizes tend to grow.
-  std::map<stats::Verdict, std::pair<double, std::size_t>> largest;
-  for (std::size_t p = 0; p < findings.points.size(); ++p) {
-    for (const results::RowJudgement& row : findings.points[p].judgement.rows) {
-      if (!row.contrast) continue;
-      const stats::Verdict verdict = row.contrast->verdict;
-      const bool differs = verdict == stats::Verdict::faster || verdict == stats::Verdict::slower;
-      const double size =
-          differs ? std::abs(std::log(row.contrast->speedup.value)) : row.time_ns->median.value;
-      auto& held = largest.try_emplace(verdict, size, p).first->second;
-      held = std::max(held, {size, p});
-    }
-  }
-  std::vector<std::size_t> points;
-  for (const auto& [verdict, place] : largest) {  // faster, slower, same, unclear
-    const bool wanted = verdict == stats::Verdict::unclear ? points.empty() : points.size() < 2;
-    if (wanted && std::ranges::count(points, place.second) == 0) points.push_back(place.second);
-  }
-  std::ranges::sort(points);
-  return points;
 }
 
 std::string grounds(const results::ClaimFindings& claim, const Findings& findings,

@@ -28,6 +28,9 @@ Sweep sweep_of(const results::Findings& findings);
 // Null if there is no such parameter.
 const Value* value_of(const Params& params, const std::string& name);
 
+// The parameter's value at that point, as a table shows it: "2^20", or "-" if it has none.
+std::string text_of(const results::Point& point, const std::string& name);
+
 // The point's place on the axes: "T = int, n = 2^20". Empty for a single point.
 std::string place_of(const Sweep& sweep, const results::Point& point);
 

@@ -63,10 +63,7 @@ class Layout {
       const auto& [point, judgement] = findings_.points[p];
       auto& cells = grid.lines.emplace_back().cells;
       cells.resize(grid.columns.size());
-      for (std::size_t k = 0; k < keys.size(); ++k) {
-        const Value* value = value_of(point->params, keys[k]);
-        if (value != nullptr) cells[k].text = to_short_string(*value);
-      }
+      for (std::size_t k = 0; k < keys.size(); ++k) cells[k].text = text_of(*point, keys[k]);
       for (const auto& [c, i] : rows_[p]) {
         cells[keys.size() + c] = fill(point->rows[i], judgement.rows[i]);
         any |= !cells[keys.size() + c].text.empty();

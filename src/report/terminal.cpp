@@ -61,7 +61,8 @@ std::vector<std::size_t> measure(Grid& grid) {
   }
   for (std::size_t c = 0; c < widths.size(); ++c) {
     grid.columns[c].title = one_line(grid.columns[c].title);
-    if (widths[c] > 0) widths[c] = std::max(widths[c], display_width(grid.columns[c].title));
+    if (widths[c] == 0 && c >= grid.key_columns) continue;
+    widths[c] = std::max(widths[c], display_width(grid.columns[c].title));
   }
   return widths;
 }

@@ -174,6 +174,13 @@ TEST(Table, FitsLongNamesManyColumnsAndManyParameters) {
   fitting(compare(results, results, false).table);
 }
 
+TEST(Table, TakesEmptyNames) {
+  const Results results =
+      run({point({timed("", 1e4)}, {{"n", 1.0}}), point({timed("", 1e4)}, {{"n", 2.0}})});
+  EXPECT_HAS(shown(results), "10.0 µs");
+  EXPECT_HAS(compare(results, results, false).table, "same");
+}
+
 TEST(Table, NamesWhatIsMissing) {
   Results results = block_sum();
   results.header.plan_points = 4;
