@@ -44,6 +44,10 @@
 
 #include "gpuexp/entries.h"
 
+// The linker drops whatever is not exported or used, and gpuexp reads the entries from the file.
+#undef GPUEXP_STORAGE
+#define GPUEXP_STORAGE __attribute__((used, visibility("default")))
+
 namespace gpuexp {
 
 // There are no streams or cuBLAS handles here, but a host function that takes one must still link.
