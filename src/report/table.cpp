@@ -18,12 +18,13 @@ using results::Findings;
 
 // "NVIDIA H100 80GB HBM3, cold L2, n = 2^24".
 std::string setting_of(const DeviceInfo& device, const Findings& findings, const Sweep& sweep) {
-  std::vector<std::string> parts{device_title(device)};
+  const bool on_cpu = device.kind == DeviceKind::cpu;
+  std::vector<std::string> parts{on_cpu ? "CPU times (they tell nothing of a GPU)" : device.name};
   std::set<Cache> caches;
   for (const results::JudgedPoint& judged : findings.points) {
     for (const results::Row& row : judged.point->rows) caches.insert(row.cache);
   }
-  if (device.kind != DeviceKind::cpu && caches.size() == 1) {
+  if (!on_cpu && caches.size() == 1) {
     parts.push_back(fmt::format("{} L2", name_of(*caches.begin())));
   }
   if (!sweep.constants.empty()) parts.push_back(to_string(sweep.constants));
