@@ -3,6 +3,13 @@ target_include_directories(gpuexp_settings INTERFACE "${PROJECT_SOURCE_DIR}/src"
 target_link_libraries(gpuexp_settings INTERFACE fmt::fmt)
 # Designated initialisers leave out the members whose defaults are right.
 set(warnings -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13
+   AND CMAKE_BUILD_TYPE MATCHES "^Rel")
+  list(APPEND warnings -Wno-restrict)  # it misfires on "text" + std::string when optimising
+endif()
+if(fmt_VERSION VERSION_GREATER_EQUAL 12.2)  # keep fmt::format in the light header
+  target_compile_definitions(gpuexp_settings INTERFACE FMT_DEPRECATED_HEAVY_CORE)
+endif()
 if(GPUEXP_WERROR)
   list(APPEND warnings -Werror)
 endif()

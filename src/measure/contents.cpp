@@ -25,9 +25,10 @@ void fill_from(device::Device& device, const expr::View& to, const expr::Program
   if (faults.count == 0) return;
   const device::Tally first =
       device.tally(device::Fill{to, machine, faults.first, faults.first + 1});
-  throw InputError(program.at, fmt::format("`{}` {} at i = {} (filling {})", program.text,
-                                           describe(static_cast<expr::Fault>(first.max)),
-                                           faults.first, name_of(to.type)));
+  const auto fault = static_cast<expr::Fault>(first.max);
+  throw InputError(program.at,
+                   fmt::format("'{}' {}, at i = {} (filling {}){}", program.text, describe(fault),
+                               faults.first, name_of(to.type), advice_for(fault)));
 }
 
 // In pieces, so that host memory does not grow with the buffer.

@@ -25,6 +25,8 @@ std::vector<results::PlannedPoint> identify(const plan::Plan& plan, const compil
       parts.push_back(file_hashes[file]);
     }
     points.push_back({hash_of(join(parts, "\n")), point.experiment, point.params});
+    for (const plan::Variant& variant : point.variants)
+      points.back().variants.push_back(variant.name);
   }
   return points;
 }

@@ -1,0 +1,86 @@
+"""`--against REV` runs each variant as it was, beside what it is now."""
+
+import subprocess
+
+import pytest
+from conftest import has_gpu
+
+SOURCE = """
+#include "near.h"
+#include <far.h>
+__global__ void k(int* out) {
+  const long long start = clock64();
+  while (clock64() - start < CYCLES) {}
+  *out = VALUE;
+}
+"""
+
+EXPERIMENT = """
+source: k.cu
+flags: [-Iinclude]
+buffers: {out: {type: int, size: 1}}
+launch: {grid: 1, block: 1}
+args: [out]
+check: {out: {equals: 1}}
+variants: [k]
+"""
+
+
+def git(project, *words):
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    return subprocess.check_output(["git", *identity, *words], cwd=project.folder, text=True)
+
+
+@pytest.fixture
+def repository(project):
+    project.write("k.cu", SOURCE)
+    project.write("near.h", "#define CYCLES 20000")
+    project.write("include/far.h", "#define VALUE 1")
+    project.write("e.yaml", EXPERIMENT)
+    project.write(".gitignore", "output")
+    git(project, "init", "-q")
+    git(project, "add", ".")
+    git(project, "commit", "-qm", "first")
+    return project
+
+
+def against(project, *more, exit_code=0):
+    rows = project.rows("e.yaml", "--against", "HEAD", *more, exit_code=exit_code)
+    return {row["variant"]: row for row in rows}
+
+
+def test_includes_are_as_they_were_and_the_work_tree_is_untouched(repository):
+    repository.write("include/far.h", "#define VALUE 2")
+    before = git(repository, "status", "--porcelain")
+    rows = against(repository, exit_code=1)
+    assert (rows["k@HEAD"]["status"], rows["k"]["status"]) == ("ok", "wrong")
+    assert git(repository, "status", "--porcelain") == before
+
+
+def test_a_new_kernel_has_no_past_which_fails_only_the_gate(repository):
+    repository.write("k.cu", SOURCE + "__global__ void fresh(int* out) { *out = 1; }")
+    repository.write("e.yaml", EXPERIMENT.replace("[k]", "[k, fresh]"))
+    rows = against(repository)
+    assert (rows["fresh@HEAD"]["status"], rows["fresh"]["status"]) == ("skipped", "ok")
+    assert "at that revision, k.cu has no kernel 'fresh'" in rows["fresh@HEAD"]["note"]
+    against(repository, "--strict", exit_code=1)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    ("cycles", "verdict"), [(10000, "faster"), (20000, "same"), (30000, "slower")]
+)
+def test_strict_is_a_regression_gate(repository, cycles, verdict):
+    repository.write("near.h", f"#define CYCLES {cycles}")
+    rows = against(repository, "--strict", exit_code=int(verdict == "slower"))
+    assert rows["k"]["verdict"] == verdict
+
+
+def test_the_gate_never_passes_on_cpu_times(repository):
+    against(repository, "--strict", "--device", "cpu", exit_code=1)
+    assert against(repository)["k"]["verdict"] == ("same" if has_gpu() else "")
+
+
+def test_an_unknown_revision_is_refused(repository):
+    said = repository.gpuexp("run", "e.yaml", "--against", "nope", exit_code=2).stderr
+    assert "no revision 'nope'" in said
