@@ -46,6 +46,16 @@ Tokens subscript(Tokens tokens) {
   return tokens.subspan(1, end - 1);
 }
 
+// The 3 in "3 * i + 1" or "i * 3", as for the colours of a pixel; else 1.
+int interleaving(const std::string& index) {
+  const auto parts = split(index, ' ');
+  if (parts.size() < 3 || parts[1] != "*" || (parts.size() > 3 && parts[3] != "+")) return 1;
+  for (const std::string_view factor : {parts[0], parts[2]}) {
+    if (factor.size() == 1 && factor >= "2" && factor <= "4") return factor[0] - '0';
+  }
+  return 1;
+}
+
 }  // namespace
 
 std::string FileClues::resolve(std::string text) const {
@@ -112,8 +122,9 @@ Use use_of(const compile::KernelDeclaration& kernel, const std::string& pointer)
   for (std::size_t at = 1; at + 1 < body.size(); ++at) {
     if (body[at] != pointer || body[at - 1] == "." || body[at - 1] == "->") continue;
     const bool subscripted = body[at + 1] == "[";
-    const std::size_t back = body[at - 1] == "&" ? 3 : 2;  // to the function in `f(p` or `f(&p`
-    const bool atomic = at > back && body[at - back].text.starts_with("atomic");
+    std::size_t call = at - 1;  // as in `atomicAdd(&(p[0]), 1)`
+    while (call > 0 && (body[call] == "&" || body[call] == "(")) --call;
+    const bool atomic = body[call].text.starts_with("atomic");
     const bool dereferenced = body[at - 1] == "*";
     const bool first_element = dereferenced || (atomic && body[at + 1] == ",");
     indices.push_back(subscripted     ? words(subscript(body.subspan(at + 1)))
@@ -136,6 +147,7 @@ Use use_of(const compile::KernelDeclaration& kernel, const std::string& pointer)
   const auto always = [&](std::string_view index) {
     return !indices.empty() && std::ranges::count(indices, index) == std::ssize(indices);
   };
+  for (const std::string& index : indices) use.each = std::max(use.each, interleaving(index));
   if (always("0")) use.extent = Use::Extent::one;
   if (always("blockIdx . x")) use.extent = Use::Extent::one_per_block;
   return use;

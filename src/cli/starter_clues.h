@@ -37,6 +37,7 @@ struct Use {
   bool writes = false;
   bool atomically = false;
   Extent extent = Extent::everything;
+  int each = 1;  // elements for each of those
 };
 
 Use use_of(const compile::KernelDeclaration& kernel, const std::string& pointer);

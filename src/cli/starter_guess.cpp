@@ -48,7 +48,14 @@ std::string scalar_value(const std::string& name, const TypeClues& type) {
 class Guesser {
  public:
   Guesser(const std::vector<KernelDeclaration>& kernels, const FileClues& file)
-      : kernels_(kernels), first_(kernels.front()), file_(file), launch_(launch_clues(first_)) {}
+      : kernels_(kernels), first_(kernels.front()), file_(file), launch_(launch_clues(first_)) {
+    for (const KernelDeclaration& kernel : kernels) {  // the plain one usually comes first
+      const LaunchClues clues = launch_clues(kernel);
+      if (launch_.block_size.empty() && clues.dimensions == launch_.dimensions) {
+        launch_.block_size = clues.block_size;
+      }
+    }
+  }
 
   Guess guess() && {
     for (const KernelDeclaration& kernel : kernels_) names_.take(kernel.name);
@@ -254,18 +261,18 @@ class Guesser {
     const std::string data =
         type.element == "bool" ? "floor(rand() * 2)" : random_data(concrete(type));
     const std::string init = output ? "" : ", init: " + (use.atomically ? "0" : data);
-    guess_.buffers.push_back(
-        {guess_.args[at],
-         fmt::format("{{type: {}, size: {}{}}}", element_of(type), scaled(type.lanes, size), init),
-         output       ? "guess: an output, written in full"
-         : use.writes ? "guess: updated in place"
-                      : "guess: an input"});
+    guess_.buffers.push_back({guess_.args[at],
+                              fmt::format("{{type: {}, size: {}{}}}", element_of(type),
+                                          scaled(type.lanes * use.each, size), init),
+                              output       ? "guess: an output, written in full"
+                              : use.writes ? "guess: updated in place"
+                                           : "guess: an input"});
     if (!knows(type) || type.pointers > 1) {
       guess_.buffers.back().comment =
           "guess: set the type and size for " + first_.parameters[at].type;
     }
     if (use.extent != Use::Extent::everything || use.atomically) return;
-    const int times = type.lanes * (use.reads && use.writes ? 2 : 1);
+    const int times = type.lanes * use.each * (use.reads && use.writes ? 2 : 1);
     if (template_names_.contains(type.element)) {
       traffic_[fmt::format("sizeof({}) * {}", element_of(type), size)] += times;
     } else {
@@ -286,7 +293,7 @@ class Guesser {
   const std::vector<KernelDeclaration>& kernels_;
   const KernelDeclaration& first_;
   const FileClues& file_;
-  const LaunchClues launch_;
+  LaunchClues launch_;
   Guess guess_;
   Names names_;
   Names variant_names_;

@@ -136,7 +136,7 @@ class Plotter {
     std::ranges::sort(distances);
     const double usual = distances[distances.size() * 9 / 10];
     const double reach = std::max(0.1, std::min(distances.back(), std::max(5 * usual, 2.0)));
-    chart.axis = measure_axis({-reach, reach}, Unit::percent);
+    chart.axis = measure_axis({-std::min(reach, 100.0), reach}, Unit::percent);
     const std::size_t beyond =
         distances.end() - std::ranges::upper_bound(distances, chart.axis.high);
     if (beyond > 0)

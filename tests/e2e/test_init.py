@@ -31,7 +31,7 @@ def test_kernels_with_one_signature_are_variants_of_one_experiment(project):
         }}
         }}
         extern "C" __global__ void widen(const unsigned char* in, double* out, size_t items) {{
-          {INDEX} if (t < items) out[t] = in[t];
+          {INDEX} if (t < items) out[t] = in[3 * t + 2];
         }}
         """,
     )
@@ -41,7 +41,7 @@ def test_kernels_with_one_signature_are_variants_of_one_experiment(project):
         ("widen", "widen"),
     ]
     assert "y: {type: float, size: n, init: rand()}" in text
-    assert "in: {type: uint8, size: items, init: floor(rand() * 100)}" in text
+    assert "in: {type: uint8, size: 3 * items, init: floor(rand() * 100)}" in text
     assert "out: {type: double, size: items}" in text
     assert "bytes: 12 * n" in text
 
@@ -60,7 +60,7 @@ def test_a_template_reduction_gets_parameters_and_shared_memory(project):
             if (t < s) part[t] += part[t + s];
           }
           if (t == 0) sums[blockIdx.x] = part[0];
-          if (t == 0) atomicAdd(total, 1);
+          if (t == 0) atomicAdd(&(total[0]), 1);
         }
         """,
     )
@@ -78,6 +78,10 @@ def test_a_tiled_kernel_gets_a_2d_launch_of_its_tile(project):
         #define TILE 8
         typedef float real;
         __constant__ real gain[1];
+        __global__ void plain(const real* in, real* out, int rows, int cols) {
+          int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+          out[y * cols + x] = in[y * cols + x] * gain[0];
+        }
         __global__ void shade(const real* in, real* out, int rows, int cols) {
           __shared__ real tile[TILE][TILE];
           int x = blockIdx.x * TILE + threadIdx.x, y = blockIdx.y * TILE + threadIdx.y;
