@@ -48,6 +48,18 @@ void check_indentation(const std::shared_ptr<const Document>& document) {
   }
 }
 
+// yaml-cpp reads all the brackets that are open before it reports any, at 200 bytes each. The bound
+// is loose because this count takes in quotes and comments too.
+void check_open_brackets(const std::shared_ptr<const Document>& document) {
+  constexpr int most_open = 10'000;
+  int open = 0;
+  for (std::size_t k = 0; k < document->text.size(); ++k) {
+    const char c = document->text[k];
+    if (c == ']' || c == '}') open = std::max(open - 1, 0);
+    if ((c == '[' || c == '{') && ++open > most_open) refuse_nesting(position_at(document, k));
+  }
+}
+
 std::string in_quotes(std::string_view text) {
   return fmt::format("\"{}\"",
                      replace_all(replace_all(std::string(text), "\\", "\\\\"), "\"", "\\\""));
@@ -104,6 +116,22 @@ bool is_closed(std::string_view source) {
                                in_quotes(as_typed(first, last))));
 }
 
+[[noreturn]] void refuse_unquoted(const Position& at, std::string_view value) {
+  throw InputError(at, fmt::format("YAML gives '?', ':', '!' and brackets a meaning of its own; "
+                                   "quote this: {}",
+                                   in_quotes(value)));
+}
+
+// Refuses text such as `n:5`, which YAML takes for one word.
+void check_space_after_colon(std::string_view text, const Position& at) {
+  const std::size_t colon = text.find(':');
+  if (colon == npos || !expr::is_identifier(text.substr(0, colon))) return;
+  const std::string_view value = text.substr(colon + 1);
+  if (value.empty() || value[0] == ' ' || value[0] == ':') return;
+  throw InputError(
+      at, fmt::format("YAML needs a space after the colon: {}: {}", text.substr(0, colon), value));
+}
+
 // Whether the two are digits with only a comma between them.
 bool touch(const Node& first, const Node& second) {
   return is_plain(first) && is_plain(second) && !first.text.empty() &&
@@ -131,6 +159,7 @@ std::shared_ptr<const Document> clean_document(std::string text, std::string nam
                                  byte));
   }
   check_indentation(document);
+  check_open_brackets(document);
   return document;
 }
 
@@ -189,6 +218,9 @@ void refuse_missing_value(const std::vector<NodePtr>& items, std::size_t key) {
     const std::size_t next = source.find_first_not_of(" \n", items[k]->text.size());
     return items[k + 1]->kind == Node::Kind::empty && next != npos && source[next] != ':';
   };
+  check_space_after_colon(items[key]->text, items[key]->at);
+  const std::string_view meant = intended_value(source_from(*items[key]));
+  if (is_loose(key) && meant.find('?') < meant.find(',')) refuse_unquoted(items[key]->at, meant);
   if (key == 0 || !is_loose(key) || !is_plain(*items[key - 1])) {
     throw InputError(items[key]->at,
                      fmt::format("'{0}' has no value; write `{0}: VALUE`, with a space after the "
@@ -228,14 +260,17 @@ void refuse_syntax(Position at, std::string_view parser_message) {
     const std::string_view value = intended_value(line.substr(colon + 2));
     if (value.empty() || std::string_view("{[\"'&*").find(value[0]) != npos) continue;
     const bool is_choice = value.find('?') != npos;
-    if (value[0] == '!' || (in_brackets ? is_choice || value.find('[') != npos
-                                        : value.find(": ") != npos && (is_choice || colon > 0))) {
+    if (value[0] == '!' ||
+        (in_brackets ? is_choice || value.find('[') != npos : value.find(": ") != npos)) {
       at.column = static_cast<int>(value.data() - line.data()) + 1;
-      throw InputError(at,
-                       fmt::format("YAML gives '?', ':', '!' and brackets a meaning of its own; "
-                                   "quote this: {}",
-                                   in_quotes(value)));
+      refuse_unquoted(at, value);
     }
+  }
+  for (int number = std::max(at.line - 1, 1); number <= at.line; ++number) {
+    const std::string_view text = trim(lines[number - 1]);
+    if (text.empty()) continue;
+    const int column = static_cast<int>(text.data() - lines[number - 1].data()) + 1;
+    check_space_after_colon(text, {at.document, number, column});
   }
   const char* advice = parser_message.find("flow") != npos
                            ? "a bracket before this is not closed, or a comma is missing"

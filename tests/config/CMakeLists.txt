@@ -1,0 +1,1 @@
+gpuexp_test(config config_test.cpp USES config)

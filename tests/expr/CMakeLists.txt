@@ -1,0 +1,1 @@
+gpuexp_test(expr expr_test.cpp USES expr)

@@ -1,0 +1,55 @@
+// Loads an experiment file and plans it. Lines that start `#set ` or `#only ` are those options.
+#include <algorithm>
+
+#include "config/load.h"
+#include "plan/outline.h"
+#include "plan/plan.h"
+#include "support/files.h"
+#include "support/text.h"
+#include "target.h"
+
+using namespace gpuexp;
+
+namespace {
+
+struct Folder : ScratchDirectory {
+  Folder() {
+    write_file(path() / "k.cu", "");
+    write_file(path() / "a.bin", std::string(64, '\0'));
+  }
+};
+
+// Division is written with a space after it; any other slash could name a file outside the folder.
+bool stays_in_folder(std::string_view text) {
+  const auto is_path = [](char c, char next) {
+    return (c == '/' && next != ' ') || (c == '.' && next == '.');
+  };
+  return std::ranges::adjacent_find(text, is_path) == text.end();
+}
+
+// A large plan is valid but slow, and finds nothing that a small one does not.
+bool is_small(const config::Experiment& experiment) {
+  constexpr std::size_t limit = 300;
+  const plan::Outline outline(experiment);
+  return std::ranges::all_of(outline.families, [&](const plan::Family& family) {
+    return outline.sweep.count(family.sweep, plan::device_scope({}), limit) <= limit;
+  });
+}
+
+}  // namespace
+
+void read_input(std::string_view bytes) {
+  static const Folder folder;
+  if (!stays_in_folder(bytes)) return;
+  plan::Options options;
+  for (const std::string_view line : split(bytes, '\n')) {
+    if (line.starts_with("#set ")) options.set.emplace_back(line.substr(5));
+    if (line.starts_with("#only ")) options.only.emplace_back(line.substr(6));
+  }
+  const auto experiments = config::load_text(std::string(bytes), folder.path() / "e.yaml");
+  if (!std::ranges::all_of(experiments, is_small)) return;
+  for (const DeviceKind kind : {DeviceKind::cuda, DeviceKind::cpu}) {
+    const plan::Plan plan = plan::make_plan(experiments, options, {.kind = kind});
+    for (std::size_t k = 0; k < plan.size(); k += 1 + plan.size() / 3) fingerprint(plan.point(k));
+  }
+}

@@ -1,0 +1,3 @@
+buffers: {a: {size: min(n, 64)}}
+where: !x
+q: "open

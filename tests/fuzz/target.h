@@ -1,0 +1,19 @@
+// A fuzz target passes if its reader either accepts the input or throws InputError.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "support/error.h"
+
+// Each target defines this, and includes this header once.
+void read_input(std::string_view bytes);
+
+extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
+  try {
+    read_input({data, size});
+  } catch (const gpuexp::InputError&) {
+    return 0;
+  }
+  return 0;
+}
