@@ -135,7 +135,7 @@ def test_inputs_and_answers_come_from_files(project):
 def test_bytes_that_equal_the_poison_are_not_taken_for_unwritten(project):
     rows = project.run(
         """
-        __global__ void all(unsigned char* out) { out[threadIdx.x] = threadIdx.x / 2; }
+        __global__ void every(unsigned char* out) { out[threadIdx.x] = threadIdx.x / 2; }
         __global__ void most(unsigned char* out) { if (threadIdx.x != 3) out[threadIdx.x] = 0; }
         """,
         """
@@ -143,12 +143,12 @@ def test_bytes_that_equal_the_poison_are_not_taken_for_unwritten(project):
         buffers: {out: {type: uint8, size: 512}}
         launch: {grid: 1, block: 512}
         args: [out]
-        variants: [all, most]
+        variants: [every, most]
         check: {out: {equals: i / 2}}
         """,
         exit_code=1,
     )
-    assert statuses(rows) == {"all": "ok", "most": "wrong"}
+    assert statuses(rows) == {"every": "ok", "most": "wrong"}
     assert "leaves out[3] unwritten, and 1 of 512" in rows["most"]["note"]
 
 
