@@ -128,6 +128,9 @@ void check_space_after_colon(std::string_view text, const Position& at) {
   if (colon == npos || !expr::is_identifier(text.substr(0, colon))) return;
   const std::string_view value = text.substr(colon + 1);
   if (value.empty() || value[0] == ' ' || value[0] == ':') return;
+  if (value.starts_with("\xC2\xA0")) {
+    throw InputError(at, "the colon is followed by a no-break space; type a plain one");
+  }
   throw InputError(
       at, fmt::format("YAML needs a space after the colon: {}: {}", text.substr(0, colon), value));
 }
@@ -255,6 +258,7 @@ void refuse_syntax(Position at, std::string_view parser_message) {
   const auto lines = split(at.document->text, '\n');
   at.line = std::min(at.line, static_cast<int>(lines.size()));
   const std::string_view line = lines[at.line - 1];
+  if (line.starts_with("```")) throw InputError(at, "this is a Markdown fence; remove its line");
   const bool in_brackets = line.find('{') != npos || parser_message.find("flow") != npos;
   for (std::size_t colon = 0; (colon = line.find(": ", colon)) != npos; colon += 2) {
     const std::string_view value = intended_value(line.substr(colon + 2));

@@ -79,6 +79,8 @@ TEST_F(Loading, RefusesAFileThatIsBadlySaved) {
       {"seed: 1\n---\nseed: 2",
        "3:1: a second YAML document starts here; list the experiments under one `experiments` key, "
        "or use a file for each"},
+      {"```yaml\nseed: 1", "1:1: this is a Markdown fence; remove its line"},
+      {"seed:\u00A01\nname: a", "1:1: the colon is followed by a no-break space; type a plain one"},
       {",", "1:1: unexpected text; remove it"},
   });
 }
