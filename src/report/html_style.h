@@ -24,7 +24,7 @@ pre { margin: 4px 0; white-space: pre-wrap; font-size: 13px }
 section { margin-top: 56px }
 summary { cursor: pointer; font-weight: 600 }
 small, dt, th, .soft { color: var(--soft) }
-small { font-size: 13px }
+small { font-size: 13px; font-weight: 400 }
 dl { display: grid; grid-template-columns: max-content 1fr; gap: 4px 24px; margin: 0 }
 dd { margin: 0 }
 .name { font: 600 14px ui-monospace, Menlo, Consolas, monospace }

@@ -71,7 +71,8 @@ double Axis::share(double value) const {
 }
 
 Axis measure_axis(std::vector<double> values, Unit unit) {
-  constexpr double widest_linear = 25;  // beyond this, the least time would lie on the axis
+  // Beyond this ratio, the least would lie on the axis. Rates are read for their greatest.
+  const double widest_linear = unit == Unit::time_ns ? 40 : 1000;
   constexpr double absurd = 1e30;
   const bool ratio = unit == Unit::ratio;
   std::erase_if(values,
@@ -81,7 +82,7 @@ Axis measure_axis(std::vector<double> values, Unit unit) {
   const auto [low, high] = std::ranges::minmax(values);
   Axis axis;
   std::vector<double> steps;
-  if (ratio || (unit == Unit::time_ns && low > 1 / absurd && high > widest_linear * low)) {
+  if (ratio || (unit != Unit::percent && low > 1 / absurd && high > widest_linear * low)) {
     const double padding = std::pow(high / low, 0.08);
     axis = {low / padding, high * padding, true};
     steps = high > 4 * low ? decade_steps(axis.low, axis.high) : even_steps(axis.low, axis.high);

@@ -23,8 +23,8 @@ struct Axis {
   double share(double value) const;
 };
 
-// For what was measured. Ratios are logarithmic and include 1, and times are logarithmic if they
-// span a lot; the rest include 0. Values that are not finite are ignored.
+// For what was measured. Ratios are logarithmic and include 1; the rest include 0, unless they span
+// so much that only a logarithmic axis shows them all. Values that are not finite are ignored.
 Axis measure_axis(std::vector<double> values, Unit unit);
 
 // For a parameter's values, in rising order: linear or logarithmic, whichever spreads them best.

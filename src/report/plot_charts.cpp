@@ -9,6 +9,7 @@ namespace gpuexp::report {
 namespace {
 
 constexpr double margin = 18;
+constexpr double longest_label = 110;
 constexpr double narrow = 560;
 constexpr double wide = 1136;  // two narrow ones and the gap between them on the page
 
@@ -30,14 +31,13 @@ double draw_heading(Svg& svg, const Frame& frame, double width) {
 // Labels the ticks from left to right, leaving out those that would touch the one before.
 template <class Place>
 void draw_x_labels(Svg& svg, const Axis& axis, const Area& area, Place x_of) {
-  constexpr double longest = 110;
   double free_from = 0;
   for (const auto& [value, label] : axis.ticks) {
     const double x = x_of(value);
-    const double half = std::min(Svg::width_of(label), longest) / 2;
+    const double half = std::min(Svg::width_of(label), longest_label) / 2;
     if (x - half < free_from) continue;
     svg.line({{x, area.top}, {x, area.bottom}}, "rule");
-    svg.text({x, area.bottom + 17}, label, "soft middle", longest);
+    svg.text({x, area.bottom + 17}, label, "soft middle", longest_label);
     free_from = x + half + 6;
   }
 }
@@ -75,7 +75,9 @@ void draw_panel(Svg& svg, const CurveChart& chart, const CurveChart::Panel& pane
                 const Area& area) {
   constexpr std::size_t most_markers = 40;  // on one curve
   const double span = area.right - area.left;
-  const double inset = chart.joined ? 16 : span / 2 / static_cast<double>(chart.x.ticks.size());
+  const double last_label = std::min(Svg::width_of(chart.x.ticks.back().label), longest_label);
+  const double inset = chart.joined ? std::max(16.0, last_label / 2)
+                                    : span / 2 / static_cast<double>(chart.x.ticks.size());
   const auto x_of = [&](double v) {
     return area.left + inset + chart.x.share(v) * (span - 2 * inset);
   };
@@ -156,7 +158,7 @@ std::string draw(const CurveChart& chart) {
   const Spot cell{(width - margin) / static_cast<double>(across), title_height + 210 + 46};
   const Axis y = y_axis_of(chart);
   Frame frame = chart.frame;
-  if (y.log) frame.subtitle += " Logarithmic scale.";
+  if (y.log) frame.subtitle += " Log scale.";
 
   Svg svg;
   const double top = draw_legend(svg, chart, draw_heading(svg, frame, width), width);
@@ -181,7 +183,7 @@ std::string draw(const RowChart& chart) {
   }
   const double width = chart.full_width || names + remarks > 290 ? wide : narrow;
   Frame frame = chart.frame;
-  if (chart.axis.log) frame.subtitle += " Logarithmic scale.";
+  if (chart.axis.log) frame.subtitle += " Log scale.";
 
   Svg svg;
   const bool labelled_guide = frame.guide && !frame.guide->label.empty();

@@ -36,6 +36,8 @@ def points():
     for stride in (0, 1, 2, 4, 8, 16, 32, 33):
         rows = [variant("padded", 37), variant("strided", 37 * max(1, stride & -stride))]
         yield "strides", {"stride": stride}, rows
+    for adds in (1, 1000, 10**12):
+        yield "rates", {"adds": adds}, [variant(name, 5, items=adds) for name in "ab"]
     for mode in ("cold", "warm"):
         yield "words", {"mode": mode}, [variant("a", len(mode)), variant("b", 9)]
     rows = [
