@@ -21,6 +21,19 @@ GPUEXP_EXPORT const char* gpuexp_take_error() {
   return gpuexp_error == cudaSuccess ? nullptr : cudaGetErrorString(gpuexp_error);
 }
 
+// Within device memory, cudaMemset and cudaMemcpy do not wait, yet CUDA refuses to capture them. So
+// the command line renames them to these, which enqueue the same work.
+extern "C" cudaError_t gpuexp_memset(void* gpuexp_to, int gpuexp_byte, size_t gpuexp_bytes) {
+  return cudaMemsetAsync(gpuexp_to, gpuexp_byte, gpuexp_bytes, cudaStreamPerThread);
+}
+extern "C" cudaError_t gpuexp_memcpy(void* gpuexp_to, const void* gpuexp_from, size_t gpuexp_bytes,
+                                     cudaMemcpyKind gpuexp_kind) {
+  const cudaError_t gpuexp_error =
+      cudaMemcpyAsync(gpuexp_to, gpuexp_from, gpuexp_bytes, gpuexp_kind, cudaStreamPerThread);
+  if (gpuexp_error != cudaSuccess || gpuexp_kind == cudaMemcpyDeviceToDevice) return gpuexp_error;
+  return cudaStreamSynchronize(cudaStreamPerThread);
+}
+
 #ifdef CUBLAS_V2_H_
 
 // A new cuBLAS handle works on the legacy stream, which cannot be captured. So the command line

@@ -79,6 +79,7 @@ void measure_into(results::Writer& writer, measure::Supervisor& supervisor, cons
       bar.show(++done, todo.size());
     });
   } catch (...) {
+    if (done == 0) throw;
     tell(fmt::format(
         "gpuexp: stopped after {0} of {1} points; to go on, run it again with --out {2} --resume",
         done, todo.size(), writer.path().string()));

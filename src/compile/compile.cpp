@@ -100,8 +100,13 @@ class Builder {
     const Toolchain& toolchain = *toolchains_.at(unit.target);
     Module module = cache_.get(unit, toolchain);
     if (module.error.empty()) return module;
-    if (Module bare = cache_.get(without_functions(unit), toolchain); !bare.error.empty())
+    if (Module bare = cache_.get({unit.target, source}, toolchain); !bare.error.empty())
       return bare;
+    // A symbol's name may stand in the file as something else, such as a parameter.
+    const auto is_no_variable = [&](const std::string& name) {
+      return !cache_.get({unit.target, source, {name}}, toolchain).error.empty();
+    };
+    if (std::erase_if(unit.symbols, is_no_variable) > 0) return try_to_build(unit, divisible);
     divisible = true;
     for (const std::string& name : unit.functions) {
       if (!is_declared(unit, name)) module.missing = name;

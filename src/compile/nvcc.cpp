@@ -116,8 +116,10 @@ std::unique_ptr<Toolchain> library_toolchain(const std::string& arch) {
       "-Xcompiler=-O2,-fPIC,-fvisibility=hidden",
       // A launcher that names no stream then works on one that can be captured.
       "--default-stream=per-thread",
-      "-DcublasCreate_v2=gpuexp_cublas_create",  // see runtime/gpuexp/host.h
-      "-DGPUEXP_HOST_LIBRARY", "-Xlinker=--as-needed,-z,lazy"};
+      // So do these, through runtime/gpuexp/host.h.
+      "-DcudaMemset_ptds=gpuexp_memset", "-DcudaMemcpy_ptds=gpuexp_memcpy",
+      "-DcublasCreate_v2=gpuexp_cublas_create", "-DGPUEXP_HOST_LIBRARY",
+      "-Xlinker=--as-needed,-z,lazy"};
   for (const fs::path& folder : toolkit_library_directories()) {
     options.push_back("-L" + folder.string());
     options.push_back("-Xlinker=-rpath," + folder.string());

@@ -114,4 +114,11 @@ void Bench::run_alone(Contender& contender) {
   announce_idle();
 }
 
+void Bench::refuse_stray_writes(Actor actor) const {
+  if (const auto stray = workspace_.find_stray_write()) {
+    announce(actor);
+    throw StrayWrite(*stray);
+  }
+}
+
 }  // namespace gpuexp::measure

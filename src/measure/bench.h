@@ -52,6 +52,9 @@ class Bench {
   // Runs the bracket on what is staged, and waits.
   void run_alone(Contender& contender);
 
+  // Throws StrayWrite, with the blame on `actor`, if a guard zone has been written.
+  void refuse_stray_writes(Actor actor) const;
+
  private:
   void run_on_host_copies(const plan::Call& call, device::Invocation invocation);
 

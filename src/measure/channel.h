@@ -22,7 +22,8 @@ enum class Topic : char {
   ready,  // the timer
   activity,
   point,
-  crash,
+  spoilt,  // by a user's code: the status and the reason
+
   input_error,
   machine_error,
 };

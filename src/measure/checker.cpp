@@ -25,7 +25,7 @@ std::optional<std::string> Checker::find_defect(Contender& contender,
                                                 const std::function<void()>& run_again) {
   Workspace& workspace = bench_.workspace();
   contender.changes.merge(workspace.find_changes());
-  if (auto stray = workspace.find_stray_write()) return stray;
+  bench_.refuse_stray_writes(contender.actor);
   for (std::size_t buffer = 0; buffer < rules.size(); ++buffer) {
     if (rules[buffer].as == As::skip) continue;
     const expr::View& view = workspace.live(buffer);

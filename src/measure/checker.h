@@ -20,9 +20,9 @@ class Checker {
  public:
   explicit Checker(Bench& bench) : bench_(bench) {}
 
-  // Sets `contender.changes`, and finds what is wrong whatever the answer: a stray write, an
-  // unwritten output, or a NaN. It may call `run_again`, which runs the contender on the workspace
-  // as it stands.
+  // Sets `contender.changes`, and finds what is wrong whatever the answer: an unwritten
+  // output or a NaN, or by StrayWrite a write outside. It may call `run_again`, which runs the
+  // contender on the workspace as it stands.
   std::optional<std::string> find_defect(Contender& contender, std::span<const plan::Rule> rules,
                                          const std::function<void()>& run_again);
 

@@ -7,6 +7,7 @@
 #include "measure/checker.h"
 #include "measure/rows.h"
 #include "measure/sampler.h"
+#include "measure/shows.h"
 #include "values/words.h"
 
 namespace gpuexp::measure {
@@ -80,7 +81,7 @@ class Trial {
   std::optional<Failure> run_setup() {
     if (point_.setup.empty()) return std::nullopt;
     if (auto failure = run_helper(bind_helper(setup_steps, point_.setup))) return failure;
-    if (auto stray = bench_.workspace().find_stray_write()) return Failure{Status::wrong, *stray};
+    bench_.refuse_stray_writes(setup_steps);
     bench_.workspace().adopt_changes();
     return std::nullopt;
   }
@@ -143,18 +144,19 @@ class Trial {
   void check_after() {
     Workspace& workspace = bench_.workspace();
     workspace.restore();
-    if (workspace.find_stray_write() || !workspace.find_changes().empty()) {
+    bench_.refuse_stray_writes(several_variants);
+    if (!workspace.find_changes().empty()) {
       bench_.announce(several_variants);
-      throw device::Crash("some run wrote where the checked one did not");
+      throw StrayWrite("a timed run changed memory that the checked run left alone");
     }
     for_each([&](Contender& contender) -> std::optional<std::string> {
       auto wrong = run_and_find_defect(contender);
       if (!wrong) {
-        row_of(contender).shows = shows();
+        row_of(contender).shows = work_out_shows(bench_);
         wrong = checker_.compare(contender, rules_of(contender)).wrong;
       }
       if (wrong) return "right at first, but after timing (a race?): " + *wrong;
-      if (failures_.contains(several_variants)) {
+      if (failures_.size() == 1 && failures_.contains(several_variants)) {
         row_of(contender).notes.push_back(
             fmt::format("a batch of this point's runs failed once ({}), but no variant "
                         "did alone; try compute-sanitizer with --once",
@@ -197,29 +199,6 @@ class Trial {
                                 [&] { bench_.run_alone(contender); });
   }
 
-  results::Figures shows() {
-    results::Figures figures;
-    for (const plan::Show& show : point_.shows) {
-      std::vector<double> values;
-      for (const auto& [of, buffer] : show.aggregates) {
-        using Of = plan::Show::Aggregate::Of;
-        const device::Tally all =
-            bench_.device().tally(device::Summarise{bench_.workspace().live(buffer)});
-        values.push_back(of == Of::min ? all.min : of == Of::max ? all.max : all.sum);
-      }
-      const expr::View view{values.data(), ElementType::float64, std::ssize(values)};
-      const auto& code = show.program.code;
-      expr::Fault fault = expr::Fault::none;
-      const double value = evaluate(expr::Machine{code.data(), static_cast<int>(code.size()),
-                                                  show.program.seed, &view},
-                                    0, fault)
-                               .as_real();
-      if (fault == expr::Fault::none && std::isfinite(value))
-        figures.emplace_back(show.name, value);
-    }
-    return figures;
-  }
-
   // Takes the contender out of the field if the step finds it wrong, or it cannot run here.
   template <class Step>
   void attempt(std::size_t i, const Step& step) {
@@ -244,7 +223,6 @@ class Trial {
   void recover() {
     bench_.device().collect_ns();
     bench_.workspace().find_changes();
-    bench_.workspace().find_stray_write();
   }
 
   results::Row& row_of(const Contender& contender) { return record_.rows[contender.actor]; }

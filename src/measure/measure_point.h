@@ -22,7 +22,7 @@ struct Counters {
 };
 
 // Checks every variant, times the right ones against each other, and checks them again. A crash
-// passes on as device::Crash; `watch` has been told whose it is.
+// or a stray write passes on as device::Crash or StrayWrite; `watch` has been told whose it is.
 results::Point measure_point(device::Device& device, const plan::Point& point,
                              const compile::Modules& modules, const Task& task,
                              const Counters& counters, const Watch& watch);

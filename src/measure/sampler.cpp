@@ -93,8 +93,7 @@ class Sampler {
     const std::vector<double> times_ns = bench_.device().collect_ns();
     for (std::size_t i = 0; i < batch.size(); ++i) raw_ns_[batch[i]->actor].push_back(times_ns[i]);
     if (singly_) {
-      if (const auto stray = bench_.workspace().find_stray_write())
-        throw device::Crash("sometimes " + *stray);
+      bench_.refuse_stray_writes(batch.front()->actor);
       batch.front()->changes.merge(bench_.workspace().find_changes());
     }
     bench_.announce_idle();

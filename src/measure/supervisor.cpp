@@ -101,8 +101,8 @@ void Supervisor::handle(std::size_t i, Message message) {
       slot.task.reset();
       slot.task_sent = false;
       return finished_(results::parse_point(message.body));
-    case Topic::crash:
-      return blame(i, {Status::crashed, message.body});
+    case Topic::spoilt:
+      return blame(i, {message.take<Status>(), message.body});
     case Topic::input_error:
       throw InputError(message.body);
     default:

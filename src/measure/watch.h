@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <map>
+#include <stdexcept>
 #include <string>
 
 #include "values/terms.h"
@@ -26,6 +27,13 @@ using Watch = std::function<void(const Activity&)>;
 struct Failure {
   Status status = Status::crashed;
   std::string reason;
+};
+
+// Code wrote outside a buffer. It may have hit anything, such as the copies that others are checked
+// against, so this ends the worker as a crash does; but its row is `wrong`.
+class StrayWrite : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
 };
 
 // What earlier attempts at a point ran into. Those actors are left out of the next; and after a

@@ -67,18 +67,20 @@ void work(const Job& job, std::size_t slot, const Channel& supervisor) {
 }  // namespace
 
 void serve(const Job& job, std::size_t slot, const Channel& supervisor) {
-  const auto report = [&](Topic topic, const std::exception& error) {
+  const auto report = [&](Message message, const std::exception& error) {
     std::fflush(stdout);
-    supervisor.send(Message{topic}.put_text(error.what()));
+    supervisor.send(message.put_text(error.what()));
   };
   try {
     work(job, slot, supervisor);
   } catch (const device::Crash& error) {
-    report(Topic::crash, error);
+    report(Message{Topic::spoilt}.put(Status::crashed), error);
+  } catch (const StrayWrite& error) {
+    report(Message{Topic::spoilt}.put(Status::wrong), error);
   } catch (const InputError& error) {
-    report(Topic::input_error, error);
+    report({Topic::input_error}, error);
   } catch (const std::exception& error) {
-    report(Topic::machine_error, error);
+    report({Topic::machine_error}, error);
   }
 }
 

@@ -33,8 +33,11 @@ void Workspace::add_buffer(const plan::Buffer& buffer) {
   const std::size_t index = regions_.size();
   expr::View live{nullptr, buffer.type, buffer.size};
   std::byte* base =
-      allocations_.emplace_back(device_.allocate(live.size_bytes() + 2 * guard_bytes_)).get();
-  live.data = base + guard_bytes_;
+      allocations_.emplace_back(device_.allocate(live.size_bytes() + 3 * guard_bytes_)).get();
+  // Small allocations land wherever there is room, and where a buffer starts within a kilobyte can
+  // change an atomic's time by 1.7 times. So every buffer starts alike, on a zone's boundary.
+  const auto address = static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(base));
+  live.data = guard_bytes_ == 0 ? base : base + 2 * guard_bytes_ - address % guard_bytes_;
   if (const std::int64_t size = guard_bytes_ / size_of(buffer.type); size > 0) {
     for (const std::int64_t first : {-size, buffer.size}) {
       const expr::View zone{bytes_of(live).data + first * size_of(buffer.type), buffer.type, size};
@@ -107,18 +110,16 @@ void Workspace::restore() {
   }
 }
 
-std::optional<std::string> Workspace::find_stray_write() {
-  std::optional<std::string> described;
+std::optional<std::string> Workspace::find_stray_write() const {
   for (const Guard& guard : guards_) {
     const device::Tally found = device_.tally(
         device::FindPaint{guard.zone, guard.zone, guard.pattern, guard.pattern, true});
     if (found.count == 0) continue;
-    device_.enqueue(device::Paint{bytes_of(guard.zone), guard.pattern});
-    described =
-        fmt::format("writes outside {0}, which has {1} elements: first at {0}[{2}]",
-                    name(guard.buffer), live(guard.buffer).size, guard.first_index + found.first);
+    return fmt::format("writes outside {0}, which has {1} elements: first at {0}[{2}]",
+                       name(guard.buffer), live(guard.buffer).size,
+                       guard.first_index + found.first);
   }
-  return described;
+  return std::nullopt;
 }
 
 device::Bytes Workspace::with_guards(std::size_t buffer) const {

@@ -41,8 +41,8 @@ class Workspace {
   void mark_changed(const Regions& regions) { dirty_.insert(regions.begin(), regions.end()); }
   void restore();
 
-  // Describes a write outside a buffer, if there was one, and mends the zones.
-  std::optional<std::string> find_stray_write();
+  // Describes a write outside a buffer, if there was one.
+  std::optional<std::string> find_stray_write() const;
 
   const expr::View& live(std::size_t region) const { return regions_[region].live; }
   const std::string& name(std::size_t region) const { return regions_[region].name; }

@@ -17,6 +17,7 @@ KERNEL(idle) {}
 KERNEL(short_by_one) { EACH if (i > 0) out[i] = 2 * in[i]; }
 KERNEL(past_the_end) { EACH { out[i] = 2 * in[i]; if (i == 0) out[n] = in[n]; } }
 KERNEL(before_the_start) { EACH { out[i] = 2 * in[i]; if (i == 0) out[-1] = 0; } }
+KERNEL(far_past_the_end) { EACH for (int k = 0; k < 14; ++k) in[k * n + i] = 0; }
 KERNEL(spoils_input) { EACH { out[i] = 2 * in[i]; in[i] = 0; } }
 KERNEL(accumulates) { EACH out[i] += 2 * in[i]; }
 KERNEL(reversed) { EACH out[n - 1 - i] = 2 * in[i]; }
@@ -172,3 +173,9 @@ def test_a_fault_deep_in_an_init_names_its_index(project):
     message = project.refusal(SOURCE, text)
     assert "e.yaml:4:" in message
     assert "i = 777" in message
+
+
+def test_a_write_far_past_the_end_spoils_no_other_variant(project):
+    rows = project.run(SOURCE, experiment("right, far_past_the_end, also_right"), exit_code=1)
+    assert rows["far_past_the_end"]["status"] in {"wrong", "crashed"}
+    assert (rows["right"]["status"], rows["also_right"]["status"]) == ("ok", "ok")

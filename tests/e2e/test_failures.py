@@ -68,7 +68,9 @@ def test_a_launch_that_is_too_large_is_skipped_with_the_limit(project, launch, l
 
 
 def test_a_crashing_setup_fails_its_point(project):
-    rows = project.run(SOURCE, COMMON + "setup: [{kernel: crashes}]\nvariants: [right]", exit_code=1)
+    rows = project.run(
+        SOURCE, COMMON + "setup: [{kernel: crashes}]\nvariants: [right]", exit_code=1
+    )
     assert rows["right"]["status"] == "crashed"
     assert "setup: " in rows["right"]["note"]
 

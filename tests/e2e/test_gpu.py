@@ -108,6 +108,7 @@ def test_host_functions(project):
     void plain(float* out) { fill<<<1, 32>>>(out); }
     void streamed(float* out, cudaStream_t s) { fill<<<1, 32, 0, s>>>(out); }
     void clears(float* out) { cudaMemset(out, 0, 128); plain(out); }
+    void copies(float* out) { plain(out); cudaMemcpy(out, out + 16, 64, cudaMemcpyDeviceToDevice); }
     void given_handle(cublasHandle_t handle, float* out) {
       const float alpha = 1;
       plain(out);
@@ -130,7 +131,7 @@ def test_host_functions(project):
         "bad_launch": "invalid",
         "nothing": "enqueues nothing",
     }
-    names = ["plain", "streamed", "clears", "given_handle", "own_handle", *reasons]
+    names = ["plain", "streamed", "clears", "copies", "given_handle", "own_handle", *reasons]
     variants = "".join(f"  {name}: {{host: {name}}}\n" for name in names)
     text = ONE_WARP + "symbols: {one: 1}\nvariants:\n  kernel: fill\n" + variants
     for name, row in project.run(source, text, exit_code=1).items():

@@ -154,7 +154,7 @@ def test_a_mismatch_shows_the_signature(project, variant, message):
     [
         ("variants: [by_symbl]", "has no kernel 'by_symbl'; it has by_symbol, "),
         ("variants: [image::scale]", "is a template"),
-        ("variants: [on_the_cpu]", "has no kernel 'on_the_cpu'"),
+        ("variants: [plain]\nsymbols: {last: 0}", "no __constant__ or __device__ variable"),
         ("variants: [plain]\nsymbols: {wieghts: 0}", "no __constant__ or __device__ variable"),
         ("variants: [plain]\nreference: {cpu: nothing}", "has no function 'nothing'"),
     ],
@@ -191,3 +191,15 @@ def test_paths_reach_no_shell_and_every_include_is_watched(project, command):
     os.utime(far, ns=(stamps.st_atime_ns, stamps.st_mtime_ns))  # only its contents tell
     project.gpuexp(command, file, exit_code=1)
     assert not list(project.folder.rglob("made"))
+
+
+@pytest.mark.nvcc
+def test_a_host_function_is_no_kernel(project):
+    project.write("k.cu", PROGRAM)
+    project.write("e.yaml", COMMON + "variants: [on_the_cpu]")
+    assert "has no kernel 'on_the_cpu'" in project.gpuexp("explain", "e.yaml", exit_code=2).stderr
+
+
+def test_every_buffer_starts_on_the_same_boundary(project):
+    source = "__global__ void k(float* in, float* out) { out[threadIdx.x] = ((size_t)in | (size_t)out) % 4096; }"
+    assert_all_right(project.run(source, COMMON + "variants: [k]\ncheck: {out: {equals: 0}}"))

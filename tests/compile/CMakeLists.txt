@@ -1,0 +1,1 @@
+gpuexp_test(compile compile_test.cpp USES compile)

@@ -1,0 +1,109 @@
+#include <gtest/gtest.h>
+
+#include "compile/cache.h"
+#include "compile/nvcc.h"
+#include "support/files.h"
+
+namespace gpuexp::compile {
+namespace {
+
+constexpr auto source_text = R"(
+#include "factor.h"
+__constant__ short table[3];
+__device__ int counter;
+struct alignas(16) Pair { char a; double b; };
+namespace deep {
+template <class T> static __global__ void scale(const T* in, float4* out, Pair, bool) {
+  __shared__ volatile T room[64];
+  room[threadIdx.x] = in[0];
+  out->x = FACTOR * room[1] * table[counter++];
+}
+}
+extern "C" __global__ void twin_a(int* out) { *out = FACTOR; }
+__global__ void twin_b(int* out) { *out = FACTOR; }
+__global__ void indexed(int* out) {
+  int local[100];
+  for (int i = 0; i < 100; ++i) local[i] = out[i];
+  *out = local[*out];
+}
+__global__ void pointless(int n) { for (int i = 0; i < n; ++i) n -= i % 2; }
+)";
+
+class Compiling : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (!find_nvcc()) GTEST_SKIP() << "needs nvcc";
+    write_file(unit.source.file, source_text);
+    write_file(folder.path() / "factor.h", "#define FACTOR 2");
+  }
+
+  // As one run of gpuexp would.
+  Module build(const std::string& arch = "sm_90") {
+    return ModuleCache(folder.path() / "cache").get(unit, *cubin_toolchain(arch));
+  }
+
+  ScratchDirectory folder;
+  Unit unit{.source = {folder.path() / "k.cu"}, .functions = {"twin_a"}};
+};
+
+TEST_F(Compiling, SignaturesAndFactsComeFromTheCubinOfAnyArchitecture) {
+  unit.functions = {"deep::scale<double>", "twin_a", "twin_b", "indexed", "pointless"};
+  unit.symbols = {"table"};
+  for (const char* arch : {"sm_75", "sm_90", "sm_120"}) {
+    SCOPED_TRACE(arch);
+    const Module module = build(arch);
+    ASSERT_EQ(module.error, "");
+    const Entry& scale = module.entries.at("deep::scale<double>");
+    ASSERT_EQ(scale.parameters.size(), 4);
+    EXPECT_EQ(scale.parameters[0].type_name, "double const*");
+    EXPECT_EQ(scale.parameters[0].element, ElementType::float64);
+    EXPECT_EQ(scale.parameters[1].element, ElementType::float32);
+    EXPECT_EQ(scale.parameters[2].size_bytes, 16);
+    EXPECT_TRUE(scale.parameters[3].is_bool);
+    EXPECT_EQ(scale.code->shared_bytes, 512);
+    EXPECT_GT(scale.code->registers, 0);
+    EXPECT_FALSE(scale.code->removed);
+
+    const auto code = [&](const char* name) { return *module.entries.at(name).code; };
+    EXPECT_EQ(code("twin_a").hash, code("twin_b").hash);
+    EXPECT_NE(code("twin_a").hash, code("indexed").hash);
+    EXPECT_EQ(code("indexed").local_bytes, 400);
+    EXPECT_EQ(code("twin_a").local_bytes, 0);
+    EXPECT_TRUE(code("pointless").removed);
+
+    ASSERT_EQ(module.variables.size(), 2);
+    EXPECT_EQ(module.variables[0].location.symbol, "table");
+    EXPECT_EQ(module.variables[0].shape.element, ElementType::int16);
+    EXPECT_EQ(module.variables[0].shape.size_bytes, 6);
+    EXPECT_EQ(module.variables[1].name, "counter");
+  }
+}
+
+TEST_F(Compiling, TheKeyCoversIncludesFlagsDefinesAndArchitecture) {
+  const Module first = build();
+  const auto code = [](const Module& module) { return module.entries.at("twin_a").code->hash; };
+  EXPECT_EQ(build().identity, first.identity);
+  EXPECT_NE(code(build("sm_80")), code(first));
+
+  write_file(folder.path() / "factor.h", "#ifndef FACTOR\n#define FACTOR 3\n#endif");
+  const Module edited = build();
+  EXPECT_NE(edited.identity, first.identity);
+  EXPECT_NE(code(edited), code(first));
+
+  unit.source.defines = {{"FACTOR", "2"}};
+  EXPECT_EQ(code(build()), code(first));
+  unit.source.flags = {"-G"};
+  EXPECT_NE(code(build()), code(first));
+}
+
+TEST_F(Compiling, AHostLibraryKnowsWhichParametersAreSupplied) {
+  write_file(unit.source.file, "void launch(float*, cudaStream_t) {}\nint main() { return 0; }");
+  unit = {.target = Target::host_library, .source = unit.source, .functions = {"launch"}};
+  const Module module = ModuleCache(folder.path() / "cache").get(unit, *library_toolchain("sm_90"));
+  ASSERT_EQ(module.error, "");
+  EXPECT_EQ(module.entries.at("launch").parameters.at(0).form, Shape::Form::pointer);
+  EXPECT_EQ(module.entries.at("launch").parameters.at(1).form, Shape::Form::supplied);
+}
+
+}  // namespace
+}  // namespace gpuexp::compile

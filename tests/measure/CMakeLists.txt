@@ -1,0 +1,1 @@
+gpuexp_test(measure measure_test.cpp USES measure)

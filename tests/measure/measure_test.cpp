@@ -1,0 +1,158 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <random>
+
+#include "compile/unit.h"
+#include "measure/measure_point.h"
+#include "measure/scripted_device.h"
+#include "stats/verdict.h"
+
+namespace gpuexp::measure {
+namespace {
+
+class Measuring : public testing::Test {
+ protected:
+  // A variant that writes the right answer to the one output, and takes what `time_ns` says.
+  void add(const std::string& name, const std::function<double()>& time_ns) {
+    add_kernel(name, [time_ns](int* out) { return *out = 1, time_ns(); });
+  }
+  void add(const std::string& name, double time_ns) {
+    add(name, [time_ns] { return time_ns; });
+  }
+
+  void add_kernel(const std::string& name, std::function<double(int*)> kernel) {
+    device.kernels[name] = std::move(kernel);
+    const plan::Call call{.function = name, .args = {{plan::Argument::Pointer{}}}};
+    point.variants.push_back({.name = name, .family = name, .calls = {call}, .rules = {{}}});
+    const compile::Entry entry{{.symbol = name}, {{.form = compile::Shape::Form::pointer}}};
+    modules.index_by_unit[compile::Unit::of(call, {&call, 1}, {}, modules.device).key()] =
+        modules.built.size();
+    modules.built.push_back({.entries = {{name, entry}}});
+  }
+
+  results::Point measure(const Failures& failures = {}) {
+    return measure_point(device, point, modules, {0, failures}, {},
+                         [&](const Activity& now) { blamed = now.actor; });
+  }
+
+  std::ptrdiff_t runs_of(const std::string& name) const {
+    return std::ranges::count(device.log, name);
+  }
+
+  // Takes `time_ns`, give or take a fifth.
+  std::function<double()> noisy(double time_ns) {
+    return [this, time_ns] { return time_ns * std::uniform_real_distribution(0.8, 1.2)(random); };
+  }
+
+  ScriptedDevice device;
+  plan::Point point{.buffers = {{"out", ElementType::int32, 1}}, .baseline = "a"};
+  compile::Modules modules;
+  Actor blamed = nobody;
+  std::mt19937 random{1};
+};
+
+TEST_F(Measuring, AClearDifferenceStopsAtTheFirstLookWithTheEmptyBracketTakenOff) {
+  add("a", 10'000);
+  add("b", 20'000);
+  const results::Point record = measure();
+  EXPECT_EQ(record.rows[0].samples_ns, std::vector<double>(16, 10'000));
+  EXPECT_EQ(record.rows[1].samples_ns, std::vector<double>(16, 20'000));
+  EXPECT_DOUBLE_EQ(record.error_rate, 0.002);
+}
+
+TEST_F(Measuring, NoiseGoesOnToTheLastLookWithoutThoseThatAreSettled) {
+  add("a", 10'000);
+  add("b", noisy(10'000));
+  add("slow", 90'000);
+  const results::Point record = measure();
+  EXPECT_EQ(record.rows[0].samples_ns.size(), 256);
+  EXPECT_EQ(record.rows[1].samples_ns.size(), 256);
+  EXPECT_EQ(record.rows[2].samples_ns.size(), 16);
+}
+
+TEST_F(Measuring, ASpentBudgetStillGivesTenRounds) {
+  point.sampling.budget_s = 1e-12;
+  add("a", noisy(10'000));
+  EXPECT_EQ(measure().rows[0].samples_ns.size(), 10);
+}
+
+TEST_F(Measuring, FixedRepetitionsAreOneLookAndWarmUpRunsAreNotSamples) {
+  point.sampling = {.warmup = 4, .repetitions = 5000};  // more than one batch holds
+  add("a", [runs = 0.0]() mutable { return ++runs; });
+  const results::Point record = measure();
+  ASSERT_EQ(record.rows[0].samples_ns.size(), 5000);
+  EXPECT_EQ(record.rows[0].samples_ns.front(), 6);  // after the check and the warm-up
+  EXPECT_TRUE(std::ranges::is_sorted(record.rows[0].samples_ns));
+  EXPECT_EQ(record.error_rate, stats::error_rate);
+}
+
+TEST_F(Measuring, EachRoundRunsEveryVariantOnceInAFreshOrder) {
+  point.sampling = {.warmup = 0, .repetitions = 100};
+  add("a", 1000);
+  add("b", 1000);
+  measure();
+  std::erase(device.log, "evict");
+  std::set<std::vector<std::string>> orders;
+  for (auto round = device.log.begin() + 2; round + 2 < device.log.end(); round += 3) {
+    EXPECT_EQ(std::set(round, round + 3), (std::set<std::string>{"", "a", "b"}));
+    orders.emplace(round, round + 3);
+  }
+  EXPECT_EQ(orders.size(), 6);
+}
+
+TEST_F(Measuring, EveryRunStartsFromPoisonAndItsOwnStateOfTheCache) {
+  add("a", 1000);
+  add_kernel("b", [&](int* out) {
+    EXPECT_EQ(*out, 0x7FF57FF5);
+    EXPECT_EQ(std::vector(device.log.end() - 3, device.log.end()),
+              (std::vector<std::string>{"evict", "warm", "b"}));
+    return *out = 1, 1000;
+  });
+  point.variants[1].cache = Cache::warm;
+  EXPECT_EQ(measure().rows[1].status, Status::ok);
+  EXPECT_EQ(runs_of("warm"), runs_of("b"));
+}
+
+TEST_F(Measuring, AWrongVariantIsNeverTimed) {
+  add("a", 1000);
+  add_kernel("b", [](int* out) { return *out = 2; });
+  EXPECT_EQ(measure().rows[1].status, Status::wrong);
+  EXPECT_EQ(runs_of("b"), 1);
+}
+
+TEST_F(Measuring, AVariantThatGoesWrongLaterLosesItsSamples) {
+  add("a", 1000);
+  add_kernel("b", [&](int* out) { return *out = runs_of("b") < 10 ? 1 : 2, 1000; });
+  const results::Row row = measure().rows[1];
+  EXPECT_EQ(row.status, Status::wrong);
+  EXPECT_TRUE(row.reason.starts_with("right at first"));
+  EXPECT_TRUE(row.samples_ns.empty());
+}
+
+TEST_F(Measuring, AStrayWriteInABatchIsTracedByRunningSingly) {
+  add("a", 1000);
+  add_kernel("b", [&](int* out) { return out[runs_of("b") % 7 == 0 ? 1 : 0] = 1, 1000; });
+  EXPECT_THROW(measure(), StrayWrite);
+  EXPECT_EQ(blamed, several_variants);
+  device.log.clear();
+  EXPECT_THROW(measure({{several_variants, {}}}), StrayWrite);
+  EXPECT_EQ(blamed, 1);
+
+  device.log.clear();
+  const results::Point record = measure({{several_variants, {}}, {1, {Status::wrong, "strays"}}});
+  EXPECT_EQ(record.rows[0].samples_ns.size(), 16);
+  EXPECT_TRUE(record.rows[0].notes.empty());
+  EXPECT_EQ(record.rows[1].reason, "strays");
+  EXPECT_EQ(runs_of("b"), 0);
+}
+
+TEST_F(Measuring, AFailedBatchWithNoCulpritIsNoted) {
+  add("a", 1000);
+  const results::Row row = measure({{several_variants, {Status::crashed, "a fault"}}}).rows[0];
+  ASSERT_EQ(row.notes.size(), 1);
+  EXPECT_NE(row.notes[0].find("(a fault)"), std::string::npos);
+}
+
+}  // namespace
+}  // namespace gpuexp::measure
