@@ -108,11 +108,12 @@ experiments:
     items: 2 * n
     claims:
       - {says: The wave makes no difference., variant: atomic_later_wave, is: same}
-      - says: Colliding stores can be dropped, so they beat stores to distinct addresses.
+      # The reasoning behind the next two: a colliding store can be dropped, and an atomic cannot.
+      - says: Colliding stores are faster than stores to distinct addresses.
         variant: store_same_wave
         is: faster
         than: store_distinct
-      - says: Colliding atomics cannot be dropped, so they cost what distinct ones do.
+      - says: Colliding atomics cost as much as atomics to distinct addresses.
         variant: atomic_same_wave
         is: same
         than: atomic_distinct

@@ -52,7 +52,7 @@ experiments:
         is: faster
         where: n <= 2^24 && skew > 0
       - {says: CUB beats a histogram tuned by hand., variant: cub, is: faster, than: tuned}
-      - says: On uniform bytes, avoiding bank conflicts is worth 1.2 times CUB's speed.
+      - says: On uniform bytes, a tuned histogram can be 1.2 times as fast as CUB.
         variant: tuned
         is: faster
         than: cub

@@ -124,8 +124,8 @@ experiments:
     check: {out: exact}
     bytes: 8 * n
     claims:
-      - says: With one read of each element, staging gains nothing.
+      - says: With one read of each element, staging gains nothing and only adds work.
         variant: staged
-        is: same
+        is: slower
         where: radius == 0
       - {says: "With reuse, staging pays.", variant: staged, is: faster, where: radius > 0}
