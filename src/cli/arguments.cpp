@@ -154,7 +154,8 @@ ExitCode dispatch(int argc, char** argv) {
   app.require_subcommand(0, 1);
   ExitCode code = success;
 
-  RunOptions running{.command_line = {argv, argv + argc}};
+  RunOptions running{.command_line = {"gpuexp"}};  // not its path, since results get shared
+  running.command_line.insert(running.command_line.end(), argv + 1, argv + argc);
   add_run(app, running, code);
 
   Selection planning;

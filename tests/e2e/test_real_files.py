@@ -43,7 +43,7 @@ __global__ void staged(const float* in, float* out, int last) {
 __global__ void add(const float* in, float* out) { out[threadIdx.x] += in[threadIdx.x]; }
 void on_the_cpu(const float* in, float* out) { for (int i = 0; i < 32; ++i) out[i] = 2 * in[i]; }
 int defined_elsewhere();
-int main() { plain<<<1, 32>>>(nullptr, nullptr); std::puts("main ran"); return defined_elsewhere(); }
+int main() { plain<<<1, 32>>>(nullptr, nullptr); std::puts("main"); return defined_elsewhere(); }
 """
 
 COMMON = """
@@ -201,5 +201,7 @@ def test_a_host_function_is_no_kernel(project):
 
 
 def test_every_buffer_starts_on_the_same_boundary(project):
-    source = "__global__ void k(float* in, float* out) { out[threadIdx.x] = ((size_t)in | (size_t)out) % 4096; }"
+    source = """
+    __global__ void k(float* a, float* b) { b[threadIdx.x] = ((size_t)a | (size_t)b) % 4096; }
+    """
     assert_all_right(project.run(source, COMMON + "variants: [k]\ncheck: {out: {equals: 0}}"))

@@ -59,8 +59,10 @@ void check_cupti(CUptiResult result, const char* function) {
 
 using Image = std::vector<std::uint8_t>;
 
+}  // namespace
+
 // What the host needs to turn metrics into a counter configuration, and counts back into metrics.
-class Metrics {
+class Profiler::Metrics {
  public:
   explicit Metrics(std::vector<std::string> metrics) : metrics_(std::move(metrics)) {
     int gpu = 0;
@@ -122,35 +124,32 @@ class Metrics {
   Image config_;
 };
 
-using Profiler = std::unique_ptr<CUpti_RangeProfiler_Object, void (*)(CUpti_RangeProfiler_Object*)>;
-
-// Enabled for one reading only, so that no timed run happens under it.
-Profiler enable_profiler() {
+Profiler::Profiler(const std::vector<std::string>& metrics) {
+  static Metrics configured(metrics);  // slow to make
+  metrics_ = &configured;
   void* get_context = nullptr;
   check(
       cudaGetDriverEntryPointByVersion("cuCtxGetCurrent", &get_context, 12000, cudaEnableDefault));
   CUcontext context = nullptr;
   reinterpret_cast<decltype(&cuCtxGetCurrent)>(get_context)(&context);
-  return {CUPTI_CALL(cuptiRangeProfilerEnable, CUpti_RangeProfiler_Enable_Params, .ctx = context)
-              .pRangeProfilerObject,
-          [](CUpti_RangeProfiler_Object* profiler) {
-            CUPTI_CALL(cuptiRangeProfilerDisable, CUpti_RangeProfiler_Disable_Params,
-                       .pRangeProfilerObject = profiler);
-          }};
+  const auto disable = [](CUpti_RangeProfiler_Object* profiler) {
+    CUPTI_CALL(cuptiRangeProfilerDisable, CUpti_RangeProfiler_Disable_Params,
+               .pRangeProfilerObject = profiler);
+  };
+  profiler_.reset(
+      CUPTI_CALL(cuptiRangeProfilerEnable, CUpti_RangeProfiler_Enable_Params, .ctx = context)
+          .pRangeProfilerObject,
+      disable);
 }
 
-}  // namespace
-
-std::vector<double> read_counters(const std::vector<std::string>& metrics,
-                                  const std::function<void()>& prepare,
-                                  const std::function<void()>& work) {
-  static Metrics wanted(metrics);  // a process asks for one list only
-  const Profiler owner = enable_profiler();
-  auto* profiler = owner.get();
+std::vector<double> Profiler::read(const std::function<void()>& prepare,
+                                   const std::function<void()>& work) {
+  Metrics& wanted = *metrics_;
+  auto* profiler = profiler_.get();
   Image counts(CUPTI_CALL(cuptiRangeProfilerGetCounterDataSize,
                           CUpti_RangeProfiler_GetCounterDataSize_Params,
                           .pRangeProfilerObject = profiler, .pMetricNames = wanted.names().data(),
-                          .numMetrics = metrics.size(), .maxNumOfRanges = 1,
+                          .numMetrics = wanted.names().size(), .maxNumOfRanges = 1,
                           .maxNumRangeTreeNodes = 1)
                    .counterDataSize);
   CUPTI_CALL(cuptiRangeProfilerCounterDataImageInitialize,
@@ -187,10 +186,15 @@ std::vector<double> read_counters(const std::vector<std::string>& metrics,
 
 #else
 
-std::vector<double> gpuexp::device::cuda::read_counters(const std::vector<std::string>&,
-                                                        const std::function<void()>&,
-                                                        const std::function<void()>&) {
+namespace gpuexp::device::cuda {
+
+Profiler::Profiler(const std::vector<std::string>& /*metrics*/) {
   throw Unsupported("this build lacks CUPTI; install the toolkit's CUPTI package and build again");
 }
+std::vector<double> Profiler::read(const std::function<void()>&, const std::function<void()>&) {
+  return {};
+}
+
+}  // namespace gpuexp::device::cuda
 
 #endif

@@ -67,6 +67,7 @@ class CudaDevice : public Device {
   }
 
   std::unique_ptr<Bracket> record(std::span<const Invocation> calls) override {
+    profiler_.reset();  // timing comes next
     if (calls.empty()) return stopwatch_.record(nullptr);
     for (const Invocation& call : calls) launcher_.prepare(call);
     return stopwatch_.record([&] { enqueue_all(calls); });
@@ -91,7 +92,8 @@ class CudaDevice : public Device {
   std::vector<double> count(std::span<const Invocation> calls,
                             const std::vector<std::string>& metrics,
                             const std::function<void()>& prepare) override {
-    return read_counters(metrics, prepare, [&] { enqueue_all(calls); });
+    if (!profiler_) profiler_.emplace(metrics);
+    return profiler_->read(prepare, [&] { enqueue_all(calls); });
   }
 
  private:
@@ -114,6 +116,7 @@ class CudaDevice : public Device {
   Memory eviction_;
   Launcher launcher_;
   Stopwatch stopwatch_;
+  std::optional<Profiler> profiler_;  // kept from one variant to the next
 };
 
 }  // namespace
