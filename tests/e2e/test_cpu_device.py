@@ -8,7 +8,7 @@ import pytest
 CPU = ("--device", "cpu")
 
 # name: (the body of a kernel, the value that it returns in thread i). Two blocks of 64 threads run
-# it, with `t` as threadIdx.x, `lane` as t % 32, and `all` as the full mask.
+# it, with `t` as threadIdx.x, `lane` as t % 32, and `full` as the mask of all lanes.
 BEHAVIOURS = {
     "static_shared": (
         "__shared__ int s[64]; s[t] = i; __syncthreads(); return s[63 - t];",
@@ -29,17 +29,17 @@ BEHAVIOURS = {
            if (t == 39) s = 7; __syncthreads(); return s;""",
         "i % 64 >= 40 ? -1 : 7",
     ),
-    "shuffle_wraps_in_its_width": ("return __shfl_sync(all, i, 11, 8);", "i / 8 * 8 + 3"),
+    "shuffle_wraps_in_its_width": ("return __shfl_sync(full, i, 11, 8);", "i / 8 * 8 + 3"),
     "shuffle_up_keeps_the_first": (
-        "return __shfl_up_sync(all, i, 3, 16);",
+        "return __shfl_up_sync(full, i, 3, 16);",
         "i % 16 < 3 ? i : i - 3",
     ),
     "shuffle_down_keeps_the_last": (
-        "return __shfl_down_sync(all, i * 0.5, 5) * 2;",
+        "return __shfl_down_sync(full, i * 0.5, 5) * 2;",
         "i % 32 > 26 ? i : i + 5",
     ),
     "shuffle_xor_reads_earlier_groups_only": (
-        "return __shfl_xor_sync(all, i, 8, 8);",
+        "return __shfl_xor_sync(full, i, 8, 8);",
         "i % 16 < 8 ? i : i - 8",
     ),
     "halves_of_a_warp_meet_apart": (
@@ -47,17 +47,17 @@ BEHAVIOURS = {
         "i % 32 < 16 ? i / 32 * 32 + 2 : 16",
     ),
     "votes": (
-        """return __ballot_sync(all, lane % 4 == 1 && lane < 8) * 100
-                  + __any_sync(all, t == 5) * 10 + __all_sync(all, t != 5);""",
+        """return __ballot_sync(full, lane % 4 == 1 && lane < 8) * 100
+                  + __any_sync(full, t == 5) * 10 + __all_sync(full, t != 5);""",
         "3400 + (i % 64 < 32 ? 10 : 1)",
     ),
-    "match_any": ("return __match_any_sync(all, lane / 2);", "3 << (i % 32 / 2 * 2)"),
+    "match_any": ("return __match_any_sync(full, lane / 2);", "3 << (i % 32 / 2 * 2)"),
     "match_all": (
-        "int same; return __match_all_sync(all, t < 40, &same) + 0LL + same;",
+        "int same; return __match_all_sync(full, t < 40, &same) + 0LL + same;",
         "i % 64 < 32 ? 2^32 : 0",
     ),
     "reductions": (
-        "return __reduce_min_sync(all, 5 - lane) * 1000 + (int)__reduce_or_sync(all, 0U + lane);",
+        "return __reduce_min_sync(full, 5 - lane) * 1000 + (int)__reduce_or_sync(full, 0U + lane);",
         "-26000 + 31",
     ),
     "active_lanes_of_a_branch": (
@@ -139,7 +139,7 @@ PREAMBLE = """
 #include <device_launch_parameters.h>
 __constant__ int weights[3] = {1, 2, 3};
 __device__ int offset = 40;
-constexpr unsigned all = 0xffffffff;
+constexpr unsigned full = 0xffffffff;
 """
 
 
