@@ -18,8 +18,9 @@ Expression parse(const Node& node) {
   return expr::parse(text_of(node, "a number or an expression").text, node.at);
 }
 
-bool is_written_out(const Expression& word, const expr::Names& names) {
-  return word.is_name() && !names.params.contains(word.text);
+// Whether it is a fixed word, rather than a parameter or a choice with `?:`.
+bool is_written_out(const Text& word, const expr::Names& names) {
+  return word.text.find('?') == std::string::npos && !names.params.contains(word.text);
 }
 
 bool is_file_name(std::string_view text) {
@@ -141,18 +142,16 @@ std::optional<Expression> Reader::number(const Node* node) const {
 
 std::optional<Expression> Reader::word(const Node* node, const Choice& choice) const {
   if (node == nullptr) return std::nullopt;
-  if (!node->is_scalar()) refuse_shape(*node, join(choice.words, " or "));
-  Expression parsed = expression(*node, Use::value);
-  if (is_written_out(parsed, names)) choice.index_of({parsed.text, parsed.at});
-  return parsed;
+  const Text word = text_of(*node, join(choice.words, " or "));
+  if (is_written_out(word, names)) choice.index_of(word);
+  return expression(*node, Use::value);
 }
 
 std::optional<Expression> Reader::type(const Node* node) const {
   if (node == nullptr) return std::nullopt;
-  if (!node->is_scalar()) refuse_shape(*node, "a type; to sweep types, list them under `params`");
-  Expression parsed = expression(*node, Use::value);
-  if (is_written_out(parsed, names)) type_named({parsed.text, parsed.at});
-  return parsed;
+  const Text word = text_of(*node, "a type; to sweep types, list them under `params`");
+  if (is_written_out(word, names)) type_named(word);
+  return expression(*node, Use::value);
 }
 
 std::optional<Expression> Reader::yes_or_no(const Node* node) const {

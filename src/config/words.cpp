@@ -16,7 +16,9 @@ std::string suggest_neighbour(const fs::path& path) {
   std::error_code error;
   for (fs::directory_iterator next(path.parent_path(), error), end; next != end;
        next.increment(error)) {
-    if (next->path().extension() == path.extension()) names.push_back(next->path().filename());
+    const bool is_alike =
+        next->path().extension() == path.extension() && next->is_regular_file(error);
+    if (is_alike) names.push_back(next->path().filename());
   }
   std::ranges::sort(names);
   return suggest(path.filename().string(), names);

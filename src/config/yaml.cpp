@@ -1,10 +1,8 @@
 // The only user of yaml-cpp. It takes the parser's events rather than its tree, which accepts
 // duplicate keys and aliases that contain themselves, and guesses at the types of scalars.
 #include <fmt/core.h>
-#include <yaml-cpp/emitterstyle.h>
 #include <yaml-cpp/eventhandler.h>
-#include <yaml-cpp/exceptions.h>
-#include <yaml-cpp/parser.h>
+#include <yaml-cpp/yaml.h>
 
 #include <algorithm>
 #include <map>

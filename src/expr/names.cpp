@@ -27,16 +27,22 @@ struct Checker {
   bool is_known(const Term& term) const {
     return names.params.contains(term.name) || truth_of(term.name).has_value() ||
            std::ranges::count(device_names, to_lower(term.name)) > 0 ||
-           (use == Use::contents && term.name == "i") ||
-           (use == Use::argument && (is_buffer(term) || is_null(term.name)));
+           (use == Use::contents && term.name == "i");
   }
 
   bool may_hold_word(const Term& term) const {
     return term.kind == Kind::choice || names.params.contains(term.name);
   }
 
-  void check_name(const Term& term) const {
+  void check_name(const Term& term, bool may_be_place) const {
     if (is_known(term)) return;
+    if (use == Use::argument && (is_buffer(term) || is_null(term.name))) {
+      if (may_be_place) return;
+      refuse(term,
+             fmt::format("'{}' is a pointer, not a number; only a buffer can be moved, by adding "
+                         "or subtracting elements",
+                         term.name));
+    }
     if (is_buffer(term)) {
       refuse(term, fmt::format("'{0}' is a buffer, not a number; `init` and `equals` can read "
                                "{0}[i], and `show` can read max({0})",
@@ -57,8 +63,8 @@ struct Checker {
            fmt::format("unknown buffer '{}'{}", term.name, suggest(term.name, names.buffers)));
   }
 
-  void check(const Term& term, bool may_be_word) const {
-    if (term.kind == Kind::name && !may_be_word) check_name(term);
+  void check(const Term& term, bool may_be_word, bool may_be_place) const {
+    if (term.kind == Kind::name && !may_be_word) check_name(term, may_be_place);
     if (term.kind == Kind::random && use != Use::contents) {
       refuse(term, "only `init` and `equals` can use random numbers");
     }
@@ -76,8 +82,11 @@ struct Checker {
     for (std::size_t k = 0; k < term.operands.size(); ++k) {
       const bool is_branch = term.kind == Kind::choice && k > 0;
       const bool is_compared = term.op >= Op::less && may_hold_word(term.operands[1 - k]);
-      check(term.operands[k],
-            (is_branch && may_be_word) || is_compared || term.kind == Kind::size_of);
+      const Term& operand = term.operands[k];
+      const bool is_moved =
+          (term.op == Op::add || (term.op == Op::subtract && k == 0)) && !is_null(operand.name);
+      check(operand, (is_branch && may_be_word) || is_compared || term.kind == Kind::size_of,
+            may_be_place && (is_branch || is_moved));
     }
   }
 };
@@ -85,7 +94,7 @@ struct Checker {
 }  // namespace
 
 void check_names(const Expression& expression, Use use, const Names& names) {
-  Checker{expression, use, names}.check(*expression.root, use == Use::value);
+  Checker{expression, use, names}.check(*expression.root, use == Use::value, use == Use::argument);
 }
 
 void refuse_name(const Expression& expression, const Term& term, std::vector<std::string> known) {

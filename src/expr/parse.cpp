@@ -117,6 +117,10 @@ class Parser {
     if (token.kind == Token::Kind::end) {
       refuse(token, fmt::format("expected {} at the end of the expression", wanted));
     }
+    if (token.text == "and" || token.text == "or") {
+      refuse(token,
+             fmt::format("write '{}' for '{}'", token.text == "or" ? "||" : "&&", token.text));
+    }
     const bool continues_number = position_ > 0 && token.kind != Token::Kind::symbol &&
                                   tokens_[position_ - 1].kind == Token::Kind::number;
     refuse(token,

@@ -65,7 +65,10 @@ std::string read_number(std::string_view text, Number& number) {
       number.is_real ? std::from_chars(digits.data(), end, number.real)
                      : std::from_chars(digits.data(), end, number.whole, hexadecimal ? 16 : 10);
   if (stop != end || error == std::errc::invalid_argument) {
-    return fmt::format("'{}' is not a number; {}", text, number_spellings);
+    const bool is_shape = stop != end && *stop == 'x' && is_digit(text.back());
+    return fmt::format(
+        "'{}' is not a number; {}", text,
+        is_shape ? comma_advice(replace_all(digits, "x", ", ")) : std::string(number_spellings));
   }
   if (error == std::errc()) return {};
   return fmt::format(

@@ -31,6 +31,13 @@ std::string define_text(const Expression& expression, const expr::Scope& scope) 
   return text;
 }
 
+// Whether it uses a parameter that only other variants have.
+bool is_for_others(const Expression& value, const Context& context) {
+  return std::ranges::any_of(value.names(), [&](std::string_view name) {
+    return context.outline.varied.contains(name) && expr::look_up(context.scope, name) == nullptr;
+  });
+}
+
 Source resolve_source(const Context& context) {
   Source source{.file = context.file(*context.setting(&Settings::source))};
   const auto define = [&](const std::string& name, std::string text) {
@@ -44,8 +51,11 @@ Source resolve_source(const Context& context) {
       source.flags = flags->others;
       for (const auto& [name, text] : flags->defines) define(name, text);
     }
-    for (const auto& [name, value] : layer->defines)
-      define(name, define_text(value, context.scope));
+    for (const auto& [name, value] : layer->defines) {
+      const bool is_shared = layer == context.layers.front();
+      if (!is_shared || !is_for_others(value, context))
+        define(name, define_text(value, context.scope));
+    }
   }
   return source;
 }

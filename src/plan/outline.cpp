@@ -114,13 +114,12 @@ Outline::Outline(config::Experiment settled) : experiment(std::move(settled)) {
   for (const Axis& axis : experiment.params) axes.push_back(&axis);
   sweep = Sweep(std::move(axes), experiment.where);
 
-  NameSet changed;
   for (const config::Variant& variant : experiment.variants) {
     const auto own = axes_of(variant, experiment);
-    for (const Axis* axis : own) changed.insert(axis->names.begin(), axis->names.end());
+    for (const Axis* axis : own) varied.insert(axis->names.begin(), axis->names.end());
     families.push_back({&variant, Sweep(own, variant.where)});
   }
-  check_shared_unchanged(experiment, changed);
+  check_shared_unchanged(experiment, varied);
   if (experiment.reference) reference = Sweep(axes_of(*experiment.reference, experiment), {});
 }
 

@@ -43,6 +43,7 @@ struct Outline {
   std::vector<std::string> buffer_names;
   Sweep sweep;
   std::vector<Family> families;
+  std::set<std::string_view> varied;  // the parameters that some variant sets or changes
   Sweep reference;
 
   // What is selected. The baseline always runs.

@@ -97,6 +97,8 @@ TEST(Expression, IsRefusedAtTheColumnOfItsFault) {
       {"1 +", "e:1:4: expected a value at the end of the expression"},
       {"(1", "e:1:3: expected ')' at the end of the expression"},
       {"n n", "e:1:3: expected an operator, not 'n'"},
+      {"1 and 2", "e:1:3: write '&&' for 'and'"},
+      {"32x8", "e:1:1: '32x8' is not a number; a list needs brackets: [32, 8]"},
       {"n = 1", "e:1:3: unexpected '=' in an expression; compare with '=='"},
       {"2 × n", "e:1:3: unexpected '×' in an expression; it is not plain ASCII, so type it again"},
       {"2 * zeor", "e:1:5: unknown name 'zeor'; did you mean 'zero'?"},

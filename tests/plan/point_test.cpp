@@ -78,6 +78,13 @@ variants: {a: {kernel: k, defines: {A: n}, flags: [-DB=7]}})");
             (Defines{{"C", "2.0"}, {"D", "0.5f"}, {"E", "unsigned int"}, {"B", "7"}, {"A", "64"}}));
 }
 
+TEST_F(Planning, AMacroIsLeftOutWhereItsParameterIs) {
+  const Point p =
+      point("defines: {TILE: tile}\nvariants: {a: k, b: {kernel: k, params: {tile: 4}}}");
+  EXPECT_TRUE(p.variants[0].calls[0].source.defines.empty());
+  EXPECT_EQ(p.variants[1].calls[0].source.defines.at(0).second, "4");
+}
+
 TEST_F(Planning, FillsInEachRule) {
   const std::vector<Case> cases{{"float|{}", "0 0.0001 - 0 0"},
                                 {"double|{}", "0 1e-10 - 0 0"},
@@ -150,6 +157,11 @@ TEST_F(Planning, RefusesAValueThatCannotBeUsed) {
        "2:22: 'a' has no starting contents to read; give it an `init`"},
       {"buffers: {a: {type: int, size: 4}}\nargs: [a + 5]",
        "2:8: 'a + 5' points outside 'a'; its offset is 5, and must be from 0 to 4"},
+      {"buffers: {a: {type: int, size: 4}}\nargs: [2 + a, a * 2]",
+       "2:15: 'a' is a pointer, not a number; only a buffer can be moved, by adding or subtracting "
+       "elements"},
+      {"buffers: {a: {type: float*, size: 4}}",
+       "1:21: unknown type 'float*'; did you mean 'float'?"},
       {"args: [{uint8: 256}]", "1:16: '256' does not fit uint8; change the value or the type"},
       {"params: {m: hot}\ncache: m", "2:8: unknown cache state 'hot'; expected one of: cold, warm"},
       {"params: {a: b, b: 1}\nbytes: a",
