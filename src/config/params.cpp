@@ -46,21 +46,26 @@ std::vector<Expression> read_row(const Node& map, const std::vector<std::string>
                                join(names, ", ")));
 }
 
+NodePtr scalar_within(const std::shared_ptr<const Document>& document, std::size_t start,
+                      std::size_t end) {
+  const Position at{document, 1, static_cast<int>(start) + 1};
+  const std::string text = document->text.substr(start, end - start);
+  return std::make_shared<Node>(
+      Node{.kind = Node::Kind::scalar, .at = at, .offset = start, .text = text});
+}
+
 // The items of `A,B,min(C, D)`, which starts at `start` in the document.
 Node split_values(const std::shared_ptr<const Document>& document, std::size_t start) {
   const std::string& text = document->text;
-  Node list{.kind = Node::Kind::list, .at = {document, 1, static_cast<int>(start) + 1}};
+  Node list{.kind = Node::Kind::list};
   int depth = 0;
   for (std::size_t k = start; k <= text.size(); ++k) {
     depth += text[k] == '(' ? 1 : text[k] == ')' ? -1 : 0;
     if (k < text.size() && (text[k] != ',' || depth > 0)) continue;
-    list.items.push_back(
-        std::make_shared<Node>(Node{.kind = Node::Kind::scalar,
-                                    .at = {document, 1, static_cast<int>(start) + 1},
-                                    .offset = start,
-                                    .text = text.substr(start, k - start)}));
+    list.items.push_back(scalar_within(document, start, k));
     start = k + 1;
   }
+  list.at = list.items[0]->at;
   return list.items.size() == 1 ? *list.items[0] : list;
 }
 
@@ -120,12 +125,11 @@ Axis read_setting(const std::string& text) {
   if (equals == std::string::npos) {
     throw InputError({document, 1, 1}, "expected NAME=VALUE, as in --set n=2^20 or --set n=64,128");
   }
-  const Node key{.at = {document, 1, 1}, .text = std::string(trim(typed.substr(0, equals)))};
+  const NodePtr key = scalar_within(document, 0, trim(typed.substr(0, equals)).size());
   const std::string_view value = trim(typed.substr(equals + 1));
-  return read_axis({std::make_shared<Node>(key),
-                    value.starts_with('[') || value.starts_with('{')
-                        ? parse_yaml(std::string(value), "--set " + key.text)
-                        : std::make_shared<Node>(split_values(document, equals + 1))});
+  return read_axis({key, value.starts_with('[') || value.starts_with('{')
+                             ? parse_yaml(std::string(value), "--set " + key->text)
+                             : std::make_shared<Node>(split_values(document, equals + 1))});
 }
 
 std::vector<const Expression*> expressions_of(const Axis& axis) {
