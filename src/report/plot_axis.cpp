@@ -72,7 +72,7 @@ double Axis::share(double value) const {
 
 Axis measure_axis(std::vector<double> values, Unit unit) {
   // Beyond this ratio, the least would lie on the axis. Rates are read for their greatest.
-  const double widest_linear = unit == Unit::time_ns ? 40 : 1000;
+  const double widest_linear = unit == Unit::time_ns ? 40 : 1e4;
   constexpr double absurd = 1e30;
   const bool ratio = unit == Unit::ratio;
   std::erase_if(values,
