@@ -214,6 +214,7 @@ class Facts {
     };
     const Kernel& lower = filled(own) < filled(other) ? own : other;
     if (!(filled(lower) > 0 && filled(lower) <= 0.5)) return;  // half is enough to hide latency
+    if (std::max(filled(own), filled(other)) < 0.05) return;   // neither tries to fill the GPU
     const auto phrase = [&](const Kernel& k) {
       const std::string share = format_percent(filled(k)) + " occupancy";
       if (&k != &lower) return share;
@@ -286,9 +287,13 @@ class Facts {
 };
 
 // Why there is little or no difference, or "".
-std::string common_limit(const results::Rates& own, const results::Rates& other) {
+std::string common_limit(const results::RowJudgement& row, const results::Rates& other) {
+  constexpr double close = 0.03;
+  const results::Rates& own = row.rates;
   const auto at_peak = [](const Figure& share) { return share >= near_peak && share <= 1; };
   if (!at_peak(own.share_of_peak) || !at_peak(other.share_of_peak)) return {};
+  if (std::abs(*own.share_of_peak - *other.share_of_peak) > close) return {};
+  if (std::abs(row.contrast->speedup.value - 1) > close) return {};
   const std::string a = format_percent(*own.share_of_peak);
   const std::string b = format_percent(*other.share_of_peak);
   return a == b ? fmt::format("both run at {} of the memory's peak", a)
@@ -318,8 +323,7 @@ std::vector<std::string> evidence(const results::Point& point, const results::Ju
   } else if (is_removed(own) && is_removed(other)) {
     lines.emplace_back("neither has a loop or store left in the code");
   }
-  if (std::string limit = common_limit(judged.rates, judgement.rows[baseline].rates);
-      !limit.empty()) {
+  if (std::string limit = common_limit(judged, judgement.rows[baseline].rates); !limit.empty()) {
     lines.insert(lines.begin(), std::move(limit));
     lines.resize(std::min(lines.size(), most_lines));
   }

@@ -91,9 +91,9 @@ void add_unlike_work(const Row& row, const Row& baseline, Lines& lines) {
     const std::optional<double>& other = baseline.work.*member;
     if (!own || !other || own == other) continue;
     lines.push_back(
-        fmt::format("its `{}` differ from the baseline's ({} against {}): the verdict is on time, "
-                    "so see the rate",
-                    name, format_count(*own), format_count(*other)));
+        fmt::format("its `{}` differ from the baseline's ({}x as many): the verdict is on time, so "
+                    "see the rate",
+                    name, format_number(*own / *other)));
   }
   if (row.cache != baseline.cache) {
     lines.push_back(fmt::format("starts with a {} L2, and the baseline with a {} one",

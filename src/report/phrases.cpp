@@ -20,9 +20,9 @@ stats::Estimate factor_of(const stats::Contrast& contrast) {
   return {1 / speedup.value, 1 / speedup.high, 1 / speedup.low};
 }
 
-// A factor near 1 needs a further digit to differ from it.
-std::string format_factor(double factor) {
-  return std::abs(factor - 1) < 0.015 ? fmt::format("{:.3f}", factor) : format_number(factor);
+// Factors whose `least` is near 1 need a further digit to differ from it.
+std::string format_factor(double factor, double least) {
+  return least < 1.015 ? fmt::format("{:.3f}", factor) : format_number(factor);
 }
 
 }  // namespace
@@ -36,14 +36,15 @@ std::string describe(const stats::Contrast& contrast) {
   if (contrast.verdict == Verdict::unclear) {
     return fmt::format("unclear ({:.2f}x to {:.2f}x as fast)", factor.low, factor.high);
   }
-  return fmt::format("{} ({} to {})", describe_briefly(contrast), format_factor(factor.low),
-                     format_factor(factor.high));
+  return fmt::format("{} ({} to {})", describe_briefly(contrast),
+                     format_factor(factor.low, factor.low), format_factor(factor.high, factor.low));
 }
 
 std::string describe_briefly(const stats::Contrast& contrast) {
   if (contrast.verdict == Verdict::unclear) return "unclear";
   if (contrast.verdict == Verdict::same) return "same ±" + format_percent(contrast.margin);
-  return fmt::format("{}x {}", format_factor(factor_of(contrast).value), name_of(contrast.verdict));
+  const double factor = factor_of(contrast).value;
+  return fmt::format("{}x {}", format_factor(factor, factor), name_of(contrast.verdict));
 }
 
 std::string_view verdict_word(const results::RowJudgement& row) {

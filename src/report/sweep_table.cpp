@@ -113,6 +113,12 @@ void print_legend(Terminal& out, const Findings& findings) {
   if (!legend.empty()) out.paragraph({legend, Style::dim}, 2);
 }
 
+bool has_unlike_items(const JudgedPoint& judged) {
+  const std::vector<Row>& rows = judged.point->rows;
+  return std::ranges::any_of(rows,
+                             [&](const Row& row) { return row.work.items != rows[0].work.items; });
+}
+
 void print_figures(Terminal& out, const Findings& findings, const Layout& layout) {
   layout.print(out, "GB/s", Align::right, [](const Row&, const RowJudgement& judged) {
     const results::Rates& rates = judged.rates;
@@ -124,9 +130,12 @@ void print_figures(Terminal& out, const Findings& findings, const Layout& layout
   layout.print(out, "GFLOP/s", Align::right, [](const Row&, const RowJudgement& judged) {
     return Cell{judged.rates.flops_per_s ? format_number(*judged.rates.flops_per_s / 1e9) : ""};
   });
-  layout.print(out, "items/s", Align::right, [](const Row&, const RowJudgement& judged) {
-    return Cell{judged.rates.items_per_s ? format_count(*judged.rates.items_per_s) : ""};
-  });
+  // With as many items in each variant, this would only restate the times.
+  if (std::ranges::any_of(findings.points, has_unlike_items)) {
+    layout.print(out, "items/s", Align::right, [](const Row&, const RowJudgement& judged) {
+      return Cell{judged.rates.items_per_s ? format_count(*judged.rates.items_per_s) : ""};
+    });
+  }
   std::set<std::string> shows;
   for (const JudgedPoint& judged : findings.points) {
     for (const Row& row : judged.point->rows) {

@@ -61,23 +61,31 @@ std::vector<Stretch> stretches_of(const Findings& findings, const Series& series
 
 std::string story_of(const Findings& findings, const Sweep& sweep, const Series& series) {
   constexpr std::size_t most_stretches = 4;
-  std::vector<Stretch> stretches = stretches_of(findings, series, false);
-  const bool past_ties = stretches.size() >= most_stretches;
-  if (past_ties) stretches = stretches_of(findings, series, true);
-  if (stretches.empty()) return {};
-  if (stretches.size() == 1) {
-    const Names& names = stretches[0].winners;
+  const std::vector<Stretch> exact = stretches_of(findings, series, false);
+  const std::vector<Stretch> loose = stretches_of(findings, series, true);
+  if (exact.empty()) return {};
+  const auto between = [&](const Stretch& before, const Stretch& after) {
+    return fmt::format("between {} = {} and {}", sweep.along, text_of(*before.last, sweep.along),
+                       text_of(*after.first, sweep.along));
+  };
+  if (loose.size() == 1) {  // nobody is overtaken
+    const Names& names = loose[0].winners;
     if (names.size() > 1) return listed(names) + " are tied throughout.";
-    return names[0] + (past_ties ? " wins or ties throughout." : " wins throughout.");
+    if (exact.size() == 1) return names[0] + " wins throughout.";
+    if (exact.size() > 2 || (exact[0].winners != names && exact[1].winners != names)) {
+      return names[0] + " wins or ties throughout.";
+    }
+    return fmt::format("{} wins or ties throughout; its lead {} {}.", names[0],
+                       exact[0].winners == names ? "ends" : "begins", between(exact[0], exact[1]));
   }
+  const std::vector<Stretch>& stretches = exact.size() < most_stretches ? exact : loose;
   const auto who = [](const Stretch& stretch) {
     return (stretch.winners.size() > 1 ? "a tie of " : "") + listed(stretch.winners, 3);
   };
   std::string story = "the winner changes from " + who(stretches[0]);
   for (std::size_t i = 1; i < std::min(stretches.size(), most_stretches); ++i) {
-    story += fmt::format(
-        "{} to {} between {} = {} and {}", i > 1 ? ", then" : "", who(stretches[i]), sweep.along,
-        text_of(*stretches[i - 1].last, sweep.along), text_of(*stretches[i].first, sweep.along));
+    story += fmt::format("{} to {} {}", i > 1 ? ", then" : "", who(stretches[i]),
+                         between(stretches[i - 1], stretches[i]));
   }
   if (stretches.size() <= most_stretches) return story + ".";
   return fmt::format("{}, and {}.", story, counted(stretches.size() - most_stretches, "more time"));

@@ -75,15 +75,18 @@ Finding test(const Claim& claim, const stats::Contrast& contrast) {
   const auto finding = [](bool holds, bool fails) {
     return holds ? Finding::holds : fails ? Finding::fails : Finding::unsettled;
   };
+  const double low = contrast.speedup.low;
+  const double high = contrast.speedup.high;
   if (!claim.by) {
     const Verdict claimed = claim.is == Relation::faster   ? Verdict::faster
                             : claim.is == Relation::slower ? Verdict::slower
                                                            : Verdict::same;
-    return finding(contrast.verdict == claimed, contrast.verdict != Verdict::unclear);
+    // An interval that is unclear between `same` and one side still rules out the other side.
+    const bool ruled_out =
+        (claimed == Verdict::faster && high <= 1) || (claimed == Verdict::slower && low >= 1);
+    return finding(contrast.verdict == claimed, contrast.verdict != Verdict::unclear || ruled_out);
   }
   const double by = *claim.by;
-  const double low = contrast.speedup.low;
-  const double high = contrast.speedup.high;
   if (claim.is == Relation::faster) return finding(low >= by, high < by);
   if (claim.is == Relation::slower) return finding(high <= 1 / by, low > 1 / by);
   return finding(low >= 1 / by && high <= by, high < 1 / by || low > by);

@@ -86,6 +86,11 @@ TEST(Evidence, SaysThatBothRunAtThePeak) {
   EXPECT_EQ(evidence_at(1, {.work = {.bytes = 1e9}}, {.work = {.bytes = 1e9}}), Lines{});
 }
 
+TEST(Evidence, KeepsQuietOnThePeakBesideAClearDifferenceAndOnTwoNearlyEmptyGpus) {
+  EXPECT_EQ(evidence_at(1.12, {.work = {.bytes = 3.15e9}}, {.work = {.bytes = 3.15e9}}), Lines{});
+  EXPECT_EQ(evidence_at(2, occupying(0.5, 0.0002, 1), occupying(0.5, 0.0008, 1)), Lines{});
+}
+
 TEST(Evidence, DoesNotTakeWideLoadsForScatteredOnes) {
   EXPECT_EQ(evidence_at(2, counting({{metric::load_requests, 1e6}, {metric::load_sectors, 16e6}}),
                         counting({{metric::load_requests, 4e6}, {metric::load_sectors, 16e6}})),

@@ -123,7 +123,7 @@ NVIDIA H100 80GB HBM3, cold L2, block = 256
 TEST(Table, SaysWhereAWinBecomesATie) {
   EXPECT_HAS(shown(run({point({timed("a", 1e4), timed("b", 2e4)}, {{"n", 1.5}}),
                         point({timed("a", 1e4), timed("b", 1e4)}, {{"n", 2.5}})})),
-             "The winner changes from a to a tie of a and b between n = 1.5 and 2.5.");
+             "a wins or ties throughout; its lead ends between n = 1.5 and 2.5.");
 }
 
 TEST(Table, GivesEachNoteOfASweepOnceWithItsPlaces) {

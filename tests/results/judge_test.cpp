@@ -135,6 +135,8 @@ TEST(Claims, AreJudgedOnTheInterval) {
   for (const auto& [is, by, time_ns, finding] : std::vector<Case>{{faster, {}, 5e4, holds},
                                                                   {faster, {}, 2e5, fails},
                                                                   {faster, {}, 1e5, unsettled},
+                                                                  {faster, {}, 1.045e5, fails},
+                                                                  {slower, {}, 1.045e5, unsettled},
                                                                   {slower, {}, 2e5, holds},
                                                                   {same, {}, 2e5, fails},
                                                                   {faster, 1.9, 5e4, holds},
