@@ -54,9 +54,9 @@ std::optional<Place> find_place(const Term& term, Evaluator& evaluator,
 }  // namespace
 
 const Value* look_up(const Scope& scope, std::string_view name) {
-  for (auto entry = scope.rbegin(); entry != scope.rend(); ++entry) {
-    if (entry->first == name) return &entry->second;
-  }
+  const auto found =
+      std::ranges::find(scope.rbegin(), scope.rend(), name, &Scope::value_type::first);
+  if (found != scope.rend()) return &found->second;
   const auto* fixed = std::ranges::find(device_names, to_lower(name));
   return fixed != device_names.end() && *fixed != name ? look_up(scope, *fixed) : nullptr;
 }

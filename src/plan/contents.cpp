@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "config/words.h"
 #include "expr/compile.h"
@@ -88,11 +89,11 @@ double default_rtol(ElementType type) {
 }
 
 const config::Rule* rule_for(const std::string& buffer, const Context& context) {
-  for (auto layer = context.layers.rbegin(); layer != context.layers.rend(); ++layer) {
-    for (const auto& [name, rule] : (*layer)->rules) {
+  for (const config::Settings* layer : std::views::reverse(context.layers)) {
+    for (const auto& [name, rule] : layer->rules) {
       if (name == buffer) return &rule;
     }
-    if ((*layer)->every_rule) return &*(*layer)->every_rule;
+    if (layer->every_rule) return &*layer->every_rule;
   }
   return nullptr;
 }

@@ -1,8 +1,8 @@
 // The values of an experiment's settings at one point. Its functions throw InputError.
 #pragma once
 
-#include <array>
 #include <filesystem>
+#include <ranges>
 
 #include "plan/outline.h"
 
@@ -17,8 +17,8 @@ struct Context {
   // The innermost layer's value for a setting, or nothing.
   template <typename T>
   const T* setting(std::optional<T> config::Settings::* member) const {
-    for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer) {
-      if (const auto& value = (*layer)->*member) return &*value;
+    for (const config::Settings* layer : std::views::reverse(layers)) {
+      if (const auto& value = layer->*member) return &*value;
     }
     return nullptr;
   }
