@@ -51,11 +51,7 @@ experiments:
         variant: private_aggregated
         is: faster
         where: n <= 2^24 && skew > 0
-      - says: CUB beats a histogram tuned by hand.
-        variant: cub
-        is: faster
-        than: tuned
-        by: 1.01   # settled even where CUB is about the margin slower
+      - {says: CUB beats a histogram tuned by hand., variant: cub, is: faster, than: tuned}
       - says: On uniform bytes, a tuned histogram can be 1.2 times as fast as CUB.
         variant: tuned
         is: faster

@@ -47,7 +47,6 @@ experiments:
       - says: With many warps, the two together cost measurable time.
         variant: every_thread
         is: slower
-        by: 1.01   # settled even where they are about the margin faster
         where: block >= 256
 
   - name: block_sum
@@ -90,5 +89,4 @@ experiments:
         variant: cub
         is: faster
         than: tuned
-        by: 1.01   # settled even where CUB is about the margin slower
         where: T == float

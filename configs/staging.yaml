@@ -105,11 +105,7 @@ experiments:
     claims:
       - {says: Here shared memory does pay., variant: tiled, is: faster}
       - {says: Padding the tile pays again., variant: padded, is: faster, than: tiled}
-      - says: cuBLAS beats a transpose tuned by hand.
-        variant: cublas
-        is: faster
-        than: tuned
-        by: 1.01   # settled even where cuBLAS is about the margin slower
+      - {says: cuBLAS beats a transpose tuned by hand., variant: cublas, is: faster, than: tuned}
 
   - name: reuse
     question: How often must each element be read before staging it pays?
