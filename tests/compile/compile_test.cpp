@@ -22,7 +22,7 @@ template <class T> static __global__ void scale(const T* in, float4* out, Pair, 
 extern "C" __global__ void twin_a(int* out) { *out = FACTOR; }
 __global__ void twin_b(int* out) { *out = FACTOR; }
 __global__ void indexed(int* out) {
-  int local[100];
+  volatile int local[100];
   for (int i = 0; i < 100; ++i) local[i] = out[i];
   *out = local[*out];
 }

@@ -64,7 +64,7 @@ TEST_F(Measuring, AClearDifferenceStopsAtTheFirstLookWithTheEmptyBracketTakenOff
 TEST_F(Measuring, NoiseGoesOnToTheLastLookWithoutThoseThatAreSettled) {
   add("a", 10'000);
   add("b", noisy(10'000));
-  add("slow", 90'000);
+  for (const char* slow : {"c", "d", "e"}) add(slow, 90'000);
   const results::Point record = measure();
   EXPECT_EQ(record.rows[0].samples_ns.size(), 256);
   EXPECT_EQ(record.rows[1].samples_ns.size(), 256);
