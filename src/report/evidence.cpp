@@ -216,7 +216,7 @@ class Facts {
     if (!(filled(lower) > 0 && filled(lower) <= 0.5)) return;  // half is enough to hide latency
     if (std::max(filled(own), filled(other)) < 0.05) return;   // neither tries to fill the GPU
     const auto phrase = [&](const Kernel& k) {
-      const std::string share = format_percent(filled(k)) + " occupancy";
+      std::string share = format_percent(filled(k)) + " occupancy";
       if (&k != &lower) return share;
       if (k.occupancy->waves < k.occupancy->fraction) {
         return fmt::format("{} (too few blocks to fill the GPU: {})", share, volume(k.launch.grid));
