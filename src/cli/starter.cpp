@@ -109,7 +109,9 @@ std::string starter_experiment(const fs::path& cu_file) {
   const std::vector<Kernels> groups = by_signature(kernels, file);
   std::string text =
       "# A starting point, made from the kernels' signatures. Look over each guess, then see the\n"
-      "# launches with `gpuexp plan FILE` and measure with `gpuexp run FILE`.\n";
+      "# launches with `gpuexp plan FILE` and measure with `gpuexp run FILE`.\n"
+      "# Host code in the file can take part too: a launcher or library call as the variant\n"
+      "# `NAME: {host: FUNCTION}`, and the right answer as `reference: {cpu: FUNCTION}`.\n";
   if (groups.size() > 1) text += "\nexperiments:";
   Names names;
   for (const Kernels& group : groups) {

@@ -121,6 +121,10 @@ Use use_of(const compile::KernelDeclaration& kernel, const std::string& pointer)
   std::vector<std::string> indices;
   for (std::size_t at = 1; at + 1 < body.size(); ++at) {
     if (body[at] != pointer || body[at - 1] == "." || body[at - 1] == "->") continue;
+    if (body[at + 1] == "+=" && body[at - 1] != "*") {  // moves on to a row, and reads nothing
+      indices.emplace_back();
+      continue;
+    }
     const bool subscripted = body[at + 1] == "[";
     std::size_t call = at - 1;  // as in `atomicAdd(&(p[0]), 1)`
     while (call > 0 && (body[call] == "&" || body[call] == "(")) --call;

@@ -238,9 +238,10 @@ std::string introduction(const results::Results& results, bool colour) {
     }
   }
   Terminal out(colour);
-  out.paragraph({fmt::format(
-      "Compiled by {} for {} ({}).", results.header.compiler, device.arch,
-      device.driver.empty() ? "assumed, so no occupancy; --arch sets it" : device.name)});
+  out.paragraph(
+      {fmt::format("Compiled by {} for {} ({}).", results.header.compiler, device.arch,
+                   device.driver.empty() ? "no such GPU here, so no occupancy; --arch names another"
+                                         : device.name)});
   out.paragraph({"Instructions are counted as they stand in the code, not as often as they run.",
                  Style::dim});
   if (from_ptx) {

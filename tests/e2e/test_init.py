@@ -95,6 +95,22 @@ def test_a_tiled_kernel_gets_a_2d_launch_of_its_tile(project):
     assert rows[0]["launch_block"] == "8x8x1"
 
 
+def test_an_output_stays_one_when_the_kernel_moves_its_pointer(project):
+    text, _ = start(
+        project,
+        f"""
+        __global__ void twice(float* out, float* acc, const float* in, int n) {{
+          {INDEX} if (t >= n) return;
+          out += t, acc += t;
+          *out = 2 * in[t];
+          *acc += in[t];
+        }}
+        """,
+    )
+    assert "out: {type: float, size: n}" in text
+    assert "acc: {type: float, size: n, init: rand()}" in text
+
+
 def test_names_that_mean_something_else_and_odd_paths_come_out_right(project):
     text, _ = start(
         project,
