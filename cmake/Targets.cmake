@@ -15,13 +15,17 @@ if(GPUEXP_WERROR)
 endif()
 target_compile_options(gpuexp_settings INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
 
-# gpuexp_library(NAME SOURCES... USES folder... PRIVATE library...)
-# One folder of src/. USES names the folders that it may call.
-function(gpuexp_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;PRIVATE")
-  add_library(gpuexp_${name} STATIC ${arg_UNPARSED_ARGUMENTS})
+# gpuexp_library(FOLDER USES folder... PRIVATE library... EXCEPT regex)
+# Makes a library of the .cpp files under src/FOLDER. USES names the folders that it may call.
+function(gpuexp_library folder)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "EXCEPT" "USES;PRIVATE")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" ${folder}/*.cpp)
+  if(arg_EXCEPT)
+    list(FILTER sources EXCLUDE REGEX "${arg_EXCEPT}")
+  endif()
+  add_library(gpuexp_${folder} STATIC ${sources})
   list(TRANSFORM arg_USES PREPEND gpuexp_)
-  target_link_libraries(gpuexp_${name} PUBLIC gpuexp_settings ${arg_USES} PRIVATE ${arg_PRIVATE})
+  target_link_libraries(gpuexp_${folder} PUBLIC gpuexp_settings ${arg_USES} PRIVATE ${arg_PRIVATE})
 endfunction()
 
 # gpuexp_test(NAME SOURCES... USES folder... PRIVATE library...) builds NAME_test.

@@ -1,8 +1,25 @@
-foreach(folder support values expr stats config plan compile device results measure report cli)
-  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt")
-    add_subdirectory(${folder})
-  endif()
-endforeach()
+# The pipeline. Each folder is a library, and may call only those after USES, and theirs.
+gpuexp_library(support PRIVATE Boost::headers OpenSSL::Crypto)
+gpuexp_library(values USES support)
+gpuexp_library(expr USES values)
+gpuexp_library(stats PRIVATE Boost::headers)
+gpuexp_library(config USES expr PRIVATE Boost::headers $<TARGET_NAME_IF_EXISTS:yaml-cpp::yaml-cpp>
+               $<TARGET_NAME_IF_EXISTS:yaml-cpp>)  # as 0.8 and 0.7 name it
+gpuexp_library(plan USES config)
+gpuexp_library(compile USES plan PRIVATE Boost::headers nlohmann_json::nlohmann_json Threads::Threads)
+gpuexp_library(device USES compile PRIVATE ${CMAKE_DL_LIBS} EXCEPT /cuda/)
+gpuexp_library(results USES stats values PRIVATE nlohmann_json::nlohmann_json)
+gpuexp_library(measure USES device results)
+gpuexp_library(report USES results)
+gpuexp_library(starter USES compile)
+gpuexp_library(cli USES measure report starter PRIVATE CLI11::CLI11 EXCEPT /main)
+
+add_subdirectory(device/cuda)
+set_source_files_properties(cli/arguments.cpp cli/run.cpp PROPERTIES
+                            COMPILE_DEFINITIONS GPUEXP_VERSION="${PROJECT_VERSION}")
+add_executable(gpuexp cli/main.cpp)
+target_link_libraries(gpuexp PRIVATE gpuexp_cli)
+set_target_properties(gpuexp PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 
 # The data that an installation keeps in share/gpuexp, in the same place beside the built program.
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/gpuexp")

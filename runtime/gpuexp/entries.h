@@ -18,7 +18,7 @@ struct __nv_bfloat162;
 
 namespace gpuexp {
 
-// One parameter or variable. src/compile/inspect.cpp reads these.
+// One parameter or variable. src/compile/binary/inspect.cpp reads these.
 struct Shape {
   enum Form : int { value, pointer, supplied };
   enum Scalar : int { other, signed_integer, unsigned_integer, ieee, brain_float, boolean };

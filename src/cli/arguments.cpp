@@ -7,7 +7,7 @@
 #include "cli/commands.h"
 #include "cli/outputs.h"
 #include "cli/revision.h"
-#include "cli/starter.h"
+#include "starter/starter.h"
 #include "support/text.h"
 #include "values/counters.h"
 
@@ -184,7 +184,7 @@ ExitCode dispatch(int argc, char** argv) {
 
   CLI::App& init = *app.add_subcommand("init", "Print a starting experiment for a .cu file");
   init.add_option("FILE", file, "A .cu file")->required()->type_name("");
-  init.callback([&] { print(starter_experiment(file)); });
+  init.callback([&] { print(starter::starter_experiment(file)); });
 
   app.add_subcommand("list", "List the bundled experiments")->callback([&] {
     code = list_bundled();

@@ -8,7 +8,6 @@
 #include "cli/outputs.h"
 #include "config/load.h"
 #include "plan/plan.h"
-#include "report/terminal.h"
 #include "support/text.h"
 
 namespace gpuexp::cli {

@@ -1,4 +1,4 @@
-#include "report/explain.h"
+#include "report/text/explain.h"
 
 #include <algorithm>
 #include <map>
@@ -6,9 +6,9 @@
 #include "cli/commands.h"
 #include "cli/outputs.h"
 #include "cli/planning.h"
+#include "compile/binary/listing.h"
 #include "compile/cache.h"
 #include "compile/compile.h"
-#include "compile/listing.h"
 #include "measure/rows.h"
 
 namespace gpuexp::cli {
@@ -38,7 +38,8 @@ void add_occupancy(device::Device& gpu, const plan::Point& point, const compile:
       try {
         row.kernels[k].occupancy = gpu.occupancy({.entry = &entry, .launch = calls[k].launch});
       } catch (const device::Unsupported& error) {
-        row.notes.emplace_back(error.what());
+        row.status = Status::skipped;
+        row.reason = error.what();
       }
     }
   }

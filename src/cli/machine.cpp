@@ -3,7 +3,7 @@
 
 #include "cli/commands.h"
 #include "cli/outputs.h"
-#include "compile/listing.h"
+#include "compile/binary/listing.h"
 #include "compile/nvcc.h"
 #include "compile/toolchain.h"
 #include "device/cuda/gpus.h"

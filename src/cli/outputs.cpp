@@ -8,10 +8,9 @@
 #include <iostream>
 
 #include "report/csv.h"
-#include "report/html.h"
-#include "report/plots.h"
-#include "report/table.h"
-#include "report/terminal.h"
+#include "report/html/page.h"
+#include "report/html/plots.h"
+#include "report/text/table.h"
 #include "results/file.h"
 #include "support/text.h"
 
@@ -46,11 +45,7 @@ void write_files(const results::Results& results, const Outputs& outputs) {
 
 void print(std::string_view text) { write_all(STDOUT_FILENO, text, "the output"); }
 
-void tell(std::string_view lines) {
-  std::string text;
-  for (const std::string_view line : split(lines, '\n')) text += report::printable(line) + '\n';
-  std::cerr << text;
-}
+void tell(std::string_view lines) { std::cerr << printable(lines) + '\n'; }
 
 bool stdout_takes_colour() {
   const char* no_colour = std::getenv("NO_COLOR");

@@ -1,7 +1,7 @@
 // The commands that read saved results.
 #include "cli/commands.h"
 #include "cli/outputs.h"
-#include "report/compare.h"
+#include "report/text/compare.h"
 #include "results/outcome.h"
 
 namespace gpuexp::cli {

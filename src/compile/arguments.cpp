@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "compile/declarations.h"
+#include "compile/source/declarations.h"
 #include "expr/element.h"
 #include "support/text.h"
 

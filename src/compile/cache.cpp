@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <chrono>
 
+#include "compile/binary/inspect.h"
+#include "compile/binary/listing.h"
 #include "compile/diagnostics.h"
-#include "compile/inspect.h"
-#include "compile/listing.h"
 #include "compile/nvcc.h"
 #include "compile/serialise.h"
 #include "support/files.h"

@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "compile/cache.h"
-#include "compile/declarations.h"
+#include "compile/source/declarations.h"
 #include "compile/validate.h"
 #include "support/files.h"
 #include "support/interrupt.h"

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "compile/arguments.h"
-#include "compile/declarations.h"
+#include "compile/source/declarations.h"
 #include "support/files.h"
 #include "support/text.h"
 

@@ -99,6 +99,10 @@ void Bench::record(Contender& contender) {
 void Bench::stage(const Contender& contender) {
   workspace_.restore();
   device_.evict_cache();  // for a warm run too, so that it does not depend on what ran before
+  stage_after_empty(contender);
+}
+
+void Bench::stage_after_empty(const Contender& contender) {
   if (contender.cache == Cache::warm) {
     for (const std::size_t buffer : contender.uses) {
       device_.load_into_cache(bytes_of(workspace_.live(buffer)));

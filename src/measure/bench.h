@@ -49,6 +49,9 @@ class Bench {
   // Enqueues what precedes each run: the starting state, and the cache as the contender wants it.
   void stage(const Contender& contender);
 
+  // The same, where nothing but the empty bracket has run since the last staging.
+  void stage_after_empty(const Contender& contender);
+
   // Runs the bracket on what is staged, and waits.
   void run_alone(Contender& contender);
 

@@ -86,8 +86,11 @@ class Sampler {
     // Restoring and evicting take time too, and a busy GPU takes longer over all of it.
     const double allowance_s = singly_ ? 0 : 1 + 4 * expected_s;
     bench_.announce(singly_ ? batch.front()->actor : several_variants, allowance_s);
+    // Evicting is most of a small kernel's sample, and the empty bracket leaves the cache as it is.
+    const Contender* previous = nullptr;
     for (Contender* contender : batch) {
-      bench_.stage(*contender);
+      std::exchange(previous, contender) == &empty_ ? bench_.stage_after_empty(*contender)
+                                                    : bench_.stage(*contender);
       contender->bracket->enqueue();
     }
     const std::vector<double> times_ns = bench_.device().collect_ns();

@@ -12,7 +12,6 @@
 #include "report/notes.h"
 #include "report/phrases.h"
 #include "report/sweep.h"
-#include "report/terminal.h"
 #include "support/text.h"
 #include "values/words.h"
 

@@ -164,9 +164,12 @@ void add_contenders(const Point& point, const Timer& timer, Needs& needs) {
   bool open = false;
   for (std::size_t i = 0; i < point.rows.size(); ++i) {
     if (i == fastest || !can_be_best(point.rows[i])) continue;
-    const Verdict verdict = contrast_of(point, i, *fastest, timer).verdict;
-    if (verdict == Verdict::unclear) open |= needs.add(i, *fastest);
-    if (verdict == Verdict::same) tied.push_back(i);
+    const stats::Contrast contrast = contrast_of(point, i, *fastest, timer);
+    if (contrast.needs_more_samples()) {
+      open |= needs.add(i, *fastest);
+    } else if (contrast.verdict != Verdict::slower) {
+      tied.push_back(i);
+    }
   }
   if (!open) return;
   for (const std::size_t i : tied) needs.add(i, *fastest);
@@ -225,13 +228,15 @@ std::vector<bool> rows_to_sample(const Point& point, const Timer& timer) {
     if (!is_timed(row)) continue;
     const stats::Estimate time_ns = stats::estimate_median(row.samples_ns, rule.error_rate);
     if (time_ns.high - time_ns.low > 2 * rule.margin_ns(time_ns.value)) needs.add(i, i);
-    if (baselines[i] && contrast_of(point, i, *baselines[i], timer).verdict == Verdict::unclear) {
+    if (baselines[i] && contrast_of(point, i, *baselines[i], timer).needs_more_samples()) {
       needs.add(i, *baselines[i]);
     }
   }
   for (const Claim& claim : point.claims) {
     const ClaimJudgement judged = judge_claim(claim, point, timer);
-    if (judged.finding == Finding::unsettled) needs.add(judged.variant, judged.than);
+    if (judged.finding == Finding::unsettled && !judged.contrast.at_resolution) {
+      needs.add(judged.variant, judged.than);
+    }
   }
   add_contenders(point, timer, needs);
   return needs.rows();

@@ -51,7 +51,7 @@ struct Point {
   double margin = 0.01;
   double error_rate = 0.01;  // of each look at the samples
   std::vector<Claim> claims;
-  std::vector<double> clocks_mhz;  // the SM clock before the first round and after each batch
+  std::vector<double> clocks_mhz;  // the SM clock before the first round and at each look
   std::vector<Row> rows;
 };
 

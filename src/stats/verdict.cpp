@@ -36,7 +36,7 @@ Contrast decide(const Estimate& excess_ns, const Estimate& speedup, Samples base
   if (excess_ns.high < -margin_ns) verdict = Verdict::faster;
   if (excess_ns.low > margin_ns) verdict = Verdict::slower;
   if (excess_ns.low >= -margin_ns && excess_ns.high <= margin_ns) verdict = Verdict::same;
-  return {verdict, speedup, margin_ns / time_ns};
+  return {verdict, speedup, margin_ns / time_ns, excess_ns.high - excess_ns.low <= rule.tick_ns};
 }
 
 // Evenly spaced quantiles stand in for a long series, which can only widen an interval.

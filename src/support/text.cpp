@@ -28,6 +28,19 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
   return row.back();
 }
 
+// The length in bytes of the control character that `text` starts with, or 0.
+std::size_t control_bytes(std::string_view text) {
+  const auto byte = static_cast<unsigned char>(text[0]);
+  if (byte < 0x80) return (byte < ' ' && byte != '\n') || byte == 0x7F ? 1 : 0;
+  const auto within = [&](std::string_view first, std::string_view last) {
+    const std::string_view start = text.substr(0, first.size());
+    return start >= first && start <= last;
+  };
+  if (within("\xC2\x80", "\xC2\x9F")) return 2;
+  // These reorder the text around them.
+  return within("\xE2\x80\xAA", "\xE2\x80\xAE") || within("\xE2\x81\xA6", "\xE2\x81\xA9") ? 3 : 0;
+}
+
 }  // namespace
 
 std::size_t display_width(std::string_view text) {
@@ -71,6 +84,20 @@ std::string replace_all(std::string text, std::string_view from, std::string_vie
     text.replace(at, from.size(), to);
   }
   return text;
+}
+
+std::string printable(std::string_view text) {
+  std::string clean;
+  while (!text.empty()) {
+    const std::size_t control = control_bytes(text);
+    if (control == 0) {
+      clean += text[0];
+    } else if (!text.starts_with("\r\n")) {
+      clean += text[0] == '\t' ? " " : "\uFFFD";
+    }
+    text.remove_prefix(std::max<std::size_t>(control, 1));
+  }
+  return clean;
 }
 
 bool matches_glob(const std::string& pattern, const std::string& text) {

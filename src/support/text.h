@@ -17,6 +17,9 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 std::string replace_all(std::string text, std::string_view from, std::string_view to);
 
+// The text with a tab as a space, and U+FFFD for every other control character but a newline.
+std::string printable(std::string_view text);
+
 // Shell-style: `*`, `?` and `[a-z]`.
 bool matches_glob(const std::string& pattern, const std::string& text);
 

@@ -1,1 +1,1 @@
-gpuexp_test(compile compile_test.cpp USES compile)
+gpuexp_test(compile compile_test.cpp reading_test.cpp USES compile)

@@ -1,6 +1,6 @@
 // Reads a results file, and judges and reports whatever it accepts.
 #include "report/csv.h"
-#include "report/table.h"
+#include "report/text/table.h"
 #include "results/file.h"
 #include "results/findings.h"
 #include "target.h"

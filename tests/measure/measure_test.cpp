@@ -71,6 +71,12 @@ TEST_F(Measuring, NoiseGoesOnToTheLastLookWithoutThoseThatAreSettled) {
   EXPECT_EQ(record.rows[2].samples_ns.size(), 16);
 }
 
+TEST_F(Measuring, ADifferenceOnTheMarginStopsOnceItIsKnownToATick) {
+  add("a", 1600);
+  add("b", [runs = 0]() mutable { return 1664 + 32 * (++runs % 2); });
+  EXPECT_EQ(measure().rows[1].samples_ns.size(), 16);
+}
+
 TEST_F(Measuring, ASpentBudgetStillGivesTenRounds) {
   point.sampling.budget_s = 1e-12;
   add("a", noisy(10'000));
@@ -105,7 +111,9 @@ TEST_F(Measuring, EveryRunStartsFromPoisonAndItsOwnStateOfTheCache) {
   add("a", 1000);
   add_kernel("b", [&](int* out) {
     EXPECT_EQ(*out, 0x7FF57FF5);
-    EXPECT_EQ(std::vector(device.log.end() - 3, device.log.end()),
+    std::vector<std::string> log = device.log;
+    std::erase(log, "");
+    EXPECT_EQ(std::vector(log.end() - 3, log.end()),
               (std::vector<std::string>{"evict", "warm", "b"}));
     return *out = 1, 1000;
   });

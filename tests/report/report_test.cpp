@@ -1,10 +1,10 @@
 #include <gtest/gtest.h>
 
 #include "fixtures/runs.h"
-#include "report/compare.h"
 #include "report/csv.h"
 #include "report/numbers.h"
-#include "report/table.h"
+#include "report/text/compare.h"
+#include "report/text/table.h"
 #include "support/text.h"
 #include "values/counters.h"
 

@@ -1,0 +1,62 @@
+// The two kinds of chart, as plain values that know nothing of experiments.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "report/html/axis.h"
+#include "stats/summary.h"
+
+namespace gpuexp::report {
+
+// What both kinds have.
+struct Frame {
+  std::string title;
+  std::string subtitle;
+  Unit unit = Unit::plain;
+  std::optional<Axis::Tick> guide;  // a labelled line across, such as the memory's peak
+};
+
+// Curves against a parameter, in panels that share their axes.
+struct CurveChart {
+  struct Mark {
+    double x = 0;
+    stats::Estimate y;
+    std::string tip;
+  };
+  struct Panel {
+    std::string title;
+    std::vector<std::vector<Mark>> curves;  // as `legend`
+  };
+
+  Frame frame;
+  std::string x_title;
+  Axis x;
+  bool joined = true;               // false where nothing lies between two values of x
+  std::vector<std::string> legend;  // an empty name keeps its ink from the others
+  std::vector<Panel> panels;
+};
+
+// One line for each variant: a bar from zero (or from 1, for ratios), a marker where the axis has
+// no zero, or a strip of samples.
+struct RowChart {
+  struct Row {
+    std::string name;
+    std::size_t ink = 0;
+    stats::Estimate value;
+    std::vector<double> samples;  // drawn in place of the value, from top to bottom
+    std::string remark;
+    bool strong = false;
+  };
+
+  Frame frame;
+  Axis axis;
+  std::vector<Row> rows;
+  bool full_width = false;  // of the page, rather than half
+};
+
+std::string draw(const CurveChart& chart);
+std::string draw(const RowChart& chart);
+
+}  // namespace gpuexp::report

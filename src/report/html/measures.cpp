@@ -1,0 +1,116 @@
+#include "report/html/measures.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <set>
+
+#include "report/numbers.h"
+#include "report/phrases.h"
+#include "support/text.h"
+
+namespace gpuexp::report {
+namespace {
+
+using results::Findings;
+using results::RowJudgement;
+using Figure = std::optional<stats::Estimate>;
+
+template <class Test>
+bool any_row(const Findings& findings, Test test) {
+  return std::ranges::any_of(findings.points, [&](const results::JudgedPoint& point) {
+    return std::ranges::any_of(point.judgement.rows, test);
+  });
+}
+
+Measure time_measure(const DeviceInfo& device) {
+  const bool cpu = device.kind == DeviceKind::cpu;
+  return {
+      "time",
+      {cpu ? "CPU time" : "time", cpu ? cpu_caveat : "Medians and 99% intervals.", Unit::time_ns},
+      [](const RowJudgement& row) { return row.time_ns ? Figure(row.time_ns->median) : Figure(); },
+      [](const RowJudgement& row) { return format_time(row.time_ns->median.value); }};
+}
+
+// A rate's interval is its time's, turned over.
+Measure rate_measure(std::optional<double> results::Rates::* member, const std::string& unit) {
+  const auto of = [=](const RowJudgement& row) -> Figure {
+    if (!(row.rates.*member) || !row.time_ns) return std::nullopt;
+    const double rate = *(row.rates.*member) / 1e9;
+    const stats::Estimate& time = row.time_ns->median;
+    if (!time.bounded() || time.low <= 0) return stats::Estimate{rate};
+    return stats::Estimate{rate, rate * time.value / time.high, rate * time.value / time.low};
+  };
+  return {"rate", {unit, "Medians and 99% intervals."}, of, [=](const RowJudgement& row) {
+            return format_number(of(row)->value) + ' ' + unit;
+          }};
+}
+
+Measure speedup_measure(const Findings& findings) {
+  std::set<std::string> baselines;
+  for (const auto& [point, judgement] : findings.points) {
+    for (const RowJudgement& row : judgement.rows) {
+      if (row.contrast) baselines.insert(point->rows[*row.baseline].name);
+    }
+  }
+  const std::string baseline = baselines.size() == 1 ? *baselines.begin() : "the baseline";
+  return {"speedup",
+          {"speed-up over " + baseline, "99% intervals; over 1x is faster.", Unit::ratio,
+           Axis::Tick{1}},
+          [](const RowJudgement& row) {
+            return row.contrast ? Figure(row.contrast->speedup) : Figure();
+          },
+          [](const RowJudgement& row) { return describe_briefly(*row.contrast); }};
+}
+
+}  // namespace
+
+std::vector<Measure> measures_of(const Findings& findings, const DeviceInfo& device) {
+  using results::Rates;
+  std::vector<Measure> measures;
+  const auto offer = [&](Measure measure) {
+    const bool has_data =
+        any_row(findings, [&](const auto& row) { return measure.of(row).has_value(); });
+    if (has_data) measures.push_back(std::move(measure));
+    return has_data;
+  };
+  offer(time_measure(device));
+  offer(speedup_measure(findings));
+  if (offer(rate_measure(&Rates::flops_per_s, "GFLOP/s"))) return measures;
+  if (!offer(rate_measure(&Rates::bytes_per_s, "GB/s"))) {
+    offer(rate_measure(&Rates::items_per_s, "G items/s"));
+  } else if (any_row(findings,
+                     [](const auto& row) { return row.rates.share_of_peak.has_value(); })) {
+    measures.back().frame.guide = {device.peak_bytes_per_s / 1e9, "the memory's peak"};
+  }
+  return measures;
+}
+
+std::vector<std::string> leading_variants(const Findings& findings, const Sweep& sweep,
+                                          std::size_t most) {
+  std::map<std::string, double> lag;  // the least time behind the fastest, as a share
+  for (const auto& [point, judgement] : findings.points) {
+    double least = std::numeric_limits<double>::max();
+    for (const RowJudgement& row : judgement.rows) {
+      if (row.time_ns) least = std::min(least, row.time_ns->median.value);
+    }
+    for (std::size_t at = 0; at < point->rows.size(); ++at) {
+      const RowJudgement& row = judgement.rows[at];
+      if (!row.time_ns) continue;
+      const double behind = point->rows[at].name == point->baseline
+                                ? -1
+                                : (row.time_ns->median.value - least) / std::max(least, 1.0);
+      double& known = lag.try_emplace(point->rows[at].name, behind).first->second;
+      known = std::min(known, behind);
+    }
+  }
+  std::vector<std::string> timed = sweep.variants;
+  std::erase_if(timed, [&](const std::string& name) { return !lag.contains(name); });
+  std::vector<std::string> leaders = timed;
+  std::ranges::stable_sort(leaders, {}, [&](const std::string& name) { return lag.at(name); });
+  leaders.resize(std::min(most, leaders.size()));
+  std::erase_if(timed, [&](const auto& name) { return std::ranges::count(leaders, name) == 0; });
+  return timed;
+}
+
+}  // namespace gpuexp::report

@@ -1,0 +1,215 @@
+#include "report/html/page.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "report/evidence.h"
+#include "report/html/plots.h"
+#include "report/html/style.h"
+#include "report/html/svg.h"
+#include "report/html/table.h"
+#include "report/numbers.h"
+#include "report/phrases.h"
+#include "results/outcome.h"
+#include "support/text.h"
+#include "values/words.h"
+
+namespace gpuexp::report {
+namespace {
+
+using results::Findings;
+
+constexpr std::size_t most_listed = 8;  // of variants with evidence, and of kinds of failure
+
+// The only way that text gets into these templates: each argument is escaped.
+template <class... Texts>
+std::string fill(std::string_view markup, const Texts&... texts) {
+  return fmt::format(fmt::runtime(markup), escape(texts)...);
+}
+
+std::string card(const std::string& markup, std::string_view style = "") {
+  return markup.empty() ? "" : fmt::format("<div class='card {}'>{}</div>\n", style, markup);
+}
+
+std::string list_of(const std::vector<std::string>& texts) {
+  std::string items;
+  for (const std::string& text : texts) items += fill("<li>{}</li>", text);
+  return items.empty() ? "" : "<ul>" + items + "</ul>";
+}
+
+std::string answer(const Findings& findings, const Sweep& sweep) {
+  std::string markup;
+  for (const results::ClaimFindings& claim : findings.claims) {
+    markup += fill(
+        "<div class='claim'><span class='badge "
+        "{0}'>{0}</span><div>{1}<small>{2}</small></div></div>\n",
+        name_of(claim.result), claim.says, grounds(claim, findings, sweep));
+  }
+  for (const std::string& sentence : winners(findings, sweep))
+    markup += fill("<p>{}</p>", sentence);
+  return card(markup);
+}
+
+// Rows that failed in one way are told once.
+std::string failed_rows(const Findings& findings, const Sweep& sweep) {
+  struct Failure {
+    const results::Point* point = nullptr;
+    const results::Row* row = nullptr;
+    std::size_t count = 0;
+  };
+  std::map<std::pair<std::string, Status>, Failure> failures;
+  for (const results::JudgedPoint& at : findings.points) {
+    for (const results::Row& row : at.point->rows) {
+      if (!results::has_failed(row)) continue;
+      ++failures.try_emplace({row.name, row.status}, Failure{at.point, &row}).first->second.count;
+    }
+  }
+  std::string markup;
+  std::size_t listed = 0;
+  for (const auto& [key, failure] : failures) {
+    if (listed++ == most_listed) {
+      return card(markup + fill("<p>The table has {}.</p>",
+                                counted(failures.size() - most_listed, "more failed variant")),
+                  "alert");
+    }
+    std::string place = place_of(sweep, *failure.point);
+    if (!place.empty()) place.insert(0, "at ");
+    if (failure.count > 1) place += " and " + counted(failure.count - 1, "more point");
+    markup += fill("<h3>{}: <span class='failed'>{}</span> <small>{}</small></h3><pre>{}</pre>",
+                   key.first, name_of(key.second), place, failure.row->reason);
+  }
+  return card(markup, "alert");
+}
+
+std::string evidence_at(const results::JudgedPoint& at, const Sweep& sweep) {
+  const auto& rows = at.judgement.rows;
+  std::vector<std::size_t> order;
+  for (std::size_t index = 0; index < rows.size(); ++index) {
+    if (rows[index].contrast) order.push_back(index);
+  }
+  if (order.size() > most_listed) {
+    std::ranges::stable_sort(order, {},
+                             [&](auto index) { return -rows[index].contrast->speedup.value; });
+    order.resize(most_listed / 2);
+  }
+  const std::string place = place_of(sweep, *at.point);
+  std::string markup;
+  for (const std::size_t index : order) {
+    const auto lines = evidence(*at.point, at.judgement, index, *rows[index].baseline);
+    if (lines.empty()) continue;
+    markup += fill("<h3>{} against {}: <span class='{}'>{}</span> <small>{}</small></h3>",
+                   at.point->rows[index].name, at.point->rows[*rows[index].baseline].name,
+                   verdict_word(rows[index]), describe(*rows[index].contrast),
+                   place.empty() ? "" : "at " + place) +
+              list_of(lines);
+  }
+  return markup;
+}
+
+// The link holds the picture itself, so that saving it needs no script.
+std::string figure(const Plot& plot) {
+  std::string address;
+  for (const char c : plot.second) {
+    const bool special = std::string_view("%#&\"<>\n\t").find(c) != std::string::npos;
+    address += special ? fmt::format("%{:02X}", int{c}) : std::string(1, c);
+  }
+  return fmt::format(
+      "<figure>{}<figcaption><a download='{}' href=\"data:image/svg+xml,{}\">Save</a>"
+      "</figcaption></figure>\n",
+      plot.second, plot.first, address);
+}
+
+std::string section(const Findings& findings, std::size_t number, const DeviceInfo& device) {
+  const Sweep sweep = sweep_of(findings);
+  const bool asks = !findings.question.empty();
+  std::string markup = fill(
+      "<section id='e{}'><p class='name soft'>{}</p><h2>{}</h2><p class='soft'>{}</p>\n",
+      std::to_string(number), asks ? findings.name : "", asks ? findings.question : findings.name,
+      findings.points.empty() ? "No point was measured." : to_string(sweep.constants));
+  std::string why;
+  for (const std::size_t at : telling_points(findings))
+    why += evidence_at(findings.points[at], sweep);
+  markup +=
+      answer(findings, sweep) + failed_rows(findings, sweep) + card(why) + "<div class='plots'>";
+  for (const Plot& plot : plots(findings, sweep, device)) markup += figure(plot);
+  return markup + "</div>" + html_table(findings, sweep, device) + "</section>\n";
+}
+
+std::string contents(const std::vector<Findings>& experiments) {
+  if (experiments.size() < 2) return {};
+  std::string rows;
+  for (std::size_t at = 0; at < experiments.size(); ++at) {
+    const Findings& findings = experiments[at];
+    rows += fill("<tr><td><a class='name' href='#e{}'>{}</a></td><td>{}</td><td>",
+                 std::to_string(at + 1), findings.name, findings.question);
+    std::map<results::ClaimResult, int> tally;
+    for (const auto& claim : findings.claims) ++tally[claim.result];
+    for (const auto& [result, count] : tally) {
+      rows +=
+          fill(" <span class='badge {1}'>{0} {1}</span>", std::to_string(count), name_of(result));
+    }
+    rows += "</td></tr>\n";
+  }
+  return "<nav class='card'><table>" + rows + "</table></nav>\n";
+}
+
+std::string machine(const results::Results& results) {
+  const results::Header& header = results.header;
+  const DeviceInfo& device = header.device;
+  std::string items;
+  const auto add = [&](std::string_view term, const std::string& text) {
+    if (!text.empty()) items += fill("<dt>{}</dt><dd>{}</dd>\n", term, text);
+  };
+  add("device", device_title(device));
+  if (device.kind == DeviceKind::cuda) {
+    std::set<std::string> gpus;
+    for (const results::Point& point : results.points) gpus.insert(point.gpu);
+    add("architecture", fmt::format("{}, {} SMs", device.arch, device.sm_count));
+    add("memory", fmt::format("{}, {} GB/s at peak; {} of L2",
+                              format_bytes(static_cast<double>(device.memory_bytes)),
+                              format_number(device.peak_bytes_per_s / 1e9),
+                              format_bytes(static_cast<double>(device.l2_bytes))));
+    add("driver", device.driver);
+    add("timer", fmt::format("{}, in ticks of {:g} ns", header.timer.name, header.timer.tick_ns));
+    add("ran on", join({gpus.begin(), gpus.end()}, ", "));
+  }
+  add("compiler", header.compiler);
+  add("gpuexp", header.version);
+  add("against revision", header.revision);
+  add("command", join(header.command, " "));
+  add("started", header.time);
+  return "<section><h2>The machine</h2>" + card("<dl>" + items + "</dl>") + "</section>\n";
+}
+
+}  // namespace
+
+std::string html(const results::Results& results) {
+  const DeviceInfo& device = results.header.device;
+  const std::vector<Findings> experiments = results::findings_of(results);
+  const std::string title = fmt::format(
+      "{} on {}",
+      experiments.size() == 1 ? experiments[0].name : counted(experiments.size(), "experiment"),
+      device_title(device));
+  std::string page = fill(
+                         "<!doctype html>\n<html lang='en'><head><meta charset='utf-8'>\n"
+                         "<meta name='viewport' content='width=device-width, initial-scale=1'>\n"
+                         "<meta http-equiv='Content-Security-Policy' content=\"default-src 'none'; "
+                         "style-src 'unsafe-inline'\">\n<title>{}</title>\n<style>",
+                         title) +
+                     page_style +
+                     fill("</style></head><body>\n<h1>{}</h1><p class='soft'>{}</p>\n", title,
+                          results.header.time.substr(0, results.header.time.find('T')));
+  if (device.kind == DeviceKind::cpu) page += card(escape(cpu_caveat), "alert");
+  if (const std::string missing = results::shortfall(results); !missing.empty()) {
+    page += card(fill("These results are incomplete: {}.", missing), "alert");
+  }
+  page += contents(experiments);
+  for (std::size_t at = 0; at < experiments.size(); ++at)
+    page += section(experiments[at], at + 1, device);
+  return page + machine(results) + "</body></html>\n";
+}
+
+}  // namespace gpuexp::report

@@ -1,0 +1,277 @@
+#include "report/html/plots.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <map>
+
+#include "report/html/measures.h"
+#include "report/html/svg.h"
+#include "report/numbers.h"
+#include "report/phrases.h"
+#include "support/hash.h"
+#include "values/words.h"
+
+namespace gpuexp::report {
+namespace {
+
+using results::JudgedPoint;
+
+constexpr std::size_t most_rows = 20;
+constexpr std::size_t most_panels = 12;
+constexpr std::size_t most_dots = 256;  // in a strip of samples
+
+// A name that had to change gets a hash, which keeps it apart from the others in every run.
+std::string file_stem(const std::string& experiment) {
+  std::string stem = experiment.substr(0, 80);
+  for (char& c : stem) {
+    const bool inner_dash = c == '-' && &c != stem.data();
+    if (std::isalnum(static_cast<unsigned char>(c)) == 0 && !inner_dash) c = '_';
+  }
+  return stem == experiment ? stem : stem + '.' + hash_of(experiment).substr(0, 8);
+}
+
+std::optional<double> number_in(const Value& value) {
+  if (const auto* whole = std::get_if<std::int64_t>(&value)) return static_cast<double>(*whole);
+  if (const auto* real = std::get_if<double>(&value)) return *real;
+  return std::nullopt;
+}
+
+class Plotter {
+ public:
+  Plotter(const results::Findings& findings, const Sweep& sweep, const DeviceInfo& device)
+      : findings_(findings),
+        sweep_(sweep),
+        device_(device),
+        curves_(leading_variants(findings, sweep, Svg::inks)) {}
+
+  // The measure against the swept parameter, with a panel for each setting of the others.
+  std::string curves(const Measure& measure) const {
+    CurveChart chart{.frame = framed(measure.frame), .x_title = sweep_.along};
+    const std::map<Value, double> places = lay_out_x(chart);
+    chart.legend.resize(curves_.size());
+    for (const Series& series : sweep_.series) {
+      if (chart.panels.size() == most_panels) {
+        chart.frame.subtitle += fmt::format(" The first {} of {} panels; the table has the rest.",
+                                            most_panels, sweep_.series.size());
+        break;
+      }
+      auto& panel = chart.panels.emplace_back(CurveChart::Panel{to_string(series.fixed)});
+      panel.curves.resize(curves_.size());
+      for (const std::size_t index : series.points) {
+        const auto& [point, judgement] = findings_.points[index];
+        const Value* x = value_of(point->params, sweep_.along);
+        for (std::size_t at = 0; x != nullptr && at < point->rows.size(); ++at) {
+          const std::string& name = point->rows[at].name;
+          const std::size_t ink = ink_of(name);
+          const auto y = measure.of(judgement.rows[at]);
+          if (!y || ink == curves_.size()) continue;
+          chart.legend[ink] = name;
+          panel.curves[ink].push_back({places.at(*x), *y,
+                                       fmt::format("{} at {}: {}", name, place_of(sweep_, *point),
+                                                   measure.in_words(judgement.rows[at]))});
+        }
+      }
+    }
+    if (sweep_.variants.size() > Svg::inks) chart.frame.subtitle += selection(curves_.size());
+    return draw(chart);
+  }
+
+  std::string rows(const Measure& measure, const JudgedPoint& at) const {
+    RowChart chart{.frame = framed(measure.frame, at)};
+    std::vector<double> values;
+    if (chart.frame.guide) values.push_back(chart.frame.guide->value);
+    for (const std::size_t index : shown_rows(at, chart.frame)) {
+      const results::RowJudgement& row = at.judgement.rows[index];
+      const auto value = measure.of(row);
+      if (!value) continue;
+      chart.rows.push_back(labelled(at, index));
+      chart.rows.back().value = *value;
+      chart.rows.back().remark = measure.in_words(row);
+      values.insert(values.end(), {value->low, value->value, value->high});
+    }
+    chart.axis = measure_axis(std::move(values), chart.frame.unit);
+    return draw(chart);
+  }
+
+  // Every variant's time against its rank: how much there is to gain, and how sharp the best is.
+  std::string ranking(const Measure& time, const JudgedPoint& at) const {
+    CurveChart chart{.frame = framed(time.frame, at), .x_title = "rank", .legend = {""}};
+    chart.frame.title += " of every variant";
+    auto& marks = chart.panels.emplace_back().curves.emplace_back();
+    for (const std::size_t index : ranked(at)) {
+      const results::RowJudgement& row = at.judgement.rows[index];
+      marks.push_back({marks.size() + 1.0, *time.of(row),
+                       at.point->rows[index].name + ": " + time.in_words(row)});
+    }
+    chart.x = measure_axis({marks.back().x}, Unit::plain);
+    return draw(chart);
+  }
+
+  // Each variant's samples around its own median, since spreads are tiny beside differences.
+  std::string samples(const JudgedPoint& at, bool full_width) const {
+    const bool cpu = device_.kind == DeviceKind::cpu;
+    RowChart chart{.frame = framed({cpu ? "CPU samples" : "samples",
+                                    cpu ? cpu_caveat
+                                        : "Each run against its variant's median; earlier rounds "
+                                          "are higher up.",
+                                    Unit::percent, Axis::Tick{0}},
+                                   at)};
+    chart.full_width = full_width;
+    std::vector<double> distances;
+    for (const std::size_t index : shown_rows(at, chart.frame)) {
+      const std::vector<double>& all = at.point->rows[index].samples_ns;
+      const double median = at.judgement.rows[index].time_ns->median.value;
+      RowChart::Row& row = chart.rows.emplace_back(labelled(at, index));
+      for (std::size_t n = 0; n < all.size(); n += (all.size() - 1) / most_dots + 1) {
+        row.samples.push_back(100 * (all[n] - median) / std::max(median, 1.0));
+        distances.push_back(std::abs(row.samples.back()));
+      }
+      row.remark = row.samples.size() == all.size()
+                       ? counted(all.size(), "run")
+                       : fmt::format("{} of {} runs", row.samples.size(), all.size());
+    }
+    // A few far outliers would squeeze all the rest into a line.
+    std::ranges::sort(distances);
+    const double usual = distances[distances.size() * 9 / 10];
+    const double reach = std::max(0.1, std::min(distances.back(), std::max(5 * usual, 2.0)));
+    chart.axis = measure_axis({-std::min(reach, 100.0), reach}, Unit::percent);
+    const std::size_t beyond =
+        distances.end() - std::ranges::upper_bound(distances, chart.axis.high);
+    if (beyond > 0)
+      chart.frame.subtitle += " At the edge: " + counted(beyond, "run") + " off the scale.";
+    return draw(chart);
+  }
+
+  // The timed rows, fastest first.
+  static std::vector<std::size_t> ranked(const JudgedPoint& at) {
+    std::vector<std::size_t> order;
+    for (std::size_t index = 0; index < at.judgement.rows.size(); ++index) {
+      if (at.judgement.rows[index].time_ns) order.push_back(index);
+    }
+    std::ranges::stable_sort(order, {}, [&](std::size_t index) {
+      return at.judgement.rows[index].time_ns->median.value;
+    });
+    return order;
+  }
+
+ private:
+  // A saved plot must say by itself what it shows, and where that was measured.
+  Frame framed(Frame frame, const Params& params) const {
+    frame.title = findings_.name + ": " + frame.title;
+    frame.subtitle = fmt::format("{}{}{}. {}", device_title(device_), params.empty() ? "" : ", ",
+                                 to_string(params), frame.subtitle);
+    return frame;
+  }
+  Frame framed(const Frame& frame) const { return framed(frame, sweep_.constants); }
+  Frame framed(const Frame& frame, const JudgedPoint& at) const {
+    return framed(frame, at.point->params);
+  }
+
+  std::string selection(std::size_t shown) const {
+    return fmt::format(" The baseline and the fastest: {} of {} variants.", shown,
+                       sweep_.variants.size());
+  }
+
+  // A variant has one ink in all its experiment's plots.
+  std::size_t ink_of(const std::string& variant) const {
+    return std::ranges::find(curves_, variant) - curves_.begin();
+  }
+
+  RowChart::Row labelled(const JudgedPoint& at, std::size_t index) const {
+    const std::string& name = at.point->rows[index].name;
+    const bool many = sweep_.variants.size() > Svg::inks;
+    return {.name = name,
+            .ink = many ? (name == at.point->baseline ? 1 : 0) : ink_of(name),
+            .strong = at.judgement.rows[index].best};
+  }
+
+  // A few rows keep the file's order; many are ranked, and cut short but for the baseline.
+  std::vector<std::size_t> shown_rows(const JudgedPoint& at, Frame& frame) const {
+    std::vector<std::size_t> order = ranked(at);
+    if (order.size() <= Svg::inks) std::ranges::sort(order);
+    if (order.size() <= most_rows) return order;
+    const auto baseline = std::find_if(
+        order.begin() + most_rows, order.end(),
+        [&](std::size_t index) { return at.point->rows[index].name == at.point->baseline; });
+    if (baseline != order.end()) order[most_rows - 1] = *baseline;
+    order.resize(most_rows);
+    frame.subtitle += selection(most_rows);
+    return order;
+  }
+
+  // Words, and a few numbers that no scale keeps apart (0, 1, 2, 4, 32, 33), are evenly spaced.
+  std::map<Value, double> lay_out_x(CurveChart& chart) const {
+    std::vector<Value> values;
+    std::map<Value, double> places;
+    for (const JudgedPoint& at : findings_.points) {
+      const Value* value = value_of(at.point->params, sweep_.along);
+      if (value == nullptr || !places.try_emplace(*value, number_in(*value).value_or(0)).second)
+        continue;
+      values.push_back(*value);
+      chart.joined = chart.joined && number_in(*value);
+    }
+    if (chart.joined) std::ranges::sort(values, {}, [&](const Value& v) { return places.at(v); });
+    const auto axis = [&] {
+      std::vector<Axis::Tick> ticks;
+      ticks.reserve(values.size());
+      for (const Value& v : values) ticks.push_back({places.at(v), to_short_string(v)});
+      return parameter_axis(ticks);
+    };
+    chart.x = axis();
+    if (chart.joined && (values.size() > 12 || keeps_apart(chart.x))) {
+      if (chart.x.log && values.size() > 2) chart.x_title += " (logarithmic)";
+      return places;
+    }
+    for (std::size_t at = 0; at < values.size(); ++at) places[values[at]] = static_cast<double>(at);
+    chart.x = axis();
+    if (chart.joined) chart.x_title += " (not to scale)";
+    return places;
+  }
+
+  const results::Findings& findings_;
+  const Sweep& sweep_;
+  const DeviceInfo& device_;
+  const std::vector<std::string> curves_;
+};
+
+}  // namespace
+
+std::vector<Plot> plots(const results::Findings& findings, const Sweep& sweep,
+                        const DeviceInfo& device) {
+  const std::vector<Measure> measures = measures_of(findings, device);
+  if (measures.empty()) return {};
+  const Plotter plotter(findings, sweep, device);
+  const auto telling = telling_points(findings);
+  const JudgedPoint& shown =
+      !telling.empty() ? findings.points[telling.back()]
+                       : *std::ranges::max_element(findings.points, {}, [](const auto& at) {
+                           return Plotter::ranked(at).size();
+                         });
+  std::vector<Plot> drawn;
+  const auto add = [&](const std::string& name, std::string svg) {
+    drawn.emplace_back(fmt::format("{}-{}.svg", file_stem(findings.name), name), std::move(svg));
+  };
+  for (const Measure& measure : measures) {
+    add(measure.name, sweep.along.empty() ? plotter.rows(measure, shown) : plotter.curves(measure));
+  }
+
+  if (device.kind != DeviceKind::cpu && Plotter::ranked(shown).size() > most_rows) {
+    add("ranking", plotter.ranking(measures.front(), shown));
+  }
+  const bool alone_on_its_line = sweep.series.size() > 1 || drawn.size() % 2 == 0;
+  add("samples", plotter.samples(shown, alone_on_its_line));
+  return drawn;
+}
+
+std::vector<Plot> plots(const results::Results& results) {
+  std::vector<Plot> drawn;
+  for (const results::Findings& findings : results::findings_of(results)) {
+    std::ranges::move(plots(findings, sweep_of(findings), results.header.device),
+                      std::back_inserter(drawn));
+  }
+  return drawn;
+}
+
+}  // namespace gpuexp::report

@@ -1,0 +1,277 @@
+#include "report/text/explain.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "report/evidence.h"
+#include "report/notes.h"
+#include "report/numbers.h"
+#include "report/text/explain_diff.h"
+#include "report/text/terminal.h"
+#include "results/judge.h"
+#include "support/text.h"
+#include "values/words.h"
+
+namespace gpuexp::report {
+namespace {
+
+using results::Kernel;
+using results::Point;
+using results::Row;
+
+// One kernel of a variant.
+struct Step {
+  std::string title;
+  const Kernel* kernel = nullptr;
+};
+
+std::vector<Step> steps_of(const Row& row) {
+  std::vector<Step> steps;
+  for (std::size_t at = 0; at < row.kernels.size(); ++at) {
+    if (!row.kernels[at].code) continue;
+    steps.push_back({row.kernels.size() == 1 ? row.name : fmt::format("{} #{}", row.name, at + 1),
+                     &row.kernels[at]});
+  }
+  return steps;
+}
+
+std::size_t baseline_of(const Point& point) {
+  const auto row = std::ranges::find(point.rows, point.baseline, &Row::name);
+  return row == point.rows.end() ? 0 : row - point.rows.begin();
+}
+
+// ---- Facts ----
+
+// Loops first, then each space's accesses from narrow to wide.
+std::vector<std::string> instruction_kinds(const std::vector<Step>& steps) {
+  std::set<std::string> all;
+  for (const Step& step : steps) {
+    for (const auto& [kind, count] : step.kernel->code->instructions) all.insert(kind);
+  }
+  std::vector<std::string> kinds{"instructions", "loops"};
+  for (const std::string& kind : kinds) all.erase(kind);
+  kinds.insert(kinds.end(), all.begin(), all.end());
+  std::ranges::stable_sort(kinds.begin() + 2, kinds.end(), {}, [](std::string_view kind) {
+    const std::size_t last_space = kind.rfind(' ');
+    return std::tuple(last_space == std::string::npos, kind.substr(0, last_space), kind.size());
+  });
+  return kinds;
+}
+
+// A line for each fact that some step has, and a cell for each step. Differences are bold.
+std::vector<Grid::Line> fact_lines(const std::vector<Step>& steps) {
+  std::vector<Grid::Line> lines;
+  const auto add = [&](const std::string& title, auto text_of) {
+    std::vector<Cell> cells{{title}};
+    for (const Step& step : steps) cells.push_back({text_of(*step.kernel)});
+    const std::span values = std::span(cells).subspan(1);
+    if (std::ranges::count(values, "-", &Cell::text) == std::ssize(values)) return;
+    for (Cell& cell : values) cell.style = cell.text == values[0].text ? Style::plain : Style::bold;
+    lines.push_back({std::move(cells)});
+  };
+  const auto bytes = [](std::int64_t n) {
+    return n == 0 ? "-" : format_bytes(static_cast<double>(n));
+  };
+  const auto add_occupancy = [&](const std::string& title, auto text_of) {
+    add(title, [&](const Kernel& k) { return k.occupancy ? text_of(*k.occupancy) : "-"; });
+  };
+  add("registers", [](const Kernel& k) { return std::to_string(k.code->registers); });
+  add("static shared", [&](const Kernel& k) { return bytes(k.code->shared_bytes); });
+  add("dynamic shared", [&](const Kernel& k) { return bytes(k.launch.shared_bytes); });
+  add("local memory", [&](const Kernel& k) { return bytes(k.code->local_bytes); });
+  add("spills", [&](const Kernel& k) { return bytes(k.code->spill_bytes); });
+  add_occupancy("occupancy", [](const Occupancy& o) { return format_percent(o.fraction); });
+  add_occupancy("limited by", [](const Occupancy& o) { return o.limiter; });
+  add_occupancy("waves", [](const Occupancy& o) { return format_number(o.waves); });
+  for (const std::string& kind : instruction_kinds(steps)) {
+    add(kind, [&](const Kernel& k) {
+      const auto count = k.code->instructions.find(kind);
+      return count == k.code->instructions.end() ? "-" : std::to_string(count->second);
+    });
+  }
+  return lines;
+}
+
+// A column for each step while they fit side by side, and else a line for each.
+Grid facts_grid(const std::vector<Step>& steps, const std::string& read_from) {
+  constexpr std::size_t most_side_by_side = 10;
+  Grid grid{{{read_from, Align::left}}, fact_lines(steps)};
+  if (steps.size() <= most_side_by_side) {
+    for (const Step& step : steps) grid.columns.push_back({step.title});
+    return grid;
+  }
+  Grid turned{grid.columns};
+  for (const Step& step : steps) turned.lines.push_back({{{step.title}}});
+  for (const Grid::Line& fact : grid.lines) {
+    turned.columns.push_back({fact.cells[0].text});
+    for (std::size_t at = 0; at < steps.size(); ++at) {
+      turned.lines[at].cells.push_back(fact.cells[at + 1]);
+    }
+  }
+  return turned;
+}
+
+// The earlier row, or else the baseline, that has this one's machine code.
+const Row* twin_of(const Point& point, std::size_t at) {
+  const std::size_t baseline = baseline_of(point);
+  if (baseline == at) return nullptr;
+  if (same_code(point.rows[at], point.rows[baseline])) return &point.rows[baseline];
+  for (std::size_t other = 0; other < at; ++other) {
+    if (same_code(point.rows[at], point.rows[other])) return &point.rows[other];
+  }
+  return nullptr;
+}
+
+std::vector<Cell> remarks_on(const Point& point, std::size_t at) {
+  const Row& row = point.rows[at];
+  std::vector<Cell> remarks;
+  if (row.status != Status::ok) {
+    remarks.push_back({fmt::format("{}: {}", name_of(row.status), row.reason),
+                       results::has_failed(row) ? Style::bad : Style::warning});
+  } else if (row.kernels.empty()) {
+    remarks.push_back({"a host function: its kernels are known only when it runs"});
+  }
+  for (const Step& step : steps_of(row)) {
+    if (!step.kernel->code->removed) continue;
+    remarks.push_back({fmt::format("removed: nothing with an effect is left of {}; have it store "
+                                   "its result in a buffer",
+                                   step.kernel->name),
+                       Style::warning});
+  }
+  if (const Row* twin = twin_of(point, at)) {
+    remarks.push_back({"identical machine code to " + twin->name});
+  }
+  const std::size_t baseline = baseline_of(point);
+  if (baseline != at && !steps_of(row).empty() && !steps_of(point.rows[baseline]).empty()) {
+    for (std::string& line : evidence(row, point.rows[baseline]))
+      remarks.push_back({std::move(line)});
+  }
+  return remarks;
+}
+
+std::string kernels_of(const Row& row) {
+  std::vector<std::string> names(row.kernels.size());
+  std::ranges::transform(row.kernels, names.begin(), &Kernel::name);
+  return join(names, ", then ");
+}
+
+void add_facts(Terminal& out, const Point& point) {
+  std::vector<Step> steps;
+  std::set<std::string> sources;
+  for (const Row& row : point.rows) std::ranges::copy(steps_of(row), std::back_inserter(steps));
+  for (const Step& step : steps) sources.insert(step.kernel->code->read_from);
+  out.gap();
+  if (!steps.empty()) out.grid(facts_grid(steps, join({sources.begin(), sources.end()}, ", ")));
+  out.gap();
+  for (std::size_t at = 0; at < point.rows.size(); ++at) {
+    const Row& row = point.rows[at];
+    std::string title = row.name;
+    if (!row.kernels.empty() && kernels_of(row) != row.name) title += ": " + kernels_of(row);
+    if (baseline_of(point) == at && point.rows.size() > 1) title += " (the baseline)";
+    out.paragraph({title}, 2);
+    for (const Cell& remark : remarks_on(point, at)) out.paragraph(remark, 4);
+  }
+}
+
+// ---- Listings ----
+
+// Each kernel under a line that names it.
+std::vector<std::string> listing_of(const Row& row, const ExplainOptions& options) {
+  std::vector<std::string> lines;
+  for (const Step& step : steps_of(row)) {
+    if (row.kernels.size() > 1) lines.push_back("// " + step.kernel->name);
+    std::ranges::move(options.listing(*step.kernel), std::back_inserter(lines));
+  }
+  return lines;
+}
+
+// Lines of code are never wrapped, so that they can be searched and pasted.
+std::string code_of(const Point& point, std::size_t at, const ExplainOptions& options) {
+  const Row& row = point.rows[at];
+  if (steps_of(row).empty() || twin_of(point, at) != nullptr) return {};
+  const auto title = [](const Row& of) {
+    return fmt::format("{}: {} ({})", printable(of.name), printable(kernels_of(of)),
+                       steps_of(of).front().kernel->code->read_from);
+  };
+  if (options.show == ExplainOptions::Show::listing) {
+    return fmt::format("\n// {}\n{}\n", title(row), join(listing_of(row, options), "\n"));
+  }
+  const Row& baseline = point.rows[baseline_of(point)];
+  if (&baseline == &row || steps_of(baseline).empty()) return {};
+  const std::string diff = diff_listings(listing_of(baseline, options), listing_of(row, options));
+  return fmt::format("\n--- {}\n+++ {}\n{}", title(baseline), title(row),
+                     diff.empty() ? "No instruction differs, registers' numbers aside.\n" : diff);
+}
+
+// ---- Points ----
+
+// Points that have the same code, shown by the first of them.
+struct Group {
+  const Point* first = nullptr;
+  std::size_t count = 0;
+};
+
+std::vector<Group> groups_of(const results::Results& results) {
+  std::vector<Group> groups;
+  std::map<std::string, std::size_t> places;
+  for (const Point& point : results.points) {
+    std::string key = point.experiment;
+    for (const Row& row : point.rows) {
+      key += fmt::format("\n{} {}", row.name, name_of(row.status));
+      for (const Step& step : steps_of(row)) key += ' ' + step.kernel->code->hash;
+    }
+    const auto [place, is_new] = places.try_emplace(key, groups.size());
+    if (is_new) groups.push_back({&point});
+    ++groups[place->second].count;
+  }
+  return groups;
+}
+
+std::string introduction(const results::Results& results, bool colour) {
+  const DeviceInfo& device = results.header.device;
+  bool from_ptx = false;
+  for (const Point& point : results.points) {
+    for (const Row& row : point.rows) {
+      for (const Step& step : steps_of(row)) from_ptx |= step.kernel->code->read_from == "PTX";
+    }
+  }
+  Terminal out(colour);
+  out.paragraph(
+      {fmt::format("Compiled by {} for {} ({}).", results.header.compiler, device.arch,
+                   device.driver.empty() ? "no such GPU here, so no occupancy; --arch names another"
+                                         : device.name)});
+  out.paragraph({"Instructions are counted as they stand in the code, not as often as they run.",
+                 Style::dim});
+  if (from_ptx) {
+    out.paragraph(
+        {"PTX is not yet the machine's code. For SASS, put the CUDA Toolkit's nvdisasm "
+         "on PATH.",
+         Style::warning});
+  }
+  return std::move(out).text();
+}
+
+}  // namespace
+
+std::string explain(const results::Results& results, const ExplainOptions& options) {
+  std::string text = introduction(results, options.colour);
+  for (const auto& [point, count] : groups_of(results)) {
+    Terminal out(options.colour);
+    std::string title = point->experiment;
+    if (!point->params.empty()) title += ": " + to_string(point->params);
+    out.paragraph({title, Style::bold});
+    if (count > 1) {
+      out.paragraph(
+          {"The code is the same at " + counted(count - 1, "more point") + '.', Style::dim});
+    }
+    add_facts(out, *point);
+    text += '\n' + std::move(out).text();
+    if (options.show == ExplainOptions::Show::facts) continue;
+    for (std::size_t at = 0; at < point->rows.size(); ++at) text += code_of(*point, at, options);
+  }
+  return text;
+}
+
+}  // namespace gpuexp::report

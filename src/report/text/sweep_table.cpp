@@ -1,0 +1,259 @@
+#include "report/text/sweep_table.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <numeric>
+#include <set>
+#include <unordered_map>
+
+#include "report/evidence.h"
+#include "report/notes.h"
+#include "report/numbers.h"
+#include "report/phrases.h"
+#include "report/text/point_table.h"
+#include "values/words.h"
+
+namespace gpuexp::report {
+namespace {
+
+using results::Findings;
+using results::JudgedPoint;
+using results::Row;
+using results::RowJudgement;
+using Indices = std::vector<std::size_t>;
+
+constexpr std::size_t most_columns = 12;  // beyond these, a family is shown by its fastest member
+constexpr std::size_t most_notes = 12;    // for each status
+
+// Which row of each point stands under which variant's name.
+class Layout {
+ public:
+  Layout(const Findings& findings, const Sweep& sweep) : findings_(findings), sweep_(sweep) {
+    std::unordered_map<std::string, std::size_t> columns;
+    for (const JudgedPoint& judged : findings.points) {
+      auto& shown = rows_.emplace_back();
+      for (std::size_t i = 0; i < judged.point->rows.size(); ++i) {
+        const Row& row = judged.point->rows[i];
+        const bool folded = folds() && !row.family.empty() && row.family != row.name;
+        const std::string& title = !folded             ? row.name
+                                   : row.from_revision ? row.family + " before"
+                                                       : row.family;
+        const std::size_t c = columns.emplace(title, titles_.size()).first->second;
+        if (c == titles_.size()) titles_.push_back(title);
+        auto& held = shown.try_emplace(c, i).first->second;
+        if (time_ns(judged, i) < time_ns(judged, held)) held = i;
+      }
+    }
+  }
+
+  bool folds() const { return sweep_.variants.size() > most_columns; }
+
+  // A line for each point, and a column for each variant. Nothing if every cell is empty.
+  using Fill = std::function<Cell(const Row&, const RowJudgement&)>;
+  void print(Terminal& out, const std::string& caption, Align align, const Fill& fill) const {
+    const auto& keys = sweep_.varying.size() <= 4 ? sweep_.varying : sweep_.axes;
+    Grid grid{.key_columns = keys.size()};
+    for (const std::string& name : keys) grid.columns.push_back({name});
+    for (const std::string& title : titles_) grid.columns.push_back({title, align});
+    bool any = false;
+    for (std::size_t p = 0; p < rows_.size(); ++p) {
+      const auto& [point, judgement] = findings_.points[p];
+      auto& cells = grid.lines.emplace_back().cells;
+      cells.resize(grid.columns.size());
+      for (std::size_t k = 0; k < keys.size(); ++k) cells[k].text = text_of(*point, keys[k]);
+      for (const auto& [c, i] : rows_[p]) {
+        cells[keys.size() + c] = fill(point->rows[i], judgement.rows[i]);
+        any |= !cells[keys.size() + c].text.empty();
+      }
+    }
+    if (!any) return;
+    out.gap();
+    if (!caption.empty()) out.paragraph({caption}, 2);
+    out.grid(std::move(grid));
+  }
+
+ private:
+  static double time_ns(const JudgedPoint& judged, std::size_t i) {
+    const auto& time = judged.judgement.rows[i].time_ns;
+    return time ? time->median.value : INFINITY;
+  }
+
+  const Findings& findings_;
+  const Sweep& sweep_;
+  std::vector<std::string> titles_;
+  std::vector<std::map<std::size_t, std::size_t>> rows_;  // of each point, by column
+};
+
+Cell time_cell(const Row& row, const RowJudgement& judged) {
+  if (!judged.time_ns) return {std::string(name_of(row.status)), style_of(row.status)};
+  const auto& contrast = judged.contrast;
+  return {
+      fmt::format("{:>7}{}{}{}", format_time(judged.time_ns->median.value), judged.best ? "*" : " ",
+                  contrast ? " " : "", contrast ? describe_briefly(*contrast) : ""),
+      contrast ? style_of(contrast->verdict) : Style::plain};
+}
+
+void print_legend(Terminal& out, const Findings& findings) {
+  std::set<std::string> baselines;
+  bool any_best = false;
+  for (const auto& [point, judgement] : findings.points) {
+    any_best |= judgement.fastest.has_value();
+    for (const RowJudgement& row : judgement.rows) {
+      if (row.baseline) baselines.insert(point->rows[*row.baseline].name);
+    }
+  }
+  std::string legend = any_best ? "* the best, or tied with it. " : "";
+  if (!baselines.empty()) {
+    legend += fmt::format("Verdicts are against {}.",
+                          baselines.size() == 1 ? *baselines.begin() : "each variant's baseline");
+  }
+  if (!legend.empty()) out.paragraph({legend, Style::dim}, 2);
+}
+
+bool has_unlike_items(const JudgedPoint& judged) {
+  const std::vector<Row>& rows = judged.point->rows;
+  return std::ranges::any_of(rows,
+                             [&](const Row& row) { return row.work.items != rows[0].work.items; });
+}
+
+void print_figures(Terminal& out, const Findings& findings, const Layout& layout) {
+  layout.print(out, "GB/s", Align::right, [](const Row&, const RowJudgement& judged) {
+    const results::Rates& rates = judged.rates;
+    if (!rates.bytes_per_s) return Cell{};
+    const std::string rate = format_number(*rates.bytes_per_s / 1e9);
+    if (!rates.share_of_peak) return Cell{rate};
+    return Cell{fmt::format("({} of peak) {}", format_percent(*rates.share_of_peak), rate)};
+  });
+  layout.print(out, "GFLOP/s", Align::right, [](const Row&, const RowJudgement& judged) {
+    return Cell{judged.rates.flops_per_s ? format_number(*judged.rates.flops_per_s / 1e9) : ""};
+  });
+  // With as many items in each variant, this would only restate the times.
+  if (std::ranges::any_of(findings.points, has_unlike_items)) {
+    layout.print(out, "items/s", Align::right, [](const Row&, const RowJudgement& judged) {
+      return Cell{judged.rates.items_per_s ? format_count(*judged.rates.items_per_s) : ""};
+    });
+  }
+  std::set<std::string> shows;
+  for (const JudgedPoint& judged : findings.points) {
+    for (const Row& row : judged.point->rows) {
+      for (const auto& [name, value] : row.shows) shows.insert(name);
+    }
+  }
+  for (const std::string& show : shows) {
+    layout.print(out, show, Align::right, [&](const Row& row, const RowJudgement&) {
+      const auto found = std::ranges::find(row.shows, show, &results::Figures::value_type::first);
+      return Cell{found == row.shows.end() ? "" : format_count(found->second)};
+    });
+  }
+}
+
+// The rows that have a note: all of these variants, at all of these points.
+struct Bearers {
+  bool ok;  // first, so that failures sort first
+  Status status;
+  std::vector<std::string> variants;
+  Indices points;
+
+  auto operator<=>(const Bearers&) const = default;
+};
+
+std::map<Bearers, std::vector<std::string>> gather_notes(const Findings& findings) {
+  std::map<std::pair<Status, std::string>, std::map<std::string, Indices>> places;
+  for (std::size_t p = 0; p < findings.points.size(); ++p) {
+    const auto& [point, judgement] = findings.points[p];
+    std::vector<std::vector<std::string>> all = notes(*point, judgement);
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      const Row& row = point->rows[i];
+      for (std::string& text : all[i]) places[{row.status, std::move(text)}][row.name].push_back(p);
+    }
+  }
+  std::map<Bearers, std::vector<std::string>> gathered;
+  for (const auto& [note, by_variant] : places) {
+    const auto& [status, text] = note;
+    std::map<Indices, std::vector<std::string>> variants;
+    for (const auto& [name, points] : by_variant) variants[points].push_back(name);
+    for (const auto& [points, names] : variants) {
+      gathered[{status == Status::ok, status, names, points}].push_back(text);
+    }
+  }
+  return gathered;
+}
+
+void print_notes(Terminal& out, const Findings& findings, const Sweep& sweep) {
+  std::map<Status, std::size_t> groups;
+  std::size_t left_out = 0;
+  out.gap();
+  for (const auto& [bearers, texts] : gather_notes(findings)) {
+    if (groups[bearers.status]++ >= most_notes) {
+      left_out += texts.size();
+      continue;
+    }
+    const auto& names = bearers.variants;
+    const bool all = names.size() > 2 && names.size() == sweep.variants.size();
+    out.paragraph({fmt::format("{}{} at {}:", all ? "Every variant" : listed(names),
+                               bearers.ok ? "" : fmt::format(", {}", name_of(bearers.status)),
+                               places_of(findings, sweep, bearers.points))},
+                  2);
+    for (const std::string& text : texts) out.paragraph({text, Style::warning}, 6);
+  }
+  if (left_out > 0) {
+    out.paragraph({counted(left_out, "more note") + ": --csv has them all.", Style::dim}, 2);
+  }
+}
+
+void print_evidence(Terminal& out, const JudgedPoint& judged, const std::string& place) {
+  const auto& [point, judgement] = judged;
+  bool any = false;
+  for (std::size_t i = 0; i < point->rows.size(); ++i) {
+    const RowJudgement& row = judgement.rows[i];
+    if (!row.baseline) continue;
+    const std::vector<std::string> lines = evidence(*point, judgement, i, *row.baseline);
+    if (lines.empty()) continue;
+    if (!std::exchange(any, true)) out.gap();
+    out.paragraph(
+        {fmt::format("At {}, {} is {}:", place, point->rows[i].name, describe(*row.contrast))}, 2);
+    for (const std::string& line : lines) out.paragraph({line, Style::dim}, 6);
+  }
+  if (std::ranges::all_of(point->rows, [](const Row& row) { return row.counters.empty(); })) return;
+  Indices rows(point->rows.size());
+  std::iota(rows.begin(), rows.end(), 0);
+  out.gap();
+  out.paragraph({fmt::format("Counters at {} (--csv has every point's):", place)}, 2);
+  print_counters(out, *point, rows);
+}
+
+}  // namespace
+
+void print_sweep(Terminal& out, const Findings& findings, const Sweep& sweep) {
+  const Layout layout(findings, sweep);
+  layout.print(out, "", Align::left, time_cell);
+  print_legend(out, findings);
+  out.gap();
+  for (const std::string& line : winners(findings, sweep)) out.paragraph({line, Style::bold}, 2);
+  if (layout.folds()) {
+    layout.print(out, "The member shown for each family", Align::left,
+                 [](const Row& row, const RowJudgement& judged) {
+                   return Cell{judged.time_ns && !row.params.empty() ? member_name(row) : ""};
+                 });
+  }
+  print_figures(out, findings, layout);
+
+  std::vector<std::size_t> telling = telling_points(findings);
+  if (telling.empty() && !layout.folds()) telling = {findings.points.size() - 1};  // for counters
+  for (const std::size_t p : telling) {
+    const std::string place = place_of(sweep, *findings.points[p].point);
+    if (!layout.folds()) {
+      print_evidence(out, findings.points[p], place);
+    } else if (p == telling.back()) {
+      out.gap();
+      out.paragraph({"At " + place + ":"}, 2);
+      print_point(out, findings.points[p]);
+    }
+  }
+  print_notes(out, findings, sweep);
+}
+
+}  // namespace gpuexp::report

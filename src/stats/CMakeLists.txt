@@ -1,1 +1,0 @@
-gpuexp_library(stats summary.cpp verdict.cpp PRIVATE Boost::headers)

@@ -1,2 +1,0 @@
-gpuexp_library(support error.cpp files.cpp hash.cpp interrupt.cpp process.cpp text.cpp
-               PRIVATE Boost::headers OpenSSL::Crypto)

@@ -1,1 +1,0 @@
-gpuexp_library(values element_type.cpp words.cpp USES support)

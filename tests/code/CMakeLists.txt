@@ -1,1 +1,0 @@
-gpuexp_test(code code_test.cpp USES compile)
