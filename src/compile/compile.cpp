@@ -28,12 +28,18 @@ Unit without_functions(Unit unit) {
 std::map<std::string, std::vector<Unit>> gather(const plan::Plan& plan) {
   const DeviceKind device = plan.device().kind;
   std::set<std::string> seen;
+  std::set<std::pair<fs::path, std::string>> host_code;
   std::map<std::string, std::vector<Unit>> units;
   for (std::size_t i = 0; i < plan.size(); ++i) {
     throw_if_interrupted();
     const plan::Point point = plan.point(i);
     for (const Steps& steps : steps_to_compile(point, device)) {
+      const bool is_past = steps.variant != nullptr && steps.variant->from_revision;
       for (const plan::Call& call : steps.calls) {
+        if (call.kind != plan::CallKind::kernel && !is_past &&
+            host_code.emplace(call.source.file, call.function).second) {
+          refuse_kernel_as_host_code(call);
+        }
         const Unit unit = Unit::of(call, steps.calls, point.symbols, device);
         if (seen.insert(unit.key()).second) units[without_functions(unit).key()].push_back(unit);
       }

@@ -27,6 +27,15 @@ namespace {
   names.resize(std::min(names.size(), most_listed));
 
   std::string message = fmt::format("{} has no kernel '{}'", file, plain);
+  if (std::ranges::count(names, plain) == 0 &&
+      std::ranges::none_of(kernels,
+                           [&](const auto& k) { return k.name.ends_with("::" + plain); }) &&
+      mentions(call.source.file, call.source.include_directories,
+               plain.substr(plain.rfind(':') + 1))) {
+    message += fmt::format(
+        " (if it is host code, write {{host: {0}}}, or {{cpu: {0}}} for a reference on the CPU)",
+        call.function);
+  }
   if (names.empty()) throw InputError(call.at, message + ", nor any other __global__ function");
   if (names.front() == plain) {
     message = fmt::format("'{0}' is a template; give its arguments, as in {0}<...>", plain);
@@ -60,6 +69,17 @@ void validate_symbol(const plan::Symbol& symbol, const Shape& shape) {
 }
 
 }  // namespace
+
+void refuse_kernel_as_host_code(const plan::Call& call) {
+  if (!fs::exists(call.source.file)) return;
+  const auto kernels = find_kernels(call.source.file, call.source.include_directories);
+  const auto found = std::ranges::find(kernels, call.function.substr(0, call.function.find('<')),
+                                       &KernelDeclaration::name);
+  if (found == kernels.end()) return;
+  throw InputError(call.at,
+                   fmt::format("'{}' is a kernel, not host code; name it with `kernel`\n{}",
+                               found->name, found->signature));
+}
 
 void validate(const plan::Point& point, std::span<const plan::Call> steps, const Modules& modules) {
   const std::vector<void*> nowhere(point.buffers.size());

@@ -157,6 +157,7 @@ def test_a_mismatch_shows_the_signature(project, variant, message):
         ("variants: [plain]\nsymbols: {last: 0}", "no __constant__ or __device__ variable"),
         ("variants: [plain]\nsymbols: {wieghts: 0}", "no __constant__ or __device__ variable"),
         ("variants: [plain]\nreference: {cpu: nothing}", "has no function 'nothing'"),
+        ("variants: [plain]\nreference: {cpu: plain}", "'plain' is a kernel, not host code"),
     ],
 )
 def test_a_name_that_the_source_lacks_is_refused(project, more, message):
@@ -197,7 +198,10 @@ def test_paths_reach_no_shell_and_every_include_is_watched(project, command):
 def test_a_host_function_is_no_kernel(project):
     project.write("k.cu", PROGRAM)
     project.write("e.yaml", COMMON + "variants: [on_the_cpu]")
-    assert "has no kernel 'on_the_cpu'" in project.gpuexp("explain", "e.yaml", exit_code=2).stderr
+    said = project.gpuexp("explain", "e.yaml", exit_code=2).stderr
+    assert "has no kernel 'on_the_cpu' (if it is host code, write {host: on_the_cpu}" in said
+    project.write("e.yaml", COMMON + "variants: {v: {host: plain}}")
+    assert "'plain' is a kernel" in project.gpuexp("explain", "e.yaml", exit_code=2).stderr
 
 
 def test_every_buffer_starts_on_the_same_boundary(project):
