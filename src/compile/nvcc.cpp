@@ -17,10 +17,28 @@ std::string environment(const char* name) {
   return value != nullptr ? value : "";
 }
 
-bool names_an_architecture(std::string_view flag) {
-  return std::ranges::any_of(
-      std::array{"-arch", "--gpu-architecture", "-gencode", "--generate-code"},
-      [&](const char* option) { return flag.starts_with(option); });
+// Flags pasted from a Makefile name other GPUs too, but a module is for the one in use. All that
+// they can choose is a variant of its architecture, such as sm_90a.
+std::vector<std::string> flags_for(const std::string& device_arch,
+                                   const std::vector<std::string>& flags) {
+  constexpr std::array options{"-arch", "--gpu-architecture", "-gencode", "--generate-code",
+                               "-code", "--gpu-code"};
+  std::string arch = device_arch;
+  std::vector<std::string> kept;
+  for (std::size_t i = 0; i < flags.size(); ++i) {
+    const std::string_view option = split(flags[i], '=').front();
+    if (std::ranges::count(options, option) == 0) {
+      kept.push_back(flags[i]);
+      continue;
+    }
+    if (option == flags[i] && i + 1 < flags.size()) ++i;  // its value is the next word
+    for (const char suffix : {'a', 'f'}) {
+      if (flags[i].find(device_arch + suffix) != std::string::npos) arch = device_arch + suffix;
+    }
+  }
+  kept.push_back(
+      fmt::format("-gencode=arch=compute_{},code={}", arch.substr(arch.find('_') + 1), arch));
+  return kept;
 }
 
 class Nvcc : public Toolchain {
@@ -54,8 +72,6 @@ class Nvcc : public Toolchain {
     // The preprocessor lists its inputs as it goes; nvcc's own -MD would run it once more.
     std::vector<std::string> words{program_,    wrapper_file, "-o",
                                    module_file, "--keep",     "-Xcompiler=-MD"};
-    if (std::ranges::none_of(source.flags, names_an_architecture))
-      words.push_back("-arch=" + arch_);
 
     // nvcc hands its arguments to a shell, so it sees folders only through links with plain names.
     auto includes = source.include_directories;
@@ -65,7 +81,7 @@ class Nvcc : public Toolchain {
       words.push_back(fmt::format("-Iinclude-{}", i));
     }
     words.insert(words.end(), options_.begin(), options_.end());
-    words.insert(words.end(), source.flags.begin(), source.flags.end());
+    for (const std::string& flag : flags_for(arch_, source.flags)) words.push_back(flag);
     Finished done = run_command({words, folder, {"LC_ALL=C", "TMPDIR=."}});
 
     std::string inputs;

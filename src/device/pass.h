@@ -105,16 +105,16 @@ struct FindChanged {
   }
 };
 
-// Marks the elements that hold `pattern` in `a` and `other_pattern` in `b`; or, if `negated`, the
-// rest.
+// Marks the elements that hold the pattern in `a` if `a_holds`, or do not otherwise; and likewise
+// `b`.
 struct FindPaint {
   expr::View a, b;
   std::uint16_t pattern = 0;
-  std::uint16_t other_pattern = 0;
-  bool negated = false;
+  bool a_holds = true;
+  bool b_holds = true;
   std::int64_t indices() const { return a.size; }
   GPUEXP_HOST_DEVICE void operator()(std::int64_t i, Tally& tally) const {
-    if ((holds(a, i, pattern) && holds(b, i, other_pattern)) != negated) tally.mark(i);
+    if (holds(a, i, pattern) == a_holds && holds(b, i, pattern) == b_holds) tally.mark(i);
   }
   GPUEXP_HOST_DEVICE static bool holds(const expr::View& view, std::int64_t i,
                                        std::uint16_t paint) {

@@ -81,6 +81,7 @@ void Bench::run_on_host_copies(const plan::Call& call, device::Invocation invoca
   }
   invocation.arguments = lay_out_arguments(call, *invocation.entry, point_.buffers, addresses);
   device::call_in_library(invocation);
+  workspace_.disown_changed_variables();
   for (const std::size_t i : used) {
     device_.transfer(workspace_.with_guards(i).data, copies[i].data(), std::ssize(copies[i]));
   }

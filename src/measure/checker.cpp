@@ -31,7 +31,7 @@ std::optional<std::string> Checker::find_defect(Contender& contender,
     const expr::View& view = workspace.live(buffer);
     if (workspace.is_output(buffer)) {
       contender.changes.insert(buffer);  // even if it happens to write the poison
-      if (auto unwritten = find_unwritten(buffer, run_again)) return unwritten;
+      if (auto unwritten = find_unwritten(buffer, rules[buffer], run_again)) return unwritten;
     }
     if (!contender.changes.contains(buffer) || !is_floating(view.type) || rules[buffer].nan_ok)
       continue;
@@ -46,27 +46,31 @@ std::optional<std::string> Checker::find_defect(Contender& contender,
   return std::nullopt;
 }
 
-// An element may hold the poison by chance, as any byte can: it is unwritten only if a second run
-// leaves the other poison there too.
-std::optional<std::string> Checker::find_unwritten(std::size_t buffer,
+// An element may hold the poison by chance, as any byte can. If so, it does again after a run that
+// starts from another poison. Results that come in any order can only be asked to have as many.
+std::optional<std::string> Checker::find_unwritten(std::size_t buffer, const plan::Rule& rule,
                                                    const std::function<void()>& run_again) {
   device::Device& device = bench_.device();
   Workspace& workspace = bench_.workspace();
   const expr::View& view = workspace.live(buffer);
-  if (device.tally(device::FindPaint{view, view, poison, poison}).count == 0) return std::nullopt;
+  const auto count_poison = [&] {
+    return device.tally(device::FindPaint{view, view, poison}).count;
+  };
+  const std::int64_t poisoned = count_poison();
+  if (poisoned == 0) return std::nullopt;
 
   const Array first_run = copy_of(device, view);
   workspace.restore();
-  device.enqueue(device::Paint{bytes_of(view), other_poison});
+  workspace.repoison(buffer);
   run_again();
   workspace.find_changes();
-  workspace.mark_changed({buffer});
   const device::Tally unwritten =
-      device.tally(device::FindPaint{first_run.view, view, poison, other_poison});
-  if (unwritten.count == 0) return std::nullopt;
+      device.tally(device::FindPaint{first_run.view, view, poison, true, false});
+  if (unwritten.count == 0 || (rule.as != As::elements && count_poison() == poisoned))
+    return std::nullopt;
   return fmt::format(
-      "leaves {}[{}] unwritten, and {} of {} elements in all; if that is meant, give it `init` "
-      "or `check: skip`",
+      "leaves {}[{}] unwritten, and {} of {} elements in all; if it reads them or needs only "
+      "some, give the buffer `init`, or if it is scratch space, `check: skip`",
       workspace.name(buffer), unwritten.first, unwritten.count, view.size);
 }
 

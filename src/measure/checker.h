@@ -35,7 +35,7 @@ class Checker {
   Finding compare(const Contender& contender, std::span<const plan::Rule> rules);
 
  private:
-  std::optional<std::string> find_unwritten(std::size_t buffer,
+  std::optional<std::string> find_unwritten(std::size_t buffer, const plan::Rule& rule,
                                             const std::function<void()>& run_again);
   Answer& known_answer(std::size_t buffer, const plan::Rule& rule);
 

@@ -140,7 +140,9 @@ class Trial {
     });
   }
 
-  // A race may show only now; and the figures for `show` should come from a warmed-up run.
+  // A race may show only now, and so may reading an output, since the poison is another. The
+  // figures
+  // for `show` come from this run because it is warmed up.
   void check_after() {
     Workspace& workspace = bench_.workspace();
     workspace.restore();
@@ -150,12 +152,20 @@ class Trial {
       throw StrayWrite("a timed run changed memory that the checked run left alone");
     }
     for_each([&](Contender& contender) -> std::optional<std::string> {
+      workspace.restore();
+      for (std::size_t buffer = 0; buffer < point_.buffers.size(); ++buffer) {
+        const bool is_checked = rules_of(contender)[buffer].as != plan::Rule::As::skip;
+        if (is_checked && workspace.is_output(buffer)) workspace.repoison(buffer);
+      }
       auto wrong = run_and_find_defect(contender);
       if (!wrong) {
         row_of(contender).shows = work_out_shows(bench_);
         wrong = checker_.compare(contender, rules_of(contender)).wrong;
       }
-      if (wrong) return "right at first, but after timing (a race?): " + *wrong;
+      if (wrong)
+        return "right at first, but not after timing (a race, or an output that it reads and so "
+               "needs `init`): " +
+               *wrong;
       if (failures_.size() == 1 && failures_.contains(several_variants)) {
         row_of(contender).notes.push_back(
             fmt::format("a batch of this point's runs failed once ({}), but no variant "

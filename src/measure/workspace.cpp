@@ -7,6 +7,9 @@
 namespace gpuexp::measure {
 namespace {
 
+// Also a NaN in every floating type, but unlike `poison` in every byte and in sign.
+constexpr std::uint16_t other_poison = 0xFFFA;
+
 // As much as the largest block writes with one 16-byte store for each thread.
 constexpr std::int64_t guard_zone_bytes = 16 << 10;
 
@@ -84,6 +87,16 @@ void Workspace::adopt_changes() {
   }
 }
 
+void Workspace::disown_changed_variables() {
+  for (const std::size_t changed : find_changes()) {
+    if (regions_[changed].loaded) regions_[changed].live.size = 0;
+  }
+}
+
+void Workspace::repoison(std::size_t output) {
+  device_.enqueue(device::Paint{bytes_of(live(output)), other_poison});
+}
+
 Regions Workspace::find_changes() {
   Regions changed;
   for (std::size_t i = 0; i < regions_.size(); ++i) {
@@ -92,7 +105,7 @@ Regions Workspace::find_changes() {
         region.start
             ? device_.tally(
                   device::FindChanged{bytes_of(region.live), bytes_of(region.start->view)})
-            : device_.tally(device::FindPaint{region.live, region.live, poison, poison, true});
+            : device_.tally(device::FindPaint{region.live, region.live, poison, false, false});
     if (found.count > 0) changed.insert(i);
   }
   mark_changed(changed);
@@ -112,8 +125,8 @@ void Workspace::restore() {
 
 std::optional<std::string> Workspace::find_stray_write() const {
   for (const Guard& guard : guards_) {
-    const device::Tally found = device_.tally(
-        device::FindPaint{guard.zone, guard.zone, guard.pattern, guard.pattern, true});
+    const device::Tally found =
+        device_.tally(device::FindPaint{guard.zone, guard.zone, guard.pattern, false, false});
     if (found.count == 0) continue;
     return fmt::format("writes outside {0}, which has {1} elements: first at {0}[{2}]",
                        name(guard.buffer), live(guard.buffer).size,

@@ -10,10 +10,8 @@
 
 namespace gpuexp::measure {
 
-// Outputs start as one of these patterns. Each is a NaN in every floating type, and they differ in
-// every byte.
+// Outputs start as this pattern, which is a NaN in every floating type.
 inline constexpr std::uint16_t poison = 0x7FF5;
-inline constexpr std::uint16_t other_poison = 0xFFFA;
 
 // Some of a workspace's regions. The point's buffers come first, under their own indices.
 using Regions = std::set<std::size_t>;
@@ -35,6 +33,13 @@ class Workspace {
 
   // Makes what has changed part of the starting state: for after `setup`.
   void adopt_changes();
+
+  // For after a CPU function, which cannot reach the device's variables: any that it changed are
+  // the host code's own, which the CPU device's modules hold too, and must be left alone.
+  void disown_changed_variables();
+
+  // Gives a restored output another poison, for a run that should not depend on which it has.
+  void repoison(std::size_t output);
 
   // The regions that differ from the starting state; the next `restore` puts them back.
   Regions find_changes();

@@ -92,8 +92,17 @@ TEST_F(Compiling, TheKeyCoversIncludesFlagsDefinesAndArchitecture) {
 
   unit.source.defines = {{"FACTOR", "2"}};
   EXPECT_EQ(code(build()), code(first));
+  unit.source.flags = {"-arch", "sm_70", "-gencode=arch=compute_80,code=sm_80"};
+  EXPECT_EQ(code(build()), code(first));
   unit.source.flags = {"-G"};
   EXPECT_NE(code(build()), code(first));
+}
+
+TEST_F(Compiling, FlagsCanChooseAVariantOfTheDevicesArchitecture) {
+  write_file(unit.source.file, "__global__ void twin_a() { asm(\"wgmma.fence.sync.aligned;\"); }");
+  EXPECT_NE(build().error, "");
+  unit.source.flags = {"-arch=sm_90a"};
+  EXPECT_EQ(build().error, "");
 }
 
 TEST_F(Compiling, AHostLibraryKnowsWhichParametersAreSupplied) {

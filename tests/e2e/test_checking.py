@@ -179,3 +179,34 @@ def test_a_write_far_past_the_end_spoils_no_other_variant(project):
     rows = project.run(SOURCE, experiment("right, far_past_the_end, also_right"), exit_code=1)
     assert rows["far_past_the_end"]["status"] in {"wrong", "crashed"}
     assert (rows["right"]["status"], rows["also_right"]["status"]) == ("ok", "ok")
+
+
+@pytest.mark.parametrize("operation", ["atomicMax", "atomicMin", "atomicAdd"])
+def test_an_integer_output_that_is_read_needs_init(project, operation):
+    source = f"__global__ void k(int* out) {{ {operation}(out, 5); }}"
+    text = """
+    source: k.cu
+    buffers: {out: {type: int, size: 1}}
+    launch: {grid: 1, block: 1}
+    args: [out]
+    variants: {a: k, b: k}
+    """
+    for row in project.run(source, text, exit_code=1).values():
+        assert row["status"] == "wrong"
+        assert "`init`" in row["note"]
+
+
+def test_a_cpu_reference_keeps_its_own_statics_between_points(project):
+    project.write(
+        "k.cu",
+        SOURCE
+        + """
+#include <vector>
+void twice(float* in, float* out, int n) {
+  static const std::vector<float> factors{2};
+  for (int i = 0; i < n; ++i) out[i] = factors[0] * in[i];
+}""",
+    )
+    project.write("e.yaml", experiment("right", "reference: {cpu: twice}"))
+    rows = project.rows("e.yaml", "--set", "n=10,20")
+    assert [(row["status"], "unchecked" in row["note"]) for row in rows] == [("ok", False)] * 2

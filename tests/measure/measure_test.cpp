@@ -110,7 +110,7 @@ TEST_F(Measuring, EachRoundRunsEveryVariantOnceInAFreshOrder) {
 TEST_F(Measuring, EveryRunStartsFromPoisonAndItsOwnStateOfTheCache) {
   add("a", 1000);
   add_kernel("b", [&](int* out) {
-    EXPECT_EQ(*out, 0x7FF57FF5);
+    EXPECT_TRUE(*out == 0x7FF57FF5 || *out == static_cast<int>(0xFFFAFFFA));
     std::vector<std::string> log = device.log;
     std::erase(log, "");
     EXPECT_EQ(std::vector(log.end() - 3, log.end()),
