@@ -58,7 +58,7 @@ def test_every_kind_of_wrong_kernel_says_why_and_gets_no_time(project):
         "past_the_end": "writes outside out, which has 1000 elements: first at out[1000]",
         "before_the_start": "first at out[-1]",
         "spoils_input": "in[1] is 0, but right gives 1; 999 of 1000",
-        "accumulates": "is NaN",
+        "accumulates": "`init`",
         "reversed": "out[0] is 1998",
     }
     names = ["right", *reasons, "also_right", "nearly", "counts_its_runs"]
