@@ -34,6 +34,32 @@ extern "C" cudaError_t gpuexp_memcpy(void* gpuexp_to, const void* gpuexp_from, s
   return cudaStreamSynchronize(cudaStreamPerThread);
 }
 
+// A captured graph goes on using the memory that the function has freed. So the command line
+// renames cudaFree to this, and gpuexp releases the memory when its graphs are gone.
+namespace gpuexp {
+struct Freed {
+  void* gpuexp_memory;
+  Freed* gpuexp_next;
+};
+static Freed* gpuexp_freed = nullptr;
+}  // namespace gpuexp
+
+extern "C" cudaError_t gpuexp_free(void* gpuexp_memory) {
+  gpuexp::gpuexp_freed = new gpuexp::Freed{gpuexp_memory, gpuexp::gpuexp_freed};
+  return cudaSuccess;
+}
+
+#undef cudaFree
+extern "C" cudaError_t cudaFree(void*);
+GPUEXP_EXPORT void gpuexp_release() {
+  while (gpuexp::Freed* gpuexp_first = gpuexp::gpuexp_freed) {
+    cudaFree(gpuexp_first->gpuexp_memory);
+    gpuexp::gpuexp_freed = gpuexp_first->gpuexp_next;
+    delete gpuexp_first;
+  }
+  cudaGetLastError();  // a bad free is not the next call's fault
+}
+
 #ifdef CUBLAS_V2_H_
 
 // A new cuBLAS handle works on the legacy stream, which cannot be captured. So the command line
@@ -50,6 +76,11 @@ template <>
 inline cublasContext* supply<cublasContext>() {
   static cublasHandle_t gpuexp_handle = nullptr;
   if (gpuexp_handle == nullptr) gpuexp_cublas_create(&gpuexp_handle);
+  // The file's functions share it, and one may have asked for TF32, say.
+  cublasSetMathMode(gpuexp_handle, CUBLAS_DEFAULT_MATH);
+  cublasSetPointerMode(gpuexp_handle, CUBLAS_POINTER_MODE_HOST);
+  cublasSetAtomicsMode(gpuexp_handle, CUBLAS_ATOMICS_NOT_ALLOWED);
+  cublasSetStream(gpuexp_handle, cudaStreamPerThread);
   return gpuexp_handle;
 }
 }  // namespace gpuexp

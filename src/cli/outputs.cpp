@@ -12,6 +12,7 @@
 #include "report/html/plots.h"
 #include "report/text/table.h"
 #include "results/file.h"
+#include "results/outcome.h"
 #include "support/text.h"
 
 namespace gpuexp::cli {
@@ -26,6 +27,12 @@ bool is_same_file(const fs::path& a, const fs::path& b) {
 // Of any format, and however damaged: the header's first key tells.
 bool is_results_file(const fs::path& file) {
   return fs::is_regular_file(file) && read_file(file, 64).starts_with("{\"format\"");
+}
+
+// `run --csv a.yaml b.yaml`, with --csv taken for a switch, must not cost a.yaml.
+bool looks_like_input(const fs::path& file) {
+  constexpr std::array endings{".yaml", ".yml", ".cu", ".cuh", ".h", ".npy", ".bin"};
+  return std::ranges::count(endings, to_lower(file.extension().string())) > 0;
 }
 
 std::string csv(const results::Results& results, const Outputs& outputs) {
@@ -60,6 +67,7 @@ ExitCode exit_code_for(const std::vector<std::string>& reasons) {
 results::Results read_results(const std::vector<fs::path>& files) {
   std::vector<std::string> warnings;
   results::Results results = results::read(files, warnings);
+  if (const auto warning = results::warning_about_references(results)) warnings.push_back(*warning);
   for (const std::string& warning : warnings) tell("gpuexp: warning: " + warning);
   return results;
 }
@@ -72,7 +80,8 @@ void refuse_overwriting(const Outputs& outputs, const std::vector<fs::path>& inp
   for (const std::string& output : {outputs.csv, outputs.html}) {
     if (output.empty() || output == "-") continue;
     const auto is_output = [&](const fs::path& input) { return is_same_file(input, output); };
-    if (is_results_file(output) || std::ranges::any_of(inputs, is_output)) {
+    if (is_results_file(output) || looks_like_input(output) ||
+        std::ranges::any_of(inputs, is_output)) {
       throw InputError(
           fmt::format("{} is an input or a results file; give the report another name", output));
     }

@@ -14,7 +14,10 @@
 #include "measure/supervisor.h"
 #include "plan/inputs.h"
 #include "results/outcome.h"
+#include "results/writer.h"
+#include "support/hash.h"
 #include "support/interrupt.h"
+#include "support/text.h"
 
 namespace gpuexp::cli {
 namespace {
@@ -53,7 +56,7 @@ std::vector<fs::path> files_in_use(const Planner& planner, const plan::Plan& pla
 // Each point goes into the file as it is finished, and none is kept in memory.
 void measure_into(results::Writer& writer, measure::Supervisor& supervisor, const plan::Plan& plan,
                   const compile::Modules& modules, const RunOptions& options) {
-  const auto planned = measure::identify(plan, modules, options.metrics);
+  const auto identities = measure::identify(plan, modules, options.metrics);
   results::Header header = measure::blank_header(plan, modules);
   header.timer = supervisor.timer();
   header.version = GPUEXP_VERSION;
@@ -62,8 +65,8 @@ void measure_into(results::Writer& writer, measure::Supervisor& supervisor, cons
   header.revision =
       options.selection.options.against ? options.selection.options.against->name : "";
   header.shard = options.shard;
-  header.plan_hash = measure::hash_of_plan(planned);
-  const std::vector<bool> already_done = writer.begin(header, planned);
+  header.plan_hash = hash_of(join(identities, ""));
+  const std::vector<bool> already_done = writer.begin(header, identities);
 
   std::deque<std::size_t> todo;
   for (std::size_t i = 0; i < plan.size(); ++i) {
@@ -74,10 +77,13 @@ void measure_into(results::Writer& writer, measure::Supervisor& supervisor, cons
     ProgressBar bar("measuring");
     bar.show(done, todo.size());
     supervisor.measure(modules, todo, [&](results::Point point) {
-      point.identity = planned[point.index].identity;
+      point.identity = identities[point.index];
       writer.append(point);
       bar.show(++done, todo.size());
     });
+  } catch (const InputError&) {
+    if (done == 0 && !options.resume) fs::remove(writer.path());  // so that the mended command runs
+    throw;
   } catch (...) {
     if (done == 0) throw;
     tell(fmt::format(

@@ -68,12 +68,13 @@ Module ModuleCache::get(const Unit& unit, const Toolchain& toolchain) {
       fmt::format("{}\n{}\n{}\n{}\n{}", built, data_directory().string(),
                   find_disassembler().has_value(), toolchain.identity(), unit.key());
   const fs::path entry = folder_ / (hash_of(key) + ".entry");
-  if (auto found = find(entry, toolchain)) return std::move(*found);
+  if (auto found = find(unit, toolchain, entry)) return std::move(*found);
   std::call_once(pruned_, [&] { forget_the_unused(); });
   return build(unit, toolchain, entry);
 }
 
-std::optional<Module> ModuleCache::find(const fs::path& entry, const Toolchain& toolchain) {
+std::optional<Module> ModuleCache::find(const Unit& unit, const Toolchain& toolchain,
+                                        const fs::path& entry) {
   if (!fs::is_regular_file(entry)) return std::nullopt;
   const std::string bytes = read_file(entry);
   const std::string_view body = std::string_view(bytes).substr(bytes.find('\n') + 1);
@@ -81,7 +82,7 @@ std::optional<Module> ModuleCache::find(const fs::path& entry, const Toolchain& 
   Manifest manifest = parse_manifest(body);
   const fs::path module = manifest.module_file;
   if (module.parent_path() != folder_ || hash_of_file(module) != manifest.module_hash ||
-      identity_of(manifest.module.inputs, toolchain) != manifest.module.identity) {
+      identity_of(unit.source, manifest.module.inputs, toolchain) != manifest.module.identity) {
     return std::nullopt;
   }
   for (const fs::path& file : {entry, module, ptx_beside(module)}) mark_used(file);
@@ -101,7 +102,7 @@ Module ModuleCache::build(const Unit& unit, const Toolchain& toolchain, const fs
   manifest.module_file = folder_ / (manifest.module_hash + ".module");
   manifest.module = inspect(unit, folder, done.output, manifest.module_file);
   manifest.module.inputs = inputs_of(folder);
-  manifest.module.identity = identity_of(manifest.module.inputs, toolchain);
+  manifest.module.identity = identity_of(unit.source, manifest.module.inputs, toolchain);
   write_file(manifest.module_file, bytes);
   if (unit.target == Target::cubin) {
     write_file(ptx_beside(manifest.module_file), read_file(folder / ptx_file));
@@ -122,14 +123,20 @@ Module ModuleCache::build(const Unit& unit, const Toolchain& toolchain, const fs
   return manifest.module;
 }
 
-std::string ModuleCache::identity_of(const std::vector<std::string>& inputs,
+std::string ModuleCache::identity_of(const plan::Source& source,
+                                     const std::vector<std::string>& inputs,
                                      const Toolchain& toolchain) {
+  std::vector<fs::path> searched = source.include_directories;
+  searched.push_back(source.file.parent_path());
   std::string text = toolchain.identity();
   const std::lock_guard lock(mutex_);
   for (const std::string& input : inputs) {
     const auto [known, is_new] = file_hashes_.try_emplace(input);
     if (is_new) known->second = hash_of_file(input);
     text += known->second + '\n';
+    // A new file of the same name, earlier on the include path, would be read in its place.
+    for (const fs::path& folder : searched)
+      text += fs::exists(folder / fs::path(input).filename()) ? '+' : '-';
   }
   return hash_of(text);
 }

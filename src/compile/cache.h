@@ -23,9 +23,11 @@ class ModuleCache {
   Module get(const Unit& unit, const Toolchain& toolchain);
 
  private:
-  std::optional<Module> find(const std::filesystem::path& entry, const Toolchain& toolchain);
+  std::optional<Module> find(const Unit& unit, const Toolchain& toolchain,
+                             const std::filesystem::path& entry);
   Module build(const Unit& unit, const Toolchain& toolchain, const std::filesystem::path& entry);
-  std::string identity_of(const std::vector<std::string>& inputs, const Toolchain& toolchain);
+  std::string identity_of(const plan::Source& source, const std::vector<std::string>& inputs,
+                          const Toolchain& toolchain);
   void forget_the_unused() const;
 
   std::filesystem::path folder_;

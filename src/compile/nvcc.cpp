@@ -17,6 +17,16 @@ std::string environment(const char* name) {
   return value != nullptr ? value : "";
 }
 
+// No warning is ever shown, but one tells that the file overrides a define. So the options that
+// silence them, nvcc's and the host compiler's, give way to one that does nothing.
+std::string with_warnings(const std::string& flag) {
+  if (flag == "-w" || flag == "--disable-warnings") return "-DGPUEXP";
+  std::string listed =
+      replace_all(replace_all(flag + ',', "=-w,", "=-DGPUEXP,"), ",-w,", ",-DGPUEXP,");
+  listed.pop_back();
+  return listed;
+}
+
 // Flags pasted from a Makefile name other GPUs too, but a module is for the one in use. All that
 // they can choose is a variant of its architecture, such as sm_90a.
 std::vector<std::string> flags_for(const std::string& device_arch,
@@ -28,7 +38,7 @@ std::vector<std::string> flags_for(const std::string& device_arch,
   for (std::size_t i = 0; i < flags.size(); ++i) {
     const std::string_view option = split(flags[i], '=').front();
     if (std::ranges::count(options, option) == 0) {
-      kept.push_back(flags[i]);
+      kept.push_back(with_warnings(flags[i]));
       continue;
     }
     if (option == flags[i] && i + 1 < flags.size()) ++i;  // its value is the next word
@@ -132,9 +142,9 @@ std::unique_ptr<Toolchain> library_toolchain(const std::string& arch) {
       "-Xcompiler=-O2,-fPIC,-fvisibility=hidden",
       // A launcher that names no stream then works on one that can be captured.
       "--default-stream=per-thread",
-      // So do these, through runtime/gpuexp/host.h.
+      // runtime/gpuexp/host.h gives the reasons for these.
       "-DcudaMemset_ptds=gpuexp_memset", "-DcudaMemcpy_ptds=gpuexp_memcpy",
-      "-DcublasCreate_v2=gpuexp_cublas_create", "-DGPUEXP_HOST_LIBRARY",
+      "-DcublasCreate_v2=gpuexp_cublas_create", "-DcudaFree=gpuexp_free", "-DGPUEXP_HOST_LIBRARY",
       "-Xlinker=--as-needed,-z,lazy"};
   for (const fs::path& folder : toolkit_library_directories()) {
     options.push_back("-L" + folder.string());

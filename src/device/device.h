@@ -87,6 +87,9 @@ class Device {
   virtual std::vector<double> collect_ns() = 0;
   static constexpr std::size_t max_brackets = 4096;
 
+  // No bracket is left, and the next point is about to start.
+  virtual void reset() {}
+
   // What only a GPU has.
   virtual std::optional<double> clock_mhz() { return std::nullopt; }
   virtual std::optional<Occupancy> occupancy(const Invocation&) { return std::nullopt; }

@@ -4,8 +4,8 @@
 
 namespace gpuexp::expr {
 
-bool reads_buffers(const Program& program) {
-  return std::ranges::count(program.code, static_cast<int>(Op::read), &Instruction::operation) > 0;
+bool uses(const Program& program, Op operation) {
+  return std::ranges::count(program.code, static_cast<int>(operation), &Instruction::operation) > 0;
 }
 
 std::string describe(Fault fault) {

@@ -16,7 +16,7 @@ struct Program {
   Position at;
 };
 
-bool reads_buffers(const Program& program);
+bool uses(const Program& program, Op operation);
 
 // "divides by zero", to follow the expression's text in a message.
 std::string describe(Fault fault);

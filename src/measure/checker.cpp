@@ -79,16 +79,17 @@ void Checker::take_reference(const Contender& contender, std::span<const plan::R
   device::Device& device = bench_.device();
   const Workspace& workspace = bench_.workspace();
   for (std::size_t buffer = 0; buffer < rules.size(); ++buffer) {
+    if (rules[buffer].as == As::skip || references_.contains(buffer)) continue;
     const bool is_needed =
         std::ranges::any_of(bench_.point().variants, [&](const plan::Variant& variant) {
           return variant.rules[buffer].as != As::skip && !variant.rules[buffer].answer;
         });
-    if (rules[buffer].as == As::skip || !is_needed) continue;
+    if (!is_needed) continue;
     const bool changed = contender.changes.contains(buffer);
     references_.emplace(
         buffer, Reference{changed ? Answer(device, copy_of(device, workspace.live(buffer)), source)
                                   : Answer(device, workspace.starting_buffers()[buffer], source),
-                          changed});
+                          changed, contender.actor});
   }
 }
 
@@ -126,7 +127,8 @@ Finding Checker::compare(const Contender& contender, std::span<const plan::Rule>
       if (rule.as == As::sorted) workspace.mark_changed({buffer});
       finding.wrong = answer.difference(workspace.name(buffer), workspace.live(buffer), rule);
       finding.checked = true;
-      finding.by_reference = !rule.answer || (finding.by_reference && !finding.wrong);
+      if (!rule.answer || finding.wrong)
+        finding.met = rule.answer ? nobody : reference->second.from;
     }
   }
   finding.checked &= !lacks_an_answer;

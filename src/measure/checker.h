@@ -12,7 +12,7 @@ namespace gpuexp::measure {
 struct Finding {
   std::optional<std::string> wrong;  // what is, if anything
   bool checked = false;              // all that it wrote, and is not skipped, met an answer
-  bool by_reference = false;         // the reference's answer counted
+  Actor met = nobody;  // whose answer it agreed or disagreed with, unless that was a known one
 };
 
 // Decides whether what a run has just left in the workspace is right.
@@ -26,8 +26,8 @@ class Checker {
   std::optional<std::string> find_defect(Contender& contender, std::span<const plan::Rule> rules,
                                          const std::function<void()>& run_again);
 
-  // Keeps the buffers as the right answer, where some variant will need it. `rules` are the
-  // contender's own, and `source` names it in messages.
+  // Keeps the buffers as the right answer, where there is none yet and some variant will need it.
+  // `rules` are the contender's own, and `source` names it in messages.
   void take_reference(const Contender& contender, std::span<const plan::Rule> rules,
                       const std::string& source);
 
@@ -42,6 +42,7 @@ class Checker {
   struct Reference {
     Answer answer;
     bool changed = false;
+    Actor from = nobody;
   };
   struct Known {
     std::string key;

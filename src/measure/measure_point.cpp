@@ -8,6 +8,7 @@
 #include "measure/rows.h"
 #include "measure/sampler.h"
 #include "measure/shows.h"
+#include "results/judge.h"
 #include "values/words.h"
 
 namespace gpuexp::measure {
@@ -103,41 +104,53 @@ class Trial {
       if (!defect) return checker_.take_reference(contender, rules, "the reference");
       failure = {Status::wrong, *defect};
     }
+    record_.reference_failed = failure->status != Status::skipped;
+    if (!record_.reference_failed)
+      return;  // as on the CPU device: the variants can check each other
     for (const auto& [i, contender] : field_) {
-      record_.rows[i].notes.push_back(fmt::format("the reference gave no answer ({}): {}",
-                                                  name_of(failure->status), failure->reason));
+      record_.rows[i].notes.push_back(
+          fmt::format("unchecked against the reference, which gave no answer ({}): {}",
+                      name_of(failure->status), failure->reason));
     }
   }
 
+  // Where no reference answers, the first variant that can does: the baseline as it was at another
+  // revision, then the baseline, then the rest. But if the baseline fails, nothing stands in for
+  // it.
   void check_before() {
-    const auto baseline = static_cast<std::size_t>(
-        std::ranges::find(point_.variants, point_.baseline, &plan::Variant::name) -
-        point_.variants.begin());
-    if (point_.reference.empty() && field_.contains(baseline)) {
-      attempt(baseline, [&](Contender& contender) {
-        const auto& rules = point_.variants[baseline].rules;
-        enter(contender);
-        if (auto defect = run_and_find_defect(contender)) return defect;
-        Finding own = checker_.compare(contender, rules);
-        if (own.wrong) return own.wrong;
-        record_.rows[baseline].checked = own.checked;
-        checker_.take_reference(contender, rules, point_.baseline);
-        answering_ = baseline;
-        return own.wrong;
-      });
+    const auto baseline = std::ranges::find(record_.rows, point_.baseline, &results::Row::name);
+    const bool has_baseline = baseline != record_.rows.end();
+    const auto leads = [&](std::size_t i) {
+      return has_baseline &&
+             (record_.rows[i].name == baseline->name || record_.rows[i].name == baseline->baseline);
+    };
+    std::vector<std::size_t> order;
+    for (const auto& [i, contender] : field_) order.push_back(i);
+    std::ranges::stable_partition(order, leads);
+    for (const std::size_t i : order) {
+      attempt(i, [&](Contender& contender) { return check_first_run(contender); });
+      const bool lacks_answer =
+          record_.reference_failed || (has_baseline && results::has_failed(*baseline));
+      if (!field_.contains(i) || lacks_answer) continue;
+      // Another variant with a known answer of its own may well compute something else.
+      std::vector<plan::Rule> rules = point_.variants[i].rules;
+      for (plan::Rule& rule : rules) {
+        if (rule.answer && !leads(i)) rule.as = plan::Rule::As::skip;
+      }
+      checker_.take_reference(field_.at(i), rules, record_.rows[i].name);
     }
-    for_each([&](Contender& contender) -> std::optional<std::string> {
-      if (contender.bracket) return std::nullopt;
-      enter(contender);
-      if (auto defect = run_and_find_defect(contender)) return defect;
-      const Finding finding = checker_.compare(contender, rules_of(contender));
-      row_of(contender).checked = finding.checked;
-      if (!answering_ || !finding.by_reference) return finding.wrong;
-      if (finding.wrong)
-        return *finding.wrong + " (either may be at fault; `reference` or `equals` would tell)";
-      record_.rows[*answering_].checked |= finding.checked;  // it is borne out
-      return std::nullopt;
-    });
+  }
+
+  std::optional<std::string> check_first_run(Contender& contender) {
+    enter(contender);
+    if (auto defect = run_and_find_defect(contender)) return defect;
+    const Finding finding = checker_.compare(contender, rules_of(contender));
+    row_of(contender).checked = finding.checked;
+    if (finding.met < 0) return finding.wrong;
+    if (finding.wrong)
+      return *finding.wrong + " (either may be at fault; `reference` or `equals` would tell)";
+    record_.rows[finding.met].checked |= finding.checked;  // it is borne out
+    return std::nullopt;
   }
 
   // A race may show only now, and so may reading an output, since the poison is another. The
@@ -249,7 +262,6 @@ class Trial {
   results::Point& record_;
   Checker checker_;
   Field field_;
-  std::optional<std::size_t> answering_;  // the baseline, where it stands in for a reference
 };
 
 }  // namespace
@@ -264,6 +276,7 @@ results::Point measure_point(device::Device& device, const plan::Point& point,
   }
   if (task.failures.contains(nobody)) fail_all(record, task.failures.at(nobody));
   if (std::ranges::count(record.rows, Status::ok, &results::Row::status) == 0) return record;
+  device.reset();
   try {
     Bench bench(device, point, modules, watch);
     Trial(bench, modules, task.failures, record).run(counters);

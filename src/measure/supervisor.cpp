@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <chrono>
 #include <csignal>
 
 #include "compile/serialise.h"
@@ -65,16 +66,20 @@ void Supervisor::listen() {
   std::vector<pollfd> watched;
   watched.reserve(slots_.size());
   for (const Slot& slot : slots_) watched.push_back({slot.process->channel().fd(), POLLIN, 0});
+  const auto start = std::chrono::steady_clock::now();
   const bool heard = poll(watched.data(), watched.size(), interrupt_poll_ms) >= 0;
   throw_if_interrupted();
+  // A far longer wait means that the run was suspended, which must not count against a kernel.
+  const std::chrono::duration<double> waited = std::chrono::steady_clock::now() - start;
+  const double waited_s = std::min(waited.count(), 4e-3 * interrupt_poll_ms);
   for (std::size_t i = 0; heard && i < slots_.size(); ++i) {
-    const Slot& slot = slots_[i];
+    Slot& slot = slots_[i];
+    slot.waited_s += waited_s;
     const double limit_s = slot.activity.limit_s;
     if (watched[i].revents != 0) {
       auto message = slot.process->channel().receive();
       message ? handle(i, std::move(*message)) : handle_death(i);
-    } else if (limit_s > 0 &&
-               std::chrono::duration<double>(Clock::now() - slot.since).count() > limit_s) {
+    } else if (limit_s > 0 && slot.waited_s > limit_s) {
       blame(i, {Status::timeout,
                 fmt::format("still running after {:.3g} s; if it needs longer, raise `timeout`",
                             limit_s)});
@@ -95,7 +100,7 @@ void Supervisor::handle(std::size_t i, Message message) {
       return;
     case Topic::activity:
       slot.activity = message.take<Activity>();
-      slot.since = Clock::now();
+      slot.waited_s = 0;
       return;
     case Topic::point:
       slot.task.reset();

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <deque>
 #include <functional>
 #include <memory>
@@ -33,8 +32,6 @@ class Supervisor {
                const std::function<void(results::Point)>& finished);
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   struct Slot {
     std::unique_ptr<WorkerProcess> process;
     bool ready = false;
@@ -42,7 +39,7 @@ class Supervisor {
     std::optional<Task> task;
     bool task_sent = false;
     Activity activity;
-    Clock::time_point since;
+    double waited_s = 0;  // since it was announced
   };
 
   void start(std::size_t slot);

@@ -129,13 +129,20 @@ Rule resolve_rule(const Buffer& buffer, const Context& context, const Point& poi
   if (given->rtol) rule.rtol = context.real(*given->rtol, "`rtol`", 0);
   if (given->atol) rule.atol = context.real(*given->atol, "`atol`", 0);
   if (given->answer) rule.answer = resolve_answer(*given->answer, buffer, context, point);
+  const auto* total =
+      rule.as == Rule::As::sum && rule.answer ? std::get_if<expr::Program>(&*rule.answer) : nullptr;
+  if (total != nullptr && expr::uses(*total, expr::Op::index)) {
+    throw InputError(total->at,
+                     "with `as: sum`, `equals` is the total, so it cannot use i; give a number, or "
+                     "a `reference`");
+  }
   return rule;
 }
 
 void try_program(const std::optional<Contents>& contents, std::string_view name, ElementType type,
                  std::int64_t size) {
   const auto* program = contents ? std::get_if<expr::Program>(&*contents) : nullptr;
-  if (program == nullptr || expr::reads_buffers(*program)) return;
+  if (program == nullptr || expr::uses(*program, expr::Op::read)) return;
   const expr::Machine machine{program->code.data(), static_cast<int>(program->code.size()),
                               program->seed};
   for (const std::int64_t i : {std::int64_t{0}, std::int64_t{1} % size, size / 2, size - 1}) {

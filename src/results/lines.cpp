@@ -92,6 +92,7 @@ void fields(auto& key, Point& point) {
   key("margin", point.margin);
   key("error_rate", point.error_rate);
   key("claims", point.claims, if_set);
+  key("reference_failed", point.reference_failed, if_set);
   key("clocks_mhz", point.clocks_mhz, if_set);
   key("variants", point.rows, always);
 }

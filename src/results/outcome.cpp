@@ -134,6 +134,14 @@ std::vector<std::string> Tally::lines() const {
   return lines;
 }
 
+std::optional<std::string> warning_about_references(const Results& results) {
+  const auto count = std::ranges::count_if(results.points, &Point::reference_failed);
+  if (count == 0) return std::nullopt;
+  return fmt::format(
+      "the reference failed at {} of {} points, so their rows are unchecked; the notes say why",
+      count, results.points.size());
+}
+
 std::string shortfall(const Results& results) {
   const Header& header = results.header;
   if (results.points.size() >= header.plan_points) return {};
@@ -162,6 +170,8 @@ std::vector<std::string> failures(const Results& results, bool strict, Scope sco
   };
   add(check_rows(results, complete && !part_of_plan));
   if (strict) {
+    if (const auto warning = warning_about_references(results))
+      reasons.push_back("--strict: " + *warning);
     add(header.revision.empty() ? check_claims(results, part_of_plan)
                                 : check_against_revision(results));
   }

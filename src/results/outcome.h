@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,9 @@ enum class Scope { plan, shard };
 // The reasons for exit code 1, a line each; none means 0. Under `strict` every claim must be
 // confirmed or, in a run against a revision, every variant be as fast as it was there.
 std::vector<std::string> failures(const Results& results, bool strict, Scope scope = Scope::plan);
+
+// A failed reference fails no row, but should not pass unnoticed.
+std::optional<std::string> warning_about_references(const Results& results);
 
 // "3 of 8 points; shards 1 and 2 of 4 are missing", or "" if the whole plan is there.
 std::string shortfall(const Results& results);

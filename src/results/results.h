@@ -51,6 +51,8 @@ struct Point {
   double margin = 0.01;
   double error_rate = 0.01;  // of each look at the samples
   std::vector<Claim> claims;
+  bool reference_failed =
+      false;  // there is one, and it crashed, hung, did not compile or was wrong
   std::vector<double> clocks_mhz;  // the SM clock before the first round and at each look
   std::vector<Row> rows;
 };

@@ -9,7 +9,6 @@
 #include <algorithm>
 #include <cerrno>
 #include <unordered_map>
-#include <unordered_set>
 
 #include "results/file.h"
 #include "results/judge.h"
@@ -49,20 +48,8 @@ void keep_copy(const fs::path& path, std::size_t strays) {
   }
   write_file(copy, read_file(path));
   fmt::print(stderr,
-             "{} has results that this run leaves out, at {} of its points; it is kept as {}\n",
+             "{} has {} points that have changed or that this run leaves out; it is kept as {}\n",
              path.string(), strays, copy.string());
-}
-
-bool loses_rows(const Point& point, const PlannedPoint& planned) {
-  const std::unordered_set<std::string_view> names(planned.variants.begin(),
-                                                   planned.variants.end());
-  return !names.empty() && std::ranges::any_of(point.rows, [&](const Row& row) {
-    return is_timed(row) && !names.contains(row.name);
-  });
-}
-
-std::string place_of(const std::string& experiment, const Params& params) {
-  return experiment + '\n' + to_string(params);
 }
 
 }  // namespace
@@ -90,8 +77,8 @@ Writer::Writer(fs::path path, bool resume) : path_(std::move(path)) {
   }
 }
 
-std::vector<bool> Writer::begin(const Header& header, const std::vector<PlannedPoint>& planned) {
-  std::vector<bool> done(planned.size());
+std::vector<bool> Writer::begin(const Header& header, const std::vector<std::string>& identities) {
+  std::vector<bool> done(identities.size());
   if (!earlier_) {
     replace_file(header, {});
     return done;
@@ -102,22 +89,22 @@ std::vector<bool> Writer::begin(const Header& header, const std::vector<PlannedP
         "{} was measured on another device ({}, not {}); resume it there, or give another --out",
         path_.string(), before.name, header.device.name));
   }
-  std::unordered_multimap<std::string, std::size_t> places;
-  for (std::size_t i = header.shard.index; i < planned.size(); i += header.shard.count) {
-    places.emplace(place_of(planned[i].experiment, planned[i].params), i);
+  std::unordered_multimap<std::string_view, std::size_t> places;
+  for (std::size_t i = header.shard.index; i < identities.size(); i += header.shard.count) {
+    places.emplace(identities[i], i);
   }
   std::vector<Point> kept;
   std::size_t strays = 0;
   for (Point& point : earlier_->points) {
-    const auto [first, last] = places.equal_range(place_of(point.experiment, point.params));
-    if (first == last || loses_rows(point, planned[first->second])) ++strays;
-    const auto place = std::find_if(first, last, [&](const auto& entry) {
-      return !done[entry.second] && planned[entry.second].identity == point.identity;
-    });
-    if (place == last || std::ranges::any_of(point.rows, has_failed)) continue;
-    point.index = place->second;
-    done[point.index] = true;
-    kept.push_back(std::move(point));
+    const auto place = places.find(point.identity);
+    if (place == places.end()) {
+      strays += std::ranges::any_of(point.rows, is_timed) ? 1 : 0;
+    } else if (!point.reference_failed && std::ranges::none_of(point.rows, has_failed)) {
+      point.index = place->second;
+      done[point.index] = true;
+      places.erase(place);
+      kept.push_back(std::move(point));
+    }
   }
   earlier_.reset();
   if (strays > 0) keep_copy(path_, strays);

@@ -9,13 +9,6 @@
 
 namespace gpuexp::results {
 
-struct PlannedPoint {
-  std::string identity;
-  std::string experiment;
-  Params params;
-  std::vector<std::string> variants;  // their names; if left empty, taken to be as before
-};
-
 // The one writer of a results file. However the program ends, the file is either absent or opens
 // with every point that was appended.
 class Writer {
@@ -24,11 +17,12 @@ class Writer {
   // exists and is not to be, or cannot be, resumed; MachineError if it could not be written.
   Writer(fs::path path, bool resume);
 
-  // Starts the file, given every point of the plan, and says which of those it already holds:
-  // the points of `header.shard` that an earlier run measured without a failure and that have not
-  // changed. If that run had rows which this one will not measure, its file is kept as a copy.
-  // Throws as the constructor does, and InputError for an earlier run on another device model.
-  std::vector<bool> begin(const Header& header, const std::vector<PlannedPoint>& planned);
+  // Starts the file, given the identity of every point of the plan, and says which of those it
+  // already holds: the points of `header.shard` that an earlier run measured without a failure and
+  // that have not changed. If that run had rows which this one will not measure, its file is kept
+  // as a copy. Throws as the constructor does, and InputError for an earlier run on another device
+  // model.
+  std::vector<bool> begin(const Header& header, const std::vector<std::string>& identities);
 
   // Throws MachineError, and leaves the file as it was.
   void append(const Point& point);

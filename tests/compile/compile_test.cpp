@@ -98,6 +98,37 @@ TEST_F(Compiling, TheKeyCoversIncludesFlagsDefinesAndArchitecture) {
   EXPECT_NE(code(build()), code(first));
 }
 
+TEST_F(Compiling, CodeDiffersIfOnlyACalleeOrATableDoes) {
+  write_file(unit.source.file, R"(
+    __constant__ int trips = TRIPS;
+    __device__ int add(int x) { return x + trips; }
+    __device__ int times(int x) { return x * trips; }
+    __global__ void a(int* out) { *out = add(*out); }
+    __global__ void b(int* out) { *out = times(*out); })");
+  unit.functions = {"a", "b"};
+  unit.source.flags = {"-G"};
+  unit.source.defines = {{"TRIPS", "1"}};
+  const Module one = build();
+  EXPECT_NE(one.entries.at("a").code->hash, one.entries.at("b").code->hash);
+  unit.source.defines = {{"TRIPS", "2"}};
+  EXPECT_NE(build().entries.at("a").code->hash, one.entries.at("a").code->hash);
+}
+
+TEST_F(Compiling, SilencingWarningsHidesNoOverriddenDefine) {
+  unit.source.defines = {{"FACTOR", "3"}};
+  unit.source.flags = {"-w", "-Xcompiler", "-w", "-Xcompiler=-O2,-w"};
+  EXPECT_THROW(build(), InputError);
+}
+
+TEST_F(Compiling, ANewHeaderThatHidesAnIncludedOneIsNoticed) {
+  fs::create_directory(folder.path() / "far");
+  fs::rename(folder.path() / "factor.h", folder.path() / "far/factor.h");
+  unit.source.include_directories = {folder.path() / "far"};
+  ASSERT_EQ(build().error, "");
+  write_file(folder.path() / "factor.h", "#error nearer");
+  EXPECT_NE(build().error, "");
+}
+
 TEST_F(Compiling, FlagsCanChooseAVariantOfTheDevicesArchitecture) {
   write_file(unit.source.file, "__global__ void twin_a() { asm(\"wgmma.fence.sync.aligned;\"); }");
   EXPECT_NE(build().error, "");

@@ -84,3 +84,9 @@ def test_the_gate_never_passes_on_cpu_times(repository):
 def test_an_unknown_revision_is_refused(repository):
     said = repository.gpuexp("run", "e.yaml", "--against", "nope", exit_code=2).stderr
     assert "no revision 'nope'" in said
+
+
+def test_an_edit_that_changes_the_answer_is_the_wrong_row(repository):
+    repository.write("e.yaml", EXPERIMENT.replace("check: {out: {equals: 1}}", ""))
+    repository.write("include/far.h", "#define VALUE 2")
+    assert "but k@HEAD gives 1" in against(repository, exit_code=1)["k"]["note"]

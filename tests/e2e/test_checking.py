@@ -173,6 +173,12 @@ def test_a_fault_deep_in_an_init_names_its_index(project):
     message = project.refusal(SOURCE, text)
     assert "e.yaml:4:" in message
     assert "i = 777" in message
+    assert not list(project.folder.glob("output/*"))
+
+
+def test_a_total_that_depends_on_the_index_is_refused(project):
+    text = experiment("right", 'check: {out: {as: sum, equals: "2 * in[i]"}}')
+    assert "cannot use i" in project.refusal(SOURCE, text)
 
 
 def test_a_write_far_past_the_end_spoils_no_other_variant(project):

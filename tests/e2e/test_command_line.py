@@ -59,6 +59,7 @@ def test_shards_split_the_points_and_an_empty_one_is_fine(small):
         "run e.yaml --once",
         "run e.yaml --out k.cu",
         "run e.yaml --csv e.yaml",
+        "run --csv other.yaml e.yaml",
         "run e.yaml --html ./k.cu",
         "run e.yaml --csv r --out r",
         "run e.yaml --csv r --html r",

@@ -78,5 +78,15 @@ def test_a_crashing_setup_fails_its_point(project):
 def test_a_crashing_reference_leaves_the_variants_unchecked(project):
     row = project.run(SOURCE, COMMON + "reference: crashes\nvariants: [right]")["right"]
     assert row["status"] == "ok"
-    assert "the reference gave no answer (crashed)" in row["note"]
+    assert "the reference, which gave no answer (crashed)" in row["note"]
     assert "unchecked" in row["note"]
+    assert "the reference failed" in project.gpuexp("run", "e.yaml").stderr
+    project.gpuexp("run", "e.yaml", "--strict", exit_code=1)
+
+
+@pytest.mark.parametrize("how", ["launch: {block: 2048}", "check: skip", "where: 0"])
+def test_variants_check_each_other_where_the_baseline_gives_no_answer(project, how):
+    text = COMMON + f"variants: {{base: {{kernel: right, {how}}}, a: right, b: right, c: wrong}}"
+    rows = project.run(SOURCE, text, exit_code=1)
+    assert [rows[name]["status"] for name in "abc"] == ["ok", "ok", "wrong"]
+    assert "unchecked" not in rows["a"]["note"] + rows["b"]["note"]

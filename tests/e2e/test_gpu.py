@@ -120,6 +120,22 @@ def test_host_functions(project):
       if (!handle) cublasCreate(&handle);
       given_handle(handle, out);
     }
+    void frees(float* out) {
+      float* room;
+      cudaMalloc(&room, 1 << 26);
+      plain(room);
+      cudaMemcpy(out, room, 128, cudaMemcpyDeviceToDevice);
+      cudaFree(room);
+    }
+    void changes_mode(cublasHandle_t handle, float* out) {
+      plain(out);
+      cublasSetPointerMode(handle, CUBLAS_POINTER_MODE_DEVICE);
+    }
+    void from_stack(float* out) {
+      const float local = 1;
+      plain(out);
+      cudaMemcpyAsync(out, &local, 4, cudaMemcpyHostToDevice);
+    }
     void synchronises(float* out) { plain(out); cudaDeviceSynchronize(); }
     void exits(float* out) { plain(out); if (cudaDeviceSynchronize() != cudaSuccess) exit(1); }
     void bad_launch(float* out) { fill<<<1, 4096>>>(out); }
@@ -130,8 +146,19 @@ def test_host_functions(project):
         "exits": "synchronises",
         "bad_launch": "invalid",
         "nothing": "enqueues nothing",
+        "from_stack": "ordinary host memory",
     }
-    names = ["plain", "streamed", "clears", "copies", "given_handle", "own_handle", *reasons]
+    names = [
+        "plain",
+        "streamed",
+        "clears",
+        "copies",
+        "frees",
+        "changes_mode",
+        "given_handle",
+        "own_handle",
+        *reasons,
+    ]
     variants = "".join(f"  {name}: {{host: {name}}}\n" for name in names)
     text = ONE_WARP + "symbols: {one: 1}\nvariants:\n  kernel: fill\n" + variants
     for name, row in project.run(source, text, exit_code=1).items():

@@ -149,6 +149,7 @@ def test_resume_measures_again_what_changed(sweep, file, old, new):
     sweep.gpuexp(*RUN)
     assert_complete(sweep)
     assert not any(point in before for point in finished_points(sweep))
+    assert sweep.results("r.jsonl.1.old")[1:] == before
 
 
 def test_runs_share_a_cache_and_rebuild_what_is_damaged(sweep):
@@ -164,3 +165,14 @@ def test_runs_share_a_cache_and_rebuild_what_is_damaged(sweep):
     built = file.stat().st_ino
     sweep.gpuexp("run", "e.yaml", env=env)
     assert file.stat().st_ino == built
+
+
+def test_time_spent_suspended_is_no_timeout(sweep):
+    sweep.write("e.yaml", EXPERIMENT + "timeout: 1.5")
+    process = start(sweep, *RUN, "--set", "p=1,2", "--set", "cycles=1e8", start_new_session=True)
+    wait_until(lambda: finished_points(sweep))
+    time.sleep(0.05)
+    os.killpg(process.pid, signal.SIGSTOP)
+    time.sleep(2)
+    os.killpg(process.pid, signal.SIGCONT)
+    assert process.wait() == 0

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <cmath>
 #include <csignal>
 
@@ -44,12 +45,10 @@ Results sweep(std::int64_t count) {
   return run(points);
 }
 
-std::vector<PlannedPoint> plan_of(const Results& results) {
-  std::vector<PlannedPoint> planned;
-  planned.reserve(results.points.size());
-  for (const Point& each : results.points)
-    planned.push_back({each.identity, each.experiment, each.params});
-  return planned;
+std::vector<std::string> plan_of(const Results& results) {
+  std::vector<std::string> identities(results.points.size());
+  std::ranges::transform(results.points, identities.begin(), &Point::identity);
+  return identities;
 }
 
 TEST(Format1, OpensWholeForEver) {
@@ -204,7 +203,7 @@ TEST_F(Files, ResumingKeepsWhatIsUnchangedAndDidNotFail) {
   EXPECT_EQ(saved().points.at(1).index, 5U);
   EXPECT_EQ(saved().points.at(1).identity, "0");
   EXPECT_TRUE(warnings.empty());
-  EXPECT_EQ(std::distance(fs::directory_iterator(folder.path()), {}), 1);
+  EXPECT_EQ(read_file(path.string() + ".1.old"), text.substr(0, text.size() - 9));
 }
 
 TEST_F(Files, ResumingANarrowerPlanKeepsTheOldFile) {
@@ -217,14 +216,12 @@ TEST_F(Files, ResumingANarrowerPlanKeepsTheOldFile) {
   EXPECT_EQ(read_file(path.string() + ".2.old"), text_of(sweep(2)));
 }
 
-TEST_F(Files, ResumingWithFewerVariantsKeepsTheOldFile) {
-  const Results results = run({point({timed("a", 1e4), timed("b", 1e4)})});
-  for (const std::vector<std::string>& variants :
-       {std::vector<std::string>{"b", "a", "c"}, {"a"}}) {
-    write("out.jsonl", text_of(results));
-    Writer(path, true).begin(results.header, {{"changed", "sum", {}, variants}});
-    EXPECT_EQ(fs::exists(path.string() + ".1.old"), variants.size() == 1);
-  }
+TEST_F(Files, ResumingTriesAgainWhereTheReferenceFailed) {
+  Results before = sweep(2);
+  before.points[1].reference_failed = true;
+  write("out.jsonl", text_of(before));
+  EXPECT_EQ(resume(sweep(2)), (Flags{true, false}));
+  EXPECT_EQ(std::distance(fs::directory_iterator(folder.path()), {}), 1);
 }
 
 TEST_F(Files, ResumingOnAnotherDeviceModelIsRefused) {

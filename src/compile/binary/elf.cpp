@@ -54,9 +54,9 @@ const Elf::Symbol& Elf::containing(std::string_view text) const {
   return find(symbols_, text, [&](const auto& name) { return name.find(text) != name.npos; });
 }
 
-std::string_view Elf::section_name(const Symbol& symbol) const {
+std::string_view Elf::name_of(const Elf64_Shdr& section) const {
   const Elf64_Shdr& names = sections_.at(read<Elf64_Ehdr>(0).e_shstrndx);
-  return &bytes_.at(names.sh_offset + section_of(symbol).sh_name);
+  return &bytes_.at(names.sh_offset + section.sh_name);
 }
 
 std::string_view Elf::contents(const Symbol& symbol) const {
@@ -66,18 +66,23 @@ std::string_view Elf::contents(const Symbol& symbol) const {
                                          symbol.st_size);
 }
 
-const Elf::Symbol* Elf::pointee(const Symbol& holder, std::uint64_t offset_bytes) const {
+std::string_view Elf::section_contents(std::string_view name) const {
+  const auto found = std::ranges::find(sections_, name, [&](const auto& s) { return name_of(s); });
+  if (found == sections_.end() || found->sh_type == SHT_NOBITS) return {};
+  return std::string_view(bytes_).substr(found->sh_offset, found->sh_size);
+}
+
+std::map<std::uint64_t, const Elf::Symbol*> Elf::references_from(const Symbol& holder) const {
+  std::map<std::uint64_t, const Symbol*> references;
   for (const Elf64_Shdr& table : sections_) {
     const bool relocates = table.sh_type == SHT_REL || table.sh_type == SHT_RELA;
     if (!relocates || table.sh_info != holder.st_shndx) continue;
     for (std::uint64_t at = 0; at < table.sh_size; at += table.sh_entsize) {
       const auto relocation = read<Elf64_Rel>(table.sh_offset + at);  // a Rela starts alike
-      if (relocation.r_offset == holder.st_value + offset_bytes) {
-        return &symbols_.at(ELF64_R_SYM(relocation.r_info));
-      }
+      references[relocation.r_offset] = &symbols_.at(ELF64_R_SYM(relocation.r_info));
     }
   }
-  return nullptr;
+  return references;
 }
 
 std::string demangle(const std::string& name) {

@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,7 +22,7 @@ class Elf {
   const std::vector<Symbol>& symbols() const { return symbols_; }
   const Elf64_Shdr& section_of(const Symbol& symbol) const { return sections_.at(symbol.st_shndx); }
 
-  std::string_view section_name(const Symbol& symbol) const;
+  std::string_view name_of(const Elf64_Shdr& section) const;
 
   // The first symbol whose name is `text`, or holds it. Throws if there is none.
   const Symbol& named(std::string_view text) const;
@@ -29,8 +30,11 @@ class Elf {
 
   std::string_view contents(const Symbol& symbol) const;
 
-  // In a cubin, the symbol that the pointer `offset_bytes` into `holder` points to, or null.
-  const Symbol* pointee(const Symbol& holder, std::uint64_t offset_bytes) const;
+  // The contents of the section of that name, if there is one.
+  std::string_view section_contents(std::string_view name) const;
+
+  // In a cubin, the symbols that the section of `holder` refers to, by offset in that section.
+  std::map<std::uint64_t, const Symbol*> references_from(const Symbol& holder) const;
 
  private:
   template <class T>

@@ -125,9 +125,33 @@ bool is_users_variable(const Elf& elf, const Elf::Symbol& symbol) {
   const auto starts = [&](const char* prefix) { return symbol.name.starts_with(prefix); };
   const std::array writable{".nv.global", ".nv.global.init", ".data", ".bss"};
   // The names rule out gpuexp's own, and the compiler's string literals, tables and guards.
-  return std::ranges::count(writable, elf.section_name(symbol)) > 0 &&
+  return std::ranges::count(writable, elf.name_of(elf.section_of(symbol))) > 0 &&
          std::ranges::none_of(std::array{"gpuexp", "$", "."}, has) &&
          std::ranges::none_of(std::array{"__", "_ZGV", "_ZSt"}, starts);
+}
+
+// All that decides what a kernel does: its instructions, those of what it calls, its literals, and
+// the module's tables, since two builds with other `defines` may differ in those alone.
+std::string machine_code(const Elf& elf, const Elf::Symbol& kernel) {
+  std::string code(elf.section_contents(".nv.constant2." + kernel.name));
+  code += elf.section_contents(".nv.constant3");
+  for (const Elf::Symbol& symbol : elf.symbols()) {
+    if (is_users_variable(elf, symbol)) code += elf.contents(symbol);
+  }
+  std::vector<const Elf::Symbol*> functions{&kernel};
+  for (std::size_t i = 0; i < functions.size(); ++i) {
+    code += elf.contents(*functions[i]);
+    for (const auto& [offset, target] : elf.references_from(*functions[i])) {
+      const bool is_defined_function =
+          ELF64_ST_TYPE(target->st_info) == STT_FUNC && target->st_shndx != SHN_UNDEF;
+      if (!is_defined_function) {
+        code += target->name;
+      } else if (std::ranges::count(functions, target) == 0) {
+        functions.push_back(target);
+      }
+    }
+  }
+  return code;
 }
 
 }  // namespace
@@ -137,7 +161,8 @@ Module inspect(const Unit& unit, const fs::path& folder, std::string_view log,
   const Elf elf(read_file(folder / module_file));
   const bool cubin = unit.target == Target::cubin;
   const auto target_of = [&](int id) {
-    return elf.pointee(elf.named(fmt::format("gpuexp_entry_{}", id)), sizeof(void*));
+    const Elf::Symbol& entry = elf.named(fmt::format("gpuexp_entry_{}", id));
+    return elf.references_from(entry)[entry.st_value + sizeof(void*)];
   };
   const auto exported = [&](int id) {
     return Location{home, false, fmt::format("gpuexp_use_{}", id)};
@@ -153,7 +178,7 @@ Module inspect(const Unit& unit, const fs::path& folder, std::string_view log,
     } else if (const Elf::Symbol* kernel = target_of(id); is_kernel(kernel)) {
       module.entries[name] = {{home, true, kernel->name},
                               shapes_of(elf, id),
-                              facts->of(kernel->name, elf.contents(*kernel))};
+                              facts->of(kernel->name, machine_code(elf, *kernel))};
     }
     ++id;
   }

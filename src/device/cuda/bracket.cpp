@@ -29,6 +29,31 @@ std::size_t captured_nodes() {
   return count;
 }
 
+// Such a copy is captured as an address, often of a local variable that is gone when it runs.
+void refuse_pageable_copies(cudaGraph_t graph) {
+  std::size_t count = 0;
+  check(cudaGraphGetNodes(graph, nullptr, &count));
+  std::vector<cudaGraphNode_t> nodes(count);
+  check(cudaGraphGetNodes(graph, nodes.data(), &count));
+  for (cudaGraphNode_t node : nodes) {
+    cudaGraphNodeType type{};
+    check(cudaGraphNodeGetType(node, &type));
+    if (type != cudaGraphNodeTypeMemcpy) continue;
+    cudaMemcpy3DParms copy{};
+    check(cudaGraphMemcpyNodeGetParams(node, &copy));
+    for (const void* end : {copy.srcPtr.ptr, copy.dstPtr.ptr}) {
+      cudaPointerAttributes memory{};
+      if (end == nullptr) continue;  // a CUDA array
+      check(cudaPointerGetAttributes(&memory, end));
+      if (memory.type == cudaMemoryTypeUnregistered) {
+        throw Crash(
+            "copies to or from ordinary host memory, which cannot be captured for timing; "
+            "give such data as `init` or `symbols`");
+      }
+    }
+  }
+}
+
 void capture_some(const std::function<void()>& work) {
   const std::size_t before = captured_nodes();
   try {
@@ -94,6 +119,7 @@ Graph Stopwatch::capture(const std::function<void()>& work) {
   if (!by_events_) launch_log(stamps(), log_ns(), Device::max_brackets, stream());
   cudaGraph_t graph = nullptr;
   check(cudaStreamEndCapture(stream(), &graph));
+  refuse_pageable_copies(graph);
   return Graph(graph);
 }
 

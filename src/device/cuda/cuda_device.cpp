@@ -67,7 +67,6 @@ class CudaDevice : public Device {
   }
 
   std::unique_ptr<Bracket> record(std::span<const Invocation> calls) override {
-    profiler_.reset();  // timing comes next
     if (calls.empty()) return stopwatch_.record(nullptr);
     for (const Invocation& call : calls) launcher_.prepare(call);
     return stopwatch_.record([&] { enqueue_all(calls); });
@@ -76,6 +75,11 @@ class CudaDevice : public Device {
   std::vector<double> collect_ns() override {
     check(cudaGetLastError());  // of gpuexp's own launches, on which every sample rests
     return stopwatch_.collect_ns();
+  }
+
+  void reset() override {
+    profiler_.reset();
+    launcher_.release_freed_memory();
   }
 
   std::optional<double> clock_mhz() override { return stopwatch_.clock_mhz(); }

@@ -94,7 +94,10 @@ void Launcher::prepare(const Invocation& call) {
 }
 
 void Launcher::enqueue(const Invocation& call) {
-  if (call.kind != plan::CallKind::kernel) return call_host_function(call);
+  if (call.kind != plan::CallKind::kernel) {
+    host_libraries_.insert(call.entry->location.module);
+    return call_host_function(call);
+  }
   cudaLaunchAttribute cooperative{.id = cudaLaunchAttributeCooperative};
   cooperative.val.cooperative = 1;
   const cudaLaunchConfig_t config{
@@ -105,6 +108,12 @@ void Launcher::enqueue(const Invocation& call) {
       .attrs = &cooperative,
       .numAttrs = call.launch.cooperative ? 1U : 0U};
   check(cudaLaunchKernelExC(&config, kernel_of(call), call.argument_pointers().data()));
+}
+
+void Launcher::release_freed_memory() {
+  for (const std::string& module : std::exchange(host_libraries_, {})) {
+    reinterpret_cast<void (*)()>(find_in_library(module, "gpuexp_release"))();
+  }
 }
 
 Occupancy Launcher::occupancy(const Invocation& call) {

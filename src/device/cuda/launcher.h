@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 
 #include "device/cuda/runtime.h"
@@ -19,6 +20,9 @@ class Launcher {
   // Works while the stream is being captured too.
   void enqueue(const Invocation& call);
 
+  // Frees what host functions have freed, once no graph can be using it.
+  void release_freed_memory();
+
   Occupancy occupancy(const Invocation& call);
   void* address_of(const compile::Variable& variable);
 
@@ -28,6 +32,7 @@ class Launcher {
 
   DeviceInfo info_;
   std::map<std::string, Library> libraries_;
+  std::set<std::string> host_libraries_;  // that have been called
 };
 
 }  // namespace gpuexp::device::cuda

@@ -211,7 +211,7 @@ void print_point(Terminal& out, const JudgedPoint& judged) {
   out.grid(std::move(grid));
   print_rest(out, judged, rest);
   if (!common.empty()) out.gap();
-  for (const std::string& text : common) out.labelled({"  all"}, {text, Style::warning}, 6);
+  for (const std::string& text : common) out.labelled({"  all:"}, {text, Style::warning}, 7);
   print_counters(out, *point, order);
 }
 
