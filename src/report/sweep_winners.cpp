@@ -24,14 +24,15 @@ struct Stretch {
   const results::Point* last;
 };
 
-// Nobody, where there was no contest.
+// Nobody, where there was no contest, or too few samples to decide one.
 Names winners_at(const results::JudgedPoint& judged) {
   Names names;
   std::size_t entrants = 0;
   for (std::size_t i = 0; i < judged.point->rows.size(); ++i) {
     const results::Row& row = judged.point->rows[i];
     if (judged.judgement.rows[i].best) names.push_back(row.name);
-    if (judged.judgement.rows[i].time_ns && row.checked && !row.from_revision) ++entrants;
+    const auto& time_ns = judged.judgement.rows[i].time_ns;
+    if (time_ns && time_ns->median.bounded() && row.checked && !row.from_revision) ++entrants;
   }
   return entrants > 1 ? names : Names{};
 }

@@ -71,6 +71,15 @@ stats::Contrast contrast_of(const Point& point, std::size_t row, std::size_t aga
                                 rule_of(point, timer));
 }
 
+// Samples that are too few for an interval would tie everything, so then their ranges must meet.
+bool is_tied(const Point& point, std::size_t row, std::size_t fastest, const Timer& timer) {
+  const stats::Contrast contrast = contrast_of(point, row, fastest, timer);
+  if (contrast.speedup.bounded()) return contrast.verdict != Verdict::slower;
+  const double longest_ns = std::ranges::max(point.rows[fastest].samples_ns);
+  return std::ranges::min(point.rows[row].samples_ns) <=
+         longest_ns + rule_of(point, timer).margin_ns(longest_ns);
+}
+
 Finding test(const Claim& claim, const stats::Contrast& contrast) {
   const auto finding = [](bool holds, bool fails) {
     return holds ? Finding::holds : fails ? Finding::fails : Finding::unsettled;
@@ -202,8 +211,7 @@ Judgement judge(const Point& point, const DeviceInfo& device, const Timer& timer
       judged.baseline = baselines[i];
       judged.contrast = contrast_of(point, i, *baselines[i], timer);
     }
-    judged.best =
-        can_be_best(row) && contrast_of(point, i, *fastest, timer).verdict != Verdict::slower;
+    judged.best = can_be_best(row) && is_tied(point, i, *fastest, timer);
     const double median_ns = judged.time_ns->median.value;
     judged.rates = rates_of(row.work, median_ns, device);
     judged.doubts = {.at_launch_floor = median_ns < launch_floor_ns,

@@ -126,6 +126,15 @@ TEST(Table, SaysWhereAWinBecomesATie) {
              "a wins or ties throughout; its lead ends between n = 1.5 and 2.5.");
 }
 
+TEST(Table, NamesNoWinnerOrTieFromTooFewSamples) {
+  Results results = crossing();
+  for (auto& point : results.points) {
+    for (auto& row : point.rows) row.samples_ns.resize(5);
+  }
+  EXPECT_EQ(shown(results).find("throughout"), std::string::npos);
+  EXPECT_EQ(shown(results).find("winner"), std::string::npos);
+}
+
 TEST(Table, GivesEachNoteOfASweepOnceWithItsPlaces) {
   Results results = crossing();
   for (const int p : {3, 4, 8, 9})

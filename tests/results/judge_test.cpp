@@ -81,6 +81,14 @@ TEST(Judge, MarksAllThatAreTiedWithTheBestButNoUncheckedRow) {
   EXPECT_EQ(judged(p).rows[3].contrast->speedup.value, 4);
 }
 
+TEST(Judge, AFewSamplesDoNotTieEverythingWithTheBest) {
+  Point p = point({timed("far", 6e4), timed("fastest", 1e4), timed("near", 1e4)});
+  p.rows[0].samples_ns = {6e4, 6.1e4, 5.9e4};
+  p.rows[1].samples_ns = {1e4, 1.2e4, 0.9e4};
+  p.rows[2].samples_ns = {1.3e4, 1.1e4, 1.4e4};
+  EXPECT_EQ(best_of(p), (Flags{false, true, true}));
+}
+
 TEST(Judge, DriftDoesNotCrownARowThatLeftEarly) {
   Point p = point({timed("left", 1.1e4), timed("stayed", 1e4)});
   p.rows[1].samples_ns.resize(256, 1.2e4);
