@@ -61,7 +61,7 @@ def test_the_tutorial_s_commands_give_what_it_shows(tmp_path):
         assert variants_in(done.stdout) == variants_in(shown), command
         if command.startswith("gpuexp init") or "--device cpu" in command:
             # Only the times change from one machine to the next.
-            untimed = {line for line in shown.splitlines() if not line.endswith(" ms")}
+            untimed = {line for line in shown.splitlines() if not line.endswith((" ms", " µs"))}
             assert {" ".join(line.split()) for line in untimed} <= {
                 " ".join(line.split()) for line in done.stdout.splitlines()
             }
