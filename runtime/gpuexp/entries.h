@@ -140,6 +140,10 @@ struct List {
 template <class Result, class... Types>
 List<Types...> parameters_of(Result (*)(Types...));
 
+// A kernel returns nothing, which tells one called `norm` from CUDA's function of that name.
+template <class... Types>
+auto as_kernel(void (*kernel)(Types...)) -> decltype(kernel);
+
 template <int... I>
 struct Indices {};
 template <int N, int... I>
@@ -167,8 +171,9 @@ void call(Result (*function)(Types...), void** arguments) {
 #ifdef GPUEXP_CUBIN
 
 // Taking the address instantiates a template, and leaves a relocation that names the symbol.
-#define GPUEXP_FUNCTION(id, ...) \
-  GPUEXP_ENTRY(id, (&__VA_ARGS__), decltype(gpuexp::parameters_of(&__VA_ARGS__)))
+#define GPUEXP_FUNCTION(id, ...)                                                           \
+  GPUEXP_ENTRY(id, (static_cast<decltype(gpuexp::as_kernel(&__VA_ARGS__))>(&__VA_ARGS__)), \
+               decltype(gpuexp::parameters_of(gpuexp::as_kernel(&__VA_ARGS__))))
 #define GPUEXP_VARIABLE(id, name) GPUEXP_ENTRY(id, &name, gpuexp::List<decltype(name)>)
 
 #else

@@ -10,6 +10,7 @@
 #include "compile/cache.h"
 #include "compile/compile.h"
 #include "measure/rows.h"
+#include "support/interrupt.h"
 
 namespace gpuexp::cli {
 namespace {
@@ -71,6 +72,7 @@ class Listings {
 }  // namespace
 
 ExitCode explain(const ExplainOptions& options) {
+  defer_interrupts();  // so that the compilers stop too
   const Planner planner(options.selection);
   const Subject subject = subject_for(options);
   const plan::Plan plan = planner(subject.info);

@@ -40,6 +40,11 @@ std::string compiler_complaint(std::string_view log) {
   auto line =
       std::ranges::find_if(lines, [](auto l) { return has(l, "error") && !has(l, "ptxas info"); });
   if (line == lines.end()) line = lines.begin();
+  if (line != lines.end() && (has(*line, "gpuexp::as_kernel") || has(*line, "parameters_of"))) {
+    return "the name does not pick out exactly one function: its template arguments do not fit, or "
+           "it is "
+           "overloaded, perhaps by one of CUDA's own";
+  }
   std::vector<std::string> kept;
   for (; line != lines.end() && kept.size() < most_lines; ++line) {
     if (trim(*line).empty() || line->starts_with("ptxas info") ||

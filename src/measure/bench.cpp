@@ -119,6 +119,14 @@ void Bench::run_alone(Contender& contender) {
   announce_idle();
 }
 
+double Bench::restoring_s(const Contender& contender) const {
+  constexpr double slow_copy_bytes_per_s = 10e9;
+  double total_s = 0;
+  for (const std::size_t region : contender.changes)
+    total_s += workspace_.live(region).size_bytes() / slow_copy_bytes_per_s;
+  return total_s;
+}
+
 void Bench::refuse_stray_writes(Actor actor) const {
   if (const auto stray = workspace_.find_stray_write()) {
     announce(actor);

@@ -55,6 +55,9 @@ class Bench {
   // Runs the bracket on what is staged, and waits.
   void run_alone(Contender& contender);
 
+  // A generous guess at the time that undoing one of its runs takes.
+  double restoring_s(const Contender& contender) const;
+
   // Throws StrayWrite, with the blame on `actor`, if a guard zone has been written.
   void refuse_stray_writes(Actor actor) const;
 

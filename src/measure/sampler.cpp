@@ -73,7 +73,7 @@ class Sampler {
       std::ranges::shuffle(entrants_, random_);
       for (Contender* contender : entrants_) {
         batch.push_back(contender);
-        batch_s += contender->run_s;
+        batch_s += contender->run_s + bench_.restoring_s(*contender);
         if (singly_ || batch_s > longest_batch_s || batch.size() == device::Device::max_brackets) {
           run_batch(std::exchange(batch, {}), std::exchange(batch_s, 0));
         }
@@ -83,7 +83,7 @@ class Sampler {
   }
 
   void run_batch(const std::vector<Contender*>& batch, double expected_s) {
-    // Restoring and evicting take time too, and a busy GPU takes longer over all of it.
+    // Evicting takes time too, and a busy GPU takes longer over all of it.
     const double allowance_s = singly_ ? 0 : 1 + 4 * expected_s;
     bench_.announce(singly_ ? batch.front()->actor : several_variants, allowance_s);
     // Evicting is most of a small kernel's sample, and the empty bracket leaves the cache as it is.

@@ -129,6 +129,16 @@ TEST_F(Compiling, ANewHeaderThatHidesAnIncludedOneIsNoticed) {
   EXPECT_NE(build().error, "");
 }
 
+TEST_F(Compiling, AKernelMayShareAMathFunctionsNameButNotAnotherKernels) {
+  write_file(
+      unit.source.file,
+      "__global__ void norm(int*) {}\n__global__ void two(int) {}\n__global__ void two(char) {}");
+  unit.functions = {"norm"};
+  EXPECT_EQ(build().error, "");
+  unit.functions = {"two"};
+  EXPECT_TRUE(build().error.starts_with("the name does not pick out exactly one function"));
+}
+
 TEST_F(Compiling, FlagsCanChooseAVariantOfTheDevicesArchitecture) {
   write_file(unit.source.file, "__global__ void twin_a() { asm(\"wgmma.fence.sync.aligned;\"); }");
   EXPECT_NE(build().error, "");
