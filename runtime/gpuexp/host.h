@@ -34,8 +34,9 @@ extern "C" cudaError_t gpuexp_memcpy(void* gpuexp_to, const void* gpuexp_from, s
   return cudaStreamSynchronize(cudaStreamPerThread);
 }
 
-// A captured graph goes on using the memory that the function has freed. So the command line
-// renames cudaFree to this, and gpuexp releases the memory when its graphs are gone.
+// A captured graph goes on using the memory that the function has freed. So the linker sends calls
+// of cudaFree here, and gpuexp releases the memory when its graphs are gone. A macro would also
+// rename the cudaFree that CUDA's headers define for kernels.
 namespace gpuexp {
 struct Freed {
   void* gpuexp_memory;
@@ -44,16 +45,15 @@ struct Freed {
 static Freed* gpuexp_freed = nullptr;
 }  // namespace gpuexp
 
-extern "C" cudaError_t gpuexp_free(void* gpuexp_memory) {
+extern "C" cudaError_t __wrap_cudaFree(void* gpuexp_memory) {
   gpuexp::gpuexp_freed = new gpuexp::Freed{gpuexp_memory, gpuexp::gpuexp_freed};
   return cudaSuccess;
 }
 
-#undef cudaFree
-extern "C" cudaError_t cudaFree(void*);
+extern "C" cudaError_t __real_cudaFree(void*);
 GPUEXP_EXPORT void gpuexp_release() {
   while (gpuexp::Freed* gpuexp_first = gpuexp::gpuexp_freed) {
-    cudaFree(gpuexp_first->gpuexp_memory);
+    __real_cudaFree(gpuexp_first->gpuexp_memory);
     gpuexp::gpuexp_freed = gpuexp_first->gpuexp_next;
     delete gpuexp_first;
   }

@@ -144,7 +144,7 @@ std::unique_ptr<Toolchain> library_toolchain(const std::string& arch) {
       "--default-stream=per-thread",
       // runtime/gpuexp/host.h gives the reasons for these.
       "-DcudaMemset_ptds=gpuexp_memset", "-DcudaMemcpy_ptds=gpuexp_memcpy",
-      "-DcublasCreate_v2=gpuexp_cublas_create", "-DcudaFree=gpuexp_free", "-DGPUEXP_HOST_LIBRARY",
+      "-DcublasCreate_v2=gpuexp_cublas_create", "-Xlinker=--wrap=cudaFree", "-DGPUEXP_HOST_LIBRARY",
       "-Xlinker=--as-needed,-z,lazy"};
   for (const fs::path& folder : toolkit_library_directories()) {
     options.push_back("-L" + folder.string());
