@@ -19,7 +19,7 @@ class Writer {
 
   // Starts the file, given the identity of every point of the plan, and says which of those it
   // already holds: the points of `header.shard` that an earlier run measured without a failure and
-  // that have not changed. If that run had rows which this one will not measure, its file is kept
+  // that have not changed. If that run timed points that are not among these, its file is kept
   // as a copy. Throws as the constructor does, and InputError for an earlier run on another device
   // model.
   std::vector<bool> begin(const Header& header, const std::vector<std::string>& identities);

@@ -22,8 +22,8 @@ template <class T> static __global__ void scale(const T* in, float4* out, Pair, 
 extern "C" __global__ void twin_a(int* out) { *out = FACTOR; }
 __global__ void twin_b(int* out) { *out = FACTOR; }
 __global__ void indexed(int* out) {
-  volatile int local[100];
-  for (int i = 0; i < 100; ++i) local[i] = out[i];
+  int local[1000];
+  for (int i = 0; i < 1000; ++i) local[i] = out[i];
   *out = local[*out];
 }
 __global__ void pointless(int n) { for (int i = 0; i < n; ++i) n -= i % 2; }
@@ -67,7 +67,7 @@ TEST_F(Compiling, SignaturesAndFactsComeFromTheCubinOfAnyArchitecture) {
     const auto code = [&](const char* name) { return *module.entries.at(name).code; };
     EXPECT_EQ(code("twin_a").hash, code("twin_b").hash);
     EXPECT_NE(code("twin_a").hash, code("indexed").hash);
-    EXPECT_EQ(code("indexed").local_bytes, 400);
+    EXPECT_EQ(code("indexed").local_bytes, 4000);
     EXPECT_EQ(code("twin_a").local_bytes, 0);
     EXPECT_TRUE(code("pointless").removed);
 
