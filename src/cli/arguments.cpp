@@ -2,7 +2,6 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <charconv>
 
 #include "cli/commands.h"
 #include "cli/outputs.h"
@@ -17,17 +16,14 @@ namespace {
 // In decimal, where CLI11 would read 010 as 8.
 std::optional<int> whole_number(std::string_view text, int least) {
   constexpr int most = 1'000'000;
-  int number = -1;
-  const char* end = text.data() + text.size();
-  const bool fits =
-      std::from_chars(text.data(), end, number).ptr == end && number >= least && number <= most;
-  return fits ? std::optional(number) : std::nullopt;
+  const std::optional<int> number = parse_count(text);
+  return number >= least && number <= most ? number : std::nullopt;
 }
 
 // The option takes one word, which `read` stores or refuses.
 template <class Read>
 CLI::Option* add_read(CLI::App& command, const std::string& name, const std::string& word,
-                      const std::string& help, Read read) {
+                      const std::string& help, const Read& read) {
   return command.add_option_function<std::string>(name, read, help)->type_name(word);
 }
 

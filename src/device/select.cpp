@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
+
 #include <numeric>
 
 #include "device/cpu/cpu_device.h"
@@ -18,12 +18,9 @@ Choice Choice::parse(std::string_view text) {
   if (word == "cpu") return {Kind::cpu};
   if (word == "all") return {Kind::all};
   Choice choice{Kind::listed};
-  for (std::string_view part : split(word, ',')) {
-    part = trim(part);
-    int gpu = -1;
-    const char* end = part.data() + part.size();
-    if (std::from_chars(part.data(), end, gpu).ptr != end || gpu < 0 ||
-        std::ranges::count(choice.gpus, gpu) > 0) {
+  for (const std::string_view part : split(word, ',')) {
+    const int gpu = parse_count(trim(part)).value_or(-1);
+    if (gpu < 0 || std::ranges::count(choice.gpus, gpu) > 0) {
       throw InputError(fmt::format(
           "--device {}: expected auto, cpu, all, or different GPUs' numbers, like 0,1", text));
     }

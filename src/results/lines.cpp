@@ -191,7 +191,7 @@ Json encode(const T& value) {
     Json object = Json::object();
     const auto key = [&](const char* name, const auto& member, Presence presence = usually) {
       Json item = encode(member);
-      const bool unset = item.empty() || item == false || item == "" ||
+      const bool unset = item.empty() || item == false || item == Json("") ||
                          (!Optional<std::decay_t<decltype(member)>> && item == 0);
       if (presence != if_set || !unset) object[name] = std::move(item);
     };

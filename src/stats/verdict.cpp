@@ -36,7 +36,9 @@ Contrast decide(const Estimate& excess_ns, const Estimate& speedup, Samples base
   if (excess_ns.high < -margin_ns) verdict = Verdict::faster;
   if (excess_ns.low > margin_ns) verdict = Verdict::slower;
   if (excess_ns.low >= -margin_ns && excess_ns.high <= margin_ns) verdict = Verdict::same;
-  return {verdict, speedup, margin_ns / time_ns, excess_ns.high - excess_ns.low <= rule.tick_ns};
+  const bool at_resolution =
+      baseline_ns.size() >= looks[2] && excess_ns.high - excess_ns.low <= 2 * rule.tick_ns;
+  return {verdict, speedup, margin_ns / time_ns, at_resolution};
 }
 
 // Evenly spaced quantiles stand in for a long series, which can only widen an interval.

@@ -32,8 +32,8 @@ struct Contrast {
   Verdict verdict = Verdict::unclear;
   Estimate speedup;   // the baseline's time over the variant's; always above zero
   double margin = 0;  // the one applied, as a share of the baseline's time
-  // The difference is known to within a tick. If it is unclear even so, it lies on the margin, and
-  // more samples could only show which way the timer rounds.
+  // After many rounds, the difference is known to a tick either way. If it is unclear even so, it
+  // lies on the margin, and more samples would mostly show which way the timer rounds.
   bool at_resolution = false;
 
   bool needs_more_samples() const { return verdict == Verdict::unclear && !at_resolution; }

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <charconv>
 #include <numeric>
 
 namespace gpuexp {
@@ -98,6 +99,12 @@ std::string printable(std::string_view text) {
     text.remove_prefix(std::max<std::size_t>(control, 1));
   }
   return clean;
+}
+
+std::optional<int> parse_count(std::string_view text) {
+  int count = -1;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
+  return end == text.end() && count >= 0 ? std::optional(count) : std::nullopt;
 }
 
 bool matches_glob(const std::string& pattern, const std::string& text) {

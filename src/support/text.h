@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,6 +20,9 @@ std::string replace_all(std::string text, std::string_view from, std::string_vie
 
 // The text with a tab as a space, and U+FFFD for every other control character but a newline.
 std::string printable(std::string_view text);
+
+// The number, if the text is one in decimal digits and nothing else.
+std::optional<int> parse_count(std::string_view text);
 
 // Shell-style: `*`, `?` and `[a-z]`.
 bool matches_glob(const std::string& pattern, const std::string& text);

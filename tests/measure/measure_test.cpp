@@ -74,7 +74,7 @@ TEST_F(Measuring, NoiseGoesOnToTheLastLookWithoutThoseThatAreSettled) {
 TEST_F(Measuring, ADifferenceOnTheMarginStopsOnceItIsKnownToATick) {
   add("a", 1600);
   add("b", [runs = 0]() mutable { return 1664 + 32 * (++runs % 2); });
-  EXPECT_EQ(measure().rows[1].samples_ns.size(), 16);
+  EXPECT_EQ(measure().rows[1].samples_ns.size(), 64);
 }
 
 TEST_F(Measuring, ASpentBudgetStillGivesTenRounds) {
