@@ -48,7 +48,8 @@ void keep_copy(const fs::path& path, std::size_t strays) {
   }
   write_file(copy, read_file(path));
   fmt::print(stderr,
-             "{} has {} points that have changed or that this run leaves out; it is kept as {}\n",
+             "{} has results that have changed or that this run leaves out, at {} of its points; "
+             "it is kept as {}\n",
              path.string(), strays, copy.string());
 }
 

@@ -13,7 +13,7 @@ foreach(file ${files})
            WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
   set_tests_properties(${name} PROPERTIES
     ENVIRONMENT "GPUEXP=$<TARGET_FILE:gpuexp>;XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache"
-    SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in [^\n]*\n$")
+    SKIP_RETURN_CODE 77)
   if(name MATCHES "^e2e_gpu")  # timings need the GPU to themselves
     set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
   endif()

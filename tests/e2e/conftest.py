@@ -32,6 +32,13 @@ def pytest_runtest_setup(item):
         pytest.skip("needs nvcc")
 
 
+def pytest_sessionfinish(session):
+    """Tells ctest of a file whose tests all skipped."""
+    outcomes = session.config.pluginmanager.get_plugin("terminalreporter").stats
+    if session.exitstatus == 0 and "skipped" in outcomes and "passed" not in outcomes:
+        session.exitstatus = 77
+
+
 class Project:
     """A user's folder."""
 
