@@ -153,10 +153,18 @@ def test_refusals_come_before_any_job():
     assert "0, all or cpu" in run(*slurm_run("e.yaml", "--device", "auto"), exit_code=2).stderr
 
 
-def test_an_interrupt_cancels_the_job():
+@pytest.mark.parametrize("interrupt", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_cancels_even_a_background_job(interrupt):
+    def as_in_the_background():
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+
     command = slurm_run("e.yaml", "--sbatch=--hold")
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        assert "3 of 3 shards" in process.stderr.readline()
-        process.send_signal(signal.SIGINT)
-        assert process.wait(60) == 130
+    options = {"stderr": subprocess.PIPE, "text": True, "preexec_fn": as_in_the_background}
+    with subprocess.Popen(command, **options) as process:
+        try:
+            assert "3 of 3 shards" in process.stderr.readline()
+            process.send_signal(interrupt)
+            assert process.wait(60) == 130
+        finally:
+            process.kill()
     wait_until(lambda: run("squeue", "--noheader").stdout == "")
