@@ -115,7 +115,9 @@ ExitCode run(const RunOptions& options) {
 
   const plan::Plan plan = planner(supervisor.device());
   const compile::Modules modules = compile_with_progress(plan);
-  refuse_overwriting(options.outputs, files_in_use(planner, plan, modules, writer.path()));
+  if (!options.outputs.csv.empty() || !options.outputs.html.empty()) {
+    refuse_overwriting(options.outputs, files_in_use(planner, plan, modules, writer.path()));
+  }
   measure_into(writer, supervisor, plan, modules, options);
   const results::Results results = read_results({writer.path()});
   tell("Results saved in " + writer.path().string());
