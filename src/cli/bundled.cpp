@@ -22,7 +22,7 @@ std::vector<fs::path> bundled_files() {
   return files;
 }
 
-std::vector<plan::Heading> experiments_in(const fs::path& file) {
+std::vector<Heading> experiments_in(const fs::path& file) {
   return plan::make_plan(config::load({file}), {}, {}).experiments();
 }
 
@@ -36,7 +36,7 @@ bool add_bundled(const std::string& name, Located& located) {
   if (!whole) {
     file = std::ranges::find_if(files, [&](const fs::path& candidate) {
       names.push_back(candidate.stem());
-      for (const plan::Heading& heading : experiments_in(candidate)) names.push_back(heading.name);
+      for (const Heading& heading : experiments_in(candidate)) names.push_back(heading.name);
       return std::ranges::count(names, name) > 0;
     });
   }
@@ -65,7 +65,7 @@ Located locate(const std::vector<std::string>& arguments) {
   }
   if (located.only.empty()) return located;
   for (const fs::path& file : whole_files) {
-    for (const plan::Heading& heading : experiments_in(file)) located.only.push_back(heading.name);
+    for (const Heading& heading : experiments_in(file)) located.only.push_back(heading.name);
   }
   return located;
 }
@@ -85,7 +85,7 @@ ExitCode list_bundled() {
   std::string text;
   for (const fs::path& file : bundled_files()) {
     text += file.stem().string() + '\n';
-    for (const plan::Heading& heading : experiments_in(file)) {
+    for (const Heading& heading : experiments_in(file)) {
       text += fmt::format("  {:<18} {}\n", heading.name, heading.question);
     }
   }

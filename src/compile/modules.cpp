@@ -1,7 +1,5 @@
 #include "compile/modules.h"
 
-#include <algorithm>
-
 #include "compile/unit.h"
 
 namespace gpuexp::compile {
@@ -18,8 +16,7 @@ std::vector<Steps> steps_to_compile(const plan::Point& point, DeviceKind device)
   }
   if (lists.empty()) return lists;
   for (const auto* calls : {&point.setup, &point.reference}) {
-    const bool needs_gpu = std::ranges::count(*calls, plan::CallKind::host, &plan::Call::kind) > 0;
-    if (device == DeviceKind::cuda || !needs_gpu) lists.push_back({*calls});
+    if (device == DeviceKind::cuda || !plan::has_host_function(*calls)) lists.push_back({*calls});
   }
   return lists;
 }

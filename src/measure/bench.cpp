@@ -21,10 +21,6 @@ void add_buffers(std::span<const plan::Argument> arguments, Regions& buffers) {
   }
 }
 
-bool has_host_function(const Contender& contender) {
-  return std::ranges::count(contender.steps, plan::CallKind::host, &plan::Call::kind) > 0;
-}
-
 }  // namespace
 
 Bench::Bench(device::Device& device, const plan::Point& point, const compile::Modules& modules,
@@ -56,7 +52,7 @@ Contender Bench::bind(Actor actor, std::span<const plan::Call> steps, Cache cach
 
 void Bench::run_untimed(const Contender& contender) {
   workspace_.restore();
-  announce(contender.actor, has_host_function(contender) ? first_call_allowance_s : 0);
+  announce(contender.actor, plan::has_host_function(contender.steps) ? first_call_allowance_s : 0);
   for (std::size_t i = 0; i < contender.calls.size(); ++i) {
     if (contender.calls[i].kind == plan::CallKind::cpu) {
       run_on_host_copies(contender.steps[i], contender.calls[i]);
@@ -88,7 +84,7 @@ void Bench::run_on_host_copies(const plan::Call& call, device::Invocation invoca
 }
 
 void Bench::record(Contender& contender) {
-  const bool capturing = has_host_function(contender);
+  const bool capturing = plan::has_host_function(contender.steps);
   if (capturing) {  // its first call may allocate
     run_untimed(contender);
     workspace_.find_changes();

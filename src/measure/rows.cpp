@@ -1,7 +1,5 @@
 #include "measure/rows.h"
 
-#include <algorithm>
-
 #include "compile/arguments.h"
 #include "compile/validate.h"
 #include "support/text.h"
@@ -38,7 +36,7 @@ results::Row blank_row(const plan::Point& point, const plan::Variant& variant,
     row.reason = obstacle->reason;
   }
   // The kernels beside a host function would be only part of the truth.
-  if (std::ranges::count(variant.calls, plan::CallKind::host, &plan::Call::kind) > 0) return row;
+  if (plan::has_host_function(variant.calls)) return row;
   for (const plan::Call& call : variant.calls) {
     row.kernels.push_back(
         {call.function, call.launch, compile::describe_arguments(call.args, point.buffers)});
@@ -54,8 +52,7 @@ results::Row blank_row(const plan::Point& point, const plan::Variant& variant,
 
 std::optional<Failure> find_obstacle(const plan::Point& point, std::span<const plan::Call> steps,
                                      const compile::Modules& modules) {
-  if (modules.device == DeviceKind::cpu &&
-      std::ranges::count(steps, plan::CallKind::host, &plan::Call::kind) > 0) {
+  if (modules.device == DeviceKind::cpu && plan::has_host_function(steps)) {
     return Failure{Status::skipped, "needs a GPU: it is a host function"};
   }
   for (const plan::Call& call : steps) {
@@ -77,12 +74,10 @@ results::Point blank_record(const plan::Point& point, const compile::Modules& mo
 }
 
 results::Header blank_header(const plan::Plan& plan, const compile::Modules& modules) {
-  results::Header header{
-      .device = plan.device(), .compiler = modules.compiler, .plan_points = plan.size()};
-  for (const plan::Heading& heading : plan.experiments()) {
-    header.experiments.push_back({heading.name, heading.question, heading.claims});
-  }
-  return header;
+  return {.device = plan.device(),
+          .compiler = modules.compiler,
+          .plan_points = plan.size(),
+          .experiments = plan.experiments()};
 }
 
 }  // namespace gpuexp::measure

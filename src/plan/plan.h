@@ -30,12 +30,6 @@ struct Options {
   std::optional<Revision> against;
 };
 
-struct Heading {
-  std::string name;
-  std::string question;
-  std::vector<std::string> claims;  // what each says, by Claim::index
-};
-
 // Holds only the parameters of each point, and works out the rest when asked.
 class Plan {
  public:

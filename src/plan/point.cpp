@@ -99,6 +99,10 @@ class Fingerprint {
 
 }  // namespace
 
+bool has_host_function(std::span<const Call> steps) {
+  return std::ranges::count(steps, CallKind::host, &Call::kind) > 0;
+}
+
 std::int64_t memory_needed_bytes(const Point& point) {
   std::int64_t total = 0;
   for (std::size_t k = 0; k < point.buffers.size(); ++k) {

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <span>
 #include <string>
 #include <variant>
 #include <vector>
@@ -48,6 +49,8 @@ struct Call {
   Position at;       // of the function's name
   Position args_at;  // of the list of arguments, or as `at` where there is none
 };
+
+bool has_host_function(std::span<const Call> steps);
 
 // Elements in the buffer's own type, from `offset_bytes` to the end of the file.
 struct DataFile {

@@ -63,7 +63,7 @@ std::vector<Findings> findings_of(const Results& results) {
     if (is_new) all.push_back({.name = name});
     return all[place->second];
   };
-  for (const Experiment& experiment : header.experiments) {
+  for (const Heading& experiment : header.experiments) {
     Findings& findings = named(experiment.name);
     findings.question = experiment.question;
     for (const std::string& says : experiment.claims) findings.claims.push_back({.says = says});

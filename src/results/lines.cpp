@@ -130,7 +130,7 @@ void fields(auto& key, Shard& shard) {
   key("count", shard.count, always);
 }
 
-void fields(auto& key, Experiment& experiment) {
+void fields(auto& key, Heading& experiment) {
   key("name", experiment.name, always);
   key("question", experiment.question);
   key("claims", experiment.claims);

@@ -55,7 +55,7 @@ Reasons check_rows(const Results& results, bool whole_plan) {
   Tally failed;
   std::map<std::string_view, bool> ran;
   if (whole_plan) {
-    for (const Experiment& experiment : results.header.experiments) ran[experiment.name] = false;
+    for (const Heading& experiment : results.header.experiments) ran[experiment.name] = false;
   }
   for (const Point& point : results.points) {
     bool& any = ran[point.experiment];

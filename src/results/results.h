@@ -57,12 +57,6 @@ struct Point {
   std::vector<Row> rows;
 };
 
-struct Experiment {
-  std::string name;
-  std::string question;
-  std::vector<std::string> claims;  // what each says, by Claim::index
-};
-
 struct Shard {
   std::size_t index = 0;
   std::size_t count = 1;
@@ -80,7 +74,7 @@ struct Header {
   Shard shard;
   std::string plan_hash;
   std::size_t plan_points = 0;  // in all shards together
-  std::vector<Experiment> experiments;
+  std::vector<Heading> experiments;
 };
 
 struct Results {

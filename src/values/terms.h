@@ -46,6 +46,13 @@ struct Claim {
   std::optional<double> by;
 };
 
+// What stands above an experiment's results.
+struct Heading {
+  std::string name;
+  std::string question;
+  std::vector<std::string> claims;  // what each says, by Claim::index
+};
+
 enum class Status { ok, skipped, wrong, crashed, timeout, compile_error };
 
 }  // namespace gpuexp
