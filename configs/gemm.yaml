@@ -43,5 +43,5 @@ variants:
   #                   --set band=512,1024,2048,4096 --set blocks=128,132
   tuned:
     <<: *pipelined
-    params: {stages: 4, slots: 2, cluster: 2, band: 2048, blocks: sm_count / 2 * 2}
+    params: {stages: 4, slots: 2, cluster: 2, band: 2048, blocks: "min(128, sm_count / 2 * 2)"}
 budget: 1

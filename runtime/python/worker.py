@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import functools
+import gc
 import importlib.machinery
 import importlib.util
 import json
@@ -363,6 +364,7 @@ class Server:
 def main(library: str, program_directory: str) -> None:
     del sys.path[0]  # this folder
     os.set_inheritable(CHANNEL, False)
+    gc.set_threshold(100_000)  # by default, importing PyTorch spends half a second collecting
     # Its helper processes would outlive this one, and keep the cores busy during the rounds.
     os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")
     for name in ("PYTORCH_ALLOC_CONF", "PYTORCH_CUDA_ALLOC_CONF"):  # some rule out pools
