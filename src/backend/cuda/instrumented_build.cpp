@@ -73,8 +73,10 @@ Finished build_instrumented(Command nvcc) {
                    instrument(read_file(nvcc.directory / word), find, sites));
       }
       // With more registers, the largest blocks would not launch. Some instructions need more,
-      // and the probes need fewer if a kernel with tight launch bounds is to call them.
-      step = fmt::format("{0} --maxrregcount=64 || {0} || {0} --maxrregcount=32", step);
+      // and the probes need fewer if a kernel with tight launch bounds is to call them. Last,
+      // optimised code may keep more predicates across a call than there are.
+      step =
+          fmt::format("{0} {1}=64 || {0} || {0} {1}=32 || {0} {1}=64 -O0", step, "--maxrregcount");
     }
     const Finished done = run_command({{"/bin/sh", "-c", step}, nvcc.directory, nvcc.environment});
     all = {done.ok, all.output + done.output, done.status};
