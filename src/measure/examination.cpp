@@ -309,11 +309,14 @@ void Examination::overwrite_leftovers(const Runnable& runnable) {
 
 // Through its bracket, which after the first check is the very one that is timed.
 std::optional<std::string> Examination::run_checked(Runnable& runnable, int check) {
+  const auto run = [&] {
+    // What a kernel shows of itself, such as its cycles, must be of the cache that it is timed in.
+    if (!task_.shows.empty()) runner_.device().evict_cache(runner_.workspace().all_memory());
+    runner_.device().unsettle(check);
+    runner_.run_alone(runnable);
+  };
   return checker_->run_and_find_defect(runnable, task_.variants[runnable.owner].rules,
-                                       poisons.at(check), [&] {
-                                         runner_.device().unsettle(check);
-                                         runner_.run_alone(runnable);
-                                       });
+                                       poisons.at(check), run);
 }
 
 // If the baseline fails, nothing stands in for it.

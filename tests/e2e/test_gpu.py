@@ -100,6 +100,11 @@ def test_a_warm_cache_does_not_depend_on_the_variant_before(project):
     assert float(rows["warm"]["max_us"]) < float(rows["cold"]["min_us"])
 
 
+def test_what_a_kernel_shows_is_of_its_own_cache_mode(project):
+    cycles = {row["variant"]: float(row["cycles_per_load"]) for row in project.rows("latency")}
+    assert cycles["dram"] > 1.5 * cycles["l2"]
+
+
 def test_limits_that_depend_on_the_kernel(project):
     source = """
     #include <cooperative_groups.h>
