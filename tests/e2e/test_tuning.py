@@ -7,6 +7,7 @@ import os
 import shutil
 
 import pytest
+from conftest import has_gpu
 
 SOURCE = """
 #include "value.h"
@@ -45,6 +46,12 @@ def entries(project, name="r.jsonl"):
     return [row for line in lines if "heat" in line for row in line["heat"]["members"]]
 
 
+def latest(project):
+    """On a GPU, members that tie meet in one more heat, whose rows replace their first."""
+    rows = entries(project)
+    return list({row["name"]: row for row in rows}.values()) if has_gpu() else rows
+
+
 def names(rows):
     return sorted(row.get("variant") or row["name"] for row in rows)
 
@@ -60,7 +67,7 @@ def test_every_member_has_a_row_and_a_broken_one_costs_only_that(family):
 
 def test_resuming_keeps_each_member_until_what_it_depends_on_changes(family):
     whole = family.rows(*RESUME)
-    saved = entries(family)
+    saved = latest(family)
     header, first_heat = (family.folder / "r.jsonl").read_text().splitlines()[:2]
     assert family.rows(*RESUME) == whole
 
@@ -70,7 +77,7 @@ def test_resuming_keeps_each_member_until_what_it_depends_on_changes(family):
     assert names(family.rows(*RESUME)) == names(whole)
     assert 0 < len(kept) < len(saved) and entries(family)[: len(kept)] == kept
 
-    saved = entries(family)
+    saved = latest(family)
     assert len(family.rows(*RESUME, "--set", "b=6,3,4,5")) == 81
     assert entries(family)[:60] == saved
 
@@ -101,7 +108,7 @@ def test_a_skipped_baseline_has_one_stand_in_for_all_heats(project):
 def test_a_search_keeps_its_members_when_a_range_or_a_limit_moves(family):
     family.write("e.yaml", EXPERIMENT + "    search: {members: 20}")
     family.rows(*RESUME)
-    saved = entries(family)
+    saved = latest(family)
     wider = EXPERIMENT.replace("from: 1,", "from: -5,").replace("[3, 4, 5]", "[6, 5, 4, 3]")
     family.write("e.yaml", wider + "    search: {members: 24}\ntimeout: 5\nmargin: 3%")
     assert len(family.rows(*RESUME)) == 25
@@ -136,9 +143,9 @@ def test_shards_split_the_members_and_one_more_run_holds_the_final(family, searc
     family.gpuexp("report", *files, "--strict", exit_code=1)
 
     family.write("r.jsonl", "".join((family.folder / file).read_text() for file in files))
-    saved = entries(family)
+    saved = latest(family)
     assert len(family.rows(*RESUME, "--strict")) == members + 1
-    assert entries(family) == saved
+    assert entries(family)[:members] == saved and len(latest(family)) == members
 
 
 def test_a_search_tries_so_many_of_a_space_past_every_limit(family):
@@ -149,7 +156,7 @@ def test_a_search_tries_so_many_of_a_space_past_every_limit(family):
     family.write("e.yaml", wide + "    search: {members: 24}\nbaseline: t")
     assert "about 9997000000 members" in family.gpuexp("plan", "e.yaml").stdout
     assert "24 of about 10.0 G members were tried" in family.gpuexp("run", *RESUME).stdout
-    saved = entries(family)
+    saved = latest(family)
     family.write("e.yaml", wide + "    search: {members: 30}\nbaseline: t")
     assert len(family.rows(*RESUME)) == 31
     assert entries(family)[:24] == saved
