@@ -46,8 +46,5 @@ struct Settings {
   unsigned seed;     // of the delays; with 0 there are none, and requests are counted
 };
 
-// As `delay` in probes.h has it.
-constexpr bool parts_lanes(unsigned seed) { return (seed - 1) / 2 % 3 == 1; }
-
 }  // namespace inspection
 }  // namespace gpuexp

@@ -60,7 +60,6 @@ class Inspector {
     constexpr int most_seeds = 18;
     const std::chrono::duration<double> budget(0.5 + 120 * run_s_);
     bool has_passed = false;
-    std::string suspicion;
     int seeds = 0;
     for (; seeds < most_seeds; ++seeds) {
       if (seeds >= 2 && std::chrono::steady_clock::now() - start > budget) break;
@@ -70,16 +69,13 @@ class Inspector {
       has_passed |= !wrong;
       // What is wrong to the same bit whatever the timing is the instrumented code's own doing.
       if (!wrong || (calm.wrong && delayed.checksum == calm.checksum)) continue;
-      const std::string proof = fmt::format(
-          "with the random delays of seed {0}, {1}; `--delays {0}` repeats them", seed, *wrong);
-      if (!inspection::parts_lanes(seed)) return examination_.reject(index_, "a race: " + proof);
-      if (suspicion.empty()) suspicion = proof;
+      return examination_.reject(
+          index_,
+          fmt::format(
+              "a race: with the random delays of seed {0}, {1}; `--delays {0}` repeats them", seed,
+              *wrong));
     }
-    // Such delays have also changed the results of right kernels, for a reason that is not known.
-    if (!suspicion.empty()) {
-      row_.notes.push_back("perhaps a race within a warp, if it lacks a `__syncwarp`: " +
-                           suspicion);
-    } else if (has_passed) {
+    if (has_passed) {
       row_.inspection->seeds = seeds;
     } else {
       row_.inspection->gaps.emplace_back("races, since its instrumented code gives other results");

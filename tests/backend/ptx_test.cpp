@@ -120,6 +120,21 @@ TEST(Ptx, ACopyThatIsSwitchedOffReadsNothing) {
   EXPECT_NE(text.find("selp.u32 %gpuexp_n, 8, 0, p;"), std::string::npos);
 }
 
+TEST(Ptx, WhereLanesMeetABlockStartsAndABarrierHasThemMeetFirst) {
+  for (const auto& [instruction, before] : std::vector<std::pair<std::string, std::string>>{
+           {"shfl.sync.bfly.b32 a|p, b, 1, 31, -1;", "trap; }\n"},
+           {"bar.warp.sync 15;", "trap; }\n"},
+           {"barrier.sync 0;", "trap; }\n bar.warp.sync -1; "},
+           {"@!p barrier.cta.red.popc.u32 a, 1, 64, q;", "trap; }\n@!p bar.warp.sync -1; "},
+           {"barrier.cluster.wait;", "trap; }\n bar.warp.sync -1; "},
+           {"barrier.cta.sync.aligned 0;", "(gpuexp_0); }\n"},
+           {"add.s32 a, b, c;", "(gpuexp_0); }\n"}}) {
+    std::string text;
+    sites_in(instruction, &text);
+    EXPECT_NE(text.find(before + instruction), std::string::npos) << text;
+  }
+}
+
 TEST(Ptx, OnlyWholeRunsOfSharedMemoryMayMerge) {
   std::vector<MemoryAccess> loads;
   for (const char* text :

@@ -79,12 +79,56 @@ TWINS = """
 """
 
 
-def test_a_race_within_a_warp_is_suspected_and_its_seed_repeats_it(project):
-    rows = project.run(RACES, TWINS, "--inspect")
-    assert "no race" in rows["right"]["note"] and "no race" not in rows["racy"]["note"]
-    seed = re.search(r"perhaps a race within a warp.*`--delays (\d+)`", rows["racy"]["note"])[1]
-    again = project.run(RACES, TWINS, "--delays", seed)
+def test_a_race_within_a_warp_is_wrong_and_its_seed_repeats_it(project):
+    rows = project.run(RACES, TWINS, "--inspect", exit_code=1)
+    assert "no race" in rows["right"]["note"] and rows["racy"]["status"] == "wrong"
+    seed = re.search(r"a race: .*`--delays (\d+)`", rows["racy"]["note"])[1]
+    again = project.run(RACES, TWINS, "--delays", seed, exit_code=1)
     assert f"delays of seed {seed}," in again["racy"]["note"]
+
+
+def test_right_loops_survive_the_parting_of_their_lanes(project):
+    """The grid is large enough that the delays end while lanes are still apart."""
+    source = """
+    #include <cooperative_groups.h>
+    #define SUM(name, step)                                         \\
+      __global__ void name(const int* x, int* y) {                  \\
+        __shared__ int s[256];                                      \\
+        const auto block = cooperative_groups::this_thread_block(); \\
+        const unsigned t = threadIdx.x;                             \\
+        int v = s[t] = x[blockIdx.x * 256 + t];                     \\
+        block.sync();                                               \\
+        _Pragma("unroll 1")                                         \\
+        for (unsigned k = blockDim.x / 16; k > 0; k /= 2) { step; } \\
+        if (t % 32 == 0) y[blockIdx.x * 8 + t / 32] = s[t];         \\
+      }
+    #define OWN ((volatile int*)s)[t]
+    #define OTHER(value) __shfl_xor_sync(~0U, value, k)
+    #define ADD if (t % 32 < k) s[t] += s[t + k]
+    SUM(aligned, ADD; __syncthreads())
+    SUM(by_group, ADD; block.sync())
+    SUM(twice, v += s[t ^ k]; block.sync(); s[t] = v; block.sync())
+    SUM(counted, ADD; __barrier_sync_count(1, 256))
+    SUM(by_warp, ADD; __syncwarp())
+    SUM(twice_by_warp, v += s[t ^ k]; __syncwarp(); s[t] = v; __syncwarp())
+    SUM(twice_shuffled, OWN = OTHER(v); v += OTHER(OTHER(OWN)); OWN = v)
+    SUM(shuffled, s[t] += OTHER(s[t]))
+    #if __CUDA_ARCH__ >= 900
+    SUM(by_cluster, ADD; cooperative_groups::this_cluster().sync())
+    #else
+    SUM(by_cluster, ADD; block.sync())
+    #endif
+    """
+    text = """
+    source: k.cu
+    buffers: {x: {type: int, size: 2^24, init: floor(rand() * 1000)}, y: {type: int, size: 2^19}}
+    launch: {threads: 2^24, block: 256}
+    args: [x, y]
+    variants: [aligned, by_group, twice, counted, by_warp, twice_by_warp, twice_shuffled, shuffled,
+               by_cluster]
+    """
+    for name, row in project.run(source, text, "--delays", 3).items():
+        assert "no race" in row["note"], name
 
 
 def test_a_race_between_warps_is_wrong(project):
@@ -190,6 +234,26 @@ def test_a_launcher_s_kernels_in_any_source_and_memory_of_their_own(project, fla
     """
     note = project.run(source, text, "--inspect")["outer"]["note"]
     assert "other.cu:3: loads touch" in note and "no stray access, and no race" in note
+
+
+def test_code_that_ptxas_cannot_optimise_around_the_probes_is_still_inspected(project):
+    source = """
+    #include <cub/device/device_radix_sort.cuh>
+    void sort(const unsigned* x, unsigned* y) {
+      size_t bytes = 1 << 22;
+      void* scratch;
+      cudaMalloc(&scratch, bytes);
+      cub::DeviceRadixSort::SortKeys(scratch, bytes, x, y, 1 << 16);
+      cudaFree(scratch);
+    }
+    """
+    text = """
+    source: k.cu
+    buffers: {x: {type: uint32, size: 2^16, init: 2^16 - 1 - i}, y: {type: uint32, size: 2^16}}
+    check: {y: {equals: i}}
+    variants: {sort: {host: sort, args: [x, y]}}
+    """
+    assert "no stray access, and no race" in project.run(source, text, "--inspect")["sort"]["note"]
 
 
 def test_what_cannot_be_instrumented_is_named_and_never_called_clean(project):

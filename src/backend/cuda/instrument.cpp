@@ -31,6 +31,21 @@ std::string name_of(std::string_view opcode) {
   return std::string(opcode.substr(0, at == opcode.npos ? opcode.find('.') : at + bulk.size()));
 }
 
+// What must precede an instruction at which lanes meet, since the delays may have parted them.
+std::string for_parted_lanes(const Statement& instruction, std::string_view guard) {
+  const bool is_barrier = instruction.word.starts_with("barrier.");
+  if (!(is_barrier || mentions(instruction, ".sync")) || mentions(instruction, ".aligned"))
+    return "";
+  // ptxas asks whether a warp is together only once in a basic block, even if a call follows. A
+  // trap that is never taken starts a new block.
+  const std::string new_block =
+      "{ .reg .b64 %gpuexp_now; .reg .pred %gpuexp_go; mov.u64 %gpuexp_now, %clock64;"
+      " setp.eq.u64 %gpuexp_go, %gpuexp_now, -1; @%gpuexp_go trap; }\n";
+  // Such a barrier, as in `cg::sync`, waits for the whole warp anyway. But on an H100, parted lanes
+  // get through it out of step in a loop, unless they meet first.
+  return is_barrier ? fmt::format("{}{} bar.warp.sync -1; ", new_block, guard) : new_block;
+}
+
 // Follows the `.loc` directives to the innermost line that is the user's, or else the outermost.
 class Places {
  public:
@@ -198,9 +213,10 @@ class Instrumenter {
     const Statement& instruction = *step.instruction;
     // A probe needs registers too, which a warp that gives up its own might lack.
     if (instruction.word.starts_with("setmaxnreg")) return "";
-    if (step.accesses.empty()) return std::string(instruction.text);
     const std::string guard =
         instruction.guard.empty() ? "" : fmt::format("@{}", instruction.guard);
+    if (step.accesses.empty())
+      return for_parted_lanes(instruction, guard) + std::string(instruction.text);
     std::string text = "{ .reg .b64 %gpuexp_at; .reg .b32 %gpuexp_n; .reg .pred %gpuexp_go;\n";
     bool may_be_left_out = false;
     for (const MemoryAccess& access : step.accesses) {
