@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(gpuexp VERSION 0.1.0 LANGUAGES CXX
+project(gpuexp VERSION 0.3.0 LANGUAGES CXX
         DESCRIPTION "Check, time and compare CUDA kernels from a YAML file")
 
 option(GPUEXP_CUDA "Build the CUDA device if the CUDA Toolkit is found" ON)
@@ -17,6 +17,10 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)  # the worker is a library too
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# Most of a file's compile time goes on the standard library's templates, so several files compile
+# as one unit. The units are small, which keeps the rebuild after an edit short.
+set(CMAKE_UNITY_BUILD ON CACHE BOOL "Compile several source files as one")
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 8 CACHE STRING "The most files in such a unit; 0 for a whole folder")
 
 include(cmake/Libraries.cmake)
 include(cmake/Cuda.cmake)

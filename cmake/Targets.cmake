@@ -1,5 +1,6 @@
 add_library(gpuexp_settings INTERFACE)
-target_include_directories(gpuexp_settings INTERFACE "${PROJECT_SOURCE_DIR}/src")
+target_include_directories(gpuexp_settings INTERFACE "${PROJECT_SOURCE_DIR}/src"
+                           "${PROJECT_SOURCE_DIR}")
 target_link_libraries(gpuexp_settings INTERFACE ${GPUEXP_FMT})
 # Designated initialisers leave out the members whose defaults are right.
 set(warnings -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
@@ -19,6 +20,14 @@ if(GPUEXP_WERROR)
 endif()
 target_compile_options(gpuexp_settings INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
 
+# One precompiled header, of the library headers that most files include, serves every folder.
+file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")
+add_library(gpuexp_precompiled OBJECT "${PROJECT_BINARY_DIR}/precompiled.cpp")
+target_link_libraries(gpuexp_precompiled PRIVATE gpuexp_settings)
+target_precompile_headers(gpuexp_precompiled PRIVATE <algorithm> <array> <chrono> <cmath> <deque>
+                          <filesystem> <functional> <map> <memory> <mutex> <optional> <random> <set>
+                          <span> <string> <unordered_map> <variant> <vector> <fmt/format.h>)
+
 # gpuexp_library(FOLDER USES folder... PRIVATE library... EXCEPT regex)
 # Makes a library of the .cpp files under src/FOLDER. USES names the folders that it may call.
 function(gpuexp_library folder)
@@ -30,6 +39,7 @@ function(gpuexp_library folder)
   add_library(gpuexp_${folder} STATIC ${sources})
   list(TRANSFORM arg_USES PREPEND gpuexp_)
   target_link_libraries(gpuexp_${folder} PUBLIC gpuexp_settings ${arg_USES} PRIVATE ${arg_PRIVATE})
+  target_precompile_headers(gpuexp_${folder} REUSE_FROM gpuexp_precompiled)
 endfunction()
 
 # gpuexp_test(NAME SOURCES... USES folder... PRIVATE library...) builds NAME_test.

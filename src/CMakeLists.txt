@@ -1,25 +1,24 @@
 # The pipeline. Each folder is a library, and may call only those after USES, and theirs.
 gpuexp_library(support PRIVATE Boost::headers OpenSSL::Crypto)
-gpuexp_library(values USES support)
-gpuexp_library(expr USES values)
+gpuexp_library(core_types USES support)
+gpuexp_library(expr USES core_types)
 gpuexp_library(stats PRIVATE Boost::headers)
 gpuexp_library(config USES expr PRIVATE Boost::headers ${GPUEXP_YAML})
-gpuexp_library(results USES stats values PRIVATE nlohmann_json::nlohmann_json)
+gpuexp_library(results USES stats core_types PRIVATE nlohmann_json::nlohmann_json)
 gpuexp_library(task USES expr results PRIVATE nlohmann_json::nlohmann_json)
 gpuexp_library(plan USES config task PRIVATE nlohmann_json::nlohmann_json)
 gpuexp_library(init USES task)
 gpuexp_library(backend USES task PRIVATE Boost::headers nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS}
                EXCEPT /cuda/)
-gpuexp_library(build USES backend init plan PRIVATE nlohmann_json::nlohmann_json Threads::Threads)
+gpuexp_library(compile USES backend init plan PRIVATE nlohmann_json::nlohmann_json Threads::Threads)
 gpuexp_library(measure USES backend)
 gpuexp_library(worker USES measure PRIVATE nlohmann_json::nlohmann_json EXCEPT /library)
-gpuexp_library(tune USES build worker)
+gpuexp_library(tune USES compile worker)
 gpuexp_library(report USES results)
 gpuexp_library(cli USES report tune PRIVATE CLI11::CLI11 EXCEPT /main)
 
 add_subdirectory(backend/cuda)
-set_source_files_properties(cli/command_line.cpp cli/run.cpp cli/self_test.cpp PROPERTIES
-                            COMPILE_DEFINITIONS GPUEXP_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(gpuexp_cli PRIVATE GPUEXP_VERSION="${PROJECT_VERSION}")
 add_executable(gpuexp cli/main.cpp)
 target_link_libraries(gpuexp PRIVATE gpuexp_cli)
 set_target_properties(gpuexp PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
@@ -43,8 +42,8 @@ foreach(folder configs kernels output runtime)
        SYMBOLIC)
 endforeach()
 
-# A unity build (.ci/wheel, tools/lint) leaves out the files whose private names clash with a neighbour's.
-set_source_files_properties(config/flags.cpp config/function.cpp plan/other_formats.cpp
+# The unity build leaves out the files whose private names clash with a neighbour's.
+set_source_files_properties(config/flags.cpp config/function.cpp plan/data_files/other_formats.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)

@@ -86,8 +86,10 @@ GPUEXP_WRAP(cudaStreamCreateWithPriority, cudaStream_t* gpuexp_stream, unsigned 
             int gpuexp_priority) {
   const cudaError_t gpuexp_error =
       __real_cudaStreamCreateWithPriority(gpuexp_stream, gpuexp_flags, gpuexp_priority);
-  const bool gpuexp_in_turn = GPUEXP_LEGACY_STREAM && (gpuexp_flags & cudaStreamNonBlocking) == 0;
-  if (gpuexp_error == cudaSuccess) gpuexp_observer()->gpuexp_made(*gpuexp_stream, gpuexp_in_turn);
+  const bool gpuexp_is_blocking =
+      GPUEXP_LEGACY_STREAM && (gpuexp_flags & cudaStreamNonBlocking) == 0;
+  if (gpuexp_error == cudaSuccess)
+    gpuexp_observer()->gpuexp_made(*gpuexp_stream, gpuexp_is_blocking);
   return gpuexp_error;
 }
 GPUEXP_WRAP(cudaStreamCreateWithFlags, cudaStream_t* gpuexp_stream, unsigned gpuexp_flags) {

@@ -10,7 +10,7 @@ namespace gpuexp {
 
 struct Observer {
   // A stream that is `in_turn` takes turns with the default stream, as in plain CUDA.
-  virtual void gpuexp_made(CUstream_st*, bool gpuexp_in_turn) = 0;
+  virtual void gpuexp_made(CUstream_st*, bool gpuexp_is_blocking) = 0;
   virtual void gpuexp_allocated(void*, unsigned long gpuexp_bytes) = 0;
 
   // A captured graph goes on using these, so they are released only when it is gone.

@@ -1,5 +1,5 @@
-// What instrumented code calls; src/backend/cuda/instrument.cpp puts the calls into its PTX. Each
-// source of a module has its own copy, with the number GPUEXP_SOURCE in the names.
+// What instrumented code calls; src/backend/cuda/code/instrument.cpp puts the calls into its PTX.
+// Each source of a module has its own copy, with the number GPUEXP_SOURCE in the names.
 #pragma once
 #ifdef __CUDACC__
 

@@ -48,9 +48,9 @@ struct AroundCheck {
 };
 
 // Whatever puts work on a device: a kernel, a host function, a Python expression.
-class Enqueuer {
+class LoadedCall {
  public:
-  virtual ~Enqueuer() = default;
+  virtual ~LoadedCall() = default;
   virtual void enqueue() = 0;  // while a bracket is being recorded too; throws Unsupported
   virtual AroundCheck around_check() { return {}; }  // of the latest `enqueue`, and its replays
   virtual std::optional<Occupancy> occupancy() { return std::nullopt; }
@@ -66,7 +66,7 @@ class Arguments {
   Arguments(const Call& call, std::span<void* const> buffers) : bytes_(call.arguments) {
     for (const Table& table : call.tables) bytes_.push_back(table.bytes);
     for (std::string& bytes : bytes_) pointers_.push_back(bytes.data());
-    for (const Hole& hole : call.holes) put(hole, address_for(hole, buffers));
+    for (const PointerPatch& patch : call.patches) put(patch, address_for(patch, buffers));
     for (std::size_t k = 0; k < call.tables.size(); ++k)
       put(call.tables[k], pointers_[call.arguments.size() + k]);
   }
@@ -76,8 +76,8 @@ class Arguments {
   void** pointers() { return pointers_.data(); }  // one for each parameter, and then each table
 
  protected:
-  static void* address_for(const Hole& hole, std::span<void* const> buffers) {
-    return static_cast<char*>(buffers[hole.buffer]) + hole.offset_bytes;
+  static void* address_for(const PointerPatch& patch, std::span<void* const> buffers) {
+    return static_cast<char*>(buffers[patch.buffer]) + patch.offset_bytes;
   }
   void put(const auto& place, const auto& value) {
     std::memcpy(&bytes_[place.argument][place.at_byte], &value, sizeof value);
@@ -99,9 +99,9 @@ struct Launched {
 };
 
 // Work, made ready to be timed.
-class Bracket {
+class TimedGraph {
  public:
-  virtual ~Bracket() = default;
+  virtual ~TimedGraph() = default;
   virtual void enqueue() = 0;
   // For after it has run.
   virtual Launched launched(std::span<const Bytes> /*buffers*/) const { return {}; }
@@ -132,29 +132,31 @@ class Device {
   // memory `in_use` has been given there.
   virtual void evict_cache(std::span<const Bytes> /*in_use*/) {}
   // With nothing, as it was at first. True if that took a change.
-  virtual bool set_aside(std::optional<std::size_t> /*persisting_bytes*/) { return false; }
+  virtual bool set_persisting_l2_limit(std::optional<std::size_t> /*persisting_bytes*/) {
+    return false;
+  }
   virtual void load_into_cache(const Bytes& /*buffer*/) {}
 
   // Takes from the next bracket what a wrong kernel might be lucky with, such as shared memory as
   // its rival left it, or one order of threads. Each check of a point has another number.
-  virtual void unsettle(int /*check*/) {}
+  virtual void perturb_state(int /*check*/) {}
 
   // Null for one that the compiler made for itself.
   virtual void* address_of(const Variable& variable) = 0;
 
   // The call must outlast the result. Throws Unsupported, with the limit that the call passes.
-  virtual std::unique_ptr<Enqueuer> load(const Call& call, std::span<void* const> buffers) = 0;
+  virtual std::unique_ptr<LoadedCall> load(const Call& call, std::span<void* const> buffers) = 0;
 
   // Waits for all work, wherever it was enqueued.
   virtual void finish() {}
 
   // With no work, this is the empty bracket. `lead` runs first, untimed. `Bracket::enqueue` may
   // throw Unsupported.
-  virtual std::unique_ptr<Bracket> record(const Enqueue& work, const Enqueue& lead) = 0;
+  virtual std::unique_ptr<TimedGraph> record(const Enqueue& work, const Enqueue& lead) = 0;
 
   // The times of the brackets enqueued since the last call, at most `max_brackets`, in order.
   virtual std::vector<double> collect_ns() = 0;
-  static constexpr std::size_t max_brackets = 4096;
+  static constexpr std::size_t max_queued_graphs = 4096;
 
   // No bracket is left, and the next point is about to start.
   virtual void reset() {}

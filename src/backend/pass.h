@@ -93,7 +93,7 @@ struct Copy {
   }
 };
 
-struct Paint {
+struct FillPattern {
   Bytes to;
   std::uint16_t pattern = 0;
   std::int64_t indices() const { return to.chunks(); }
@@ -115,7 +115,7 @@ struct FindChanged {
 
 // Marks the elements that hold the pattern in `a` if `a_holds`, or do not otherwise; and likewise
 // `b`.
-struct FindPaint {
+struct FindPattern {
   expr::View a, b;
   std::uint16_t pattern = 0;
   bool a_holds = true;
@@ -288,7 +288,7 @@ struct OrderPairs {
   }
 };
 
-using Pass = std::variant<Copy, Paint, FindChanged, FindPaint, Fill, FindWrong, Summarise,
+using Pass = std::variant<Copy, FillPattern, FindChanged, FindPattern, Fill, FindWrong, Summarise,
                           FindSmall, OrderPairs, Distance, Checksum, Convert, Import>;
 
 // Runs a pass over host memory.

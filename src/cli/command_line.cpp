@@ -7,8 +7,8 @@
 #include "cli/outputs.h"
 #include "cli/revision.h"
 #include "config/keywords.h"
+#include "core_types/counters.h"
 #include "support/text.h"
-#include "values/counters.h"
 
 namespace gpuexp::cli {
 namespace {

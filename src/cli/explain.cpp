@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "backend/select.h"
-#include "build/bind.h"
-#include "build/compile.h"
-#include "build/disassemblies.h"
 #include "cli/commands.h"
 #include "cli/outputs.h"
 #include "cli/planning.h"
+#include "compile/bind.h"
+#include "compile/compile.h"
+#include "compile/disassemblies.h"
 #include "results/launches.h"
 #include "support/interrupt.h"
 #include "worker/supervisor.h"
@@ -23,7 +23,7 @@ DeviceInfo device_to_explain_for(const ExplainOptions& options) {
     throw InputError("--arch " + arch + ": expected an architecture like sm_90");
   }
   DeviceInfo info = device_to_plan_for(options.selection);
-  if (!info.traits.times_count || (!arch.empty() && arch != info.arch)) info = h100();
+  if (!info.traits.reports_gpu_time || (!arch.empty() && arch != info.arch)) info = h100();
   if (!arch.empty()) info.arch = arch;
   return info;
 }
@@ -44,11 +44,11 @@ void add_occupancy(backend::Device& gpu, const Task& task, results::Point& recor
 }
 
 // What a host function launches shows only when it runs, so its point is checked and run once.
-void run_host_functions(const plan::Plan& plan, const build::Modules& modules,
+void run_host_functions(const plan::Plan& plan, const compile::Modules& modules,
                         const backend::Choice& device, std::deque<std::size_t> indices,
                         std::vector<results::Point>& records) {
   const auto packed_task = [&](std::size_t i) {
-    Task task = build::bind(plan.point(i), modules);
+    Task task = compile::bind(plan.point(i), modules);
     task.sampling.warmup = 0;
     task.sampling.repetitions = 1;
     task.checks.clear();
@@ -68,8 +68,8 @@ ExitCode explain(const ExplainOptions& options) {
   defer_interrupts();  // so that the compilers stop too
   const Planner planner(options.selection);
   const plan::Plan plan = planner(device_to_explain_for(options));
-  const build::Modules modules = build::compile(plan);
-  const build::Disassemblies code(modules, options.listing || options.diff);
+  const compile::Modules modules = compile::compile_modules(plan);
+  const compile::Disassemblies code(modules, options.listing || options.diff);
   std::unique_ptr<backend::Device> gpu;
   if (!plan.device().driver.empty()) {
     const auto [backend, numbers] =
@@ -85,7 +85,7 @@ ExitCode explain(const ExplainOptions& options) {
     throw_if_interrupted();
     plan::Point point = plan.point(i);
     has_search |= point.has_heats;
-    const Task task = build::bind(std::move(point), modules);
+    const Task task = compile::bind(std::move(point), modules);
     results::Point& record = results.points.emplace_back(starting_record(task));
     if (gpu && has_host_variant(task)) {
       to_run.push_back(i);

@@ -6,10 +6,10 @@
 #include <cstring>
 
 #include "backend/select.h"
-#include "build/diagnostics.h"
-#include "build/unit.h"
 #include "cli/commands.h"
 #include "cli/outputs.h"
+#include "compile/diagnostics.h"
+#include "compile/unit.h"
 #include "config/reader.h"
 #include "init/recorded.h"
 #include "init/starter.h"
@@ -70,14 +70,14 @@ fs::path build_program(const init::Program& program, const backend::Toolchain& t
   }
   for (const fs::path& directory : program.include_directories)
     source.include_directories.push_back(fs::absolute(directory));
-  build::Unit{&toolchain, source}.write_into(folder);
+  compile::Unit{&toolchain, source}.write_into(folder);
   const Finished done = toolchain.build(source, folder);
-  build::refuse_overridden_defines(source, done.output);
+  compile::refuse_overridden_defines(source, done.output);
   if (done.ok) return folder / backend::module_file;
   throw InputError(
       "the program does not build; give all its sources, and any -I, -D or --flags that it needs, "
       "or build it yourself and use --program\n" +
-      build::compiler_complaint(done.output));
+      compile::compiler_complaint(done.output));
 }
 
 // How it ended, if not well, with the last that it printed.

@@ -43,7 +43,7 @@ DeviceInfo device_to_plan_for(const Selection& selection) {
   try {
     const auto [backend, numbers] = backend::select(choice);
     const DeviceInfo info = backend.describe(numbers.front());
-    if (info.traits.times_count || !choice.backend.empty()) return info;
+    if (info.traits.reports_gpu_time || !choice.backend.empty()) return info;
   } catch (const MachineError& error) {
     if (!choice.backend.empty()) throw;
     tell(fmt::format("gpuexp: assuming an H100, since {}", error.what()));

@@ -3,20 +3,20 @@
 
 #include <list>
 
-#include "build/compile.h"
-#include "build/disassemblies.h"
-#include "build/tasks.h"
 #include "cli/bundled.h"
 #include "cli/commands.h"
 #include "cli/outputs.h"
 #include "cli/planning.h"
 #include "cli/progress.h"
+#include "compile/compile.h"
+#include "compile/disassemblies.h"
+#include "compile/tasks.h"
 #include "results/outcome.h"
 #include "results/writer.h"
 #include "support/hash.h"
 #include "support/interrupt.h"
 #include "support/text.h"
-#include "tune/race.h"
+#include "tune/tuner.h"
 
 namespace gpuexp::cli {
 namespace {
@@ -31,7 +31,7 @@ fs::path results_path(const RunOptions& options, const Planner& planner) {
 
 struct Compiled {
   plan::Plan plan;
-  build::Modules modules;
+  compile::Modules modules;
 };
 
 Compiled plan_and_compile(const Planner& planner, worker::Supervisor& supervisor,
@@ -39,9 +39,9 @@ Compiled plan_and_compile(const Planner& planner, worker::Supervisor& supervisor
   const auto compile_for = [&](const DeviceInfo& device) {
     ProgressBar bar("compiling");
     const plan::Plan plan = planner(device);
-    return Compiled{
-        plan,
-        build::compile(plan, [&](auto done, auto all) { bar.show(done, all); }, first_delays)};
+    return Compiled{plan,
+                    compile::compile_modules(
+                        plan, [&](auto done, auto all) { bar.show(done, all); }, first_delays)};
   };
   if (const auto likely = supervisor.likely_device()) {
     std::optional<Compiled> compiled;
@@ -55,13 +55,13 @@ Compiled plan_and_compile(const Planner& planner, worker::Supervisor& supervisor
   return compile_for(supervisor.device());
 }
 
-results::Header header_for(const Compiled& compiled, const build::Tasks& tasks, const Timer& timer,
-                           const RunOptions& options) {
+results::Header header_for(const Compiled& compiled, const compile::Tasks& tasks,
+                           const Timer& timer, const RunOptions& options) {
   const auto& against = options.selection.options.against;
   return {.device = compiled.plan.device(),
           .timer = timer,
-          .for_want_of_gpu = !compiled.plan.device().traits.times_count &&
-                             backend::Choice::parse(options.selection.device).backend.empty(),
+          .fell_back_to_cpu = !compiled.plan.device().traits.reports_gpu_time &&
+                              backend::Choice::parse(options.selection.device).backend.empty(),
           .version = GPUEXP_VERSION,
           .compiler = compiled.modules.compiler(),
           .command = options.command_line,
@@ -75,28 +75,28 @@ results::Header header_for(const Compiled& compiled, const build::Tasks& tasks, 
 }
 
 // Shards take whole points, unless they outnumber those with heats.
-std::list<tune::Race> races_of(const tune::Track& track, results::Shard shard) {
-  const std::vector<std::size_t>& points = track.tasks.with_heats();
+std::list<tune::Tuner> tuners_of(const tune::TuningContext& context, results::Shard shard) {
+  const std::vector<std::size_t>& points = context.tasks.with_heats();
   const bool splits = points.size() < shard.count;
-  std::list<tune::Race> races;
+  std::list<tune::Tuner> tuners;
   for (const std::size_t point : points) {
-    tune::Race race(track, point, splits ? shard : results::Shard());  // all shards identify it
-    if (splits || shard.has(point)) races.push_back(std::move(race));
+    tune::Tuner tuner(context, point, splits ? shard : results::Shard());  // all shards identify it
+    if (splits || shard.has(point)) tuners.push_back(std::move(tuner));
   }
-  for (results::Point& earlier : std::exchange(track.writer.earlier_heats(), {})) {
-    if (std::ranges::any_of(races, [&](tune::Race& race) { return race.resume(earlier); }))
-      track.writer.earlier_heats().push_back(std::move(earlier));
+  for (results::Point& earlier : std::exchange(context.writer.earlier_heats(), {})) {
+    if (std::ranges::any_of(tuners, [&](tune::Tuner& tuner) { return tuner.resume(earlier); }))
+      context.writer.earlier_heats().push_back(std::move(earlier));
   }
-  return races;
+  return tuners;
 }
 
 // Each point goes into the file once it is finished and its code is disassembled.
-void measure_into(const tune::Track& track, std::list<tune::Race> races,
-                  const build::Disassemblies& code, const results::Header& header, bool resumed) {
-  results::Writer& writer = track.writer;
-  build::Tasks& tasks = track.tasks;
+void measure_into(const tune::TuningContext& context, std::list<tune::Tuner> tuners,
+                  const compile::Disassemblies& code, const results::Header& header, bool resumed) {
+  results::Writer& writer = context.writer;
+  compile::Tasks& tasks = context.tasks;
   const std::vector<bool> already_done = writer.begin(header, tasks.identities());
-  std::erase_if(races, [&](const tune::Race& race) { return already_done[race.index()]; });
+  std::erase_if(tuners, [&](const tune::Tuner& tuner) { return already_done[tuner.index()]; });
   std::deque<std::size_t> todo;
   for (std::size_t i = 0; i < header.plan_points; ++i) {
     if (header.shard.has(i) && !already_done[i] &&
@@ -121,19 +121,19 @@ void measure_into(const tune::Track& track, std::list<tune::Race> races,
       bar.show(saved + waiting.size(), todo.size());
       if (code.ready()) save();
     };
-    track.supervisor.measure(
+    context.supervisor.measure(
         todo,
         [&](std::size_t i) {
           return worker::PackedTask{tasks.take_packed(i), tasks.python_for(i)};
         },
         finished);
     save();
-    for (tune::Race& race : races) {
+    for (tune::Tuner& tuner : tuners) {
       ProgressBar heats("heats");
-      race.run([&](auto done, auto all) { heats.show(done, all); });
+      tuner.run([&](auto done, auto all) { heats.show(done, all); });
       ++saved;
     }
-    track.supervisor.dismiss();
+    context.supervisor.dismiss();
   } catch (const std::exception& error) {
     save();
     const bool is_bad_input = dynamic_cast<const InputError*>(&error) != nullptr;
@@ -142,7 +142,7 @@ void measure_into(const tune::Track& track, std::list<tune::Race> races,
     if (!writer.has_appended()) throw;
     tell(fmt::format(
         "gpuexp: stopped after {0} of {1} points; to go on, run it again with --out {2} --resume",
-        saved, todo.size() + races.size(), writer.path().string()));
+        saved, todo.size() + tuners.size(), writer.path().string()));
     throw;
   }
 }
@@ -151,18 +151,18 @@ void measure_all(const Planner& planner, const RunOptions& options, results::Wri
                  worker::Supervisor& supervisor) {
   const Compiled compiled = plan_and_compile(planner, supervisor, options.delays.value_or(0));
   const DeviceInfo& device = compiled.plan.device();
-  const build::Disassemblies code(compiled.modules, /*with_lines=*/false);
-  build::Tasks tasks(compiled.plan, compiled.modules);
+  const compile::Disassemblies code(compiled.modules, /*with_lines=*/false);
+  compile::Tasks tasks(compiled.plan, compiled.modules);
   const Timer timer = supervisor.timer();
   tasks.measured_with(join({device.name, timer.name, join(options.metrics, ",")}, "\n"));
-  const tune::Track track{compiled.plan, compiled.modules, tasks, supervisor, writer};
-  std::list<tune::Race> races = races_of(track, options.shard);
+  const tune::TuningContext context{compiled.plan, compiled.modules, tasks, supervisor, writer};
+  std::list<tune::Tuner> tuners = tuners_of(context, options.shard);
 
   std::vector<fs::path> in_use = planner.files();
   in_use.push_back(writer.path());
   in_use.insert(in_use.end(), tasks.inputs().begin(), tasks.inputs().end());
   refuse_overwriting(options.outputs, in_use);
-  measure_into(track, std::move(races), code, header_for(compiled, tasks, timer, options),
+  measure_into(context, std::move(tuners), code, header_for(compiled, tasks, timer, options),
                options.resume);
 }
 
@@ -193,7 +193,7 @@ ExitCode run(const RunOptions& options) {
 
   const ExitCode outcome =
       exit_code_for(results::failures(results, options.outputs.strict, results::Scope::shard));
-  if (!results.header.device.traits.times_count)
+  if (!results.header.device.traits.reports_gpu_time)
     point_to_recorded_answers(planner, options.outputs);
   return outcome;
 }

@@ -3,14 +3,14 @@
 #include <algorithm>
 
 #include "backend/select.h"
-#include "build/bind.h"
-#include "build/compile.h"
 #include "cli/commands.h"
 #include "cli/outputs.h"
 #include "cli/planning.h"
-#include "measure/once.h"
+#include "compile/bind.h"
+#include "compile/compile.h"
+#include "core_types/to_string.h"
+#include "measure/profiled_run.h"
 #include "support/text.h"
-#include "values/spelling.h"
 #include "worker/supervisor.h"
 
 namespace gpuexp::cli {
@@ -62,7 +62,7 @@ ExitCode run_once(const Selection& selection) {
   }
   const std::size_t variant = chosen_variant(point, selection.options.only);
   const std::string name = point.experiment + '/' + point.variants[variant].name;
-  const Task task = build::bind(point, build::compile(plan));
+  const Task task = compile::bind(point, compile::compile_modules(plan));
   std::unique_ptr<backend::Device> device;
   try {
     if (has_python(task.variants[variant].steps.calls) || has_python(task.setup.calls)) {

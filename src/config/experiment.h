@@ -8,8 +8,8 @@
 #include <variant>
 #include <vector>
 
+#include "core_types/experiment_types.h"
 #include "expr/expression.h"
-#include "values/terms.h"
 
 namespace gpuexp::config {
 

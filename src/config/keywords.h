@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "config/experiment.h"
-#include "values/element_type.h"
+#include "core_types/element_type.h"
 
 namespace gpuexp::config {
 

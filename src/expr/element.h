@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "values/element_type.h"
+#include "core_types/element_type.h"
 
 namespace gpuexp::expr {
 

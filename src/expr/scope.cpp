@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include "core_types/to_string.h"
 #include "expr/names.h"
 #include "expr/program.h"
 #include "support/text.h"
-#include "values/spelling.h"
 
 namespace gpuexp::expr {
 namespace {

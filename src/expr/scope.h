@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "core_types/experiment_types.h"
 #include "expr/expression.h"
-#include "values/terms.h"
 
 namespace gpuexp::expr {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <span>
 
+#include "core_types/element_type.h"
 #include "support/text.h"
-#include "values/element_type.h"
 
 namespace gpuexp::init {
 namespace {

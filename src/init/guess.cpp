@@ -6,10 +6,10 @@
 #include <cctype>
 #include <cstdlib>
 
+#include "core_types/element_type.h"
 #include "init/writing.h"
 #include "support/signature.h"
 #include "support/text.h"
-#include "values/element_type.h"
 
 namespace gpuexp::init {
 namespace {

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include "core_types/to_string.h"
 #include "support/cpp_words.h"
 #include "support/signature.h"
 #include "support/text.h"
-#include "values/spelling.h"
 
 namespace gpuexp::init {
 namespace {

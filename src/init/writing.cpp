@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "core_types/element_type.h"
 #include "support/text.h"
-#include "values/element_type.h"
 
 namespace gpuexp::init {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "measure/on_copies.h"
+#include "measure/copied_buffers.h"
 
 namespace gpuexp::measure {
 namespace {
@@ -46,7 +46,7 @@ Runnable Runner::load(Owner owner, std::span<const Call> calls, Cache cache) {
     }
     announce(owner, first_call_allowance_s + runnable.python_s);  // loading a source runs its code
     for (const Variable& variable : call.variables) workspace_.add(variable);
-    for (const Hole& hole : call.holes) runnable.uses.insert(hole.buffer);
+    for (const PointerPatch& patch : call.patches) runnable.uses.insert(patch.buffer);
     runnable.steps.push_back(load_call(call, device_, workspace_));
   }
   return runnable;
@@ -147,7 +147,7 @@ void Runner::stage(const Runnable& runnable, bool after_empty) {
   std::optional<std::size_t> persisting_bytes;
   for (const auto& step : runnable.steps)
     persisting_bytes = std::max(persisting_bytes, step->persisting_bytes());
-  if (device_.set_aside(persisting_bytes) || !after_empty) {
+  if (device_.set_persisting_l2_limit(persisting_bytes) || !after_empty) {
     workspace_.restore();
     device_.evict_cache(workspace_.all_memory());  // in any mode, so that no run depends on another
   }

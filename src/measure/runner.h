@@ -17,17 +17,17 @@ struct Runnable {
   bool has_host_code = false;
   bool seems_idle = false;   // its host code changed no buffer
   bool drops_value = false;  // it ends in Python that has no `returns`
-  std::vector<std::unique_ptr<backend::Enqueuer>> steps;
-  std::unique_ptr<backend::Bracket> bracket;
-  std::unique_ptr<backend::Bracket> single;  // around one run, if `bracket` holds more
-  Regions uses;                              // the buffers in its arguments
-  Regions changes;                           // what a run leaves different
-  double run_s = 0;                          // of its bracket
-  double python_s = 0;                       // what a call of its Python may take
+  std::vector<std::unique_ptr<backend::LoadedCall>> steps;
+  std::unique_ptr<backend::TimedGraph> bracket;
+  std::unique_ptr<backend::TimedGraph> single;  // around one run, if `bracket` holds more
+  Regions uses;                                 // the buffers in its arguments
+  Regions changes;                              // what a run leaves different
+  double run_s = 0;                             // of its bracket
+  double python_s = 0;                          // what a call of its Python may take
   // In a loop: the runs in its bracket, and a bracket of all else that stands there, if anything
   // does.
   int runs = 1;
-  std::unique_ptr<backend::Bracket> blank;
+  std::unique_ptr<backend::TimedGraph> blank;
 
   void enqueue() const {
     for (const auto& step : steps) step->enqueue();
@@ -35,7 +35,7 @@ struct Runnable {
 };
 
 // The variants that are still in a trial, by their rows.
-using Field = std::map<std::size_t, Runnable>;
+using ActiveVariants = std::map<std::size_t, Runnable>;
 
 // Runs a task's calls on its workspace, under watch.
 class Runner {

@@ -4,19 +4,19 @@
 
 #include <algorithm>
 
-#include "measure/examination.h"
+#include "core_types/to_string.h"
+#include "measure/check/examination.h"
 #include "measure/failures.h"
-#include "measure/inspector.h"
-#include "measure/sampler.h"
+#include "measure/inspect/inspector.h"
+#include "measure/timing/sampler.h"
 #include "results/heats.h"
 #include "results/judge.h"
 #include "results/launches.h"
-#include "values/spelling.h"
 
 namespace gpuexp::measure {
 namespace {
 
-void read_counters(Runner& runner, const Field& field, const Counters& counters,
+void read_counters(Runner& runner, const ActiveVariants& field, const Counters& counters,
                    results::Point& record) {
   constexpr double allowance_s = 30;
   for (const auto& [i, runnable] : field) {
@@ -45,7 +45,7 @@ struct Examined {
 // Calls `between` after the first check, with the variants that passed it.
 Examined examine(backend::Device& device, const Task& task, const Failures& failures,
                  const Watch& watch,
-                 const std::function<void(Runner&, Field&, results::Point&)>& between) {
+                 const std::function<void(Runner&, ActiveVariants&, results::Point&)>& between) {
   Examined examined{starting_record(task), std::vector<bool>(task.variants.size())};
   results::Point& record = examined.record;
   for (const auto& [owner, failure] : failures) {
@@ -117,7 +117,7 @@ Failures without_python(const Task& task, Failures failures) {
 
 results::Point check_and_time(backend::Device& device, const Task& task, const Failures& failures,
                               const Counters& counters, const Watch& watch) {
-  const auto time_and_count = [&](Runner& runner, Field& field, results::Point& record) {
+  const auto time_and_count = [&](Runner& runner, ActiveVariants& field, results::Point& record) {
     sample(runner, field, failures.contains(several_variants), record);
     if (!counters.metrics.empty()) read_counters(runner, field, counters, record);
   };

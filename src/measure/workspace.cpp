@@ -20,7 +20,7 @@ Contents as_drawn(Contents contents, Draw draw) {
 Workspace::Workspace(backend::Device& device, const Task& task, bool guarded)
     : device_(device), task_(task), guard_bytes_(guarded ? guard_zone_bytes : 0) {
   for (const Buffer& buffer : task.buffers) add_buffer(buffer);
-  repaint_guards(first_poison);
+  refill_guards(first_poison);
 }
 
 Workspace::~Workspace() {
@@ -50,7 +50,7 @@ void Workspace::add_buffer(const Buffer& buffer) {
     fill(device_, live, *buffer.init, starting_buffers());
     regions_.back().start = copy_of(device_, live);
   } else {
-    device_.enqueue(backend::Paint{bytes_of(live), first_poison});
+    device_.enqueue(backend::FillPattern{bytes_of(live), first_poison});
   }
 }
 
@@ -97,7 +97,7 @@ void Workspace::redraw(Draw draw) {
     if (!region.loaded && task_.buffers[i].init) {
       fill(device_, start, as_drawn(*task_.buffers[i].init, draw), starting_buffers());
     } else if (!region.loaded) {
-      device_.enqueue(backend::Paint{bytes_of(start), first_poison});
+      device_.enqueue(backend::FillPattern{bytes_of(start), first_poison});
     } else if (symbol != task_.symbols.end()) {
       fill(device_, start, as_drawn(symbol->init, draw), starting_buffers());
     } else {
@@ -112,15 +112,15 @@ void Workspace::redraw(Draw draw) {
 }
 
 void Workspace::repoison(std::size_t output, std::uint16_t poison) {
-  device_.enqueue(backend::Paint{bytes_of(live(output)), poison});
+  device_.enqueue(backend::FillPattern{bytes_of(live(output)), poison});
   dirty_.insert(output);
 }
 
 // Each buffer's zones hold a value of their own, so that copying one zone to another shows.
-void Workspace::repaint_guards(std::uint16_t poison) {
+void Workspace::refill_guards(std::uint16_t poison) {
   for (Guard& guard : guards_) {
     guard.pattern = poison ^ (guard.buffer % 15 + 1) ^ (guard.buffer % 2 << 15);
-    device_.enqueue(backend::Paint{bytes_of(guard.zone), guard.pattern});
+    device_.enqueue(backend::FillPattern{bytes_of(guard.zone), guard.pattern});
   }
 }
 
@@ -131,7 +131,8 @@ Regions Workspace::find_changes() {
       passes.emplace_back(
           backend::FindChanged{bytes_of(region.live), bytes_of(region.start->view)});
     } else {
-      passes.emplace_back(backend::FindPaint{region.live, region.live, first_poison, false, false});
+      passes.emplace_back(
+          backend::FindPattern{region.live, region.live, first_poison, false, false});
     }
   }
   const std::vector<backend::Tally> found = device_.tally_each(passes);
@@ -149,7 +150,7 @@ void Workspace::put_back(const Regions& regions) const {
     if (region.start) {
       device_.enqueue(backend::Copy{bytes_of(region.live), bytes_of(region.start->view)});
     } else {
-      device_.enqueue(backend::Paint{bytes_of(region.live), first_poison});
+      device_.enqueue(backend::FillPattern{bytes_of(region.live), first_poison});
     }
   }
 }
@@ -158,7 +159,7 @@ std::optional<std::string> Workspace::find_stray_write() const {
   std::vector<backend::Pass> passes;
   passes.reserve(guards_.size());
   for (const Guard& guard : guards_)
-    passes.emplace_back(backend::FindPaint{guard.zone, guard.zone, guard.pattern, false, false});
+    passes.emplace_back(backend::FindPattern{guard.zone, guard.zone, guard.pattern, false, false});
   const std::vector<backend::Tally> found = device_.tally_each(passes);
   for (std::size_t i = 0; i < found.size(); ++i) {
     if (found[i].count == 0) continue;

@@ -54,7 +54,7 @@ class Workspace {
   void repoison(std::size_t output, std::uint16_t poison);
 
   // Likewise for the guard zones: a stray read may show with one and not with another.
-  void repaint_guards(std::uint16_t poison);
+  void refill_guards(std::uint16_t poison);
 
   // The regions that differ from the starting state; the next `restore` puts them back.
   Regions find_changes();

@@ -8,9 +8,9 @@
 #include <ranges>
 
 #include "config/keywords.h"
+#include "core_types/to_string.h"
 #include "expr/compile.h"
-#include "plan/data_file.h"
-#include "values/spelling.h"
+#include "plan/data_files/data_file.h"
 
 namespace gpuexp::plan {
 namespace {

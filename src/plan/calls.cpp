@@ -6,9 +6,9 @@
 
 #include "config/function.h"
 #include "config/keywords.h"
+#include "core_types/to_string.h"
 #include "plan/handles.h"
 #include "plan/python.h"
-#include "values/spelling.h"
 
 namespace gpuexp::plan {
 namespace {

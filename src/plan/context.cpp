@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "config/keywords.h"
-#include "values/spelling.h"
+#include "core_types/to_string.h"
 
 namespace gpuexp::plan {
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "config/params.h"
+#include "core_types/to_string.h"
 #include "expr/names.h"
-#include "values/spelling.h"
 
 namespace gpuexp::plan {
 namespace {

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "config/experiment.h"
+#include "core_types/device_info.h"
 #include "plan/sweep.h"
-#include "values/device_info.h"
 
 namespace gpuexp::plan {
 

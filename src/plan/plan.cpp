@@ -69,7 +69,7 @@ struct Plan::State {
   std::vector<const Outline*> selected;
   std::vector<std::size_t> ends;  // the index after its last point
   std::vector<Heading> headings;
-  mutable std::map<std::size_t, std::shared_ptr<const Lineup>> lineups;  // those with heats
+  mutable std::map<std::size_t, std::shared_ptr<const Roster>> lineups;  // those with heats
 
   // The point's experiment, and its index there.
   std::pair<const Outline&, std::size_t> locate(std::size_t index) const {
@@ -78,13 +78,13 @@ struct Plan::State {
   }
 
   // In the file's order, and each member once.
-  Point point_of(std::size_t index, const Lineup& lineup, std::vector<Member> members,
+  Point point_of(std::size_t index, const Roster& roster, std::vector<Member> members,
                  const Options& with) const {
     const auto place = [](const Member& member) { return std::tie(member.family, member.place); };
     std::ranges::sort(members, {}, place);
     members.erase(std::ranges::unique(members, {}, place).begin(), members.end());
     const auto [outline, own_index] = locate(index);
-    return resolve(outline, own_index, lineup, members, with, device);
+    return resolve(outline, own_index, roster, members, with, device);
   }
 
   void add(const Outline& outline) {
@@ -100,21 +100,21 @@ struct Plan::State {
 
 std::size_t Plan::size() const { return state_->ends.empty() ? 0 : state_->ends.back(); }
 
-std::shared_ptr<const Lineup> Plan::lineup(std::size_t index) const {
+std::shared_ptr<const Roster> Plan::roster(std::size_t index) const {
   if (state_->lineups.contains(index)) return state_->lineups[index];
   const auto [outline, own_index] = state_->locate(index);
   // A gate wants a verdict on every member.
   const bool every_member = !state_->options.has_heats || state_->options.against;
   auto found =
-      std::make_shared<const Lineup>(lineup_of(outline, own_index, state_->device, every_member));
+      std::make_shared<const Roster>(roster_of(outline, own_index, state_->device, every_member));
   if (!found->spaces.empty()) state_->lineups[index] = found;
   return found;
 }
 
 Point Plan::point(std::size_t index) const {
-  const auto all = lineup(index);
+  const auto all = roster(index);
   std::vector<Member> members = all->certain;
-  for (const Space& space : all->spaces)
+  for (const SearchSpace& space : all->spaces)
     members.push_back(space.members({space.listed.data(), 1})[0]);
   Point point = state_->point_of(index, *all, std::move(members), state_->options);
   point.has_heats = !all->spaces.empty();
@@ -122,7 +122,7 @@ Point Plan::point(std::size_t index) const {
 }
 
 Point Plan::heat(std::size_t index, std::vector<Member> members) const {
-  const auto all = lineup(index);
+  const auto all = roster(index);
   std::ranges::copy_if(all->certain, std::back_inserter(members),
                        [&](const Member& member) { return member.name == all->baseline; });
   Options without_twins = state_->options;
@@ -133,7 +133,7 @@ Point Plan::heat(std::size_t index, std::vector<Member> members) const {
 }
 
 Point Plan::final(std::size_t index, std::vector<Member> members) const {
-  const auto all = lineup(index);
+  const auto all = roster(index);
   members.insert(members.end(), all->certain.begin(), all->certain.end());
   return state_->point_of(index, *all, std::move(members), state_->options);
 }

@@ -10,9 +10,9 @@
 #include <vector>
 
 #include "config/experiment.h"
-#include "plan/lineup.h"
+#include "core_types/device_info.h"
 #include "plan/point.h"
-#include "values/device_info.h"
+#include "plan/roster.h"
 
 namespace gpuexp::plan {
 
@@ -44,7 +44,7 @@ class Plan {
   // These are the same at every call, and throw InputError where an expression fails at that point.
   // A family with heats stands here as its first member.
   Point point(std::size_t index) const;
-  std::shared_ptr<const Lineup> lineup(std::size_t index) const;
+  std::shared_ptr<const Roster> roster(std::size_t index) const;
   // Of those members, and the baseline to check them by.
   Point heat(std::size_t index, std::vector<Member> members) const;
   // Of those, and all who are certain.

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <iterator>
 
+#include "core_types/to_string.h"
 #include "support/text.h"
-#include "values/spelling.h"
 
 namespace gpuexp::plan {
 
@@ -51,7 +51,7 @@ void for_variants(const Plan& plan, std::size_t index, const Point& point,
   };
   for (const Variant& variant : point.variants) visit(variant);
   if (!point.has_heats) return;
-  for (const Space& space : plan.lineup(index)->spaces) {
+  for (const SearchSpace& space : plan.roster(index)->spaces) {
     for (std::size_t k = 0; k < space.listed.size() && !space.is_searched(); k += at_once) {
       const std::size_t count = std::min(at_once, space.listed.size() - k);
       const Point heat = plan.heat(index, space.members(std::span(space.listed).subspan(k, count)));
@@ -62,7 +62,7 @@ void for_variants(const Plan& plan, std::size_t index, const Point& point,
   }
 }
 
-std::string describe_heats(const Space& space) {
+std::string describe_heats(const SearchSpace& space) {
   std::vector<std::string> limits;
   if (space.most_members) limits.push_back(counted(*space.most_members, "member"));
   if (space.most_seconds) limits.push_back(fmt::format("{} s", *space.most_seconds));
@@ -95,7 +95,8 @@ void print_point(const Plan& plan, std::size_t index, const Point& point,
   });
   for (const Point& check : point.checks) line("check", "also at " + to_string(check.params));
   if (point.has_heats) {
-    for (const Space& space : plan.lineup(index)->spaces) line("heats", describe_heats(space));
+    for (const SearchSpace& space : plan.roster(index)->spaces)
+      line("heats", describe_heats(space));
   }
   write("\n");
 }
@@ -115,7 +116,7 @@ std::string summarise(const Plan& plan) {
     });
     if (can_run) most_bytes = std::max(most_bytes, memory_needed_bytes(point));
     if (!point.has_heats) continue;
-    for (const Space& space : plan.lineup(k)->spaces)
+    for (const SearchSpace& space : plan.roster(k)->spaces)
       rows +=
           static_cast<std::size_t>(std::min<double>(space.most_members.value_or(1), space.size)) -
           1;

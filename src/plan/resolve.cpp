@@ -112,14 +112,14 @@ Variant twin_at(const Revision& revision, Variant variant) {
   return variant;
 }
 
-std::vector<Claim> resolve_claims(const Context& context, const Lineup& lineup) {
-  const auto exists = [&](const std::string& name) { return lineup.claimed.contains(name); };
+std::vector<Claim> resolve_claims(const Context& context, const Roster& roster) {
+  const auto exists = [&](const std::string& name) { return roster.claimed.contains(name); };
   const auto holds = [&](const Expression& condition) { return context.holds(condition); };
   std::vector<Claim> claims;
   int index = 0;
   for (const config::Claim* given : context.outline.claims) {
     Claim claim{index++, given->says, given->variant.text, given->is,
-                given->than ? given->than->text : lineup.baseline};
+                given->than ? given->than->text : roster.baseline};
     if (!std::ranges::all_of(given->where, holds) || !exists(claim.variant) || !exists(claim.than))
       continue;
     if (given->by) claim.by = context.real(*given->by, "`by`, a factor such as 1.1 for 10%,", 1);
@@ -181,7 +181,7 @@ struct Setting {
     std::size_t looked_at = 0;
     walk_members(*member.family, context.scope, [&](const Member& other) {
       if (other.name == member.name) found = other;
-      return !found && ++looked_at < 8 * most_in_one_race;
+      return !found && ++looked_at < 8 * max_unscreened_members;
     });
     return found;
   }
@@ -213,12 +213,12 @@ Point resolve_check(Setting check, const Point& main, std::span<const Member> me
 
 }  // namespace
 
-Point resolve(const Outline& outline, std::size_t index, const Lineup& lineup,
+Point resolve(const Outline& outline, std::size_t index, const Roster& roster,
               std::span<const Member> members, const Options& options, const DeviceInfo& device) {
   Setting main(outline, index, {}, options, device);
   Point& point = main.point;
-  point.baseline = lineup.baseline;
-  point.claims = resolve_claims(main.context, lineup);
+  point.baseline = roster.baseline;
+  point.claims = resolve_claims(main.context, roster);
   for (const Member& member : members) main.add(member, options);
   if (!apply_limits(point, device)) return std::move(point);
   try_programs(point);

@@ -6,8 +6,8 @@
 #include <set>
 
 #include "config/params.h"
+#include "core_types/to_string.h"
 #include "plan/range.h"
-#include "values/spelling.h"
 
 namespace gpuexp::plan {
 namespace {

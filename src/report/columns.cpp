@@ -5,11 +5,11 @@
 #include <cmath>
 #include <set>
 
+#include "core_types/to_string.h"
 #include "report/axes.h"
 #include "report/numbers.h"
 #include "report/phrases.h"
 #include "results/heats.h"
-#include "values/spelling.h"
 
 namespace gpuexp::report {
 namespace {

@@ -7,11 +7,11 @@
 #include <map>
 #include <set>
 
+#include "core_types/to_string.h"
 #include "report/columns.h"
 #include "report/notes.h"
 #include "results/heats.h"
 #include "support/text.h"
-#include "values/spelling.h"
 
 namespace gpuexp::report {
 namespace {
@@ -104,8 +104,9 @@ std::string csv(const results::Results& results, CsvStyle style) {
     const std::vector<Notes> row_notes = notes(point, judgement);
     const auto write = [&](const results::Row& of, const results::RowJudgement& judged,
                            const Notes& said) {
-      JudgedRow row{point, of, judged,
-                    header.device.traits.times_count ? header.device.name : header.device.backend};
+      JudgedRow row{
+          point, of, judged,
+          header.device.traits.reports_gpu_time ? header.device.name : header.device.backend};
       for (const Note& note : said) {
         row.note += (row.note.empty() ? "" : " | ") + replace_all(note.text, "\n", " ");
       }

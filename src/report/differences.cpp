@@ -4,9 +4,9 @@
 
 #include <array>
 
+#include "core_types/counters.h"
 #include "results/instructions.h"
 #include "support/text.h"
-#include "values/counters.h"
 
 namespace gpuexp::report {
 namespace {

@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core_types/counters.h"
 #include "report/differences.h"
 #include "report/numbers.h"
 #include "report/phrases.h"
 #include "results/launches.h"
 #include "support/text.h"
-#include "values/counters.h"
 
 namespace gpuexp::report {
 namespace {

@@ -6,10 +6,10 @@
 #include <set>
 #include <unordered_map>
 
+#include "core_types/to_string.h"
 #include "report/numbers.h"
 #include "report/waste.h"
 #include "support/text.h"
-#include "values/spelling.h"
 
 namespace gpuexp::report {
 namespace {

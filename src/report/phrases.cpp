@@ -4,9 +4,9 @@
 
 #include <map>
 
+#include "core_types/counters.h"
 #include "report/numbers.h"
 #include "support/text.h"
-#include "values/counters.h"
 
 namespace gpuexp::report {
 namespace {
@@ -55,7 +55,7 @@ std::string_view verdict_word(const results::RowJudgement& row) {
 }
 
 std::string device_title(const DeviceInfo& device) {
-  return !device.traits.times_count ? "CPU" : device.name;
+  return !device.traits.reports_gpu_time ? "CPU" : device.name;
 }
 
 std::string listed(std::vector<std::string> names, std::size_t most) {

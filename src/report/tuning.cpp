@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <map>
 
+#include "core_types/to_string.h"
 #include "report/numbers.h"
 #include "report/phrases.h"
 #include "results/heats.h"
-#include "values/spelling.h"
 
 namespace gpuexp::report {
 namespace {

@@ -5,11 +5,11 @@
 #include <map>
 #include <unordered_set>
 
+#include "core_types/to_string.h"
 #include "report/axes.h"
 #include "report/numbers.h"
 #include "report/phrases.h"
 #include "support/text.h"
-#include "values/spelling.h"
 
 namespace gpuexp::report {
 namespace {

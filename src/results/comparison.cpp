@@ -6,10 +6,10 @@
 #include <set>
 #include <unordered_map>
 
+#include "core_types/to_string.h"
 #include "results/heats.h"
 #include "results/outcome.h"
 #include "support/text.h"
-#include "values/spelling.h"
 
 namespace gpuexp::results {
 namespace {
@@ -68,7 +68,7 @@ std::string judge_match(Match& match, const Comparison& runs) {
   if (after.row == nullptr) return "only in the old run";
   if (before.row == nullptr) return "only in the new run";
   if (before.row->status == Status::skipped && after.row->status == Status::skipped) return {};
-  if (!runs.times_count) return "no verdict from CPU times";
+  if (!runs.reports_gpu_time) return "no verdict from CPU times";
   if (!is_timed(*before.row) || !is_timed(*after.row)) return "not timed in both runs";
   if (before.point->direct.empty() != after.point->direct.empty())
     return "timed directly in only one run";
@@ -98,9 +98,9 @@ std::string judge_match(Match& match, const Comparison& runs) {
 }  // namespace
 
 Comparison compare(const Results& old_run, const Results& new_run) {
-  Comparison comparison{
-      old_run, new_run,
-      old_run.header.device.traits.times_count && new_run.header.device.traits.times_count};
+  Comparison comparison{old_run, new_run,
+                        old_run.header.device.traits.reports_gpu_time &&
+                            new_run.header.device.traits.reports_gpu_time};
   auto& experiments = comparison.experiments;
   FailureList failed;
   std::unordered_map<std::string_view, std::size_t> places;

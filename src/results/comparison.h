@@ -25,7 +25,7 @@ struct Match {
 struct Comparison {
   const Results& old_run;
   const Results& new_run;
-  bool times_count = false;
+  bool reports_gpu_time = false;
   std::vector<std::vector<Match>> experiments;  // the new run's order, then what only the old has
   std::vector<std::string> strict_failures;  // what is slower, unclear or missing, a line per kind
 };

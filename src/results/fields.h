@@ -1,9 +1,9 @@
 // The keys of a results file. Files in the wild use every one: add keys, but never rename one.
 #pragma once
 
+#include "core_types/to_string.h"
 #include "results/results.h"
 #include "support/codec.h"
-#include "values/spelling.h"
 
 namespace gpuexp::codec {
 
@@ -137,8 +137,8 @@ void fields(auto& key, results::Point& point) {
   key("heat", point.heats, if_set);
 }
 
-void fields(auto& key, Traits& traits) {
-  key("times_count", traits.times_count);
+void fields(auto& key, DeviceTraits& traits) {
+  key("times_count", traits.reports_gpu_time);
   key("runs_host_code", traits.runs_host_code);
   key("wants_smoke_sizes", traits.wants_smoke_sizes);
 }
@@ -194,7 +194,7 @@ void fields(auto& key, results::Header& header) {
   TimedDevice device{header.device, header.timer};
   key("format", header.format, always);
   key("device", device, always);
-  key("for_want_of_gpu", header.for_want_of_gpu, if_set);
+  key("for_want_of_gpu", header.fell_back_to_cpu, if_set);
   key("version", header.version);
   key("compiler", header.compiler);
   key("command", header.command);

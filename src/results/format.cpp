@@ -49,7 +49,7 @@ Header parse_header(std::string_view line) {
   decode(json, header);
   if (!json["device"].contains("traits")) {  // its writer had two backends
     header.device.traits =
-        header.device.backend == "cpu" ? Traits{.wants_smoke_sizes = true} : h100().traits;
+        header.device.backend == "cpu" ? DeviceTraits{.wants_smoke_sizes = true} : h100().traits;
   }
   expect(header.shard.index < header.shard.count, "a shard's index under its count");
   expect(header.timer.tick_ns >= 0, "a \"tick_ns\" of at least 0");

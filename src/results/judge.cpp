@@ -6,8 +6,8 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "core_types/to_string.h"
 #include "results/instructions.h"
-#include "values/spelling.h"
 
 namespace gpuexp::results {
 namespace {
@@ -268,7 +268,7 @@ Judgement judge(const Point& point, const DeviceInfo& device, const Timer& timer
   for (std::size_t i = 0; i < point.rows.size(); ++i) {
     judgement.rows[i].time_ns = time_of(point, point.rows[i], timer);
   }
-  if (!device.traits.times_count) return judgement;
+  if (!device.traits.reports_gpu_time) return judgement;
 
   const std::vector<Index> baselines = baselines_of(point);
   const Index fastest = judgement.fastest = fastest_of(point, can_be_best);
@@ -304,7 +304,7 @@ RowJudgement judge_heat_row(const Point& point, const Row& row, const DeviceInfo
                             const Timer& timer) {
   constexpr double drift_between_heats = 0.05;
   RowJudgement judged{.time_ns = time_of(point, row, timer)};
-  if (!judged.time_ns || !device.traits.times_count) return judged;
+  if (!judged.time_ns || !device.traits.reports_gpu_time) return judged;
   judged.ranked = true;
   judged.rates = rates_of(point, row, judged.time_ns->median.value, device);
   const auto baseline = std::ranges::find(point.rows, point.baseline, &Row::name);

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <set>
 
+#include "core_types/to_string.h"
 #include "results/findings.h"
 #include "results/heats.h"
 #include "support/text.h"
-#include "values/spelling.h"
 
 namespace gpuexp::results {
 namespace {
@@ -79,7 +79,7 @@ Reasons check_rows(const Results& results, bool whole_plan) {
   Reasons reasons = failed.lines();
   if (std::ranges::none_of(ran, [](const auto& entry) { return entry.second; })) {
     reasons.emplace_back("nothing ran; the table says why a row was skipped");
-  } else if (results.header.device.traits.times_count) {
+  } else if (results.header.device.traits.reports_gpu_time) {
     for (const auto& [name, any] : ran) {
       if (!any) reasons.push_back(fmt::format("nothing of {} ran; the table says why", name));
     }
@@ -202,7 +202,7 @@ std::vector<std::string> failures(const Results& results, bool strict, Scope sco
       reasons.emplace_back("--strict: a final race has yet to be run");
     if (const auto warning = warning_about_references(results))
       reasons.push_back("--strict: " + *warning);
-    if (header.for_want_of_gpu) add(check_none_skipped(results));
+    if (header.fell_back_to_cpu) add(check_none_skipped(results));
     add(header.revision.empty() ? check_claims(results, part_of_plan)
                                 : check_against_revision(results));
   }

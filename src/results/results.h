@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "core_types/code_facts.h"
+#include "core_types/device_info.h"
+#include "core_types/experiment_types.h"
 #include "results/inspection.h"
-#include "values/code_facts.h"
-#include "values/device_info.h"
-#include "values/terms.h"
 
 namespace gpuexp::results {
 
@@ -106,7 +106,7 @@ struct Shard {
 struct Header {
   DeviceInfo device;
   Timer timer;
-  bool for_want_of_gpu = false;  // the device was not asked for, but `auto` found no other
+  bool fell_back_to_cpu = false;  // the device was not asked for, but `auto` found no other
   std::string version;
   std::string compiler;
   std::vector<std::string> command;

@@ -11,10 +11,10 @@
 #include <unordered_map>
 #include <utility>
 
+#include "core_types/to_string.h"
 #include "results/file.h"
 #include "results/judge.h"
 #include "support/error.h"
-#include "values/spelling.h"
 
 namespace gpuexp::results {
 namespace {

@@ -8,10 +8,10 @@
 #include <variant>
 #include <vector>
 
+#include "core_types/experiment_types.h"
 #include "expr/program.h"
 #include "support/error.h"
 #include "support/files.h"
-#include "values/terms.h"
 
 namespace gpuexp {
 

@@ -46,9 +46,9 @@ GPUEXP_MEMBERS(Location, module, in_library, symbol, offset)
 GPUEXP_MEMBERS(Variable, location, name, type, size_bytes)
 GPUEXP_MEMBERS(Tensor, name, buffer, type, shape)
 GPUEXP_MEMBERS(Python, buffers, params, returns, at, converts, limit_s)
-GPUEXP_MEMBERS(Hole, argument, at_byte, buffer, offset_bytes, widened, handle)
+GPUEXP_MEMBERS(PointerPatch, argument, at_byte, buffer, offset_bytes, widened, handle)
 GPUEXP_MEMBERS(Table, argument, at_byte, bytes)
-GPUEXP_MEMBERS(Call, kind, function, built_from, location, launch, arguments, tables, holes,
+GPUEXP_MEMBERS(Call, kind, function, built_from, location, launch, arguments, tables, patches,
                code_bytes, variables, unset, python)
 GPUEXP_MEMBERS(Failure, status, reason, kind)
 GPUEXP_MEMBERS(Site, kind, number, file, line, instructions, opcode)

@@ -12,7 +12,7 @@
 #include <string>
 #include <vector>
 
-#include "values/terms.h"
+#include "core_types/experiment_types.h"
 
 namespace gpuexp::recording {
 

@@ -31,7 +31,7 @@ struct Variable {
 };
 
 // Where an address belongs among a call's arguments.
-struct Hole {
+struct PointerPatch {
   std::size_t argument = 0;  // after the last, the count goes on through the tables
   std::size_t at_byte = 0;
   std::size_t buffer = 0;
@@ -55,7 +55,7 @@ struct Call {
   Launch launch;                       // of a kernel
   std::vector<std::string> arguments;  // the bytes of each parameter
   std::vector<Table> tables;
-  std::vector<Hole> holes;
+  std::vector<PointerPatch> patches;
   std::int64_t code_bytes = 0;      // of a kernel
   std::vector<Variable> variables;  // of its module
   std::vector<std::string> unset;   // its constants that are zeros, and not among the symbols

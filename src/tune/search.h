@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "values/terms.h"
+#include "core_types/experiment_types.h"
 
 namespace gpuexp::tune {
 

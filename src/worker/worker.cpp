@@ -9,7 +9,7 @@
 #include <cstdio>
 #include <set>
 
-#include "measure/once.h"
+#include "measure/profiled_run.h"
 #include "measure/trial.h"
 #include "worker/channel.h"
 
@@ -22,7 +22,7 @@ std::string name_of_place(const DeviceInfo& device, int number) {
   std::array<char, 256> host{};
   gethostname(host.data(), host.size() - 1);
   return fmt::format("{}:{}", host.data(),
-                     device.traits.times_count ? std::to_string(number) : device.name);
+                     device.traits.reports_gpu_time ? std::to_string(number) : device.name);
 }
 
 // Counts nothing, so that a bad name or a refusal shows before any point is measured.

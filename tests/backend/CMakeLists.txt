@@ -1,5 +1,5 @@
 # `char` is unsigned on aarch64.
-gpuexp_test(unsigned_char unsigned_char_test.cpp "${PROJECT_SOURCE_DIR}/src/values/element_type.cpp"
+gpuexp_test(unsigned_char unsigned_char_test.cpp "${PROJECT_SOURCE_DIR}/src/core_types/element_type.cpp"
             USES support)
 target_compile_options(unsigned_char_test PRIVATE -funsigned-char)
 

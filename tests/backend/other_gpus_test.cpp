@@ -1,10 +1,10 @@
 // What CUDA's own libraries can tell of GPUs that are not there.
 #include <gtest/gtest.h>
 
-#include "backend/cuda/counters.h"
-#include "backend/cuda/limiter.h"
+#include "backend/cuda/device/counters.h"
+#include "backend/cuda/device/limiter.h"
 #include "backend/device.h"
-#include "values/counters.h"
+#include "core_types/counters.h"
 
 namespace gpuexp::backend::cuda {
 namespace {

@@ -1,12 +1,12 @@
-#include "backend/cuda/ptx.h"
+#include "backend/cuda/code/ptx.h"
 
 #include <gtest/gtest.h>
 
 #include <random>
 
-#include "../../runtime/gpuexp/inspection.h"
-#include "backend/cuda/accesses.h"
-#include "backend/cuda/instrument.h"
+#include "backend/cuda/code/accesses.h"
+#include "backend/cuda/code/instrument.h"
+#include "runtime/gpuexp/inspection.h"
 
 namespace gpuexp::backend::cuda {
 namespace {

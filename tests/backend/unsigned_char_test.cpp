@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "values/element_type.h"
+#include "core_types/element_type.h"
 
 namespace gpuexp {
 namespace {

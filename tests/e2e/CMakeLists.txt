@@ -5,10 +5,9 @@ if(NOT PYTEST)
   return()
 endif()
 
-file(GLOB files CONFIGURE_DEPENDS test_*.py)
+file(GLOB_RECURSE files CONFIGURE_DEPENDS test_*.py)
 foreach(file ${files})
-  get_filename_component(name "${file}" NAME_WE)
-  string(REPLACE "test_" "e2e_" name "${name}")
+  string(REGEX REPLACE ".*/([^/]+)/test_([^/]+)[.]py" "e2e_\\1_\\2" name "${file}")
   add_test(NAME ${name} COMMAND "${PYTEST}" -q --color=no "${file}"
            WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
   set_tests_properties(${name} PROPERTIES

@@ -4,9 +4,9 @@
 #include <random>
 
 #include "config/refusal.h"
+#include "core_types/to_string.h"
 #include "expr/compile.h"
 #include "expr/names.h"
-#include "values/spelling.h"
 
 namespace gpuexp::expr {
 namespace {

@@ -57,7 +57,7 @@ void read_input(std::string_view bytes) {
   const auto experiments = config::load_text(std::string(bytes), folder.path() / "e.yaml");
   if (!std::ranges::all_of(experiments, is_small)) return;
   DeviceInfo device = h100();
-  for (const Traits traits : {device.traits, {.wants_smoke_sizes = true}}) {
+  for (const DeviceTraits traits : {device.traits, {.wants_smoke_sizes = true}}) {
     device.traits = traits;
     const plan::Plan plan = plan::make_plan(experiments, options, device);
     for (std::size_t k = 0; k < plan.size(); k += 1 + plan.size() / 3) plan.point(k);

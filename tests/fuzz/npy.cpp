@@ -1,8 +1,8 @@
 // Reads the start of a data file, and requires what a header describes to be possible.
 #include <cstdlib>
 
-#include "plan/array_headers.h"
-#include "plan/other_formats.h"
+#include "plan/data_files/array_headers.h"
+#include "plan/data_files/other_formats.h"
 #include "target.h"
 
 using namespace gpuexp;

@@ -1,8 +1,8 @@
 // Reads PTX and instruments it. Statements must keep their order, and sites their numbers.
 #include <cstdlib>
 
-#include "backend/cuda/instrument.h"
-#include "backend/cuda/ptx.h"
+#include "backend/cuda/code/instrument.h"
+#include "backend/cuda/code/ptx.h"
 #include "target.h"
 
 using namespace gpuexp;

@@ -24,7 +24,7 @@ class Measuring : public testing::Test {
   void add_kernel(const std::string& name, std::function<double(int*)> kernel) {
     device.kernels[name] = std::move(kernel);
     task.record.rows.push_back({.name = name, .family = name});
-    task.variants.push_back({.steps = {{{.function = name, .holes = {{}}}}}, .rules = {{}}});
+    task.variants.push_back({.steps = {{{.function = name, .patches = {{}}}}}, .rules = {{}}});
   }
 
   results::Point measure(const Failures& failures = {}) {

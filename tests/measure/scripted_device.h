@@ -37,17 +37,17 @@ class ScriptedDevice : public backend::Device {
   void* address_of(const Variable& /*variable*/) override { return nullptr; }
   std::vector<double> collect_ns() override { return std::exchange(times_ns_, {}); }
 
-  std::unique_ptr<backend::Enqueuer> load(const Call& call,
-                                          std::span<void* const> buffers) override {
-    return std::make_unique<Action<backend::Enqueuer>>([this, &call, out = buffers.front()] {
+  std::unique_ptr<backend::LoadedCall> load(const Call& call,
+                                            std::span<void* const> buffers) override {
+    return std::make_unique<Action<backend::LoadedCall>>([this, &call, out = buffers.front()] {
       log.push_back(call.function);
       clock_ns_ += kernels.at(call.function)(static_cast<int*>(out));
     });
   }
 
-  std::unique_ptr<backend::Bracket> record(const backend::Enqueue& work,
-                                           const backend::Enqueue& lead) override {
-    return std::make_unique<Action<backend::Bracket>>([this, work, lead] {
+  std::unique_ptr<backend::TimedGraph> record(const backend::Enqueue& work,
+                                              const backend::Enqueue& lead) override {
+    return std::make_unique<Action<backend::TimedGraph>>([this, work, lead] {
       if (lead) lead();
       clock_ns_ = empty_bracket_ns;
       work ? work() : log.push_back("");

@@ -6,10 +6,10 @@
 
 #include "config/load.h"
 #include "config/refusal.h"
+#include "core_types/to_string.h"
 #include "plan/plan.h"
 #include "support/files.h"
 #include "support/text.h"
-#include "values/spelling.h"
 
 namespace gpuexp::plan {
 

@@ -2,11 +2,11 @@
 
 #include <gtest/gtest.h>
 
+#include "core_types/counters.h"
 #include "fixtures/runs.h"
 #include "report/formats.h"
 #include "report/notes.h"
 #include "support/text.h"
-#include "values/counters.h"
 
 namespace gpuexp::report {
 namespace {

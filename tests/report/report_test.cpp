@@ -1,10 +1,10 @@
 #include <gtest/gtest.h>
 
+#include "core_types/counters.h"
 #include "fixtures/runs.h"
 #include "report/formats.h"
 #include "report/numbers.h"
 #include "support/text.h"
-#include "values/counters.h"
 
 namespace gpuexp::report {
 namespace {

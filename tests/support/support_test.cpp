@@ -1,11 +1,11 @@
 #include <gtest/gtest.h>
 
+#include "core_types/element_type.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/hash.h"
 #include "support/process.h"
 #include "support/text.h"
-#include "values/element_type.h"
 
 namespace gpuexp {
 namespace {

@@ -59,7 +59,7 @@ def test_it_catches_what_the_systems_cpp_library_throws(prefix):
 
 def test_it_has_the_cuda_device_of_the_oldest_toolkit(prefix):
     """These tests give it mock drivers."""
-    tests = [ROOT / "tests/e2e/test_machines.py", "-k", "misfit or peak"]
+    tests = [ROOT / "tests/e2e/running/test_machines.py", "-k", "misfit or peak"]
     program = {"GPUEXP": str(prefix / "bin/gpuexp")}
     assert "CPU device only" not in run(program["GPUEXP"], "devices").stdout
     if "nvcc 1" in run(program["GPUEXP"], "devices").stdout:

@@ -11,7 +11,7 @@
 namespace gpuexp::backend::cpu {
 namespace {
 
-struct Kernel final : Enqueuer {
+struct Kernel final : LoadedCall {
   Kernel(GridRunner& on, const Call& of, std::span<void* const> buffers)
       : runner(on), call(of), arguments(of, buffers) {}
   void enqueue() override { runner.run(call, arguments.pointers()); }
@@ -21,7 +21,7 @@ struct Kernel final : Enqueuer {
   Arguments arguments;
 };
 
-struct TimedWork final : Bracket {
+struct TimedWork final : TimedGraph {
   TimedWork(Enqueue timed, Enqueue untimed, std::vector<double>& log)
       : work(std::move(timed)), lead(std::move(untimed)), times_ns(log) {}
   void enqueue() override {
@@ -53,17 +53,17 @@ class CpuDevice final : public Device {
     return tallies;
   }
 
-  void unsettle(int check) override { runner_.reversed = check % 2 == 1; }
+  void perturb_state(int check) override { runner_.reversed = check % 2 == 1; }
 
   void* address_of(const Variable& variable) override { return address_in_library(variable); }
 
-  std::unique_ptr<Enqueuer> load(const Call& call, std::span<void* const> buffers) override {
+  std::unique_ptr<LoadedCall> load(const Call& call, std::span<void* const> buffers) override {
     if (call.python) return python::load(call, buffers);
     if (call.launch.cooperative) throw Unsupported("needs a GPU: a cooperative launch");
     return std::make_unique<Kernel>(runner_, call, buffers);
   }
 
-  std::unique_ptr<Bracket> record(const Enqueue& work, const Enqueue& lead) override {
+  std::unique_ptr<TimedGraph> record(const Enqueue& work, const Enqueue& lead) override {
     return std::make_unique<TimedWork>(work, lead, times_ns_);
   }
 

@@ -6,9 +6,9 @@
 #include <span>
 #include <vector>
 
-#include "../../../runtime/cpu/link.h"
 #include "backend/cpu/fiber.h"
 #include "backend/device.h"
+#include "runtime/cpu/link.h"
 
 namespace gpuexp::backend::cpu {
 

@@ -6,7 +6,7 @@
 
 #include "backend/cpu/headers.h"
 #include "backend/cpu/rewrite.h"
-#include "backend/cuda/nvcc.h"
+#include "backend/cuda/toolchain/nvcc.h"
 #include "backend/entries.h"
 #include "support/error.h"
 #include "support/files.h"

@@ -1,19 +1,19 @@
-target_sources(gpuexp_backend PRIVATE accesses.cpp backend.cpp cubin.cpp fit.cpp instructions.cpp
-               instrument.cpp instrumented_build.cpp library_toolchain.cpp listing.cpp nvcc.cpp
-               opcodes.cpp peaks.cpp programs.cpp ptx.cpp)
+file(GLOB without_cuda_headers CONFIGURE_DEPENDS code/*.cpp toolchain/*.cpp)
+target_sources(gpuexp_backend PRIVATE backend.cpp discovery/compatibility.cpp discovery/peaks.cpp
+               ${without_cuda_headers})
 if(NOT GPUEXP_HAS_CUDA)
-  target_sources(gpuexp_backend PRIVATE absent.cpp)
+  target_sources(gpuexp_backend PRIVATE discovery/without_toolkit.cpp)
   return()
 endif()
 
 # Only these files include CUDA's headers.
-add_library(gpuexp_cuda OBJECT arguments.cpp bracket.cpp counters.cpp device.cpp gpus.cpp kernels.cu
-            host_code.cpp launches.cpp loader.cpp side_streams.cpp runtime.cpp)
+file(GLOB with_cuda_headers CONFIGURE_DEPENDS device/*.cpp host_calls/*.cpp)
+add_library(gpuexp_cuda OBJECT device/kernels.cu discovery/gpus.cpp ${with_cuda_headers})
 target_compile_options(gpuexp_cuda PRIVATE
     "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;--threads=0;${GPUEXP_GENCODES}>")
-list(JOIN GPUEXP_ARCHITECTURES , architectures)
-set_source_files_properties(gpus.cpp PROPERTIES
-                            COMPILE_DEFINITIONS GPUEXP_ARCHITECTURES="${architectures}")
+list(JOIN GPUEXP_ARCHITECTURES $<COMMA> architectures)
+target_compile_definitions(gpuexp_cuda PRIVATE
+                           "$<$<COMPILE_LANGUAGE:CXX>:GPUEXP_ARCHITECTURES=\"${architectures}\">")
 set_target_properties(gpuexp_cuda PROPERTIES CUDA_RUNTIME_LIBRARY None)
 target_link_libraries(gpuexp_cuda PRIVATE gpuexp_settings CUDA::toolkit)
 find_path(CUPTI_INCLUDE_DIR cupti_range_profiler.h HINTS ${CUDAToolkit_INCLUDE_DIRS}

@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "backend/cuda/fit.h"
-#include "backend/cuda/gpus.h"
-#include "backend/cuda/listing.h"
-#include "backend/cuda/nvcc.h"
-#include "backend/cuda/programs.h"
+#include "backend/cuda/code/listing.h"
+#include "backend/cuda/discovery/compatibility.h"
+#include "backend/cuda/discovery/gpus.h"
+#include "backend/cuda/toolchain/nvcc.h"
+#include "backend/cuda/toolchain/programs.h"
 #include "support/text.h"
 
 namespace gpuexp::backend {

@@ -32,7 +32,7 @@ Json describe_tensors(std::span<const Tensor> tensors, std::span<void* const> bu
   return all;
 }
 
-class Expression final : public Enqueuer {
+class Expression final : public LoadedCall {
  public:
   Expression(const Call& call, std::span<void* const> buffers, IsCapturing is_capturing)
       : python_(*call.python), is_capturing_(is_capturing) {
@@ -103,8 +103,8 @@ class Expression final : public Enqueuer {
 
 void attach(Interpreter interpreter) { session.interpreter = interpreter; }
 
-std::unique_ptr<Enqueuer> load(const Call& call, std::span<void* const> buffers,
-                               IsCapturing is_capturing) {
+std::unique_ptr<LoadedCall> load(const Call& call, std::span<void* const> buffers,
+                                 IsCapturing is_capturing) {
   return std::make_unique<Expression>(call, buffers, is_capturing);
 }
 

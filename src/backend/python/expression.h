@@ -15,8 +15,8 @@ void attach(Interpreter interpreter);
 // Says whether the device is being captured, and throws Crash if it is spoilt. None for the CPU.
 using IsCapturing = bool (*)();
 
-std::unique_ptr<Enqueuer> load(const Call& call, std::span<void* const> buffers,
-                               IsCapturing is_capturing = nullptr);
+std::unique_ptr<LoadedCall> load(const Call& call, std::span<void* const> buffers,
+                                 IsCapturing is_capturing = nullptr);
 
 // The GPU memory that expressions use besides the buffers.
 const std::vector<Bytes>& allocations();

@@ -52,7 +52,7 @@ const Installation& installation() {
   return only;
 }
 
-std::string why_unusable(const Traits& device) {
+std::string why_unusable(const DeviceTraits& device) {
   const Installation& python = installation();
   std::string problem = python.problem;
   if (problem.empty() && device.runs_host_code && !python.has_cuda)

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "core_types/device_info.h"
 #include "task/data.h"
-#include "values/device_info.h"
 
 namespace gpuexp::backend::python {
 
@@ -19,7 +19,7 @@ struct Installation {
 const Installation& installation();
 
 // Why PyTorch cannot work on that device, if so.
-std::string why_unusable(const Traits& device);
+std::string why_unusable(const DeviceTraits& device);
 
 // What starts a worker inside the interpreter.
 std::vector<std::string> worker_command();

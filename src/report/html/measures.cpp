@@ -23,7 +23,7 @@ bool any_row(const Findings& findings, Test test) {
 }
 
 Measure time_measure(const DeviceInfo& device) {
-  const bool cpu = !device.traits.times_count;
+  const bool cpu = !device.traits.reports_gpu_time;
   return {
       "time",
       {cpu ? "CPU time" : "time", cpu ? cpu_caveat : "Medians and 99% intervals.", Unit::time_ns},

@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "core_types/to_string.h"
 #include "report/evidence.h"
 #include "report/html/plots.h"
 #include "report/html/source.h"
@@ -17,7 +18,6 @@
 #include "report/tuning.h"
 #include "results/outcome.h"
 #include "support/text.h"
-#include "values/spelling.h"
 
 namespace gpuexp::report {
 namespace {
@@ -222,7 +222,7 @@ std::string machine(const results::Results& results) {
     if (!text.empty()) items += fill("<dt>{}</dt><dd>{}</dd>\n", term, text);
   };
   add("device", device_title(device));
-  if (device.traits.times_count) {
+  if (device.traits.reports_gpu_time) {
     std::set<std::string> gpus;
     for (const results::Point& point : results.points) gpus.insert(point.gpu);
     add("architecture", fmt::format("{}, {} SMs", device.arch, device.sm_count));
@@ -263,7 +263,7 @@ std::string html(const results::Results& results) {
                      page_style +
                      fill("</style></head><body>\n<h1>{}</h1><p class='soft'>{}</p>\n", title,
                           results.header.time.substr(0, results.header.time.find('T')));
-  if (!device.traits.times_count) page += card(escape(cpu_caveat), "alert");
+  if (!device.traits.reports_gpu_time) page += card(escape(cpu_caveat), "alert");
   if (const std::string missing = results::shortfall(results); !missing.empty()) {
     page += card(fill("These results are incomplete: {}.", missing), "alert");
   }

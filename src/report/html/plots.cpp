@@ -6,12 +6,12 @@
 #include <cctype>
 #include <map>
 
+#include "core_types/to_string.h"
 #include "report/html/measures.h"
 #include "report/html/svg.h"
 #include "report/numbers.h"
 #include "report/phrases.h"
 #include "support/hash.h"
-#include "values/spelling.h"
 
 namespace gpuexp::report {
 namespace {
@@ -105,7 +105,7 @@ class Plotter {
 
   // Each variant's samples around its own median, since spreads are tiny beside differences.
   std::string samples(const JudgedPoint& at, bool full_width) const {
-    const bool cpu = !device_.traits.times_count;
+    const bool cpu = !device_.traits.reports_gpu_time;
     RowChart chart{.frame = framed({cpu ? "CPU samples" : "samples",
                                     cpu ? cpu_caveat
                                         : "Each run against its variant's median; earlier rounds "
@@ -251,7 +251,7 @@ std::vector<Plot> plots(const results::Findings& findings, const Axes& axes,
     add(measure.name, axes.along.empty() ? plotter.rows(measure, shown) : plotter.curves(measure));
   }
 
-  if (device.traits.times_count && Plotter::ranked(shown).size() > most_bars) {
+  if (device.traits.reports_gpu_time && Plotter::ranked(shown).size() > most_bars) {
     add("ranking", plotter.ranking(measures.front(), shown));
   }
   const bool alone_on_its_line = axes.series.size() > 1 || drawn.size() % 2 == 0;

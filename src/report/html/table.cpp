@@ -63,7 +63,7 @@ std::string html_table(const results::Findings& findings, const Axes& axes,
   std::erase_if(columns, [&](const Column& column) {
     return column.group == param && std::ranges::count(axes.names, column.key) == 0;
   });
-  if (!device.traits.times_count)
+  if (!device.traits.reports_gpu_time)
     std::ranges::find(columns, time, &Column::group)->title = "CPU time";
   Grid grid = grid_of(columns, rows);
   std::size_t noted = 0;

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "core_types/to_string.h"
 #include "report/axes.h"
 #include "report/columns.h"
 #include "report/numbers.h"
 #include "report/phrases.h"
 #include "results/outcome.h"
 #include "support/text.h"
-#include "values/spelling.h"
 
 namespace gpuexp::report {
 namespace {
@@ -109,7 +109,7 @@ void print_comparison(Printer& out, const results::Comparison& comparison) {
   for (const std::vector<Match>& matches : comparison.experiments) print_experiment(out, matches);
   out.gap();
   out.paragraph(
-      {comparison.times_count
+      {comparison.reports_gpu_time
            ? "The runs were not interleaved, so the intervals are unpaired and cannot allow "
              "for drift between them. To judge an edit, use `gpuexp run --against`."
            : "The runs were not interleaved. CPU times tell nothing of a GPU, so there are "

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core_types/to_string.h"
 #include "report/evidence.h"
 #include "report/notes.h"
 #include "report/numbers.h"
@@ -12,7 +13,6 @@
 #include "report/text/printer.h"
 #include "results/judge.h"
 #include "support/text.h"
-#include "values/spelling.h"
 
 namespace gpuexp::report {
 namespace {

@@ -7,12 +7,12 @@
 #include <numeric>
 #include <set>
 
+#include "core_types/to_string.h"
 #include "report/columns.h"
 #include "report/evidence.h"
 #include "report/notes.h"
 #include "report/numbers.h"
 #include "report/phrases.h"
-#include "values/spelling.h"
 
 namespace gpuexp::report {
 namespace {

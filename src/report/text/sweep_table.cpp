@@ -9,13 +9,13 @@
 #include <set>
 #include <unordered_map>
 
+#include "core_types/to_string.h"
 #include "report/columns.h"
 #include "report/evidence.h"
 #include "report/notes.h"
 #include "report/numbers.h"
 #include "report/phrases.h"
 #include "report/text/point_table.h"
-#include "values/spelling.h"
 
 namespace gpuexp::report {
 namespace {

@@ -4,13 +4,13 @@
 
 #include <set>
 
+#include "core_types/to_string.h"
 #include "report/phrases.h"
 #include "report/text/point_table.h"
 #include "report/text/sweep_table.h"
 #include "report/tuning.h"
 #include "results/outcome.h"
 #include "support/text.h"
-#include "values/spelling.h"
 
 namespace gpuexp::report {
 namespace {
@@ -19,7 +19,7 @@ using results::Findings;
 
 // "NVIDIA H100 80GB HBM3, cold L2, n = 2^24".
 std::string setting_of(const DeviceInfo& device, const Findings& findings, const Axes& axes) {
-  const bool on_cpu = !device.traits.times_count;
+  const bool on_cpu = !device.traits.reports_gpu_time;
   std::vector<std::string> parts{on_cpu ? "CPU times (they tell nothing of a GPU)" : device.name};
   std::set<Cache> caches;
   for (const results::JudgedPoint& judged : findings.points) {
@@ -97,7 +97,7 @@ void print_results(Printer& out, const results::Results& results) {
   if (const std::string lack = results::shortfall(results); !lack.empty()) {
     out.paragraph({"Incomplete: " + lack + ".", Style::warning});
   }
-  if (!device.traits.times_count) out.paragraph({cpu_caveat, Style::warning});
+  if (!device.traits.reports_gpu_time) out.paragraph({cpu_caveat, Style::warning});
 }
 
 }  // namespace gpuexp::report

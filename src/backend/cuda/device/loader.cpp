@@ -1,0 +1,118 @@
+#include "backend/cuda/device/loader.h"
+
+#include <fmt/core.h>
+
+#include "backend/cuda/device/arguments.h"
+#include "backend/cuda/device/launches.h"
+#include "backend/cuda/host_calls/host_code.h"
+#include "backend/library.h"
+#include "core_types/to_string.h"
+
+namespace gpuexp::backend::cuda {
+namespace {
+
+class Kernel final : public LoadedCall {
+ public:
+  // Gives it the shared memory and the cluster that it asks for.
+  Kernel(CUfunction kernel, const Call& call, std::span<void* const> buffers,
+         const DeviceInfo& info)
+      : what_{kernel, call.launch}, arguments_(call, buffers), info_(info) {
+    if (const int most = what_.attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+        what_.threads() > most) {
+      throw Unsupported(
+          fmt::format("a block of {} threads is over this kernel's limit of {}, set by its {} "
+                      "registers or its __launch_bounds__",
+                      what_.threads(), most, what_.attribute(CU_FUNC_ATTRIBUTE_NUM_REGS)));
+    }
+    if (what_.shared_bytes() > info_.max_shared_bytes_per_block) {
+      throw Unsupported(fmt::format(
+          "{} bytes of static and dynamic shared memory are over the device's limit of {}",
+          what_.shared_bytes(), info_.max_shared_bytes_per_block));
+    }
+    constexpr auto most_dynamic = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+    if (call.launch.shared_bytes > what_.attribute(most_dynamic)) {
+      check(DRIVER(cuFuncSetAttribute)(kernel, most_dynamic,
+                                       static_cast<int>(call.launch.shared_bytes)));
+    }
+    if (what_.blocks_per_sm() == 0)
+      throw Unsupported("not even one block of this launch fits an SM");
+    if (info.compute_capability() >= 90) set_cluster();
+    if (call.launch.cooperative) set_cooperative();
+  }
+
+  void enqueue() override {
+    if (launch_log != nullptr) launch_log->push_back(what_);
+    const CUlaunchConfig config = what_.configuration(attributes_);
+    check(DRIVER(cuLaunchKernelEx)(&config, what_.kernel, arguments_.pointers(), nullptr));
+  }
+
+  std::optional<Occupancy> occupancy() override { return what_.occupancy(info_); }
+
+ private:
+  void set_cluster() {
+    const auto& asked = what_.launch.cluster;
+    const auto fixed = what_.fixed_cluster();
+    if (!asked && !fixed) return;
+    const Dim3 cluster = fixed ? *fixed : *asked;
+    if (asked && asked != cluster) {
+      throw Unsupported(
+          fmt::format("its __cluster_dims__ are {}, so it cannot have a `cluster` of {}",
+                      to_string(cluster), to_string(*asked)));
+    }
+    if (const std::string rule = misfit_of_cluster(what_.launch.grid, cluster); !rule.empty())
+      throw Unsupported(rule + ", from its __cluster_dims__");
+    attributes_.push_back(cluster_attribute(cluster));
+    constexpr int portable_blocks = 8;
+    if (volume(cluster) > portable_blocks)
+      check(DRIVER(cuFuncSetAttribute)(what_.kernel,
+                                       CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1));
+    if (what_.resident_clusters(cluster) == 0) {
+      throw Unsupported(fmt::format(
+          "a cluster of {} such blocks is over this GPU's limit; every GPU with clusters takes {}",
+          volume(cluster), portable_blocks));
+    }
+  }
+
+  void set_cooperative() {
+    const std::int64_t blocks = volume(what_.launch.grid);
+    if (const int resident = what_.blocks_per_sm() * info_.sm_count; blocks > resident) {
+      throw Unsupported(
+          fmt::format("a cooperative grid of {} blocks is over the limit of {} that fit at once",
+                      blocks, resident));
+    }
+    attributes_.push_back({.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE});
+    attributes_.back().value.cooperative = 1;
+  }
+
+  KernelLaunch what_;
+  DeviceArguments arguments_;
+  const DeviceInfo& info_;
+  std::vector<CUlaunchAttribute> attributes_;
+};
+
+}  // namespace
+
+CUmodule Loader::module_of(const Location& location) {
+  CUmodule& module = modules_[location.module];
+  if (module == nullptr) check(DRIVER(cuModuleLoad)(&module, location.module.c_str()));
+  return module;
+}
+
+std::unique_ptr<LoadedCall> Loader::load(const Call& call, std::span<void* const> buffers) {
+  if (call.python) return load_python(call, buffers);
+  if (call.location.in_library) return load_host_function(call, buffers);
+  CUfunction kernel = nullptr;
+  check(
+      DRIVER(cuModuleGetFunction)(&kernel, module_of(call.location), call.location.symbol.c_str()));
+  return std::make_unique<Kernel>(kernel, call, buffers, info_);
+}
+
+void* Loader::address_of(const Variable& variable) {
+  const Location& location = variable.location;
+  if (location.in_library) return address_in_library(variable);
+  CUdeviceptr address = 0;
+  DRIVER(cuModuleGetGlobal_v2)(&address, nullptr, module_of(location), location.symbol.c_str());
+  return reinterpret_cast<void*>(address);  // NOLINT(*-int-to-ptr)
+}
+
+}  // namespace gpuexp::backend::cuda

@@ -1,0 +1,56 @@
+// The timer. A variant becomes one graph, launched once for each sample:
+//
+//   [stamp] [stamp] [the variant's calls] [stamp]
+//              └──────────── timed ──────────┘
+//
+// A stamp is a one-thread kernel that reads the GPU's clock; the first only absorbs whatever ran
+// before it. docs/measuring.md has the reasons and the figures.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "backend/cuda/device/kernels.h"
+#include "backend/cuda/device/runtime.h"
+
+namespace gpuexp::backend::cuda {
+
+class Stopwatch {
+ public:
+  explicit Stopwatch(const DeviceInfo& device);
+
+  Timer timer() const { return timer_; }
+  double clock_mhz() { return read_clocks().sm_mhz; }
+
+  // Captures what `work` enqueues, if it is given. Throws Uncapturable.
+  std::unique_ptr<TimedGraph> record(const Enqueue& work, const Enqueue& lead = {});
+  // For what cannot be captured: each sample is the same stamps around a call and a wait.
+  std::unique_ptr<TimedGraph> call_directly(const Enqueue& work, const Enqueue& lead);
+  std::vector<double> collect_ns();
+
+ private:
+  class CapturedGraph;
+  class DirectCalls;
+
+  ClockReading read_clocks();
+  std::vector<double> time(const Enqueue& work, int runs);
+  double find_resolution_ns();
+  void begin(unsigned event_flags);
+  void end(unsigned event_flags);
+  void count_sample();
+  TimestampLog* stamps() const { return reinterpret_cast<TimestampLog*>(stamps_.get()); }
+  std::int64_t* log_ns() const { return reinterpret_cast<std::int64_t*>(log_.get()); }
+
+  const DeviceInfo& device_;
+  Memory stamps_ = allocate_on_device(sizeof(TimestampLog));
+  Memory log_ = allocate_mapped(Device::max_queued_graphs * sizeof(std::uint64_t));
+  Memory reading_ = allocate_mapped(sizeof(ClockReading));
+  std::size_t enqueued_ = 0;
+  std::size_t collected_ = 0;
+  Clock clock_;
+  Timer timer_;
+  bool by_events_ = false;
+  Event begin_, end_;
+};
+
+}  // namespace gpuexp::backend::cuda

@@ -1,0 +1,206 @@
+#include "backend/cuda/host_calls/host_code.h"
+
+#include <atomic>
+#include <map>
+#include <mutex>
+
+#include "backend/cuda/device/arguments.h"
+#include "backend/cuda/device/launches.h"
+#include "backend/cuda/host_calls/side_streams.h"
+#include "backend/library.h"
+#include "backend/python/expression.h"
+#include "runtime/gpuexp/observer.h"
+
+namespace gpuexp::backend::cuda {
+namespace {
+
+// What a function has asked of L2. It gets that back at each call, and nothing else gets it.
+struct CacheSettings {
+  cudaStreamAttrValue window{};
+  std::optional<std::size_t> persisting_bytes;
+};
+
+// Host functions may call it from any thread.
+struct HostState final : Observer {
+  using Lock = std::lock_guard<std::recursive_mutex>;
+
+  void gpuexp_made(cudaStream_t made, bool is_blocking_stream) override {
+    const Lock lock(mutex);
+    streams.add(made, is_blocking_stream);
+  }
+  void gpuexp_allocated(void* memory, unsigned long bytes) override {
+    const Lock lock(mutex);
+    allocations[memory] = bytes;
+  }
+  void gpuexp_destroy(cudaStream_t gone) override {
+    const Lock lock(mutex);
+    destroyed.push_back(gone);
+    if (directly) release();
+  }
+  void gpuexp_free(void* memory) override {
+    const Lock lock(mutex);
+    freed.push_back(memory);
+    if (directly) release();
+  }
+  void gpuexp_releases() override {
+    if (streams.is_capturing())
+      streams.give_up("destroys a handle or frees memory that its work may use");
+  }
+  bool gpuexp_is_capturing() override { return streams.is_capturing(); }
+  void gpuexp_shares_memory() override { shares_memory = true; }
+  bool gpuexp_before_work(cudaStream_t on) override {
+    const Lock lock(mutex);
+    streams.before_work(on);
+    return launch_log != nullptr;
+  }
+  void gpuexp_launched(CUkernel kernel, const unsigned (&sizes)[9],  // NOLINT(*-c-arrays)
+                       unsigned long shared_bytes) override {
+    const Lock lock(mutex);
+    KernelLaunch made{.launch = {{sizes[0], sizes[1], sizes[2]},
+                                 {sizes[3], sizes[4], sizes[5]},
+                                 static_cast<std::int64_t>(shared_bytes)}};
+    if (sizes[6] * sizes[7] * sizes[8] > 1) made.launch.cluster = {sizes[6], sizes[7], sizes[8]};
+    if (kernel != nullptr && DRIVER(cuKernelGetFunction)(&made.kernel, kernel) == CUDA_SUCCESS)
+      launch_log->push_back(made);
+  }
+  void gpuexp_before_stream_waits() override {
+    const Lock lock(mutex);
+    streams.attribute_nodes();
+  }
+  bool gpuexp_wait_in_graph(cudaStream_t on, cudaEvent_t event) override {
+    const Lock lock(mutex);
+    return streams.wait_in_graph(on, event, shares_memory);
+  }
+
+  void release() {
+    for (cudaStream_t gone : std::exchange(destroyed, {})) streams.destroy(gone);
+    for (void* memory : std::exchange(freed, {})) {
+      allocations.erase(memory);
+      cudaFree(memory);
+    }
+    cudaGetLastError();  // a bad free is not the next call's fault
+  }
+
+  std::recursive_mutex mutex;
+  SideStreams streams;
+  bool directly = false;  // no graph is made, so nothing need outlast its use
+  std::atomic<bool> shares_memory = false;
+  std::map<void*, std::size_t> allocations;
+  std::vector<cudaStream_t> destroyed;
+  std::vector<void*> freed;
+  std::map<std::string, std::map<std::string, CacheSettings>> settings;  // by module and function
+};
+
+HostState& state() {
+  static HostState only;
+  return only;
+}
+
+class HostFunction final : public LoadedCall {
+ public:
+  HostFunction(const Call& call, std::span<void* const> buffers)
+      : location_(call.location),
+        arguments_(call, buffers),
+        settings_(state().settings[location_.module][location_.symbol]) {}
+
+  void enqueue() override {
+    if (has_window()) set_window(settings_.window);
+    // Where the host's time counts, the function is looked at only in its first call.
+    std::exchange(called_, true) && state().directly ? call() : call_and_look();
+    if (has_window()) set_window({});
+  }
+
+  std::optional<std::size_t> persisting_bytes() const override {
+    return settings_.persisting_bytes;
+  }
+
+ private:
+  static constexpr auto window_attribute = cudaStreamAttributeAccessPolicyWindow;
+  void call() {
+    arguments_.reset_tables();
+    state().streams.around([&] {
+      call_in_library(location_, arguments_.pointers());
+      auto* take_error = reinterpret_cast<const char* (*)()>(
+          find_in_library(location_.module, "gpuexp_take_error"));
+      if (const char* error = take_error()) throw Crash(error);
+    });
+  }
+
+  void call_and_look() {
+    const std::size_t persisting_before = persisting_limit();
+    cudaGraph_t graph = graph_in_capture();
+    if (graph == nullptr) check(cudaDeviceSynchronize());  // it may use a stream that is not known
+    const bool hands_on_tables = graph != nullptr && arguments_.has_tables();
+    const std::size_t nodes_before = hands_on_tables ? nodes_of(graph).size() : 0;
+    call();
+    if (hands_on_tables && graph_in_capture() != nullptr) {
+      const auto nodes = nodes_of(graph);
+      arguments_.hand_tables_to(std::span(nodes).subspan(nodes_before));
+    }
+    if (persisting_limit() != persisting_before) settings_.persisting_bytes = persisting_limit();
+    if (cudaStreamGetAttribute(stream(), window_attribute, &settings_.window) != cudaSuccess)
+      cudaGetLastError();  // a GPU without windows
+  }
+
+  bool has_window() const { return settings_.window.accessPolicyWindow.num_bytes > 0; }
+  static void set_window(const cudaStreamAttrValue& window) {
+    check(cudaStreamSetAttribute(stream(), window_attribute, &window));
+  }
+
+  Location location_;
+  DeviceArguments arguments_;
+  CacheSettings& settings_;
+  bool called_ = false;
+};
+
+// An extension may make streams, as a host function does.
+class PythonCode final : public LoadedCall {
+ public:
+  PythonCode(const Call& call, std::span<void* const> buffers)
+      : expression_(python::load(call, buffers, is_capturing)) {}
+
+  void enqueue() override {
+    state().streams.around([&] { expression_->enqueue(); });
+  }
+  AroundCheck around_check() override { return expression_->around_check(); }
+
+ private:
+  static bool is_capturing() {
+    cudaStreamCaptureStatus status{};
+    check(cudaStreamIsCapturing(stream(), &status));
+    if (status == cudaStreamCaptureStatusNone) check(cudaDeviceSynchronize());
+    return status != cudaStreamCaptureStatusNone;
+  }
+
+  std::unique_ptr<LoadedCall> expression_;
+};
+
+}  // namespace
+
+std::unique_ptr<LoadedCall> load_python(const Call& call, std::span<void* const> buffers) {
+  return std::make_unique<PythonCode>(call, buffers);
+}
+
+std::unique_ptr<LoadedCall> load_host_function(const Call& call, std::span<void* const> buffers) {
+  return std::make_unique<HostFunction>(call, buffers);
+}
+
+std::vector<Bytes> host_allocations() {
+  std::vector<Bytes> all = python::allocations();
+  for (const auto& [memory, bytes] : state().allocations)
+    all.push_back({static_cast<unsigned char*>(memory), static_cast<std::int64_t>(bytes)});
+  return all;
+}
+
+void reset_host_functions() {
+  state().release();
+  state().shares_memory = false;
+  for (const auto& [module, settings] : std::exchange(state().settings, {})) forget_library(module);
+  python::reset();
+}
+
+void call_host_functions_directly(bool directly) { state().directly = directly; }
+
+}  // namespace gpuexp::backend::cuda
+
+gpuexp::Observer* gpuexp_observer() { return &gpuexp::backend::cuda::state(); }

@@ -1,0 +1,23 @@
+// Users' host functions, and what they do to the GPU besides their work.
+#pragma once
+
+#include "backend/cuda/device/runtime.h"
+
+namespace gpuexp::backend::cuda {
+
+// All of its work, on whatever stream, comes after what was enqueued before and ahead of what
+// follows, in the order that it would have in plain CUDA.
+std::unique_ptr<LoadedCall> load_host_function(const Call& call, std::span<void* const> buffers);
+
+std::unique_ptr<LoadedCall> load_python(const Call& call, std::span<void* const> buffers);
+
+// The memory that host functions and Python hold.
+std::vector<Bytes> host_allocations();
+
+// For once no graph is left. Releases what they have freed or destroyed, and gives them new
+// statics.
+void reset_host_functions();
+
+void call_host_functions_directly(bool directly);
+
+}  // namespace gpuexp::backend::cuda

@@ -1,0 +1,145 @@
+// Compiles users' host functions, with their kernels, into a shared library.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "backend/cuda/code/cubin.h"
+#include "backend/cuda/toolchain/instrumented_build.h"
+#include "backend/cuda/toolchain/nvcc.h"
+#include "backend/entries.h"
+#include "support/files.h"
+#include "support/text.h"
+
+namespace gpuexp::backend::cuda {
+namespace {
+
+// runtime/gpuexp/host.h has what stands in for these, and the reasons.
+constexpr std::array wrapped_functions{"cudaMalloc",
+                                       "cudaFree",
+                                       "cudaMallocHost",
+                                       "cudaHostAlloc",
+                                       "cudaHostRegister",
+                                       "cudaMallocManaged",
+                                       "__cudaRegisterManagedVar",
+                                       "cudaMemset_ptds",
+                                       "cudaMemcpy_ptds",
+                                       "cudaStreamCreate",
+                                       "cudaStreamCreateWithFlags",
+                                       "cudaStreamCreateWithPriority",
+                                       "cudaStreamDestroy",
+                                       "__cudaLaunchKernel_ptsz",
+                                       "cudaLaunchKernel_ptsz",
+                                       "cudaLaunchKernelExC_ptsz",
+                                       "cudaLaunchCooperativeKernel_ptsz",
+                                       "cudaStreamWaitEvent_ptsz",
+                                       "cudaStreamSynchronize_ptsz",
+                                       "cudaEventSynchronize",
+                                       "cudaDeviceSynchronize",
+                                       "cudaDeviceReset",
+                                       "cudaEventElapsedTime",
+                                       "cudaEventElapsedTime_v2",
+                                       "cublasCreate_v2",
+                                       "cudaFreeHost",
+                                       "cudaFreeArray",
+                                       "cudaDestroyTextureObject",
+                                       "cudaDestroySurfaceObject",
+                                       "cuMemFree_v2",
+                                       "cublasDestroy_v2",
+                                       "cublasLtDestroy",
+                                       "cufftDestroy",
+                                       "curandDestroyGenerator",
+                                       "cusparseDestroy",
+                                       "cusolverDnDestroy"};
+
+std::vector<std::string> library_options() {
+  std::vector<std::string> options{
+      "-shared", "-DGPUEXP_HOST_LIBRARY",
+      // Hidden, or two builds of one file would share the statics of its inline functions.
+      "-Xcompiler=-O2,-fvisibility=hidden,-ffunction-sections",
+      // A launcher that names no stream then works on one that can be captured.
+      "--default-stream=per-thread",
+      // What only `main` calls is dropped. Anything else that is missing matters only if it is
+      // called.
+      "-Xlinker=--gc-sections,-z,lazy,-z,defs,--warn-unresolved-symbols"};
+  for (const char* name : wrapped_functions)
+    options.push_back(fmt::format("-Xlinker=--wrap={}", name));
+  std::ranges::move(toolkit_link_options(), std::back_inserter(options));
+  return options;
+}
+
+// The driver's functions are not linked, but are there when the library is loaded.
+bool is_in_driver(std::string_view name) {
+  return name.starts_with("cu") && name.size() > 2 && std::isupper(name[2]) != 0 &&
+         name.find('(') == std::string_view::npos;
+}
+
+std::vector<std::string> undefined_in(std::string_view log) {
+  constexpr std::string_view sign = "undefined reference to `";
+  std::vector<std::string> names;
+  for (const std::string_view line : split(log, '\n')) {
+    const std::size_t at = line.find(sign);
+    if (at == std::string_view::npos) continue;
+    const std::string name(line.substr(at + sign.size(), line.rfind('\'') - at - sign.size()));
+    if (!is_in_driver(name) && std::ranges::count(names, name) == 0) names.push_back(name);
+  }
+  return names;
+}
+
+// From the names in the sources' objects.
+void note_calls(const fs::path& folder, ModuleFacts& facts) {
+  constexpr std::array launchers{"cublas",   "cusparse", "cufft",    "curand",
+                                 "cusolver", "cudnn",    "cuLaunch", "cudaGraphLaunch"};
+  constexpr std::array setters{"cudaFuncSet", "cudaDeviceSet", "cudaStreamSet",
+                               "cudaCreate",  "cuFuncSet",     "cuKernelSet",
+                               "cuCtxSet",    "cuStreamSet",   "cuTex"};
+  for (const fs::path& object : files_in(folder, ".o")) {
+    const Elf elf(read_file(object));
+    for (const Elf::Symbol& symbol : elf.symbols()) {
+      facts.has_main |= symbol.name == "main";
+      if (symbol.st_shndx != SHN_UNDEF || ELF64_ST_BIND(symbol.st_info) == STB_WEAK) continue;
+      const auto starts = [&](const char* prefix) { return symbol.name.starts_with(prefix); };
+      facts.calls_libraries |= std::ranges::any_of(launchers, starts);
+      facts.has_hidden_state |= std::ranges::any_of(setters, starts);
+    }
+  }
+}
+
+struct LibraryToolchain final : Nvcc {
+  explicit LibraryToolchain(std::string arch) : Nvcc(std::move(arch), library_options()) {}
+
+  Finished build_once(const Source& source, const fs::path& folder) const override {
+    const auto asks = [](const std::string& flag) { return flag.ends_with("per-thread"); };
+    std::vector<std::string> more{
+        "-Xcompiler=-fPIC",  // last, since a Makefile's -fPIE would undo it
+        fmt::format("-DGPUEXP_LEGACY_STREAM={}", std::ranges::none_of(source.flags, asks))};
+    for (std::size_t i = 0; i < source.linked.size(); ++i) more.push_back(linked_file(source, i));
+    return run(source, folder, more);
+  }
+
+  std::string epilogue() const override { return "#include \"gpuexp/host.h\"\n"; }
+
+  // The library's own variables are left out: they are not on the device, and hold what it
+  // allocated.
+  Module read(const Exports& exports, const fs::path& folder, std::string_view log,
+              const fs::path& home) const override {
+    Module module = read_library(Elf(read_file(folder / module_file)), exports, home);
+    module.facts = read_embedded_cubins(folder, log, home);
+    module.facts.undefined = undefined_in(log);
+    note_calls(folder, module.facts);
+    read_sites(folder, {home, true}, module.facts);
+    return module;
+  }
+
+  std::map<std::string, Disassembly> disassemble(const fs::path& home) const override {
+    return disassemble_embedded_cubins(home);
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Toolchain> library_toolchain(const std::string& arch) {
+  return std::make_unique<LibraryToolchain>(arch);
+}
+
+}  // namespace gpuexp::backend::cuda

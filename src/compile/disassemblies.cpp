@@ -1,0 +1,64 @@
+#include "compile/disassemblies.h"
+
+#include <mutex>
+
+#include "support/codec.h"
+#include "support/hash.h"
+#include "support/parallel.h"
+
+namespace gpuexp::codec {
+GPUEXP_MEMBERS(backend::Disassembly, read_from, lines, instructions)
+}
+
+namespace gpuexp::compile {
+namespace {
+
+using Kernels = std::map<std::string, backend::Disassembly>;
+
+// PTX is quick to read, and is not kept: a disassembler may turn up.
+Kernels read_kernels(const backend::Toolchain& toolchain, const fs::path& module, bool with_lines) {
+  if (with_lines) return toolchain.disassemble(module);
+  const fs::path kept = fs::path(module).replace_extension("counts");
+  if (const auto body = read_sealed(kept)) return codec::unpack<Kernels>(*body);
+  Kernels kernels = toolchain.disassemble(module);
+  for (auto& [symbol, kernel] : kernels) kernel.lines.clear();
+  if (!kernels.empty() && kernels.begin()->second.read_from != "PTX")
+    write_sealed(kept, codec::pack(kernels));
+  return kernels;
+}
+
+Kernels read_all(const Modules& modules, bool with_lines) {
+  Kernels all;
+  std::mutex mutex;
+  parallel_for(modules.built.size(), [&](std::size_t i) {
+    const auto& entries = modules.built[i].entries;
+    if (entries.empty() || modules.built[i].facts.sites) return;
+    std::map<std::string, CodeFacts> codes = modules.built[i].facts.kernels;
+    for (const auto& [name, entry] : entries) {
+      if (entry.code) codes[entry.location.symbol] = *entry.code;
+    }
+    if (codes.empty()) return;
+    Kernels kernels = read_kernels(*modules.built[i].toolchain,
+                                   entries.begin()->second.location.module, with_lines);
+    const std::lock_guard lock(mutex);
+    for (const auto& [symbol, code] : codes) all[code.hash] = kernels[symbol];
+  });
+  return all;
+}
+
+}  // namespace
+
+Disassemblies::Disassemblies(const Modules& modules, bool with_lines)
+    : all_(std::async(std::launch::async, read_all, std::cref(modules), with_lines)) {}
+
+void Disassemblies::add_counts(results::Point& point) const {
+  for (results::Row& row : point.rows) {
+    for (results::Kernel& kernel : row.kernels) {
+      if (!kernel.code || kernel.code->hash.empty()) continue;
+      kernel.code->instructions = of(*kernel.code).instructions;
+      kernel.code->read_from = of(*kernel.code).read_from;
+    }
+  }
+}
+
+}  // namespace gpuexp::compile

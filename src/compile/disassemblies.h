@@ -1,0 +1,29 @@
+#pragma once
+
+#include <future>
+#include <map>
+#include <string>
+
+#include "compile/modules.h"
+#include "results/results.h"
+
+namespace gpuexp::compile {
+
+// The instructions of every kernel. A disassembler is slow to start, and nothing needs its work
+// before a point is saved, so it runs beside the measuring.
+class Disassemblies {
+ public:
+  // The cache keeps the counts, but not the lines.
+  Disassemblies(const Modules& modules, bool with_lines);
+
+  bool ready() const { return all_.wait_for(std::chrono::seconds(0)) == std::future_status::ready; }
+
+  // These wait until it is.
+  const backend::Disassembly& of(const CodeFacts& code) const { return all_.get().at(code.hash); }
+  void add_counts(results::Point& point) const;
+
+ private:
+  std::shared_future<std::map<std::string, backend::Disassembly>> all_;  // by CodeFacts::hash
+};
+
+}  // namespace gpuexp::compile

@@ -1,0 +1,113 @@
+#include "measure/check/answers.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <bit>
+#include <limits>
+
+namespace gpuexp::measure {
+namespace {
+
+// A bitonic network in which every comparison points the same way, so any size works.
+void sort(backend::Device& device, const expr::View& view) {
+  for (std::int64_t run = 1; run < view.size; run *= 2) {
+    device.enqueue(backend::OrderPairs{view, 2 * run - 1});
+    for (std::int64_t step = run / 2; step > 0; step /= 2)
+      device.enqueue(backend::OrderPairs{view, step});
+  }
+}
+
+// The median magnitude of the finite, non-zero elements, to within 1%. It bisects over the bits of
+// a double, which are in the order of the values, so it needs no copy of the data.
+double typical_magnitude(backend::Device& device, const expr::View& view) {
+  const backend::Tally all =
+      device.tally(backend::FindSmall{view, std::numeric_limits<double>::max()});
+  if (all.count == 0) return 0;
+  auto low = std::bit_cast<std::uint64_t>(all.min);
+  auto high = std::bit_cast<std::uint64_t>(all.max);
+  while (high - low > 1ULL << 45) {
+    const std::uint64_t middle = low + (high - low) / 2;
+    const std::int64_t below =
+        device.tally(backend::FindSmall{view, std::bit_cast<double>(middle)}).count;
+    (2 * below >= all.count ? high : low) = middle;
+  }
+  return std::bit_cast<double>(high);
+}
+
+std::string element_text(backend::Device& device, const expr::View& view, std::int64_t i) {
+  if (view.type == ElementType::uint64) {
+    return std::to_string(static_cast<std::uint64_t>(
+        read_element(device, {view.data, ElementType::int64, view.size}, i).whole));
+  }
+  const expr::Number number = read_element(device, view, i);
+  if (!number.is_real) return std::to_string(number.whole);
+  if (std::isnan(number.real)) return "NaN";
+  return view.type == ElementType::float64 ? fmt::format("{}", number.real)
+                                           : fmt::format("{}", static_cast<float>(number.real));
+}
+
+}  // namespace
+
+double Answer::magnitude() {
+  if (!magnitude_) magnitude_ = typical_magnitude(*device_, view_);
+  return *magnitude_;
+}
+
+double Answer::absolute_tolerance(const Rule& rule) {
+  return rule.atol || rule.rtol == 0 ? rule.atol.value_or(0) : rule.rtol * magnitude();
+}
+
+Difference Answer::difference(const std::string& name, const expr::View& actual, const Rule& rule) {
+  if (rule.as == Rule::As::sum) return difference_in_total(name, actual, rule);
+  const bool in_order = rule.as == Rule::As::sorted;
+  if (in_order) {
+    if (!sorted_) sort(*device_, sorted_.emplace(copy_of(*device_, view_)).view);
+    sort(*device_, actual);
+  }
+  const expr::View& expected = in_order ? sorted_->view : view_;
+  const auto find_wrong = [&](double atol) {
+    return backend::FindWrong{actual, expected, {rule.rtol, atol, rule.nan_ok}};
+  };
+  // Most right answers pass without the absolute tolerance, which takes many passes to find.
+  const auto found = device_->tally_each(
+      std::array<backend::Pass, 2>{find_wrong(0), backend::Distance{actual, expected}});
+  const backend::Tally& error = found[1];
+  Difference difference{.max_error = std::max(error.max, 0.0),
+                        .mean_error = error.count > 0 ? error.sum / error.count : 0,
+                        .needs_atol = found[0].count > 0};
+  if (!difference.needs_atol) return difference;
+  const backend::Tally wrong = device_->tally(find_wrong(absolute_tolerance(rule)));
+  if (wrong.count == 0) return difference;
+  difference.wrong = fmt::format(
+      "{0}[{1}]{2} is {3}, but {4} gives {5}; {6} of {7} elements differ", name, wrong.first,
+      in_order ? ", once sorted," : "", element_text(*device_, actual, wrong.first), source_,
+      element_text(*device_, expected, wrong.first), wrong.count, actual.size);
+  if (is_floating(actual.type) && device_->tally(find_wrong(HUGE_VAL)).count == 0) {
+    difference.shortfall = {.atol = difference.max_error};
+    if (!rule.atol && magnitude() > 0) {
+      difference.shortfall->rtol =
+          device_->tally(backend::Distance{.a = actual, .b = expected, .relative_to = magnitude()})
+              .max;
+    }
+  }
+  return difference;
+}
+
+Difference Answer::difference_in_total(const std::string& name, const expr::View& actual,
+                                       const Rule& rule) {
+  const double total = device_->tally(backend::Summarise{actual}).sum;
+  const double expected = device_->tally(backend::Summarise{view_}).sum;
+  const auto is_within = [&](double atol) {
+    return backend::Tolerance{rule.rtol, atol, rule.nan_ok}.accepts(total, expected);
+  };
+  const bool is_finite = std::isfinite(total - expected);
+  Difference difference{.max_error = is_finite ? std::fabs(total - expected) : 0};
+  if (is_within(0) || is_within(absolute_tolerance(rule))) return difference;
+  difference.wrong =
+      fmt::format("the sum of {} is {}, but {} gives {}", name, total, source_, expected);
+  if (is_floating(actual.type) && is_finite) difference.shortfall = {.atol = difference.max_error};
+  return difference;
+}
+
+}  // namespace gpuexp::measure

@@ -1,0 +1,185 @@
+#include "measure/check/checker.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace gpuexp::measure {
+namespace {
+
+using As = Rule::As;
+
+// Equal for rules that give the same answer.
+std::string key_of(const Rule& rule) {
+  if (!rule.answer) return {};
+  if (const auto* file = std::get_if<DataFile>(&*rule.answer))
+    return fmt::format("{} {}", file->layout.offset_bytes, file->path.string());
+  const auto& program = std::get<expr::Program>(*rule.answer);
+  const std::string_view code(reinterpret_cast<const char*>(program.code.data()),
+                              std::span(program.code).size_bytes());
+  return fmt::format("{} {} {}", rule.as == As::sum, program.seed, code);
+}
+
+}  // namespace
+
+std::optional<std::string> Checker::run_and_find_defect(Runnable& runnable,
+                                                        std::span<const Rule> rules,
+                                                        std::uint16_t poison,
+                                                        const std::function<void()>& run) {
+  Workspace& workspace = runner_.workspace();
+  const auto run_from = [&](std::uint16_t start) {
+    workspace.restore();
+    for (std::size_t buffer = 0; buffer < rules.size(); ++buffer) {
+      if (rules[buffer].as == As::skip || !workspace.is_output(buffer)) continue;
+      workspace.repoison(buffer, start);
+      runnable.changes.insert(buffer);  // even if it happens to write the poison
+    }
+    run();
+    runnable.changes.merge(workspace.find_changes());
+    runner_.refuse_stray_writes(runnable.owner);
+  };
+  run_from(poison);
+  for (std::size_t buffer = 0; buffer < rules.size(); ++buffer) {
+    if (rules[buffer].as == As::skip || !runnable.changes.contains(buffer)) continue;
+    if (workspace.is_output(buffer)) {
+      if (const auto unwritten = find_unwritten(buffer, rules[buffer], poison, run_from)) {
+        return *unwritten +
+               (runnable.drops_value
+                    ? fmt::format("; if that is the expression's value, add `returns: {}`",
+                                  workspace.name(buffer))
+                    : "; if it reads them or needs only some, give the buffer `init`, or if it is "
+                      "scratch space, `check: skip`");
+      }
+    }
+    const expr::View& view = workspace.live(buffer);
+    if (!is_floating(view.type) || rules[buffer].nan_ok) continue;
+    const auto find_nans = [&] { return runner_.device().tally(backend::FindWrong{view, view}); };
+    const backend::Tally nans = find_nans();
+    if (nans.count == 0) continue;
+    run_from(poisons[1]);
+    return fmt::format("{}[{}] is NaN, as are {} of {} elements in all; {}", workspace.name(buffer),
+                       nans.first, nans.count, view.size,
+                       find_nans().count < nans.count
+                           ? "a buffer that is read or added to needs `init`"
+                           : "if these inputs should give NaN, add the rule `{nan: ok}`; if not, "
+                             "it may read shared memory that it has not written");
+  }
+  return std::nullopt;
+}
+
+// An element may hold the poison by chance, as any byte can. If so, it does again after a run that
+// starts from another poison. Results that come in any order can only be asked to have as many.
+std::optional<std::string> Checker::find_unwritten(
+    std::size_t buffer, const Rule& rule, std::uint16_t poison,
+    const std::function<void(std::uint16_t)>& run_from) {
+  backend::Device& device = runner_.device();
+  const expr::View& view = runner_.workspace().live(buffer);
+  const auto count_poison = [&] {
+    return device.tally(backend::FindPattern{view, view, poison}).count;
+  };
+  const std::int64_t poisoned = count_poison();
+  if (poisoned == 0) return std::nullopt;
+
+  const Array first_run = copy_of(device, view);
+  run_from(poison == poisons[2] ? poisons[1] : poisons[2]);
+  const backend::Tally unwritten =
+      device.tally(backend::FindPattern{first_run.view, view, poison, true, false});
+  if (unwritten.count == 0 || (rule.as != As::elements && count_poison() == poisoned))
+    return std::nullopt;
+  // Results that vary from run to run can take the poison's value by chance, but only once.
+  run_from(poison);
+  if (rule.as == As::elements &&
+      device.tally(backend::FindPattern{first_run.view, view, poison}).count < unwritten.count)
+    return std::nullopt;
+  return fmt::format("leaves {}[{}] unwritten, and {} of {} elements in all",
+                     runner_.workspace().name(buffer), unwritten.first, unwritten.count, view.size);
+}
+
+// Whether the rule has an answer for this draw. One that is fixed was made for the first.
+bool Checker::is_known(const Rule& rule) const {
+  if (!rule.answer || draw_ == Draw::first) return rule.answer.has_value();
+  const auto* program = std::get_if<expr::Program>(&*rule.answer);
+  return program != nullptr && draw_ == Draw::reseeded &&
+         (expr::uses(*program, expr::Op::read) || expr::is_random(*program));
+}
+
+void Checker::take_reference(const Runnable& runnable, std::span<const Rule> rules,
+                             const std::string& source, bool leads) {
+  backend::Device& device = runner_.device();
+  const Workspace& workspace = runner_.workspace();
+  const std::vector<Task::Variant>& variants = runner_.task().variants;
+  for (std::size_t buffer = 0; buffer < rules.size(); ++buffer) {
+    if (rules[buffer].as == As::skip) continue;
+    // Another variant with a known answer of its own may well compute something else.
+    for (const std::string& key : {key_of(rules[buffer]), leads ? "" : key_of(rules[buffer])}) {
+      if (references_.contains({buffer, key})) continue;
+      const auto users = std::ranges::count_if(variants, [&](const Task::Variant& variant) {
+        const Rule& rule = variant.rules[buffer];
+        return rule.as != As::skip && !is_known(rule) && key_of(rule) == key;
+      });
+      if (users <= (key.empty() ? 0 : 1)) continue;
+      const bool changed = runnable.changes.contains(buffer);
+      references_.emplace(
+          std::pair(buffer, key),
+          Reference{changed ? Answer(device, copy_of(device, workspace.live(buffer)), source)
+                            : Answer(device, workspace.starting_buffers()[buffer], source),
+                    changed, runnable.owner});
+    }
+  }
+}
+
+Answer& Checker::known_answer(std::size_t buffer, const Rule& rule) {
+  const std::string key = key_of(rule);
+  if (const auto found = known_.find(buffer); found != known_.end() && found->second.key == key) {
+    return found->second.answer;
+  }
+  known_.erase(buffer);
+  const auto* program = std::get_if<expr::Program>(&*rule.answer);
+  const bool is_total = program != nullptr && rule.as == As::sum;
+  Array array(runner_.device(), is_total ? expr::View{nullptr, ElementType::float64, 1}
+                                         : runner_.workspace().live(buffer));
+  fill(runner_.device(), array.view, as_drawn(*rule.answer, draw_),
+       runner_.workspace().starting_buffers());
+  const std::string source = program != nullptr
+                                 ? fmt::format("`{}`", program->text)
+                                 : std::get<DataFile>(*rule.answer).path.filename().string();
+  return known_.emplace(buffer, Known{key, {runner_.device(), std::move(array), source}})
+      .first->second.answer;
+}
+
+CheckResult Checker::compare(const Runnable& runnable, std::span<const Rule> rules,
+                             bool with_strength) {
+  Workspace& workspace = runner_.workspace();
+  CheckResult result;
+  for (std::size_t buffer = 0; buffer < rules.size() && !result.wrong; ++buffer) {
+    Rule rule = rules[buffer];
+    if (rule.as == As::skip) continue;
+    const bool changed = runnable.changes.contains(buffer);
+    const bool known = is_known(rule);
+    const auto reference = known ? references_.end() : references_.find({buffer, key_of(rule)});
+    if (!known && reference == references_.end()) {
+      result.lacks_answer |= changed;
+      continue;
+    }
+    if (!known && !changed && !reference->second.changed) continue;
+    if (!known && rule.answer) {  // each of the two may be off by the tolerance
+      rule.rtol *= 2;
+      if (rule.atol) *rule.atol *= 2;
+    }
+    Answer& answer = known ? known_answer(buffer, rule) : reference->second.answer;
+    if (rule.as == As::sorted) workspace.mark_changed({buffer});
+    const Difference difference =
+        answer.difference(workspace.name(buffer), workspace.live(buffer), rule);
+    result.wrong = difference.wrong;
+    result.shortfall = difference.shortfall;
+    result.max_error = std::max(result.max_error.value_or(0), difference.max_error);
+    if (!known || result.wrong) result.against = known ? nobody : reference->second.from;
+    if (with_strength && !result.wrong && (!result.weakness || result.weakness->of_data)) {
+      if (auto weakness = find_weakness(runner_, runnable, buffer, rule, answer, difference))
+        result.weakness = weakness;
+    }
+  }
+  return result;
+}
+
+}  // namespace gpuexp::measure

@@ -1,0 +1,186 @@
+#include "measure/check/decoys.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "support/text.h"
+
+namespace gpuexp::measure {
+namespace {
+
+using backend::Distance;
+using backend::Tally;
+
+constexpr double much_nearer = 4;      // than a decoy that passes
+constexpr double rtol_of_change = 10;  // times `rtol` is allowed of what the kernel changes
+
+double mean_of(const Tally& tally) { return tally.count > 0 ? tally.sum / tally.count : 0; }
+
+// The share of a value that a few roundings can come to.
+double rounding_in(ElementType type) {
+  return 4 * epsilon_of(is_floating(type) ? type : ElementType::bfloat16);
+}
+
+class Probe {
+ public:
+  Probe(Runner& runner, const Runnable& runnable, std::size_t buffer, const Rule& rule,
+        Answer& answer, const Difference& difference)
+      : runner_(runner),
+        runnable_(runnable),
+        buffer_(buffer),
+        rule_(rule),
+        answer_(answer),
+        difference_(difference),
+        name_(runner.workspace().name(buffer)),
+        stated_(rule.answer ? std::get_if<expr::Program>(&*rule.answer) : nullptr) {}
+
+  std::optional<Weakness> run() {
+    const bool is_exact = rule_.rtol == 0 && rule_.atol == 0;
+    if (is_exact && unset_constants().empty()) return std::nullopt;
+    const std::vector<Decoy> decoys = make_decoys();
+    std::vector<backend::Pass> passes{backend::Summarise{expected()}};
+    for (const Decoy& decoy : decoys)
+      passes.emplace_back(Distance{decoy.view, expected(), decoy.shift});
+    const std::vector<Tally> found = runner_.device().tally_each(passes);
+    if (auto weakness = constant_answer(found[0], is_exact); weakness || is_exact) return weakness;
+    for (std::size_t k = 0; k < decoys.size(); ++k) {
+      if (auto weakness = against(decoys[k], found[k + 1])) return weakness;
+    }
+    return lost_in_atol();
+  }
+
+ private:
+  struct Decoy {
+    std::string name;
+    expr::View view;
+    std::int64_t shift = 0;
+    bool is_other_input = false;
+  };
+
+  const expr::View& expected() const { return answer_.view(); }
+  const expr::View& actual() const { return runner_.workspace().live(buffer_); }
+
+  std::vector<Decoy> make_decoys() const {
+    std::vector<Decoy> decoys;
+    const std::vector<expr::View> starts = runner_.workspace().starting_buffers();
+    for (const std::size_t i : runnable_.uses) {
+      if (starts[i].size != expected().size) continue;
+      const std::string& input = runner_.workspace().name(i);
+      decoys.push_back({i == buffer_ ? input + " as it started" : "a copy of " + input, starts[i],
+                        0, i != buffer_});
+    }
+    if (expected().size > 1) decoys.push_back({"the answer shifted by one element", expected(), 1});
+    return decoys;
+  }
+
+  std::vector<std::string> unset_constants() const {
+    std::vector<std::string> names;
+    for (const Call& call : runner_.task().variants[runnable_.owner].steps.calls) {
+      for (const std::string& name : call.unset) {
+        if (names.size() < 6 && std::ranges::count(names, name) == 0) names.push_back(name);
+      }
+    }
+    return names;
+  }
+
+  std::optional<Weakness> constant_answer(const Tally& values, bool is_exact) const {
+    const bool is_meant = stated_ != nullptr && !expr::uses(*stated_, expr::Op::read);
+    const bool has_input = std::ranges::any_of(runnable_.uses, [&](std::size_t i) {
+      return !runner_.workspace().is_output(i) && !runnable_.changes.contains(i);
+    });
+    const bool is_zero = values.min == 0 && values.max == 0;
+    if (is_meant || !has_input || values.min != values.max ||
+        (!is_zero && (is_exact || values.count == 1)))
+      return std::nullopt;
+    const std::vector<std::string> unset = unset_constants();
+    return Weakness{
+        fmt::format("every element of {} is {}, so a kernel that reads nothing would pass; {}",
+                    name_, values.min,
+                    unset.empty()
+                        ? "give the inputs values that vary, such as randn(), or state the "
+                          "value with `equals`"
+                        : "nothing sets " + join(unset, ", ") + ": see `symbols`"),
+        true};
+  }
+
+  std::optional<Weakness> against(const Decoy& decoy, const Tally& distance) {
+    if (distance.count > 0 && distance.max == 0) {
+      const bool states_copy = stated_ != nullptr && stated_->code.size() == 2;  // `in[i]`
+      if (!decoy.is_other_input || states_copy ||
+          (stated_ != nullptr && !expr::uses(*stated_, expr::Op::read)))
+        return std::nullopt;
+      return Weakness{
+          fmt::format("{0} would pass as {1}; use data that the kernel changes, such as "
+                      "randn(), or if a copy is meant, say so with `equals` or `exact`",
+                      decoy.name, name_),
+          true};
+    }
+    if (difference_.max_error == 0) return std::nullopt;
+    if (much_nearer * difference_.max_error > distance.max && passes(decoy)) {
+      return Weakness{fmt::format(
+          "{} would pass too, and is off by {:.2g} where {} is off by {:.2g}; tighten `rtol` and "
+          "`atol`, or use data on which right and wrong differ more",
+          decoy.name, distance.max, name_, difference_.max_error)};
+    }
+    const double allowed = rtol_of_change * rule_.rtol;
+    const auto is_beyond = [&](double max, double mean) {
+      return max > allowed * distance.max || mean > allowed * mean_of(distance);
+    };
+    if (decoy.shift != 0 || allowed == 0 ||
+        !is_beyond(difference_.max_error, difference_.mean_error))
+      return std::nullopt;
+    const Tally excess =
+        runner_.device().tally(Distance{actual(), expected(), 0, rounding_in(actual().type)});
+    if (!is_beyond(excess.max, mean_of(excess))) return std::nullopt;
+    return Weakness{fmt::format(
+        "the answer is within {:.2g} of {}, and the tolerance hides that {} is off by {:.2g}; "
+        "tighten `rtol` and `atol`, or make the change larger in `check_at`",
+        distance.max, decoy.name, name_, difference_.max_error)};
+  }
+
+  bool passes(const Decoy& decoy) {
+    expr::View shifted = decoy.view;
+    shifted.data = bytes_of(shifted).data + decoy.shift * size_of(shifted.type);
+    shifted.size -= decoy.shift;
+    const backend::Tolerance tolerance{rule_.rtol, answer_.absolute_tolerance(rule_), true};
+    return runner_.device().tally(backend::FindWrong{shifted, expected(), tolerance}).count == 0;
+  }
+
+  // Some elements of any signed answer are near zero. This is for far more of them than that.
+  std::optional<Weakness> lost_in_atol() {
+    if (!difference_.needs_atol) return std::nullopt;
+    const double atol = answer_.absolute_tolerance(rule_);
+    const Tally small = runner_.device().tally(backend::FindSmall{expected(), atol});
+    if (small.count < 4 || small.count <= std::max(10 * rule_.rtol, 1e-3) * expected().size)
+      return std::nullopt;
+    const Tally error =
+        runner_.device().tally(Distance{.a = actual(), .b = expected(), .small = atol});
+    if (much_nearer * error.sum <= small.sum) return std::nullopt;
+    return Weakness{
+        fmt::format("{} of {} elements of {} are smaller than the `atol` of {:.2g}, and are off by "
+                    "up to {:.2g}; "
+                    "give an `atol` that suits them",
+                    small.count, expected().size, name_, atol, error.max)};
+  }
+
+  Runner& runner_;
+  const Runnable& runnable_;
+  std::size_t buffer_;
+  const Rule& rule_;
+  Answer& answer_;
+  const Difference& difference_;
+  const std::string& name_;
+  const expr::Program* stated_;  // by `equals`
+};
+
+}  // namespace
+
+std::optional<Weakness> find_weakness(Runner& runner, const Runnable& runnable, std::size_t buffer,
+                                      const Rule& rule, Answer& answer,
+                                      const Difference& difference) {
+  if (rule.as != Rule::As::elements) return std::nullopt;
+  return Probe(runner, runnable, buffer, rule, answer, difference).run();
+}
+
+}  // namespace gpuexp::measure

@@ -1,0 +1,25 @@
+// Whether passing a check means anything. Tighter tolerances would refuse right kernels, so decoys
+// that are known to be wrong are tried instead: the buffer as it started, each input of its size,
+// and the answer shifted by one element. docs/checking.md has the rules.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "measure/check/answers.h"
+#include "measure/runner.h"
+
+namespace gpuexp::measure {
+
+struct Weakness {
+  std::string why;  // and what to change
+  bool of_data =
+      false;  // the answer is trivial, whatever the variant; other inputs can make up for that
+};
+
+// For a buffer that the runnable has left, and that has passed with that difference.
+std::optional<Weakness> find_weakness(Runner& runner, const Runnable& runnable, std::size_t buffer,
+                                      const Rule& rule, Answer& answer,
+                                      const Difference& difference);
+
+}  // namespace gpuexp::measure

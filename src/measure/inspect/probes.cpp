@@ -1,0 +1,217 @@
+#include "measure/inspect/probes.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "support/text.h"
+
+namespace gpuexp::measure {
+namespace {
+
+using inspection::Counts;
+using inspection::Word;
+
+Array bytes_on(backend::Device& device, std::size_t size) {
+  return {device, {nullptr, ElementType::uint8, static_cast<std::int64_t>(size) + 1}};
+}
+
+Word address_of(const void* pointer) { return reinterpret_cast<Word>(pointer); }
+
+void add_to(Counts& total, const Counts& part) {
+  for (const auto member :
+       {&Counts::lanes, &Counts::sectors, &Counts::turns, &Counts::collisions}) {
+    (total.*member).requests += (part.*member).requests;
+    (total.*member).used += (part.*member).used;
+    (total.*member).needed += (part.*member).needed;
+  }
+  total.strays += part.strays;
+  total.stray_address = std::max(total.stray_address, part.stray_address);
+}
+
+bool ran(const Counts& counts) {
+  return counts.lanes.requests + counts.sectors.requests + counts.turns.requests > 0;
+}
+
+std::string name_of_file(const std::string& path) { return fs::path(path).filename(); }
+
+using LinesOfFile = std::map<int, std::map<std::string, results::Cost>>;
+
+// With the lines between them, where those are few.
+void add_lines(const std::string& file, LinesOfFile& costs,
+               std::vector<results::SourceLine>& lines) {
+  constexpr int longest_stretch = 8;
+  constexpr std::size_t longest_line = 200;
+  const std::string source = fs::is_regular_file(file) ? read_file(file) : "";
+  const auto texts = split(source, '\n');
+  int last = -longest_stretch;
+  for (auto& [number, own] : costs) {
+    for (int n = number - last > longest_stretch ? number : last + 1; n <= number; ++n) {
+      const std::string_view text = n > 0 && n <= std::ssize(texts) ? texts[n - 1] : "";
+      lines.push_back({name_of_file(file), n,
+                       printable(text.substr(0, std::min(text.find('\r'), longest_line)))});
+    }
+    lines.back().costs = std::move(own);
+    last = number;
+  }
+}
+
+}  // namespace
+
+Probes::Probes(Runner& runner, std::span<const Call> calls, double run_s) : runner_(runner) {
+  backend::Device& device = runner.device();
+  const Workspace& workspace = runner.workspace();
+  bool has_other_memory = has_host_code(calls);
+  for (const Call& call : calls) {
+    const auto found = runner.task().modules.find(call.location.module);
+    if (found == runner.task().modules.end() || !found->second.sites) continue;
+    const Sites& sites = *found->second.sites;
+    has_other_memory |= sites.has_own_memory || !call.tables.empty();
+    if (std::ranges::count(modules_, &found->second, &Module::facts) > 0) continue;
+    modules_.push_back({&found->second, bytes_on(device, sizeof(Counts) * sites.numbers *
+                                                             inspection::counts_per_site)});
+  }
+  std::vector<inspection::Buffer> buffers;
+  for (std::size_t k = 0; k < runner.task().buffers.size(); ++k) {
+    const auto size_bytes = static_cast<Word>(workspace.live(k).size_bytes());
+    touched_.push_back(bytes_on(device, 2 * (size_bytes / inspection::sector_bytes + 1)));
+    device.enqueue(backend::FillPattern{bytes_of(touched_.back().view), 0});
+    buffers.push_back(
+        {address_of(workspace.live(k).data), size_bytes, bytes_of(touched_.back().view).data});
+  }
+  const std::size_t table_bytes = std::span(buffers).size_bytes();
+  buffers_ = bytes_on(device, table_bytes);
+  device.transfer(buffers_->view.data, buffers.data(), static_cast<std::int64_t>(table_bytes));
+  constexpr double longest_counted_in_full_s = 2e-3;
+  settings_ = {.buffers = static_cast<const inspection::Buffer*>(buffers_->view.data),
+               .buffer_count = static_cast<unsigned>(buffers.size()),
+               .one_in = run_s > longest_counted_in_full_s ? 16U : 1U,
+               // Where there may be other memory, only the guard zones are known to be no one's.
+               .margin = has_other_memory ? Word{Workspace::guard_zone_bytes} : Word{1} << 62,
+               .delaying_ns = static_cast<Word>(1e9 * (1e-3 + 2 * run_s))};
+}
+
+void Probes::give(const Module& module, const inspection::Settings& settings) const {
+  for (const Variable& variable : module.facts->probe_settings) {
+    if (void* address = runner_.device().address_of(variable))
+      runner_.device().transfer(address, &settings, sizeof settings);
+  }
+}
+
+void Probes::arm(unsigned seed) {
+  for (const Module& module : modules_) {
+    runner_.device().enqueue(backend::FillPattern{bytes_of(module.counts.view), 0});
+    inspection::Settings settings = settings_;
+    settings.counts = static_cast<Counts*>(module.counts.view.data);
+    settings.seed = seed;
+    give(module, settings);
+  }
+}
+
+void Probes::collect() {
+  for (Module& module : modules_) {
+    give(module, {});
+    module.totals.assign(module.facts->sites->numbers, {});
+    std::vector<Counts> parts(module.totals.size() * inspection::counts_per_site);
+    runner_.device().transfer(parts.data(), module.counts.view.data,
+                              static_cast<std::int64_t>(std::span(parts).size_bytes()));
+    for (std::size_t k = 0; k < parts.size(); ++k)
+      add_to(module.totals[k / inspection::counts_per_site], parts[k]);
+  }
+}
+
+std::string Probes::describe(Word address) const {
+  const Workspace& workspace = runner_.workspace();
+  for (std::size_t k = 0; k < touched_.size(); ++k) {
+    const expr::View& buffer = workspace.live(k);
+    const auto offset = static_cast<std::int64_t>(address - address_of(buffer.data));
+    if (offset < -Workspace::guard_zone_bytes ||
+        offset >= buffer.size_bytes() + Workspace::guard_zone_bytes)
+      continue;
+    const std::int64_t size = size_of(buffer.type);
+    // A vector may start inside.
+    const std::int64_t index =
+        offset < 0 ? (offset - size + 1) / size : std::max(offset / size, buffer.size);
+    return fmt::format("{}[{}], outside its {}", workspace.name(k), index,
+                       counted(buffer.size, "element"));
+  }
+  return "far outside every buffer";
+}
+
+std::optional<std::string> Probes::stray() const {
+  for (const Module& module : modules_) {
+    const Sites& sites = *module.facts->sites;
+    for (const Site& site : sites.all) {
+      const Counts& counts = module.totals[site.number];
+      if (counts.strays == 0) continue;
+      return fmt::format("{}:{} {} {}", name_of_file(sites.files[site.file]), site.line,
+                         site.kind == Site::Kind::load ? "reads" : "writes",
+                         describe(~counts.stray_address));
+    }
+  }
+  return std::nullopt;
+}
+
+results::Inspection Probes::findings() const {
+  namespace costs = results::costs;
+  std::map<std::string, LinesOfFile> files;
+  std::map<std::string, std::string> unseen;  // the first place of each opcode
+  for (const Module& module : modules_) {
+    const Sites& sites = *module.facts->sites;
+    for (const Site& site : sites.all) {
+      const Counts& counts = module.totals[site.number];
+      if (!ran(counts)) continue;
+      const std::string& file = sites.files[site.file];
+      auto& line = files[file][site.line];
+      const auto add = [&](const char* kind, const inspection::Tally& tally, double times = 1) {
+        if (tally.requests == 0) return;
+        times *= settings_.one_in;
+        line[kind].requests += times * tally.requests;
+        line[kind].used += times * tally.used;
+        line[kind].needed += times * tally.needed;
+      };
+      const bool loads = site.kind == Site::Kind::load;
+      if (site.kind == Site::Kind::block) add(costs::lanes, counts.lanes, site.instructions);
+      add(loads ? costs::global_loads : costs::global_stores, counts.sectors);
+      add(loads ? costs::shared_loads : costs::shared_stores, counts.turns);
+      add(costs::atomics, counts.collisions);
+      if (site.kind == Site::Kind::unseen)
+        unseen.try_emplace(site.opcode, fmt::format("{}:{}", name_of_file(file), site.line));
+    }
+  }
+  results::Inspection found;
+  for (auto& [file, lines] : files) add_lines(file, lines, found.lines);
+  for (const auto& [opcode, place] : unseen)
+    found.gaps.push_back(fmt::format("the memory that `{}` uses, as at {}", opcode, place));
+  for (const Module& module : modules_) {
+    for (const std::string& file : module.facts->sites->compiled_files)
+      found.gaps.push_back(fmt::format("the device code in {}, which came compiled", file));
+  }
+  return found;
+}
+
+double Probes::buffer_bytes() const {
+  double touched = 0;
+  for (const Array& flags : touched_)
+    touched +=
+        runner_.device().tally(backend::FindPattern{flags.view, flags.view, 0, false, false}).count;
+  double needed = 0;  // which is less where sectors are only partly used
+  for (const Module& module : modules_) {
+    for (const Counts& counts : module.totals)
+      needed += 1.0 * counts.sectors.needed * settings_.one_in;
+  }
+  // An atomic both reads and writes.
+  return inspection::sector_bytes * std::min(touched, saw_atomics() ? touched : needed);
+}
+
+bool Probes::saw_atomics() const {
+  return std::ranges::any_of(modules_, [&](const Module& module) {
+    return std::ranges::any_of(module.facts->sites->all, [&](const Site& site) {
+      const bool reduces = site.opcode.find("red") != std::string::npos;
+      return (site.kind == Site::Kind::atomic || reduces) && ran(module.totals[site.number]);
+    });
+  });
+}
+
+}  // namespace gpuexp::measure

@@ -1,0 +1,29 @@
+#include "measure/profiled_run.h"
+
+#include "measure/runner.h"
+
+namespace gpuexp::measure {
+
+void run_once(backend::Device& device, const Task& task, std::size_t variant) {
+  const Steps& steps = task.variants[variant].steps;
+  if (steps.obstacle) throw backend::Unsupported(steps.obstacle->reason);
+  if (task.setup.obstacle) throw backend::Unsupported("setup: " + task.setup.obstacle->reason);
+  Runner runner(device, task, [](const Activity&) {}, /*guarded=*/false);
+  const Runnable runnable = runner.load(0, steps.calls, task.record.rows[variant].cache);
+  runner.run_setup(runner.load(setup_steps, task.setup.calls));
+  runner.workspace().adopt_changes();
+  if (has_python(steps.calls)) {  // its first call may compile and autotune
+    runner.workspace().restore();
+    runner.run_untimed(runnable);
+    runner.workspace().find_changes();
+  }
+  runner.stage(runnable);
+  device.mark_profiled(true);
+  for (const auto& step : runnable.steps) {
+    step->enqueue();
+    device.finish();
+  }
+  device.mark_profiled(false);
+}
+
+}  // namespace gpuexp::measure

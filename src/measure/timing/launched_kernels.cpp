@@ -1,0 +1,80 @@
+#include "measure/timing/launched_kernels.h"
+
+#include <algorithm>
+#include <chrono>
+
+#include "support/hash.h"
+#include "support/signature.h"
+
+namespace gpuexp::measure {
+namespace {
+
+std::string short_name(const std::string& symbol) {
+  constexpr std::size_t most_characters = 160;
+  const std::string name = Signature(symbol).name;
+  return name.size() > most_characters ? name.substr(0, name.find('<')) + "<...>" : name;
+}
+
+std::set<const ModuleFacts*> modules_of(const Task& task, std::span<const Call> calls) {
+  std::set<const ModuleFacts*> modules;
+  for (const Call& call : calls) {
+    if (const auto found = task.modules.find(call.location.module); found != task.modules.end())
+      modules.insert(&found->second);
+  }
+  return modules;
+}
+
+// Null for a library's kernel, or where two modules have different code of that name.
+const CodeFacts* compiled_as(const std::string& symbol,
+                             const std::set<const ModuleFacts*>& modules) {
+  const CodeFacts* code = nullptr;
+  for (const ModuleFacts* module : modules) {
+    const auto found = module->kernels.find(symbol);
+    if (found == module->kernels.end()) continue;
+    if (found->second.hash.empty() || (code != nullptr && code->hash != found->second.hash))
+      return nullptr;
+    code = &found->second;
+  }
+  return code;
+}
+
+bool has_handles(const Call& call) {
+  return std::ranges::any_of(call.patches,
+                             [](const PointerPatch& patch) { return patch.handle.has_value(); });
+}
+
+}  // namespace
+
+void read_kernels(Runner& runner, const Runnable& runnable, results::Row& row) {
+  const Task& task = runner.task();
+  const std::vector<Call>& calls = task.variants[runnable.owner].steps.calls;
+  const auto modules = modules_of(task, calls);
+  std::vector<backend::Bytes> buffers = runner.workspace().all_memory();
+  buffers.resize(task.buffers.size());
+  backend::Launched launched = runnable.bracket->launched(buffers);
+  if (launched.lacks_libraries && launched.kernels.empty() && runnable.seems_idle) {
+    runner.announce(runnable.owner);
+    throw backend::Crash("enqueues nothing to time: it launches no kernel, and changes no buffer");
+  }
+  // Some of its kernels would be only part of the truth.
+  if (launched.lacks_libraries && std::ranges::any_of(modules, &ModuleFacts::calls_libraries))
+    return;
+
+  bool is_plain = !launched.fingerprint.empty() && std::ranges::none_of(calls, has_handles) &&
+                  std::ranges::none_of(modules, &ModuleFacts::has_hidden_state);
+  for (results::Kernel& kernel : launched.kernels) {
+    const CodeFacts* code = compiled_as(kernel.name, modules);
+    is_plain &= code != nullptr;
+    if (code != nullptr) launched.fingerprint += (kernel.code = *code)->hash;
+    kernel.name = short_name(kernel.name);
+  }
+  row.kernels = std::move(launched.kernels);
+  if (is_plain) {
+    row.host_code = hash_of(launched.fingerprint);
+  } else if (has_python(calls)) {  // which may import anything, so it is like no other run
+    row.host_code =
+        hash_of(std::to_string(std::chrono::system_clock::now().time_since_epoch().count()));
+  }
+}
+
+}  // namespace gpuexp::measure

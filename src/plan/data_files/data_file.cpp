@@ -1,0 +1,79 @@
+#include "plan/data_files/data_file.h"
+
+#include <fmt/core.h>
+
+#include "plan/data_files/array_headers.h"
+#include "plan/data_files/other_formats.h"
+#include "support/files.h"
+#include "support/text.h"
+
+namespace gpuexp::plan {
+namespace {
+
+constexpr std::size_t start_bytes = 1 << 14;
+
+void check_length(const ArrayLayout& layout, std::int64_t file_bytes, bool may_have_more) {
+  const std::int64_t there = std::max<std::int64_t>(file_bytes - layout.offset_bytes, 0);
+  if (there == layout.size_bytes || (may_have_more && there > layout.size_bytes)) return;
+  throw InputError(fmt::format("its header promises {} bytes of data, but it has {}; save it again",
+                               layout.size_bytes, there));
+}
+
+// What a file holds decides, since its name may be anything: PyTorch's archives are often .bin.
+ArrayLayout layout_of(const fs::path& path, const std::string& tensor, bool as_bytes) {
+  const std::string start = read_file(path, start_bytes);
+  const std::string extension = to_lower(path.extension().string());
+  const auto file_bytes = static_cast<std::int64_t>(fs::file_size(path));
+  if (is_safetensors(start) || (extension == ".safetensors" && start.find("{\"") == 8)) {
+    const ArrayLayout layout =
+        parse_safetensors_header(read_file(path, safetensors_header_bytes(start)), tensor);
+    check_length(layout, file_bytes, true);
+    return layout;
+  }
+  if (!is_npy(start)) refuse_other_formats(start, extension, as_bytes);
+  if (!tensor.empty()) throw InputError("it is not a safetensors file; leave `tensor` out");
+  if (!is_npy(start) && extension != ".npy" && extension != ".npz") return {0, file_bytes};
+  const ArrayLayout layout = parse_npy_header(start);
+  check_length(layout, file_bytes, false);
+  return layout;
+}
+
+}  // namespace
+
+DataFile inspect(const fs::path& path, const std::string& tensor, std::optional<ElementType> wanted,
+                 const Position& at) {
+  try {
+    return {path, layout_of(path, tensor, wanted && size_of(*wanted) == 1), at};
+  } catch (const InputError& error) {
+    throw InputError(at,
+                     fmt::format("cannot use '{}': {}", path.filename().string(), error.what()));
+  }
+}
+
+void check_fits(const DataFile& file, const std::string& name, ElementType type,
+                std::int64_t size) {
+  const auto refuse = [&](const std::string& why) {
+    throw InputError(file.at, fmt::format("'{}' {}", file.path.filename().string(), why));
+  };
+  const ElementType held = file.layout.type.value_or(type);
+  // The types that NumPy lacks are often saved as integers of their width.
+  if (!is_floating(held) && is_floating(type) && size_of(held) == size_of(type) &&
+      size_of(type) < 4) {
+    refuse(fmt::format(
+        "holds {}, which could be the values of the {} '{}' or its bits; save values as floats, "
+        "with t.float().numpy() or a.astype('f4'), or bits as a raw file, with a.tofile('a.bin')",
+        name_of(held), name_of(type), name));
+  }
+  const std::int64_t size_bytes = file.layout.size_bytes;
+  if (size_bytes % size_of(held) != 0) {
+    refuse(fmt::format("has {} bytes, which is no whole number of {} elements; check the type",
+                       size_bytes, name_of(held)));
+  }
+  if (size_bytes == 0) refuse("has no elements; a size must be at least 1");
+  if (size_bytes / size_of(held) != size) {
+    refuse(fmt::format("has {} elements of {}, but '{}' has {}; change the size or the file",
+                       size_bytes / size_of(held), name_of(held), name, size));
+  }
+}
+
+}  // namespace gpuexp::plan

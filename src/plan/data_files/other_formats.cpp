@@ -1,0 +1,125 @@
+#include "plan/data_files/other_formats.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "support/error.h"
+#include "support/text.h"
+
+namespace gpuexp::plan {
+namespace {
+
+using namespace std::string_view_literals;
+constexpr auto npos = std::string_view::npos;
+
+struct Format {
+  std::string_view name;
+  std::string_view advice;
+  std::vector<std::string_view> signatures;  // '?' is any byte
+  // A signature of under four bytes is met by chance, so it counts only with one of these.
+  std::string_view extensions;
+  std::size_t offset = 0;
+};
+
+constexpr auto save_array = "load one array `a` from it, and use numpy.save('a.npy', a)";
+constexpr auto unpack = "unpack it, and name the file that comes out";
+
+const std::vector<Format>& formats() {
+  static const std::vector<Format> all{
+      {"a Git LFS pointer", "fetch the data with `git lfs pull`", {"version https://git-lfs"}},
+      {"a zip archive, as .npz and PyTorch's files are",
+       "unpack it, or save one array with numpy.save, or tensors with safetensors.torch.save_file",
+       {"PK\3\4"}},
+      {"a Python pickle",
+       "load it, and save one array with numpy.save, or tensors with safetensors.torch.save_file",
+       {"\x80\2\x8a\nl\xfc", "\x80?\x95????\0\0\0\0"sv, "\x80?cnumpy", "\x80\2", "\x80\3", "\x80\4",
+        "\x80\5"},
+       ".pkl .pickle .joblib .pt .pth .ckpt"},
+      {"a gzip file", unpack, {"\x1f\x8b\x08\0"sv, "\x1f\x8b\x08\x08", "\x1f\x8b"}, ".gz .tgz"},
+      {"a compressed file", unpack, {"BZh?1AY&SY", "\xfd\x37zXZ", "\x28\xb5\x2f\xfd", "\4\"M\x18"}},
+      {"an archive", unpack, {"7z\xbc\xaf", "Rar!\x1a"}},
+      {"a tar archive", unpack, {"ustar"}, "", 257},
+      {"an image",
+       "use numpy.save('a.npy', numpy.asarray(PIL.Image.open(FILE)))",
+       {"\x89PNG", "\xff\xd8\xff???JFIF", "\xff\xd8\xff???Exif", "\xff\xd8\xff", "GIF8?a",
+        "II*\0\x08\0\0\0"sv, "II*", "MM\0*"sv, "RIFF????WEBP", "BM", "P5", "P6"},
+       ".jpg .jpeg .tif .tiff .bmp .pgm .ppm .pnm"},
+      {"a floating-point image", save_array, {"v/1\1", "SIMPLE  =", "PF", "Pf"}, ".pfm"},
+      {"a sound or video file", save_array, {"RIFF", "fLaC", "OggS", "????ftyp", "ID3"}, ".mp3"},
+      {"an HDF5 file", "use numpy.save('a.npy', h5py.File(FILE)[NAME][()])", {"\x89HDF"}},
+      {"a MATLAB file", save_array, {"MATLAB "}},
+      {"a NetCDF file", save_array, {"CDF\1", "CDF\2", "CDF\5"}},
+      {"a Parquet or Arrow file", save_array, {"PAR1", "ARROW1"}},
+      {"a GGUF file", save_array, {"GGUF"}},
+      {"an ONNX model", save_array, {"\x08?\x12", "\x08?\x3a"}, ".onnx"},
+      {"a database or a document", save_array, {"SQLite format", "%PDF-", "\xd0\xcf\x11\xe0"}}};
+  return all;
+}
+
+bool is_among(std::string_view extension, std::string_view extensions) {
+  return !extension.empty() && std::ranges::count(split(extensions, ' '), extension) > 0;
+}
+
+bool has_signature(std::string_view start, std::string_view extension, const Format& format) {
+  start.remove_prefix(std::min(format.offset, start.size()));
+  return std::ranges::any_of(format.signatures, [&](std::string_view signature) {
+    return (signature.size() >= 4 || is_among(extension, format.extensions)) &&
+           std::ranges::equal(signature, start.substr(0, signature.size()),
+                              [](char wanted, char c) { return wanted == '?' || wanted == c; });
+  });
+}
+
+bool is_numbers(std::string_view text) {
+  return text.find_first_not_of("0123456789+-.eE \t\r\n,;[]\"") == npos &&
+         text.find_first_of("0123456789") != npos && text.find_first_of(" \t\n,;") != npos;
+}
+
+// A few elements, or many equal ones, can be letters by chance: ten as a bfloat16 is " A". So it
+// takes more than that: a text file's name, rows of numbers, or many different letters.
+bool is_text(std::string text, std::string_view extension, bool as_bytes) {
+  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
+  if (text.starts_with("\xff\xfe")) {  // UTF-16, as PowerShell redirects
+    std::erase(text.erase(0, 2), '\0');
+  }
+  const auto is_control = [](unsigned char c) { return c < ' ' && (c < '\t' || c > '\r'); };
+  if (text.empty() || std::ranges::any_of(text, is_control)) return false;
+  const std::size_t ascii = std::ranges::count_if(text, [](unsigned char c) { return c < 128; });
+  if (is_among(extension, ".tsv .tab .json .jsonl .yaml .yml .xml .html .mtx") &&
+      ascii * 4 > text.size() * 3) {
+    return true;
+  }
+  const std::string_view below_title = std::string_view(text).substr(text.find('\n') + 1);
+  if (is_numbers(text) || (below_title.size() >= 4 && is_numbers(below_title))) return true;
+  const bool is_json = text.starts_with("{\"") && text.find("\":") != npos;
+  return !as_bytes && (is_json || (text.size() >= 64 && ascii * 16 >= text.size() * 15 &&
+                                   std::set(text.begin(), text.end()).size() >= 8));
+}
+
+}  // namespace
+
+void refuse_other_formats(std::string_view start, std::string_view extension, bool as_bytes) {
+  if (as_bytes && extension == ".raw") return;
+  const auto refuse = [&](std::string_view name, std::string_view advice) {
+    throw InputError(
+        fmt::format("it is {}, not .npy, safetensors or raw elements; {}{}", name, advice,
+                    as_bytes ? "\nTo fill 8-bit elements with its bytes, name it .raw" : ""));
+  };
+  for (const Format& format : formats()) {
+    if (has_signature(start, extension, format)) refuse(format.name, format.advice);
+  }
+  if (!is_among(extension, ".csv .txt") && !is_text(std::string(start), extension, as_bytes))
+    return;
+  if (extension == ".json" || start.starts_with('{') || start.starts_with('['))
+    refuse("JSON text", "use numpy.save('a.npy', json.load(open(FILE))), or save a part of it so");
+  const std::size_t delimiter = start.find(start.find(';') != npos ? ';' : ',');
+  refuse("text",
+         fmt::format("for rows of numbers, use numpy.save('a.npy', numpy.loadtxt(FILE{})), with "
+                     "skiprows=1 under a title",
+                     delimiter == npos ? "" : fmt::format(", delimiter='{}'", start[delimiter])));
+}
+
+}  // namespace gpuexp::plan
