@@ -22,6 +22,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_UNITY_BUILD ON CACHE BOOL "Compile several source files as one")
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 8 CACHE STRING "The most files in such a unit; 0 for a whole folder")
 
+add_link_options(LINKER:--build-id)  # the cache and --resume tell builds apart by it
+
 include(cmake/Libraries.cmake)
 include(cmake/Cuda.cmake)
 include(cmake/Targets.cmake)

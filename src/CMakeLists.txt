@@ -5,13 +5,14 @@ gpuexp_library(expr USES core_types)
 gpuexp_library(stats PRIVATE Boost::headers)
 gpuexp_library(config USES expr PRIVATE Boost::headers ${GPUEXP_YAML})
 gpuexp_library(results USES stats core_types PRIVATE nlohmann_json::nlohmann_json)
-gpuexp_library(task USES expr results PRIVATE nlohmann_json::nlohmann_json)
+gpuexp_library(task USES expr PRIVATE nlohmann_json::nlohmann_json)
 gpuexp_library(plan USES config task PRIVATE nlohmann_json::nlohmann_json)
 gpuexp_library(init USES task)
-gpuexp_library(backend USES task PRIVATE Boost::headers nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS}
+gpuexp_library(backend USES stats task PRIVATE Boost::headers nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS}
                EXCEPT /cuda/)
-gpuexp_library(compile USES backend init plan PRIVATE nlohmann_json::nlohmann_json Threads::Threads)
-gpuexp_library(measure USES backend)
+gpuexp_library(compile USES backend init plan results PRIVATE nlohmann_json::nlohmann_json
+               Threads::Threads EXCEPT /open_logger)
+gpuexp_library(measure USES backend results)
 gpuexp_library(worker USES measure PRIVATE nlohmann_json::nlohmann_json EXCEPT /library)
 gpuexp_library(tune USES compile worker)
 gpuexp_library(report USES results)
@@ -22,6 +23,12 @@ target_compile_definitions(gpuexp_cli PRIVATE GPUEXP_VERSION="${PROJECT_VERSION}
 add_executable(gpuexp cli/main.cpp)
 target_link_libraries(gpuexp PRIVATE gpuexp_cli)
 set_target_properties(gpuexp PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+
+add_library(gpuexp_open_logger MODULE compile/open_logger.cpp)
+target_link_options(gpuexp_open_logger PRIVATE LINKER:--as-needed)
+set_target_properties(gpuexp_open_logger PROPERTIES PREFIX "" OUTPUT_NAME open_logger
+                      LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/gpuexp")
+add_dependencies(gpuexp_compile gpuexp_open_logger)
 
 # The worker as a library, for Python to load. It shares no symbol with what else is loaded there.
 add_library(gpuexp_in_python MODULE worker/library.cpp)

@@ -32,6 +32,17 @@ Json = dict[str, Any]
 CHANNEL = 3  # to the supervisor
 PER_THREAD_STREAM = 2  # cudaStreamPerThread, where gpuexp does all its work
 EXPRESSION = "<expression>"
+CACHES_AND_PACKAGES = r"-packages(/|$)|/torchinductor_|/torch_extensions/|/__pycache__/"
+# These modules open files on their caller's behalf.
+FILE_READERS = (
+    "<frozen",
+    "/pathlib",
+    "/importlib/",
+    "/numpy/",
+    "/torch/serialization",
+    "/cpp_ext",
+    "/_cpp_extension",
+)
 DTYPES = {"float": "float32", "fp8_e4m3": "float8_e4m3fn", "fp8_e5m2": "float8_e5m2"}
 
 
@@ -67,6 +78,56 @@ def alias_of(tensor: torch.Tensor) -> torch.Tensor:
     return whole.as_strided(tensor.shape, tensor.stride(), tensor.storage_offset())
 
 
+def is_users(file: str) -> bool:
+    """Whether the path is the user's own, and not Python's, a package's or a cache's."""
+    others = (
+        sys.prefix + "/lib",
+        sys.base_prefix + "/lib",
+        __file__,
+        "<",
+        "/proc/",
+        "/sys/",
+        "/dev/",
+    )
+    return not file.startswith(others) and not re.search(CACHES_AND_PACKAGES, file)
+
+
+class FileLog:
+    """The users' paths that their code reads, or that their imports look for."""
+
+    def __init__(self) -> None:
+        self.paths: dict[str, None] = {}  # an ordered set
+        sys.meta_path.insert(0, self)
+        sys.addaudithook(self.audit)
+
+    def note(self, path: str) -> None:
+        if is_users(path := os.path.abspath(path)):
+            self.paths[path] = None
+
+    def find_spec(self, name: str, folders: Any, target: object = None) -> None:
+        if not is_users(first_caller(besides=("<frozen", importlib.__file__, __file__))):
+            return
+        for folder in folders or sys.path:
+            stem = os.path.join(folder, name.rpartition(".")[2])
+            for ending in ("", "/__init__.py", *importlib.machinery.all_suffixes()):
+                self.note(stem + ending)
+
+    def audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event != "open" or isinstance(arguments[0], int) or arguments[2] & os.O_ACCMODE:
+            return
+        if is_users(first_caller(besides=(*FILE_READERS, __file__))):
+            self.note(os.fsdecode(arguments[0]))
+
+
+def first_caller(besides: tuple[str, ...]) -> str:
+    """The file of the innermost frame whose name has none of those parts."""
+    frame: types.FrameType | None = sys._getframe()
+    while frame is not None and any(part in frame.f_code.co_filename for part in besides):
+        frame = frame.f_back
+    file = frame.f_code.co_filename if frame is not None else "<none>"
+    return "expression" if file == EXPRESSION else file
+
+
 class Sources:
     """Users' files, each of which is run once."""
 
@@ -97,6 +158,7 @@ class Sources:
                     del sys.modules[name]
         if self.folder != folder:
             sys.path.insert(0, str(folder))
+            sys.dont_write_bytecode = True  # a cached module can miss an edit within its second
         self.folder = folder
 
     def load_extension(self, file: Path, package: str) -> types.ModuleType:
@@ -299,15 +361,10 @@ def set_up_torch(on_gpu: bool) -> None:
 
 def failure_of(error: BaseException) -> Json:
     """With the innermost line that is the user's own; if that is the expression, with none."""
-    libraries = (sys.prefix + "/lib", sys.base_prefix + "/lib", __file__, "<")
     places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
     if isinstance(error, SyntaxError):
         places.append((error.filename or EXPRESSION, error.lineno))
-    own = [
-        f"{Path(file).name}:{line}"
-        for file, line in places
-        if not file.startswith(libraries) and not re.search("-packages/|/torchinductor_", file)
-    ]
+    own = [f"{Path(file).name}:{line}" for file, line in places if is_users(file)]
     kind = type(error).__name__
     text = error.msg if isinstance(error, SyntaxError) else str(error)
     status = "crashed"
@@ -330,6 +387,7 @@ class Server:
     def __init__(self) -> None:
         self.sources = Sources()
         self.point: Point | None = None
+        self.files: FileLog | None = None
         self.reply = ctypes.create_string_buffer(0)
         self.importing = threading.Thread(target=self.import_quietly, daemon=True)
         self.importing.start()  # while the device opens and the supervisor compiles
@@ -348,6 +406,8 @@ class Server:
         return ctypes.addressof(self.reply)
 
     def handle(self, method: str, *arguments: Any) -> object:
+        if method == "files":
+            return list(self.files.paths) if self.files else []
         if method == "reset":
             ended, self.point = self.point, None
             if ended is not None and ended.on_gpu:
@@ -357,6 +417,7 @@ class Server:
         if self.point is None:
             self.importing.join()
             set_up_torch(arguments[0]["on_gpu"])
+            self.files = self.files or FileLog()
             self.point = Point(self.sources, arguments[0]["on_gpu"])
         return getattr(self.point, method)(*arguments)
 

@@ -90,8 +90,7 @@ class Arguments {
 
 // The kernels in some work, whoever launched them.
 struct Launched {
-  std::vector<results::Kernel>
-      kernels;  // named by their symbols, with what the driver knows of them
+  std::vector<KernelInfo> kernels;  // named by their symbols, with what the driver knows of them
   // Their launches and arguments, if the work is nothing but those kernels one after another, and
   // they are given no memory but the buffers.
   std::string fingerprint;
@@ -152,7 +151,7 @@ class Device {
 
   // With no work, this is the empty bracket. `lead` runs first, untimed. `Bracket::enqueue` may
   // throw Unsupported.
-  virtual std::unique_ptr<TimedGraph> record(const Enqueue& work, const Enqueue& lead) = 0;
+  virtual std::unique_ptr<TimedGraph> record(const Enqueue& work, const Enqueue& warmup) = 0;
 
   // The times of the brackets enqueued since the last call, at most `max_brackets`, in order.
   virtual std::vector<double> collect_ns() = 0;

@@ -10,11 +10,11 @@
 
 namespace gpuexp::backend {
 
-// Of a parameter or a variable, as the compiler saw it.
+// The type of a parameter or a variable, as the compiler saw it.
 struct Type {
   enum class Form { value, pointer, supplied };  // gpuexp supplies a stream or a cuBLAS handle
   Form form = Form::value;
-  std::optional<ElementType> element;  // what it, or what it points to, is made of, if one type
+  std::optional<ElementType> element;  // of the value or the pointee, if it has a single one
   bool is_bool = false;
   std::int64_t size_bytes = 0;
   std::int64_t align_bytes = 1;
@@ -26,18 +26,19 @@ struct Entry {
   Location location;
   std::vector<Type> parameters;
   std::optional<CodeFacts> code;  // of a GPU's kernel; the disassembly has its instructions
-  std::int64_t code_bytes = 0;    // likewise
+  std::int64_t code_bytes = 0;    // of a GPU's kernel
 };
 
 struct Module {
-  std::string error;                     // the compiler's, if it failed
-  bool exceeds_device = false;           // if so for want of shared memory, or the like
-  std::string missing;                   // if so because the source lacks this file or function
-  std::vector<std::string> inputs;       // the files that the compiler read
-  std::string identity;                  // a hash of the compiler and of those files
+  std::string error;                     // the compiler's message, if the build failed
+  bool exceeds_device = false;           // the build failed for want of shared memory or registers
+  std::string missing;                   // the file or function whose absence failed the build
+  std::vector<std::string> inputs;       // the paths that the compiler read or looked for
+  std::string fingerprint;               // of those paths
+  std::string identity;                  // a hash of the compiler, its options and that fingerprint
   std::map<std::string, Entry> entries;  // by the name that the experiment uses
-  std::map<std::string, Type> symbols;   // likewise
-  std::vector<Variable> variables;       // all that a run could change, the symbols first
+  std::map<std::string, Type> symbols;   // by the name that the experiment uses
+  std::vector<Variable> variables;       // all those that a run could change, the symbols first
   std::vector<std::string> unset;        // constants that are all zeros
   ModuleFacts facts;                     // of a library of host functions
 };

@@ -9,17 +9,27 @@
 
 namespace gpuexp::backend {
 
-// The files in a toolchain's working folder.
-inline constexpr auto wrapper_file = "wrapper.cu";  // given
-inline constexpr auto module_file = "module";       // made: a cubin or a shared library
-inline constexpr auto inputs_file = "inputs.d";     // made: the files read, as `-MD` lists them
+// A toolchain finds these files in its working folder.
+inline constexpr auto wrapper_file = "wrapper.cu";
+inline constexpr auto open_logger_link = "open_logger.so";  // see compile/open_logger.cpp
 
-// Given too: one for each of the source's linked files.
+// A toolchain makes these files there.
+inline constexpr auto module_file = "module";    // a cubin or a shared library
+inline constexpr auto inputs_file = "inputs.d";  // the files read, as `-MD` lists them
+inline constexpr auto open_log_file = "opened";  // the paths tried, as the open logger lists them
+
+// Gives the environment for a compiler that runs in that folder.
+inline std::vector<std::string> compiler_environment() {
+  return {"LC_ALL=C", "TMPDIR=.", std::string("GPUEXP_OPEN_LOG=") + open_log_file,
+          "LD_PRELOAD=" + environment("LD_PRELOAD") + " ./" + open_logger_link};
+}
+
+// The folder also has a file of this name for each of the source's linked files.
 inline std::string linked_file(const Source& source, std::size_t index) {
   return "linked-" + std::to_string(index) + source.linked[index].extension().string();
 }
 
-// What the wrapper has entries for. They are numbered from 0, the functions first.
+// The names that the wrapper has entries for. Entries are numbered from 0, the functions first.
 struct Exports {
   std::set<std::string> functions;
   std::set<std::string> symbols;
@@ -38,25 +48,25 @@ class Toolchain {
  public:
   virtual ~Toolchain() = default;
 
-  // For people: "nvcc 13.0.88".
+  // Gives the version for people to read, as in "nvcc 13.0.88".
   virtual std::string version() const = 0;
 
-  // Everything besides the source that decides what `build` makes, for the cache's key.
+  // Gives everything besides the source that decides what `build` makes, for the cache's key.
   virtual std::string identity() const = 0;
 
-  // C++ that the wrapper has after the user's file.
+  // Gives the C++ that the wrapper has after the user's file.
   virtual std::string epilogue() const { return {}; }
 
   // `source` gives the flags and include directories; its file and defines are in the wrapper. The
   // output is the compiler's.
   virtual Finished build(const Source& source, const fs::path& folder) const = 0;
 
-  // Reads what `build` has left in `folder`, printing `log`. The module is to be kept as `home`,
-  // and files with that stem stay with it. A function that cannot be launched gets no entry.
+  // Reads what `build` left in `folder`; `log` is its output. The cache keeps the module as `home`,
+  // along with any file of that stem. A function that cannot be launched gets no entry.
   virtual Module read(const Exports& exports, const fs::path& folder, std::string_view log,
                       const fs::path& home) const = 0;
 
-  // The kernels of a kept module that have CodeFacts, by their symbols.
+  // Disassembles the kernels of a cached module that have CodeFacts, by their symbols.
   virtual std::map<std::string, Disassembly> disassemble(const fs::path& /*home*/) const {
     return {};
   }

@@ -139,10 +139,11 @@ void add_run(CLI::App& app, RunOptions& options, ExitCode& code) {
            [&options](const std::string& text) { options.shard = read_shard(text); });
   auto* counters = command.add_flag("--counters{default}")
                        ->description("Read hardware counters; --counters=METRIC,... names them");
+  std::optional<int>& delays = options.selection.options.delays;
   command.add_flag_callback(
-      "--inspect", [&options] { options.delays = options.delays.value_or(1); },
+      "--inspect", [&delays] { delays = delays.value_or(1); },
       "Also run each variant instrumented: costs by line, races and stray accesses");
-  add_count(command, "--delays", options.delays, 1, "Inspect, with random delays from seed N on");
+  add_count(command, "--delays", delays, 1, "Inspect, with random delays from seed N on");
   auto* once = command.add_flag("--once")->description(
       "Run one variant once in this process, for ncu or compute-sanitizer");
   for (const char* other :

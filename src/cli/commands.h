@@ -40,7 +40,6 @@ struct RunOptions {
   bool resume = false;
   results::Shard shard;
   std::vector<std::string> metrics;
-  std::optional<int> delays;  // set by --inspect: the first seed of its delays
   std::vector<std::string> command_line;
 };
 

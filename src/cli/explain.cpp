@@ -9,7 +9,6 @@
 #include "compile/bind.h"
 #include "compile/compile.h"
 #include "compile/disassemblies.h"
-#include "results/launches.h"
 #include "support/interrupt.h"
 #include "worker/supervisor.h"
 
@@ -28,38 +27,43 @@ DeviceInfo device_to_explain_for(const ExplainOptions& options) {
   return info;
 }
 
-void add_occupancy(backend::Device& gpu, const Task& task, results::Point& record) {
-  const std::vector<void*> nowhere(task.buffers.size());
-  for (std::size_t v = 0; v < record.rows.size(); ++v) {
-    results::Row& row = record.rows[v];
-    for (std::size_t k = 0; k < row.kernels.size() && row.status == Status::ok; ++k) {
-      try {
-        row.kernels[k].occupancy = gpu.load(task.variants[v].steps.calls[k], nowhere)->occupancy();
-      } catch (const backend::Unsupported& error) {
-        row.status = Status::skipped;
-        row.reason = error.what();
-      }
+void add_occupancy(backend::Device& gpu, const Task& task, measure::TrialReport& report) {
+  const std::vector<void*> no_buffers(task.buffers.size());
+  for (std::size_t v = 0; v < task.variants.size(); ++v) {
+    const std::vector<Call>& calls = task.variants[v].steps.calls;
+    try {
+      for (std::size_t k = 0; k < calls.size() && !report.variants[v].kernels.empty(); ++k)
+        report.variants[v].kernels[k].occupancy = gpu.load(calls[k], no_buffers)->occupancy();
+    } catch (const backend::Unsupported& error) {
+      report.evidence.push_back({.subject = measure::variant_at(v), .failure = error.failure()});
     }
   }
+}
+
+bool has_host_variant(const Task& task) {
+  return std::ranges::any_of(task.variants, [](const Task::Variant& variant) {
+    return variant.steps.traits.runs_host_code && !variant.steps.obstacle;
+  });
 }
 
 // What a host function launches shows only when it runs, so its point is checked and run once.
 void run_host_functions(const plan::Plan& plan, const compile::Modules& modules,
                         const backend::Choice& device, std::deque<std::size_t> indices,
-                        std::vector<results::Point>& records) {
-  const auto packed_task = [&](std::size_t i) {
+                        std::vector<results::Point>& points) {
+  const auto task_of = [&](std::size_t i) {
     Task task = compile::bind(plan.point(i), modules);
     task.sampling.warmup = 0;
-    task.sampling.repetitions = 1;
+    task.sampling.fix_repetitions(1);
     task.checks.clear();
-    return worker::PackedTask{pack(task), python_for(task)};
+    return task;
   };
   worker::Supervisor supervisor({device});
   supervisor.timer();
-  supervisor.measure(std::move(indices), packed_task, [&](results::Point point) {
-    for (results::Row& row : point.rows) row.samples_ns.clear();
-    records[point.index] = std::move(point);
-  });
+  supervisor.measure(std::move(indices), task_of,
+                     [&](std::size_t i, const Task& task, measure::TrialReport report) {
+                       points[i] = measure::result_of(task, std::move(report));
+                       for (results::Row& row : points[i].rows) row.samples_ns.clear();
+                     });
 }
 
 }  // namespace
@@ -84,15 +88,15 @@ ExitCode explain(const ExplainOptions& options) {
   for (std::size_t i = 0; i < plan.size(); ++i) {
     throw_if_interrupted();
     plan::Point point = plan.point(i);
-    has_search |= point.has_heats;
+    has_search |= point.is_screened;
     const Task task = compile::bind(std::move(point), modules);
-    results::Point& record = results.points.emplace_back(starting_record(task));
+    measure::TrialReport report = measure::starting_report(task);
     if (gpu && has_host_variant(task)) {
       to_run.push_back(i);
     } else if (gpu) {
-      add_occupancy(*gpu, task, record);
+      add_occupancy(*gpu, task, report);
     }
-    for (results::Row& row : record.rows) results::fold_launches(row);
+    const results::Point& record = results.points.emplace_back(result_of(task, std::move(report)));
     all_compiled &=
         std::ranges::count(record.rows, Status::compile_error, &results::Row::status) == 0;
   }
@@ -103,7 +107,7 @@ ExitCode explain(const ExplainOptions& options) {
 
   using Show = report::ExplainOptions::Show;
   const Show show = options.listing ? Show::listing : options.diff ? Show::diff : Show::facts;
-  const auto listing = [&](const results::Kernel& kernel) {
+  const auto listing = [&](const KernelInfo& kernel) {
     return kernel.code->hash.empty()
                ? std::vector<std::string>{"// a library's kernel, whose code is not known"}
                : code.of(*kernel.code).lines;

@@ -13,8 +13,8 @@
 
 namespace gpuexp::cli {
 
-Planner::Planner(const Selection& selection, bool with_heats) : options_(selection.options) {
-  options_.has_heats = with_heats;
+Planner::Planner(const Selection& selection, bool with_screening) : options_(selection.options) {
+  options_.screens_large_families = with_screening;
   Located located = locate(selection.files);
   files_ = std::move(located.files);
   experiments_ = config::load(files_);
@@ -25,7 +25,7 @@ plan::Plan Planner::operator()(const DeviceInfo& device) const {
   return plan::make_plan(experiments_, options_, device);
 }
 
-std::string Planner::likely_python_for() const {
+std::string Planner::likely_python_experiment() const {
   const auto first = std::ranges::find_if(experiments_, [&](const config::Experiment& each) {
     return !options_.left_out.contains(each.name);
   });
@@ -60,7 +60,7 @@ ExitCode list_devices() {
 }
 
 ExitCode print_plan(const Selection& selection) {
-  const Planner planner(selection, /*with_heats=*/true);
+  const Planner planner(selection, /*with_screening=*/true);
   plan::print(planner(device_to_plan_for(selection)), stdout);
   return success;
 }

@@ -11,14 +11,14 @@ namespace gpuexp::cli {
 // The selected experiments, loaded, and waiting to hear what device they are for.
 class Planner {
  public:
-  explicit Planner(const Selection& selection, bool with_heats = false);
+  explicit Planner(const Selection& selection, bool with_screening = false);
 
   plan::Plan operator()(const DeviceInfo& device) const;
   const std::vector<fs::path>& files() const { return files_; }
 
   // The first experiment, if it seems to have Python that can run: importing PyTorch is slow, and
   // can start before anything is planned.
-  std::string likely_python_for() const;
+  std::string likely_python_experiment() const;
 
  private:
   std::vector<fs::path> files_;

@@ -22,66 +22,104 @@ Finished run_git(Command command) {
   return run_command(command);
 }
 
-class Copies {
+// Copies of the repositories' files at one revision, which are kept in the cache.
+class RevisionCopies {
  public:
-  explicit Copies(std::string name) : name_(std::move(name)) {}
+  explicit RevisionCopies(std::string name) : name_(std::move(name)) {}
 
-  fs::path operator()(const fs::path& path) {
+  fs::path locate(const fs::path& path) {
     if (!located_.contains(path))
       located_[path] = fs::is_directory(path) ? locate_folder(path) : locate_source(path);
+    for (const auto& [root, tree] : trees_) {
+      if (!fs::exists(copy_of(tree))) copy_out(root, tree);  // the cache may have been deleted
+    }
     return located_[path];
   }
 
  private:
+  static fs::path copy_of(const std::string& tree) {
+    return cache_directory() / (tree + ".checkout");
+  }
+
+  // A revision is one of the repository that the command runs in, so a source in a submodule of
+  // that repository is taken from the commit that the submodule was at.
   fs::path locate_source(const fs::path& source) {
     const fs::path file = fs::weakly_canonical(source);
     const Finished top = run_git({{"git", "rev-parse", "--show-toplevel"}, file.parent_path()});
     if (!top.ok)
       throw InputError(fmt::format("--against needs {} in a git repository: {}", file.string(),
                                    trim(top.output)));
-    const fs::path root(trim(top.output));
-    if (!copies_.contains(root)) copies_[root] = copy_out(root);
-    return copies_[root] / file.lexically_relative(root);
+    fs::path root(trim(top.output));
+    while (*fs::current_path().lexically_relative(root).begin() == "..") {
+      const Finished above =
+          run_git({{"git", "rev-parse", "--show-superproject-working-tree"}, root});
+      if (!above.ok || trim(above.output).empty()) break;
+      root = trim(above.output);
+    }
+    if (!trees_.contains(root)) copy_out(root, trees_.emplace(root, tree_of(root)).first->second);
+    return copy_of(trees_[root]) / file.lexically_relative(root);
   }
 
-  // Headers that the sources' repository does not hold, as in a submodule, stay as they are now.
+  // A folder of headers that the revision does not hold stays as it is now.
   fs::path locate_folder(const fs::path& folder) const {
-    for (const auto& [root, copy] : copies_) {
+    for (const auto& [root, tree] : trees_) {
       const fs::path inside = fs::canonical(folder).lexically_relative(root);
-      if (*inside.begin() != ".." && fs::exists(copy / inside) && !fs::is_empty(copy / inside))
-        return copy / inside;
+      const fs::path copy = copy_of(tree) / inside;
+      if (*inside.begin() != ".." && fs::exists(copy) && !fs::is_empty(copy)) return copy;
     }
     return folder;
   }
 
-  fs::path copy_out(const fs::path& root) const {
+  std::string tree_of(const fs::path& root) const {
     const Finished found = run_git(
         {{"git", "rev-parse", "--verify", "--quiet", "--end-of-options", name_ + "^{tree}"}, root});
     if (!found.ok)
       throw InputError(fmt::format("--against: {} has no revision '{}'", root.string(), name_));
-    const std::string tree(trim(found.output));
-    const fs::path copy = cache_directory() / (tree + ".tree");
+    return std::string(trim(found.output));
+  }
+
+  void copy_out(const fs::path& root, const std::string& tree) const {
+    const fs::path copy = copy_of(tree);
     if (!fs::exists(copy)) {
       const ScratchDirectory scratch(cache_directory());
-      const auto git = [&](std::vector<std::string> words) {
-        const Finished done = run_git(
-            {std::move(words), root, {"GIT_INDEX_FILE=" + (scratch.path() / "index").string()}});
-        if (!done.ok)
-          throw MachineError(fmt::format("git cannot copy out {}: {}", name_, trim(done.output)));
-      };
-      fs::create_directory(scratch.path() / "tree");
-      git({"git", "read-tree", tree});
-      git({"git", "checkout-index", "--all", "--prefix=" + (scratch.path() / "tree/").string()});
-      std::error_code raced;  // with another process that made the same copy
+      check_out(root, tree, scratch.path() / "tree", scratch.path() / "index", false);
+      std::error_code raced;  // another process may have made the same copy
       fs::rename(scratch.path() / "tree", copy, raced);
     }
-    fs::last_write_time(copy,
-                        fs::file_time_type::clock::now());  // the cache forgets what is unused
-    return copy;
+    fs::last_write_time(copy, fs::file_time_type::clock::now());  // the cache prunes unused files
+  }
+
+  // Writes the files of a tree or commit into `to`, with each submodule at the commit that it
+  // names.
+  void check_out(const fs::path& repository, const std::string& tree, const fs::path& to,
+                 const fs::path& index, bool is_submodule) const {
+    const auto git = [&](std::vector<std::string> words) {
+      Command command{std::move(words), repository, {"GIT_INDEX_FILE=" + index.string()}};
+      if (is_submodule)
+        command.environment.insert(command.environment.end(), {"GIT_DIR=", "GIT_WORK_TREE="});
+      const Finished done = is_submodule ? run_command(command) : run_git(command);
+      if (done.ok) return done.output;
+      if (!is_submodule)
+        throw MachineError(fmt::format("git cannot copy out {}: {}", name_, trim(done.output)));
+      throw InputError(fmt::format(
+          "--against: at {}, the submodule {} was at commit {:.12}, which it does not have; run "
+          "`git fetch` in it",
+          name_, repository.string(), tree));
+    };
+    fs::create_directories(to);
+    git({"git", "read-tree", tree});
+    git({"git", "checkout-index", "--all", "--prefix=" + (to / "").string()});
+    const std::string entries = git({"git", "ls-files", "--stage", "-z"});
+    for (const std::string_view entry : split(entries, '\0')) {  // "MODE ID STAGE<tab>PATH"
+      if (!entry.starts_with("160000 ")) continue;
+      const fs::path path = entry.substr(entry.find('\t') + 1);
+      if (!fs::exists(repository / path / ".git")) continue;  // no source can be using it now
+      check_out(repository / path, std::string(split(entry, ' ')[1]), to / path, index, true);
+    }
   }
 
   std::string name_;
-  std::map<fs::path, fs::path> copies_;  // by repository
+  std::map<fs::path, std::string> trees_;  // the revision's tree in each repository
   std::map<fs::path, fs::path> located_;
 };
 
@@ -89,8 +127,8 @@ class Copies {
 
 // Every plan of the run shares the copies, so a commit made meanwhile changes nothing.
 plan::Revision git_revision(const std::string& name) {
-  return {name, [copies = std::make_shared<Copies>(name)](const fs::path& path) {
-            return (*copies)(path);
+  return {name, [copies = std::make_shared<RevisionCopies>(name)](const fs::path& path) {
+            return copies->locate(path);
           }};
 }
 

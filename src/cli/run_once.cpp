@@ -9,6 +9,7 @@
 #include "compile/bind.h"
 #include "compile/compile.h"
 #include "core_types/to_string.h"
+#include "measure/check/decision.h"
 #include "measure/profiled_run.h"
 #include "support/text.h"
 #include "worker/supervisor.h"
@@ -34,17 +35,17 @@ std::size_t chosen_variant(const plan::Point& point, const std::vector<std::stri
                   point.experiment, join(names, ", ")));
 }
 
-// In a worker, since only that can be inside the interpreter.
+// Python variants run in a worker, since only a worker can be inside the interpreter.
 void run_in_python(const Task& task, std::size_t variant, const Selection& selection) {
-  const worker::PackedTask packed{pack(task), python_for(task)};
   worker::Supervisor supervisor(
-      {.devices = backend::Choice::parse(selection.device), .once = variant}, packed.python_for);
-  results::Row row;
+      {.devices = backend::Choice::parse(selection.device), .once = variant}, task.experiment);
   supervisor.measure(
-      {0}, [&](std::size_t) { return worker::PackedTask(packed); },
-      [&](results::Point point) { row = std::move(point.rows.front()); });
-  if (row.status == Status::crashed) throw backend::Crash(row.reason);
-  if (row.status != Status::ok) throw backend::Unsupported(row.reason);
+      {0}, [&](std::size_t) { return task; },
+      [&](std::size_t, const Task&, const measure::TrialReport& report) {
+        const measure::Decision ran = decide(task, report.evidence).variants[variant];
+        if (ran.status == Status::crashed) throw backend::Crash(ran.reason);
+        if (ran.status != Status::ok) throw backend::Unsupported(ran.reason);
+      });
 }
 
 }  // namespace
@@ -65,7 +66,8 @@ ExitCode run_once(const Selection& selection) {
   const Task task = compile::bind(point, compile::compile_modules(plan));
   std::unique_ptr<backend::Device> device;
   try {
-    if (has_python(task.variants[variant].steps.calls) || has_python(task.setup.calls)) {
+    if (task.variants[variant].steps.traits.needs_interpreter ||
+        task.setup.traits.needs_interpreter) {
       run_in_python(task, variant, selection);
     } else {
       device = backend.open(numbers.front());

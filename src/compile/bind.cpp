@@ -27,7 +27,7 @@ void validate_symbol(const Symbol& symbol, const backend::Type& type) {
     plan::check_fits(*file, symbol.name, *type.element, type.size_bytes / size_of(*type.element));
     return;
   }
-  plan::inspect(file->path, "", type.element, file->at);  // text is no array of wider elements
+  plan::inspect(file->path, "", type.element, file->at);  // refuses a text file
   if (file->layout.size_bytes != type.size_bytes) {
     throw InputError(file->at,
                      fmt::format("this file holds {} bytes, but '{}' is a {} of {} bytes",
@@ -35,68 +35,76 @@ void validate_symbol(const Symbol& symbol, const backend::Type& type) {
   }
 }
 
+CallTraits traits_of(const plan::Call& call, const Sampling& sampling) {
+  constexpr double library_loading_s = 20;  // cuBLAS, for one, loads its kernels at the first call
+  const bool is_python = call.kind == CallKind::python;
+  const bool is_host = call.kind == CallKind::host;
+  // A host function keeps its statics. And in a process that had run CUB's histogram, every kernel
+  // of every later point took 0.3 µs longer on an H100; rewritten PTX might do the same.
+  return {.runs_host_code = is_host || is_python,
+          .needs_interpreter = is_python,
+          .taints_process = is_host || call.source.pass != PtxPass::none,
+          .loading_s = is_host || is_python ? library_loading_s : 0,
+          .compiling_s = is_python ? python_call_limit_s(sampling) : 0};
+}
+
 class Binder {
  public:
   Binder(const plan::Point& point, const Modules& modules) : point_(point), modules_(modules) {}
 
-  enum class Role { variant, setup, reference };
+  enum class Use { variant, setup, reference };
 
-  Steps steps(std::span<const plan::Call> calls, Role role, const std::string& skipped = {}) {
+  // Gives the traits of all the steps that have been bound and can run.
+  const CallTraits& traits() const { return traits_; }
+
+  Steps steps(std::span<const plan::Call> calls, Use use, const std::string& skipped = {}) {
     if (!skipped.empty()) return {.obstacle = Failure{Status::skipped, skipped}};
-    if (role == Role::variant) refuse_timed_copies(calls);
+    if (use == Use::variant) refuse_timed_copies(calls);
     can_run_ = true;
     Steps bound;
     codes_.clear();
     found_.clear();
-    for (const plan::Call& call : calls)
-      call.python ? add_python(call, role, bound) : add_compiled(call, calls, role, bound);
-    if (bound.obstacle) bound.calls.clear();
+    for (const plan::Call& call : calls) {
+      call.python ? add_python(call, use, bound) : add_compiled(call, calls, use, bound);
+      bound.traits.merge(traits_of(call, point_.sampling));
+    }
+    bound.obstacle ? bound.calls.clear() : traits_.merge(bound.traits);
     return bound;
   }
 
-  void add_variant(const plan::Variant& variant, Task& task) {
+  // A derived variant never makes the experiment invalid, and is no reason to run it.
+  Task::Variant variant(const plan::Variant& given) {
     const std::size_t used = used_.size();
     const bool could_run = can_run_;
     Steps bound;
     exceeds_device_ = false;
     try {
-      bound = steps(variant.calls, Role::variant, variant.skipped);
+      bound = steps(given.calls, Use::variant, given.skipped);
     } catch (const InputError& error) {
-      if (!variant.from_revision) throw;
-      bound.obstacle = {Status::skipped, fmt::format("at that revision, {}", error.problem())};
+      if (given.role == Role::declared) throw;
+      const char* where = given.role == Role::revision ? "at that revision" : "once instrumented";
+      bound.obstacle = {Status::skipped, fmt::format("{}, {}", where, error.problem())};
     }
-    if (exceeds_device_ && variant.name != variant.family) bound.obstacle->status = Status::skipped;
-    if (variant.from_revision) {
+    if (exceeds_device_ && given.name != given.family) bound.obstacle->status = Status::skipped;
+    if (given.role != Role::declared) {
       used_.resize(used);
       can_run_ = could_run;
     }
-    results::Row row{.name = variant.name,
-                     .family = variant.family,
-                     .params = variant.params,
-                     .baseline = variant.baseline,
-                     .from_revision = variant.from_revision,
-                     .cache = variant.cache,
-                     .work = variant.work};
-    for (const plan::Call& call : variant.calls) {
-      row.kernels.push_back({call.function, call.launch, describe(call.args, point_.buffers),
-                             bound.obstacle ? std::nullopt : codes_[row.kernels.size()]});
+    std::vector<KernelInfo> kernels;
+    for (const plan::Call& call : given.calls) {
+      kernels.push_back({call.function, call.launch, describe(call.args, point_.buffers),
+                         bound.obstacle ? std::nullopt : codes_[kernels.size()]});
     }
-    if (has_host_code(bound.calls)) {
-      row.host_code = identity_of({.setup = bound});
-      for (std::size_t k = 0; k < bound.calls.size(); ++k) {
-        const Location& location = bound.calls[k].location;
-        if (codes_[k]) facts_[location.module].kernels[location.symbol] = *codes_[k];
-      }
+    for (std::size_t k = 0; k < bound.calls.size() && bound.traits.runs_host_code; ++k) {
+      const Location& location = bound.calls[k].location;
+      if (codes_[k]) facts_[location.module].kernels[location.symbol] = *codes_[k];
     }
     // What host code launches shows only when it runs.
-    if (std::ranges::count(variant.calls, CallKind::kernel, &plan::Call::kind) <
-        std::ssize(variant.calls))
-      row.kernels.clear();
-    task.record.rows.push_back(std::move(row));
-    const bool is_inspected =
-        modules_.first_delays > 0 && !bound.obstacle && !variant.from_revision;
-    task.variants.push_back(
-        {std::move(bound), variant.rules, is_inspected ? instrumented(variant) : Steps()});
+    if (std::ranges::count(given.calls, CallKind::kernel, &plan::Call::kind) < std::ssize(kernels))
+      kernels.clear();
+    return {given.name,         given.family,   given.params,     given.role,
+            given.origin,       given.baseline, given.cache,      given.work,
+            std::move(kernels), given.is_timed, std::move(bound), given.rules};
   }
 
   bool can_run() const { return can_run_; }
@@ -135,21 +143,7 @@ class Binder {
   }
 
  private:
-  Steps instrumented(const plan::Variant& variant) {
-    const auto cannot = [](std::string why) {
-      return Steps{.obstacle = Failure{Status::skipped, std::move(why)}};
-    };
-    if (modules_.device.compute_capability() == 0) return cannot("that needs a GPU");
-    const std::vector<plan::Call> calls = modules_.instrumented(variant);
-    if (calls.empty()) return cannot("Python launches its kernels");
-    Steps bound = steps(calls, Role::variant);
-    if (!bound.obstacle) return bound;
-    const std::string& reason = bound.obstacle->reason;
-    return cannot(
-        fmt::format("it does not compile instrumented ({})", reason.substr(0, reason.find('\n'))));
-  }
-
-  void add_compiled(const plan::Call& call, std::span<const plan::Call> calls, Role role,
+  void add_compiled(const plan::Call& call, std::span<const plan::Call> calls, Use use,
                     Steps& bound) {
     const Modules::Built*& found = found_[{call.kind, call.source, call.function}];
     if (found == nullptr) {
@@ -158,7 +152,7 @@ class Binder {
     }
     const Modules::Built& module = *found;
     if (module.error.empty()) {
-      bound.calls.push_back(bind(call, module, /*may_widen=*/role == Role::reference));
+      bound.calls.push_back(bind(call, module, /*may_widen=*/use == Use::reference));
     } else if (module.missing == call.function || !fs::exists(call.source.file)) {
       refuse_missing(call);
     } else if (!bound.obstacle) {
@@ -168,19 +162,19 @@ class Binder {
     }
   }
 
-  void add_python(const plan::Call& call, Role role, Steps& bound) {
+  void add_python(const plan::Call& call, Use use, Steps& bound) {
     if (!call.source.file.empty() && !fs::exists(call.source.file)) refuse_missing(call);
     const std::string unusable = backend::python::why_unusable(modules_.device.traits);
     if (!unusable.empty()) bound.obstacle = {Status::skipped, unusable};
     if (const auto extension = extension_of(call)) {
-      add_compiled(*extension, {&*extension, 1}, role, bound);
+      add_compiled(*extension, {&*extension, 1}, use, bound);
     } else {
       bound.calls.emplace_back();
       codes_.emplace_back();
     }
     if (bound.obstacle) return;
     bound.calls.back() =
-        bind_python(call, point_.sampling, role == Role::variant, bound.calls.back());
+        bind_python(call, point_, *modules_.fingerprints, use == Use::variant, bound.calls.back());
   }
 
   Call bind(const plan::Call& call, const backend::Module& module, bool may_widen) {
@@ -206,39 +200,40 @@ class Binder {
 
   const plan::Point& point_;
   const Modules& modules_;
-  std::vector<const backend::Module*> used_;     // but for those of another revision
-  std::vector<std::optional<CodeFacts>> codes_;  // of the latest steps
-  // Likewise, since a loop has thousands of steps.
-  std::map<std::tuple<CallKind, Source, std::string>, const Modules::Built*> found_;
-  bool exceeds_device_ = false;  // the obstacle of the latest steps does
-  bool can_run_ = false;         // some variant of this revision is within the device's limits
+  CallTraits traits_;
+  std::vector<const backend::Module*> used_;  // leaves out the modules of derived variants
+  bool can_run_ = false;                      // some declared variant is within the device's limits
   std::map<std::string, ModuleFacts> facts_;
+  // For each module that `setup` must prepare, the functions that it calls there.
   std::map<std::string, std::pair<const backend::Module*, std::set<std::string>>> to_set_up_;
+
+  // These describe the steps that were bound last. `found_` saves lookups in a long loop.
+  std::vector<std::optional<CodeFacts>> codes_;
+  std::map<std::tuple<CallKind, Source, std::string>, const Modules::Built*> found_;
+  bool exceeds_device_ = false;
 };
 
 }  // namespace
 
 Task bind(plan::Point point, const Modules& modules) {
-  Task task{.record = {.experiment = point.experiment,
-                       .params = point.params,
-                       .baseline = point.baseline,
-                       .margin = point.sampling.margin,
-                       .claims = point.claims},
-            .sampling = point.sampling,
-            .first_delays = modules.first_delays};
+  Task task{.experiment = point.experiment,
+            .params = point.params,
+            .baseline = point.baseline,
+            .claims = point.claims,
+            .sampling = point.sampling};
   Binder binder(point, modules);
-  for (const plan::Variant& variant : point.variants) binder.add_variant(variant, task);
+  for (const plan::Variant& variant : point.variants)
+    task.variants.push_back(binder.variant(variant));
   if (binder.can_run()) {
-    task.setup = binder.steps(point.setup, Binder::Role::setup);
-    task.reference =
-        binder.steps(point.reference, Binder::Role::reference, point.reference_skipped);
-    note_missing_torch(point.reference, modules.device.traits, task);
+    task.setup = binder.steps(point.setup, Binder::Use::setup);
+    task.reference = binder.steps(point.reference, Binder::Use::reference, point.reference_skipped);
     task.setup_copies = binder.copies_of(task.setup);
     task.modules = binder.take_facts();
     binder.refuse_unknown_symbols();
     for (plan::Point& check : point.checks)
-      task.checks.push_back(compile::bind(std::move(check), modules));
+      task.traits.merge(task.checks.emplace_back(compile::bind(std::move(check), modules)).traits);
   }
+  task.traits.merge(binder.traits());
   task.buffers = std::move(point.buffers);
   task.symbols = std::move(point.symbols);
   task.shows = std::move(point.shows);

@@ -22,7 +22,7 @@ using Batch = std::span<const Unit>;
 
 std::string without_arguments(const std::string& name) { return name.substr(0, name.find('<')); }
 
-// Whether the name, without namespaces or template arguments, is seen to stand in the source.
+// Whether the name, without namespaces or template arguments, appears in the source.
 bool is_mentioned(const Source& source, const std::string& name) {
   const std::string plain = without_arguments(name);
   return fs::exists(source.file) && init::mentions(source.file, source.include_directories,
@@ -32,7 +32,7 @@ bool is_mentioned(const Source& source, const std::string& name) {
 class Builder {
  public:
   // Units of one source compile together, since starting the compiler costs as much as dozens of
-  // small kernels. Past so many, using another core is quicker.
+  // small kernels. Beyond this many units, using another core is quicker.
   std::size_t largest_batch = 32;
 
   Builder(Modules start, Progress progress)
@@ -41,8 +41,7 @@ class Builder {
   void want(const plan::Point& point) {
     if (std::ranges::count(point.variants, "", &plan::Variant::skipped) == 0) return;
     for (const plan::Variant& variant : point.variants) {
-      if (variant.skipped.empty()) want(variant.calls, point.symbols, variant.from_revision);
-      want(modules_.instrumented(variant), point.symbols);
+      if (variant.skipped.empty()) want(variant.calls, point.symbols, variant.role);
     }
     for (const plan::Point& check : point.checks) want(check);
     want(point.setup, point.symbols);
@@ -68,7 +67,8 @@ class Builder {
   }
 
  private:
-  void want(std::span<const plan::Call> steps, std::span<const Symbol> symbols, bool past = false) {
+  void want(std::span<const plan::Call> steps, std::span<const Symbol> symbols,
+            Role role = Role::declared) {
     for (const plan::Call& call : steps) {
       if (!call.python) find_toolchain(call.kind);
     }
@@ -76,12 +76,12 @@ class Builder {
     for (const plan::Call& call : steps) {
       if (!seen.emplace(call.kind, call.source, call.function).second) continue;
       if (call.python) {
-        modules_.has_python = true;
-        if (const auto extension = extension_of(call)) want({&*extension, 1}, symbols, past);
+        modules_.uses_interpreter = true;
+        if (const auto extension = extension_of(call)) want({&*extension, 1}, symbols, role);
         continue;
       }
       Unit unit = modules_.unit_of(call, steps, symbols);
-      if (call.kind != CallKind::kernel && !past &&
+      if (call.kind != CallKind::kernel && role == Role::declared &&
           host_code_.emplace(call.source.file, call.function).second) {
         refuse_kernel_as_host_code(call);
       }
@@ -101,11 +101,11 @@ class Builder {
   }
 
   bool take_from_earlier_batch(const Unit& unit) {
-    const auto whole = cache_.whole_of(unit);
-    if (!whole) return false;
-    const auto [known, is_new] = earlier_batches_.try_emplace(*whole);
-    if (auto module = is_new ? cache_.find(unit, *whole) : std::nullopt) {
-      if (has_setup_ && !module->variables.empty()) return false;  // setup must be in that module
+    const auto entry = cache_.batch_of(unit);
+    if (!entry) return false;
+    const auto [known, is_new] = earlier_batches_.try_emplace(*entry);
+    if (auto module = is_new ? cache_.find(*entry) : std::nullopt) {
+      if (has_setup_ && !module->variables.empty()) return false;  // `setup` must share it
       known->second = modules_.built.size();
       modules_.built.push_back({std::move(*module), unit.toolchain});
     }
@@ -118,7 +118,7 @@ class Builder {
     ++total_;
   }
 
-  // One bad template instance fails its whole batch, so that is halved until the bad one is alone.
+  // One bad template instance fails its whole batch, so the batch is halved until it is alone.
   void build(Batch batch) {
     Unit all = batch.front();
     for (const Unit& unit : batch)
@@ -138,7 +138,7 @@ class Builder {
     const bool is_as_asked =
         all.source == batch.front().source && module.symbols.size() == all.exports.symbols.size();
     for (const Unit& unit : batch) {
-      if (batch.size() > 1 && module.error.empty() && is_as_asked) cache_.note_part(unit, all);
+      if (batch.size() > 1 && module.error.empty() && is_as_asked) cache_.note_batch(unit, all);
     }
 
     const std::lock_guard lock(mutex_);
@@ -152,7 +152,7 @@ class Builder {
     if (progress_) progress_(++done_, total_);
   }
 
-  // Sets `divisible` if it fails although the file compiles without these functions.
+  // Sets `divisible` if the build fails although the file compiles without these functions.
   Module try_to_build(Unit unit, bool& divisible) {
     const Source& source = unit.source;
     if (!fs::exists(source.file))
@@ -174,8 +174,9 @@ class Builder {
     return module;
   }
 
-  // Of a unit that failed: whether the experiment names no function at all, which is its mistake
-  // and not the source's. Reading the text misses headers and macros, so the compiler is asked.
+  // Whether a unit failed because the source has no function of that name, which is the
+  // experiment's mistake and not the source's. Reading the text misses headers and macros, so the
+  // compiler is asked.
   bool is_missing(const Unit& unit, const std::string& name) {
     const std::string plain = without_arguments(name);
     const auto kernels = init::find_kernels(unit.source.file, unit.source.include_directories);
@@ -189,24 +190,17 @@ class Builder {
 
   Progress progress_;
   Modules modules_;
-  std::map<Unit, std::vector<Unit>> wanted_;  // by all that they share
+  std::map<Unit, std::vector<Unit>> wanted_;  // grouped by all but their functions
   std::set<std::pair<fs::path, std::string>> host_code_;
   std::set<std::string> mentioned_symbols_;
   bool has_setup_ = false;
-  std::map<fs::path, std::optional<std::size_t>> earlier_batches_;  // and their places in `built`
-  ModuleCache cache_{cache_directory()};
+  std::map<fs::path, std::optional<std::size_t>> earlier_batches_;  // to their indices in `built`
+  ModuleCache cache_{cache_directory(), *modules_.fingerprints};
   std::mutex mutex_;
   std::vector<Batch> waiting_;
   std::size_t done_ = 0;
   std::size_t total_ = 0;
 };
-
-// The cache may have been deleted meanwhile.
-bool are_on_disk(const Modules& modules) {
-  return std::ranges::all_of(modules.built, [](const Module& module) {
-    return module.entries.empty() || fs::exists(module.entries.begin()->second.location.module);
-  });
-}
 
 }  // namespace
 
@@ -230,44 +224,62 @@ Unit Modules::unit_of(const plan::Call& call, std::span<const plan::Call> steps,
   return unit;
 }
 
-std::vector<plan::Call> Modules::instrumented(const plan::Variant& variant) const {
-  const auto is_python = [](const plan::Call& call) { return call.python.has_value(); };
-  if (first_delays == 0 || !variant.skipped.empty() || variant.from_revision ||
-      std::ranges::any_of(variant.calls, is_python) || device.compute_capability() == 0)
-    return {};
-  std::vector<plan::Call> calls = variant.calls;
-  for (plan::Call& call : calls) call.source.instrumented = true;
-  return calls;
+std::vector<const Modules::Built*> Modules::used_by(const plan::Point& point,
+                                                    std::size_t variant) const {
+  std::vector<const Built*> used;
+  const auto add = [&](const plan::Call& call, std::span<const plan::Call> steps) {
+    if (!toolchains.contains(call.kind)) return;
+    const auto found = index_of.find(unit_of(call, steps, point.symbols));
+    if (found != index_of.end()) used.push_back(&built[found->second]);
+  };
+  const plan::Variant& own = point.variants[variant];
+  for (const plan::Call& call : own.calls) {
+    if (!own.skipped.empty()) break;
+    if (!call.python) add(call, own.calls);
+    if (const auto extension = call.python ? extension_of(call) : std::nullopt)
+      add(*extension, {&*extension, 1});
+  }
+  for (const plan::Point& check : point.checks)
+    std::ranges::copy(used_by(check, variant), std::back_inserter(used));
+  used.erase(std::ranges::unique(used).begin(), used.end());
+  return used;
+}
+
+bool Modules::are_on_disk() const {
+  return std::ranges::all_of(built, [](const Module& module) {
+    return module.entries.empty() || fs::exists(module.entries.begin()->second.location.module);
+  });
 }
 
 std::string Modules::compiler() const {
-  std::vector<std::string> versions{built.empty() ? "" : built.front().toolchain->version(),
-                                    has_python ? backend::python::installation().version : ""};
+  std::vector<std::string> versions{
+      built.empty() ? "" : built.front().toolchain->version(),
+      uses_interpreter ? backend::python::installation().version : ""};
   std::erase(versions, "");
   return join(versions, ", ");
 }
 
-Modules compile_modules(const plan::Plan& plan, const Progress& progress, unsigned first_delays) {
-  Builder builder({.device = plan.device(), .first_delays = first_delays}, progress);
+Modules compile_modules(const plan::Plan& plan, const Progress& progress) {
+  Builder builder({.device = plan.device()}, progress);
   for (std::size_t i = 0; i < plan.size(); ++i) {
     throw_if_interrupted();
     builder.want(plan.point(i));
   }
   Modules modules = std::move(builder).finish();
-  return are_on_disk(modules) ? std::move(modules) : compile_modules(plan, progress, first_delays);
+  return modules.are_on_disk() ? std::move(modules) : compile_modules(plan, progress);
 }
 
-Modules compile_modules(const plan::Point& point, const Modules& earlier, unsigned first_delays) {
-  Builder builder({earlier.device, earlier.toolchains, {}, {}, false, first_delays}, {});
+Modules compile_modules(const plan::Point& point, const Modules& earlier) {
+  Builder builder({earlier.device, earlier.toolchains, earlier.fingerprints}, {});
   const auto has_variables = [](const Module& module) { return !module.variables.empty(); };
   builder.largest_batch =
       !point.setup.empty() && std::ranges::any_of(earlier.built, has_variables)
-          ? SIZE_MAX / 2  // so that all see what `setup` leaves in them
+          ? SIZE_MAX / 2  // one module, so that all see what `setup` leaves in its variables
           : std::clamp<std::size_t>(2 * point.variants.size() / core_count() + 1, 4,
                                     builder.largest_batch);
   builder.want(point);
   Modules modules = std::move(builder).finish();
-  return are_on_disk(modules) ? std::move(modules) : compile_modules(point, earlier, first_delays);
+  return modules.are_on_disk() ? std::move(modules) : compile_modules(point, earlier);
 }
 
 }  // namespace gpuexp::compile

@@ -4,6 +4,7 @@
 
 #include "support/codec.h"
 #include "support/hash.h"
+#include "support/interrupt.h"
 #include "support/parallel.h"
 
 namespace gpuexp::codec {
@@ -15,7 +16,8 @@ namespace {
 
 using Kernels = std::map<std::string, backend::Disassembly>;
 
-// PTX is quick to read, and is not kept: a disassembler may turn up.
+// Counts from PTX are not cached: they are quick to read, and a disassembler may be installed
+// later.
 Kernels read_kernels(const backend::Toolchain& toolchain, const fs::path& module, bool with_lines) {
   if (with_lines) return toolchain.disassemble(module);
   const fs::path kept = fs::path(module).replace_extension("counts");
@@ -38,8 +40,14 @@ Kernels read_all(const Modules& modules, bool with_lines) {
       if (entry.code) codes[entry.location.symbol] = *entry.code;
     }
     if (codes.empty()) return;
-    Kernels kernels = read_kernels(*modules.built[i].toolchain,
-                                   entries.begin()->second.location.module, with_lines);
+    const fs::path file = entries.begin()->second.location.module;
+    Kernels kernels;
+    try {
+      kernels = read_kernels(*modules.built[i].toolchain, file, with_lines);
+    } catch (const InputError&) {
+      if (fs::exists(file) || with_lines) throw;
+      return;
+    }
     const std::lock_guard lock(mutex);
     for (const auto& [symbol, code] : codes) all[code.hash] = kernels[symbol];
   });
@@ -51,14 +59,15 @@ Kernels read_all(const Modules& modules, bool with_lines) {
 Disassemblies::Disassemblies(const Modules& modules, bool with_lines)
     : all_(std::async(std::launch::async, read_all, std::cref(modules), with_lines)) {}
 
-void Disassemblies::add_counts(results::Point& point) const {
+void Disassemblies::add_counts(results::Point& point) const try {
   for (results::Row& row : point.rows) {
-    for (results::Kernel& kernel : row.kernels) {
-      if (!kernel.code || kernel.code->hash.empty()) continue;
+    for (KernelInfo& kernel : row.kernels) {
+      if (!kernel.code || !all_.get().contains(kernel.code->hash)) continue;
       kernel.code->instructions = of(*kernel.code).instructions;
       kernel.code->read_from = of(*kernel.code).read_from;
     }
   }
+} catch (const Interrupted&) {  // NOLINT(bugprone-empty-catch): resuming adds the counts
 }
 
 }  // namespace gpuexp::compile

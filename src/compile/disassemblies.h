@@ -10,7 +10,7 @@
 namespace gpuexp::compile {
 
 // The instructions of every kernel. A disassembler is slow to start, and nothing needs its work
-// before a point is saved, so it runs beside the measuring.
+// before a point is saved, so it runs during the measuring.
 class Disassemblies {
  public:
   // The cache keeps the counts, but not the lines.
@@ -18,7 +18,8 @@ class Disassemblies {
 
   bool ready() const { return all_.wait_for(std::chrono::seconds(0)) == std::future_status::ready; }
 
-  // These wait until it is.
+  // These wait for the disassembler. If it was interrupted, or its module was deleted from the
+  // cache, `add_counts` leaves the kernel as it is.
   const backend::Disassembly& of(const CodeFacts& code) const { return all_.get().at(code.hash); }
   void add_counts(results::Point& point) const;
 

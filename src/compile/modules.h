@@ -6,34 +6,39 @@
 #include <string>
 #include <vector>
 
+#include "compile/fingerprint.h"
 #include "compile/unit.h"
 #include "plan/point.h"
 
 namespace gpuexp::compile {
 
-// All that a plan needs compiled.
+// The modules that a plan, or one point, needs.
 struct Modules {
   struct Built : backend::Module {
     const backend::Toolchain* toolchain = nullptr;
-    std::string skipped;  // why its error is no fault of the source, if so
+    std::string skipped;  // why its error is no fault of the source, or empty
   };
 
   DeviceInfo device;
-  std::map<CallKind, std::shared_ptr<const backend::Toolchain>> toolchains;  // those that it needs
+  std::map<CallKind, std::shared_ptr<const backend::Toolchain>> toolchains;  // only those in use
+  std::shared_ptr<Fingerprints> fingerprints = std::make_shared<Fingerprints>();
   std::vector<Built> built;
   std::map<Unit, std::size_t> index_of;
-  bool has_python = false;
-  unsigned first_delays = 0;  // as a task has it
+  bool uses_interpreter = false;
 
-  // The unit that holds `call` with those of `steps` that share its source, since they may share
-  // its `__device__` variables too.
+  // Gives the unit that holds `call` along with those of `steps` that share its source, since they
+  // may share its `__device__` variables too.
   Unit unit_of(const plan::Call& call, std::span<const plan::Call> steps,
                std::span<const Symbol> symbols) const;
 
-  // The variant's calls, as instrumented. None if it is not inspected, or is Python.
-  std::vector<plan::Call> instrumented(const plan::Variant& variant) const;
+  // Gives the modules of one variant, at the point and at its `check_at`.
+  std::vector<const Built*> used_by(const plan::Point& point, std::size_t variant) const;
 
-  std::string compiler() const;  // and the interpreter
+  // The cache may be deleted at any time.
+  bool are_on_disk() const;
+
+  // Gives the versions of the compiler and, if it is used, the interpreter.
+  std::string compiler() const;
 };
 
 }  // namespace gpuexp::compile

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <set>
 
 #include "backend/python/installation.h"
 #include "init/declarations.h"
@@ -12,20 +11,6 @@
 #include "support/text.h"
 
 namespace gpuexp::compile {
-namespace {
-
-// A first call may compile and autotune.
-constexpr double timeouts_for_a_call = 30;
-
-}  // namespace
-
-std::string hash_of_script(const fs::path& file) {
-  std::set<std::string> neighbours;
-  for (const fs::path& neighbour : fs::directory_iterator(file.parent_path())) {
-    if (is_python_file(neighbour)) neighbours.insert(hash_of_file(neighbour));
-  }
-  return hash_of_file(file) + join({neighbours.begin(), neighbours.end()}, "");
-}
 
 std::optional<plan::Call> extension_of(const plan::Call& call) {
   const Source& source = call.source;
@@ -57,29 +42,28 @@ std::string why_no_extensions(const DeviceTraits& device) {
                                : "needs a GPU: its source is a PyTorch extension";
 }
 
-Call bind_python(const plan::Call& call, const Sampling& sampling, bool is_timed, Call extension) {
+// What the source imports shows only when it runs, and is saved with the point's result.
+Call bind_python(const plan::Call& call, const plan::Point& point, Fingerprints& fingerprints,
+                 bool is_timed, Call extension) {
   Call bound = std::move(extension);
   bound.kind = CallKind::python;
   bound.function = call.function;
   bound.python = call.python;
   bound.python->converts = !is_timed;
-  bound.python->limit_s = timeouts_for_a_call * sampling.timeout_s;
+  bound.python->limit_s = python_call_limit_s(point.sampling);
+  std::vector<std::string> read{data_directory() / "runtime/python/worker.py"};
   if (is_python_file(call.source.file)) {
-    bound.location.module = call.source.file;
-    bound.built_from = hash_of_script(call.source.file);
+    bound.location.module = read.emplace_back(call.source.file);
+    bound.built_from = portable_path(call.source.file, point);
   }
-  bound.built_from = hash_of(bound.built_from + backend::python::installation().version);
+  bound.built_from =
+      hash_of(bound.built_from + fingerprints.of(read) + backend::python::installation().version);
   return bound;
 }
 
-void note_missing_torch(std::span<const plan::Call> reference, const DeviceTraits& device,
-                        Task& task) {
-  if (std::ranges::count(reference, CallKind::python, &plan::Call::kind) == 0) return;
-  const std::string problem = backend::python::why_unusable(device);
-  for (std::size_t i = 0; i < task.variants.size() && !problem.empty(); ++i) {
-    if (!task.variants[i].steps.obstacle)
-      task.record.rows[i].notes.push_back("not compared with the reference, which " + problem);
-  }
+std::string portable_path(const fs::path& path, const plan::Point& point) {
+  const bool is_cached = path.native().starts_with(cache_directory().native());
+  return path.lexically_relative(is_cached ? cache_directory() : point.directory);
 }
 
 void refuse_timed_copies(std::span<const plan::Call> steps) {

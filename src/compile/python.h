@@ -7,25 +7,25 @@
 
 namespace gpuexp::compile {
 
-// If the call's source is a PyTorch extension, a call of a host function that brings it in.
+// If the call's source is a PyTorch extension, gives a host call that gets the extension built.
 std::optional<plan::Call> extension_of(const plan::Call& call);
-
-// Of a `.py` file and all that it may import from its folder.
-std::string hash_of_script(const fs::path& file);
 
 // Whether the compiler failed for want of PyTorch's headers, or Python's.
 bool lacks_torch(const backend::Module& module);
 
-// Why a file with those headers cannot be compiled for the device, if so.
+// Gives the reason why a file with those headers cannot be compiled for the device, or "".
 std::string why_no_extensions(const DeviceTraits& device);
 
-// `extension` is the bound call that `extension_of` gave, if it gave one.
-Call bind_python(const plan::Call& call, const Sampling& sampling, bool is_timed,
-                 Call extension = {});
+// A first call may compile and autotune, so a Python call may take many times the timeout.
+inline double python_call_limit_s(const Sampling& sampling) { return 30 * sampling.timeout_s; }
 
-// Says in the rows that can run if the reference cannot, for want of PyTorch.
-void note_missing_torch(std::span<const plan::Call> reference, const DeviceTraits& device,
-                        Task& task);
+// `extension` is the bound call that `extension_of` gave, if it gave one.
+Call bind_python(const plan::Call& call, const plan::Point& point, Fingerprints& fingerprints,
+                 bool is_timed, Call extension);
+
+// Gives a path in a form that two machines agree on: relative to the cache if it is in there, as a
+// revision's sources are, and otherwise to the folder of the experiment's file.
+std::string portable_path(const fs::path& path, const plan::Point& point);
 
 // Throws InputError where a later step would need a copy of a returned tensor.
 void refuse_timed_copies(std::span<const plan::Call> steps);

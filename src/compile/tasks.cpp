@@ -1,124 +1,135 @@
 #include "compile/tasks.h"
 
+#include <unordered_set>
+
 #include "compile/bind.h"
+#include "compile/compile.h"
 #include "compile/python.h"
-#include "init/tokens.h"
 #include "plan/print.h"
 #include "support/hash.h"
 #include "support/interrupt.h"
-#include "support/process.h"
 #include "task/fields.h"
 
 namespace gpuexp::compile {
 namespace {
 
-// They change no sample of a member that ends in time.
+// A member's identity leaves out timeout, budget and margin, which change no sample.
 void forget_limits(Task& task) {
-  task.sampling.timeout_s = task.sampling.budget_s = task.sampling.margin = task.record.margin = 0;
+  task.sampling.timeout_s = task.sampling.budget_s = task.sampling.margin = 0;
   std::ranges::for_each(task.checks, forget_limits);
+}
+
+std::size_t count_calls(const Task& task) {
+  std::size_t calls = 1 + task.setup.calls.size() + task.reference.calls.size();
+  for (const Task::Variant& variant : task.variants) calls += 1 + variant.steps.calls.size();
+  for (const Task& check : task.checks) calls += count_calls(check);
+  return calls;
+}
+
+std::string settings_of(const plan::Variant& variant, const plan::Point& point) {
+  std::string text = variant.name + variant.skipped + to_string(variant.params) +
+                     codec::pack(variant.rules, /*portable=*/true) + codec::pack(variant.work) +
+                     std::string(name_of(variant.cache));
+  for (const plan::Call& call : variant.calls) {
+    text += plan::describe(call, point) + portable_path(call.source.file, point);
+    for (const fs::path& file : call.source.linked) text += portable_path(file, point);
+    for (const fs::path& folder : call.source.include_directories)
+      text += portable_path(folder, point);
+  }
+  return text;
 }
 
 }  // namespace
 
 Tasks::Tasks(const plan::Plan& plan, const Modules& modules) : plan_(plan), modules_(modules) {
-  constexpr std::size_t most_kept_bytes = 16 << 20;
-  std::size_t kept_bytes = 0;
+  constexpr std::size_t max_kept_calls = 16'000;
+  std::size_t kept_calls = 0;
   for (std::size_t i = 0; i < plan.size(); ++i) {
     throw_if_interrupted();
     plan::Point point = plan.point(i);
-    const bool has_heats = point.has_heats;
-    const Task task = bind(std::move(point), modules);
-    if (has_heats) {
-      with_heats_.push_back(i);
-      Task shared = bind(plan.heat(i, {}), modules);
-      forget_limits(shared);
-      settings_[i] = identity_of(shared) + modules.compiler() +
-                     identity_of({.setup = task.setup, .reference = task.reference});
-    }
+    const bool is_screened = point.is_screened;
+    for (std::size_t k = 0; k < point.variants.size() && is_screened; ++k)
+      screened_[i].first_modules.try_emplace(point.variants[k].family, modules.used_by(point, k));
+    Task task = bind(std::move(point), modules);
     identities_.push_back(identity_of(task));
-    python_for_.push_back(gpuexp::python_for(task));
-    if (kept_bytes < most_kept_bytes) kept_bytes += packed_.emplace_back(pack(task)).size();
+    if (is_screened) {
+      screened_points_.push_back(i);
+      Task shared = bind(plan.screening_batch(i, {}), modules);
+      forget_limits(shared);
+      screened_[i].settings = identity_of(shared) + identity_of(task.setup) +
+                              identity_of(task.reference) + modules.compiler();
+    } else if (kept_calls < max_kept_calls) {
+      kept_calls += count_calls(task);
+      kept_[i] = std::move(task);
+    }
   }
-  for (const backend::Module& module : modules.built)
-    inputs_.insert(module.inputs.begin(), module.inputs.end());
+  std::unordered_set<std::string_view> seen;
+  for (const backend::Module& module : modules.built) {
+    for (const std::string& path : module.inputs) {
+      if (std::error_code absent; seen.insert(path).second && fs::is_regular_file(path, absent))
+        inputs_.insert(path);
+    }
+  }
 }
 
-void Tasks::measured_with(const std::string& setting) {
-  for (std::string& identity : identities_) identity = hash_of(identity += setting);
-  for (auto& [index, shared] : settings_) shared += setting;
+void Tasks::measured_with(const std::string& conditions) {
+  for (std::string& identity : identities_) identity = hash_of(identity += conditions);
+  for (auto& [index, screened] : screened_) screened.settings += conditions;
 }
 
-void Tasks::identify_by(std::size_t index, const std::string& more) {
+void Tasks::add_to_identity(std::size_t index, const std::string& more) {
   identities_[index] = hash_of(identities_[index] + more);
 }
 
-// Of all that it may include, whatever its macros are: by its text, or by a define that names a
-// file.
-const std::string& Tasks::contents_of(const Source& source) {
-  std::vector<fs::path> files = source.linked;
-  if (!source.file.empty()) files.push_back(source.file);
-  std::vector<fs::path> folders = source.include_directories;
-  folders.push_back(source.file.parent_path());
-  for (const auto& [name, value] : source.defines) {
-    const bool is_quoted = value.size() > 2 && (value[0] == '"' || value[0] == '<');
-    if (!is_quoted && value.find(".h") == std::string::npos &&
-        value.find(".cu") == std::string::npos)
-      continue;
-    for (const fs::path& folder : folders) {
-      const fs::path file = folder / (is_quoted ? value.substr(1, value.size() - 2) : value);
-      if (std::error_code unreadable; fs::is_regular_file(file, unreadable)) files.push_back(file);
-    }
+std::vector<std::string> Tasks::identities_of_members(std::size_t index, plan::Point batch) {
+  pin_files(batch);
+  ScreenedPoint& screened = screened_.at(index);
+  std::vector<std::string> identities;
+  for (std::size_t k = 0; k < batch.variants.size(); ++k) {
+    std::string text = screened.settings + settings_of(batch.variants[k], batch);
+    for (const plan::Point& check : batch.checks) text += settings_of(check.variants[k], check);
+    for (const auto* module : screened.first_modules[batch.variants[k].family])
+      text += module->toolchain->identity() + module->fingerprint;
+    identities.push_back(hash_of(text).substr(0, 15));
   }
-  const auto [known, is_new] = contents_.try_emplace({files, source.include_directories});
-  if (!is_new) return known->second;
-  std::set<std::string> hashes;
-  for (const fs::path& file : files) {
-    hashes.insert(is_python_file(file) ? hash_of_script(file) : hash_of_file(file));
-    if (is_python_file(file) || is_compiled(file)) continue;
-    for (const fs::path& header : init::included_by(file, source.include_directories)) {
-      hashes.insert(hash_of_file(header));
-      inputs_.insert(header);
-    }
-  }
-  return known->second = hash_of(join({hashes.begin(), hashes.end()}, ""));
+  return identities;
 }
 
-std::vector<std::string> Tasks::identities_of_members(std::size_t index, plan::Point heat) {
-  pin_files(heat);
-  std::vector<std::string> texts(heat.variants.size(), settings_.at(index));
-  const auto add_from = [&](const plan::Point& point) {
-    for (std::size_t k = 0; k < texts.size(); ++k) {
-      const plan::Variant& variant = point.variants[k];
-      texts[k] += variant.name + variant.skipped + to_string(variant.params) +
-                  codec::pack(variant.rules, /*portable=*/true) +
-                  std::string(name_of(variant.cache));
-      for (const auto& work : {variant.work.bytes, variant.work.flops, variant.work.items})
-        texts[k] += codec::pack(work);
-      for (const plan::Call& call : variant.calls) {
-        texts[k] += plan::describe(call, point) + contents_of(call.source);
-      }
-    }
-  };
-  add_from(heat);
-  for (const plan::Point& check : heat.checks) add_from(check);
-  for (std::string& text : texts) text = hash_of(text).substr(0, 15);
-  return texts;
+std::vector<std::string> Tasks::other_inputs(std::size_t index, const std::string& family,
+                                             std::span<const Modules::Built* const> modules) const {
+  const auto& first_modules = screened_.at(index).first_modules.at(family);
+  std::vector<std::string> others;
+  for (const Modules::Built* module : modules) {
+    const auto is_like_it = [&](const Modules::Built* first) {
+      return first->fingerprint == module->fingerprint && first->inputs == module->inputs;
+    };
+    if (std::ranges::any_of(first_modules, is_like_it)) continue;
+    std::unordered_set<std::string_view> covered(others.begin(), others.end());
+    for (const auto* first : first_modules)
+      covered.insert(first->inputs.begin(), first->inputs.end());
+    std::vector<std::string> more;
+    std::ranges::copy_if(module->inputs, std::back_inserter(more), [&](const std::string& path) {
+      return !covered.contains(path) || modules_.fingerprints->saved_during_run({&path, 1});
+    });
+    others.insert(others.end(), more.begin(), more.end());
+  }
+  return others;
 }
 
-std::string Tasks::take_packed(std::size_t index) {
-  return index < packed_.size() ? std::move(packed_[index])
-                                : pack(bind(plan_.point(index), modules_));
+Task Tasks::take(std::size_t index) {
+  auto kept = kept_.extract(index);
+  return kept && has_its_modules(kept.mapped()) ? std::move(kept.mapped())
+                                                : bind(plan_.point(index), modules_);
 }
 
 Task Tasks::bind(plan::Point point, const Modules& modules) {
   pin_files(point);
-  Task task = compile::bind(std::move(point), modules);
-  task.record.inputs =
-      identity_of({.buffers = task.buffers, .symbols = task.symbols, .setup = task.setup});
-  task.record.by_samples = environment("GPUEXP_VERDICTS") == "samples";
+  Task task = compile::bind(point, modules);
+  if (!has_its_modules(task)) task = compile::bind(point, compile_modules(point, modules));
   return task;
 }
 
+// Notes each data file's hash and stamp as the run first saw them, so that a later change is found.
 void Tasks::pin_files(plan::Point& point) {
   const auto pin = [&](Contents& contents) {
     auto* file = std::get_if<DataFile>(&contents);

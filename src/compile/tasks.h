@@ -11,51 +11,56 @@
 
 namespace gpuexp::compile {
 
-// The tasks of a plan. Making this binds every point, so a bad one throws InputError before
-// anything runs. Memory stays flat: past a limit, a task is dropped, and bound again when it is
-// due.
+// The tasks of a plan. Making this binds every point, so a bad point throws InputError before
+// anything runs. Only the first tasks are kept, so that memory stays flat; a later task is bound
+// again when it is due.
 class Tasks {
  public:
   Tasks(const plan::Plan& plan, const Modules& modules);
 
-  // Makes the identities cover all else that the results depend on.
-  void measured_with(const std::string& setting);
+  // Makes every identity cover what else the results depend on, such as the device's model.
+  void measured_with(const std::string& conditions);
 
+  // Each identity is a hash of all that the result of a point depends on, as far as binding shows.
   const std::vector<std::string>& identities() const { return identities_; }
+  void add_to_identity(std::size_t index, const std::string& more);
 
-  // The sources, what they include, and the data files.
+  // Gives the sources, the files that they include, and the data files.
   const std::set<fs::path>& inputs() const { return inputs_; }
 
-  std::string take_packed(std::size_t index);
+  // Gives the points that have large families. Their identities do not yet cover the members.
+  const std::vector<std::size_t>& screened_points() const { return screened_points_; }
 
-  // Of any point of the plan, such as a heat. Throws InputError.
+  // Gives the task of one of the plan's points.
+  Task take(std::size_t index);
+
+  // Binds any point, such as a screening batch. If the modules have been deleted from the cache,
+  // the point is compiled again. Throws InputError.
   Task bind(plan::Point point, const Modules& modules);
 
-  // For each variant of a heat at that point of the plan, a hash of all that its result depends on.
-  // It needs nothing compiled but the plan's own point.
-  std::vector<std::string> identities_of_members(std::size_t index, plan::Point heat);
-
-  // The points that have heats. Making their identities cover the members is the caller's job.
-  const std::vector<std::size_t>& with_heats() const { return with_heats_; }
-  void identify_by(std::size_t index, const std::string& more);
-
-  const std::string& python_for(std::size_t index) const { return python_for_[index]; }
+  // Gives a hash of the settings of each variant of a screening batch. It needs only the plan's own
+  // modules, so resuming compiles no member. The hash covers the files that the family's first
+  // member was built from; `other_inputs` gives the files that only later members need.
+  std::vector<std::string> identities_of_members(std::size_t index, plan::Point batch);
+  std::vector<std::string> other_inputs(std::size_t index, const std::string& family,
+                                        std::span<const Modules::Built* const> modules) const;
 
  private:
-  const std::string& contents_of(const Source& source);
+  struct ScreenedPoint {
+    std::string settings;  // a hash of what all members share
+    std::map<std::string, std::vector<const Modules::Built*>> first_modules;  // by family
+  };
+
   void pin_files(plan::Point& point);
 
   const plan::Plan& plan_;
   const Modules& modules_;
   std::vector<std::string> identities_;
-  std::vector<std::string> packed_;  // the first ones
-  std::vector<std::string> python_for_;
-  std::vector<std::size_t> with_heats_;
-  std::map<std::size_t, std::string> settings_;  // of those: a hash of what all members share
-  std::map<std::pair<std::vector<fs::path>, std::vector<fs::path>>, std::string>
-      contents_;  // by files and -I folders
+  std::map<std::size_t, Task> kept_;
+  std::vector<std::size_t> screened_points_;
+  std::map<std::size_t, ScreenedPoint> screened_;
   std::set<fs::path> inputs_;
-  std::map<fs::path, std::pair<FileStamp, std::string>> data_files_;  // as first seen, and hashed
+  std::map<fs::path, std::pair<FileStamp, std::string>> data_files_;  // each one's stamp and hash
 };
 
 }  // namespace gpuexp::compile

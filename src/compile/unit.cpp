@@ -18,7 +18,7 @@ std::string with_defines(const Source& source, const fs::path& file) {
 
 // `number` tells the module's sources apart.
 std::string probes_for(const Source& source, std::size_t number) {
-  if (!source.instrumented) return {};
+  if (source.pass != PtxPass::instrument) return {};
   return fmt::format("#define GPUEXP_SOURCE {}\n#include \"gpuexp/probes.h\"\n", number);
 }
 
@@ -26,6 +26,8 @@ std::string probes_for(const Source& source, std::size_t number) {
 
 void Unit::write_into(const fs::path& folder) const {
   write_file(folder / backend::wrapper_file, wrapper());
+  fs::create_symlink(library_directory() / backend::open_logger_link,
+                     folder / backend::open_logger_link);
   for (std::size_t i = 0; i < source.linked.size(); ++i) {
     const fs::path given = folder / backend::linked_file(source, i);
     is_compiled(given)

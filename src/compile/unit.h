@@ -14,11 +14,12 @@ struct Unit {
   std::string probed;  // a name that the source must declare, or the build fails
   auto operator<=>(const Unit&) const = default;
 
-  // The source file that the compiler is given: the defines, the user's file, and an entry for each
-  // export. Users' text goes here and never on a command line, because nvcc hands its arguments to
-  // a shell.
+  // Gives the source file that the compiler reads: the defines, the user's file, and an entry for
+  // each export. Users' text goes here and never on a command line, because nvcc hands its
+  // arguments to a shell.
   std::string wrapper() const;
-  // Writes that, and for each linked file the like of it, or a link if it is compiled already.
+  // Writes the files that a toolchain finds in its folder: that wrapper, and one for each linked
+  // file or, if that file is compiled already, a link to it.
   void write_into(const std::filesystem::path& folder) const;
 };
 

@@ -2,7 +2,10 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
+
+#include "core_types/experiment_types.h"
 
 namespace gpuexp {
 
@@ -34,6 +37,16 @@ struct Occupancy {
   double fraction = 0;  // of the warps that an SM can hold
   std::string limiter;  // "threads", "registers", "shared memory" or "blocks"
   double waves = 0;
+};
+
+// One kernel launch of a variant.
+struct KernelInfo {
+  std::string name;
+  Launch launch;
+  std::string arguments;               // evaluated, as in "in, out + 16, 4096"
+  std::optional<CodeFacts> code;       // unknown on the CPU device
+  std::optional<Occupancy> occupancy;  // unknown on the CPU device
+  std::int64_t repeats = 0;            // the further launches that this largest one stands for
 };
 
 }  // namespace gpuexp

@@ -65,6 +65,15 @@ struct Heading {
   std::vector<std::string> swept;   // the parameters that it gives as lists or ranges
 };
 
+// Where a variant comes from. A derived variant is a copy of a declared one, its origin, with one
+// thing changed. A derived variant is never the best, and no claim can name it.
+enum class Role {
+  declared,      // in the experiment file
+  revision,      // built from the sources at the revision that `--against` names
+  instrumented,  // built with the probes of `--inspect`; its findings go in its origin's row
+};
+
 enum class Status { ok, skipped, wrong, crashed, timeout, compile_error };
+inline bool is_failure(Status status) { return status != Status::ok && status != Status::skipped; }
 
 }  // namespace gpuexp

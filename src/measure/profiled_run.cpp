@@ -6,13 +6,12 @@ namespace gpuexp::measure {
 
 void run_once(backend::Device& device, const Task& task, std::size_t variant) {
   const Steps& steps = task.variants[variant].steps;
-  if (steps.obstacle) throw backend::Unsupported(steps.obstacle->reason);
   if (task.setup.obstacle) throw backend::Unsupported("setup: " + task.setup.obstacle->reason);
   Runner runner(device, task, [](const Activity&) {}, /*guarded=*/false);
-  const Runnable runnable = runner.load(0, steps.calls, task.record.rows[variant].cache);
-  runner.run_setup(runner.load(setup_steps, task.setup.calls));
+  const Runnable runnable = runner.load(variant_at(variant), steps, task.variants[variant].cache);
+  runner.run_setup(runner.load(setup_steps, task.setup));
   runner.workspace().adopt_changes();
-  if (has_python(steps.calls)) {  // its first call may compile and autotune
+  if (steps.traits.compiling_s > 0) {  // the first call may compile and autotune
     runner.workspace().restore();
     runner.run_untimed(runnable);
     runner.workspace().find_changes();

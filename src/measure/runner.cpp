@@ -9,42 +9,49 @@
 namespace gpuexp::measure {
 namespace {
 
-// A library such as cuBLAS loads its kernels at the first call.
-constexpr double first_call_allowance_s = 20;
+// Capturing and instantiating a graph may take this long on top of the timeout.
+constexpr double capture_allowance_s = 20;
 
-// Long enough for the ends of a loop not to count.
+// A loop runs for this long, so that its start and end do not count.
 constexpr double loop_s = 500e-6;
 
+// Beyond this time, a miss in the instruction cache is too small a share of a run to matter.
 constexpr double short_run_s = 300e-6;
 
-// Host code may launch anything.
+// Whether the variants' code may not all fit the instruction cache. Host code may launch anything.
 bool has_long_code(const Task& task) {
   constexpr std::int64_t surely_cached_bytes = 16 << 10;
   std::int64_t bytes = 0;
   for (const Task::Variant& variant : task.variants) {
+    if (variant.role == Role::instrumented || variant.steps.obstacle) continue;
+    if (variant.steps.traits.runs_host_code) return true;
     for (const Call& call : variant.steps.calls) bytes += call.code_bytes;
   }
-  return has_host_variant(task) || bytes > surely_cached_bytes;
+  return bytes > surely_cached_bytes;
 }
 
 }  // namespace
 
-Runner::Runner(backend::Device& device, const Task& task, Watch watch, bool guarded)
-    : device_(device), task_(task), watch_(std::move(watch)), workspace_(device, task, guarded) {}
+Runner::Runner(backend::Device& device, const Task& task, Announce announce, bool guarded)
+    : device_(device),
+      task_(task),
+      announce_(std::move(announce)),
+      workspace_(device, task, guarded) {}
 
 void Runner::announce(Owner owner, double extra_s) const {
-  watch_({owner, task_.sampling.timeout_s + extra_s});
+  announce_({owner, task_.sampling.timeout_s + extra_s});
 }
 
-Runnable Runner::load(Owner owner, std::span<const Call> calls, Cache cache) {
-  Runnable runnable{owner, cache, has_host_code(calls)};
-  for (const Call& call : calls) {
+Runnable Runner::load(Owner owner, const Steps& steps, Cache cache) {
+  if (steps.obstacle) throw backend::Unsupported(*steps.obstacle);
+  Runnable runnable{owner, cache, steps.traits};
+  announce(owner,
+           capture_allowance_s + steps.traits.compiling_s);  // importing runs a source's code
+  for (const Call& call : steps.calls) {
     runnable.drops_value = call.python && call.python->returns.empty();
     if (call.python) {
-      runnable.python_s = call.python->limit_s;
       for (const Tensor& tensor : call.python->buffers) runnable.uses.insert(tensor.buffer);
     }
-    announce(owner, first_call_allowance_s + runnable.python_s);  // loading a source runs its code
     for (const Variable& variable : call.variables) workspace_.add(variable);
     for (const PointerPatch& patch : call.patches) runnable.uses.insert(patch.buffer);
     runnable.steps.push_back(load_call(call, device_, workspace_));
@@ -53,11 +60,11 @@ Runnable Runner::load(Owner owner, std::span<const Call> calls, Cache cache) {
 }
 
 void Runner::run_untimed(const Runnable& runnable) {
-  const double allowance_s = runnable.has_host_code ? first_call_allowance_s : 0;
+  const CallTraits& traits = runnable.traits;
   for (const auto& step : runnable.steps) {
-    announce(runnable.owner, allowance_s + runnable.python_s);
+    announce(runnable.owner, traits.loading_s + traits.compiling_s);
     step->enqueue();
-    if (runnable.python_s > 0) announce(runnable.owner, allowance_s);
+    if (traits.compiling_s > 0) announce(runnable.owner, traits.loading_s);
     step->around_check().after();
     device_.finish();
   }
@@ -67,44 +74,44 @@ void Runner::run_untimed(const Runnable& runnable) {
 void Runner::run_setup(const Runnable& setup) {
   for (const Steps& copy : task_.setup_copies) {
     workspace_.restore();
-    run_untimed(load(setup_steps, copy.calls));
+    run_untimed(load(setup_steps, copy));
     workspace_.find_changes();
   }
   workspace_.restore();
   run_untimed(setup);
 }
 
-void Runner::record(Runnable& runnable) {
-  if (runnable.has_host_code) {  // its first call may allocate
+void Runner::capture_one_run(Runnable& runnable) {
+  if (runnable.traits.runs_host_code) {  // its first call may allocate
     workspace_.restore();
     run_untimed(runnable);
     runnable.seems_idle = workspace_.find_changes().empty();
   }
   runnable.runs = 1;
-  runnable.single.reset();
+  runnable.single_run_graph.reset();
   capture(runnable, [&runnable] { runnable.enqueue(); }, {});
 }
 
-void Runner::record_for_timing(Runnable& runnable) {
+void Runner::capture_for_timing(Runnable& runnable) {
   // Evicting L2 leaves the SMs' instruction caches as they are, so whether a variant's code is
-  // there would depend on its rivals. One run beforehand brings it in. A cold run is spared that
-  // where all the code fits, or where the microsecond at stake is nothing.
-  const bool needs_lead =
-      runnable.cache == Cache::warm || (has_long_code(task_) && runnable.run_s < short_run_s);
-  if (!needs_lead && runnable.cache != Cache::loop) return;
-  runnable.single = std::move(runnable.bracket);
+  // there would depend on its rivals. A warm-up run in the graph brings the code in. A cold run
+  // needs none if all the code fits, or if the run is long.
+  const bool needs_warmup =
+      runnable.cache == Cache::warm || (has_long_code(task_) && runnable.graph_s < short_run_s);
+  if (!needs_warmup && runnable.cache != Cache::loop) return;
+  runnable.single_run_graph = std::move(runnable.graph);
   if (runnable.cache != Cache::loop) {
-    const auto lead = [this, &runnable, changes = runnable.changes] {
+    const auto warmup = [this, &runnable, changes = runnable.changes] {
       runnable.enqueue();
       workspace_.put_back(changes);
       runnable.cache == Cache::warm ? load_into_cache(runnable)
                                     : device_.evict_cache(workspace_.all_memory());
     };
-    capture(runnable, [&runnable] { runnable.enqueue(); }, lead);
-    runnable.run_s *= 2;
+    capture(runnable, [&runnable] { runnable.enqueue(); }, warmup);
+    runnable.graph_s *= 2;
   } else {
-    // A second run on its own results might take another time, or overrun a buffer. So what it both
-    // reads and changes is put back before each run, and the time for that is taken off.
+    // A second run on its own results might take another time, or overrun a buffer. So the buffers
+    // that it both reads and changes are restored before each run, and that time is taken off.
     Regions reread = runnable.changes;
     std::erase_if(reread, [&](std::size_t region) { return workspace_.is_output(region); });
     const auto loop = [&](int runs, bool with_work) -> backend::Enqueue {
@@ -116,25 +123,27 @@ void Runner::record_for_timing(Runnable& runnable) {
       };
     };
     const int runs = static_cast<int>(
-        std::clamp<double>(loop_s / runnable.run_s, 2, task_.sampling.most_runs_in_loop));
-    const int lead = runs / 4 + 1;
-    capture(runnable, loop(runs, true), loop(lead, true));
-    if (!reread.empty()) runnable.blank = device_.record(loop(runs, false), loop(lead, false));
+        std::clamp<double>(loop_s / runnable.graph_s, 2, task_.sampling.max_runs_in_loop));
+    const int warmup = runs / 4 + 1;
+    capture(runnable, loop(runs, true), loop(warmup, true));
+    if (!reread.empty())
+      runnable.overhead_graph = device_.record(loop(runs, false), loop(warmup, false));
     runnable.runs = runs;
-    runnable.run_s *= runs + lead;
+    runnable.graph_s *= runs + warmup;
   }
 }
 
 void Runner::capture(Runnable& runnable, const backend::Enqueue& work,
-                     const backend::Enqueue& lead) {
+                     const backend::Enqueue& warmup) {
   workspace_.restore();
-  // Python gets no second chance without a capture, where its own overhead would be timed.
-  watch_({runnable.owner, task_.sampling.timeout_s + first_call_allowance_s,
-          runnable.has_host_code && runnable.python_s == 0});
-  runnable.bracket = device_.record(work, lead);
-  if (!runnable.has_host_code) return;
+  // Host functions that fail in a capture are timed directly. Python is not, as its overhead would
+  // then be timed.
+  announce_({runnable.owner, task_.sampling.timeout_s + capture_allowance_s,
+             runnable.traits.runs_host_code && !runnable.traits.needs_interpreter});
+  runnable.graph = device_.record(work, warmup);
+  if (!runnable.traits.runs_host_code) return;
   for (const auto& step : runnable.steps)
-    runnable.bracket->around_check.push_back(step->around_check());
+    runnable.graph->around_check.push_back(step->around_check());
   device_.finish();
   if (const Regions changed = workspace_.find_changes(); !changed.empty()) {
     throw backend::Uncapturable(fmt::format("writes {} on a stream that is not captured",
@@ -160,13 +169,13 @@ void Runner::load_into_cache(const Runnable& runnable) {
     device_.load_into_cache(bytes_of(workspace_.live(buffer)));
 }
 
-void Runner::run_alone(Runnable& runnable) {
+void Runner::run_graph(Runnable& runnable) {
   announce(runnable.owner,
-           runnable.runs > 1 || runnable.cache == Cache::warm ? 2 * runnable.run_s : 0);
-  for (const backend::AroundCheck& step : runnable.bracket->around_check) step.before();
-  runnable.bracket->enqueue();
-  runnable.run_s = device_.collect_ns().front() / 1e9;
-  for (const backend::AroundCheck& step : runnable.bracket->around_check) step.after();
+           runnable.runs > 1 || runnable.cache == Cache::warm ? 2 * runnable.graph_s : 0);
+  for (const backend::AroundCheck& step : runnable.graph->around_check) step.before();
+  runnable.graph->enqueue();
+  runnable.graph_s = device_.collect_ns().front() / 1e9;
+  for (const backend::AroundCheck& step : runnable.graph->around_check) step.after();
   announce_idle();
 }
 
@@ -178,10 +187,10 @@ double Runner::restoring_s(const Runnable& runnable) const {
   return total_s * runnable.runs;
 }
 
-void Runner::refuse_stray_writes(Owner owner) const {
+void Runner::check_guard_zones(Owner owner) const {
   if (const auto stray = workspace_.find_stray_write()) {
     announce(owner);
-    throw StrayWrite(*stray);
+    throw OutOfBoundsWrite(*stray);
   }
 }
 

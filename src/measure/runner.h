@@ -5,86 +5,84 @@
 #include <span>
 #include <vector>
 
-#include "measure/watch.h"
+#include "measure/activity.h"
 #include "measure/workspace.h"
 
 namespace gpuexp::measure {
 
-// A variant, the setup or the reference, ready to run.
+// A variant, the setup or the reference, loaded and ready to run.
 struct Runnable {
   Owner owner = nobody;
   Cache cache = Cache::cold;
-  bool has_host_code = false;
-  bool seems_idle = false;   // its host code changed no buffer
-  bool drops_value = false;  // it ends in Python that has no `returns`
+  CallTraits traits;
+  bool seems_idle = false;   // the first call of its host code changed no buffer
+  bool drops_value = false;  // its last step is a Python expression without `returns`
   std::vector<std::unique_ptr<backend::LoadedCall>> steps;
-  std::unique_ptr<backend::TimedGraph> bracket;
-  std::unique_ptr<backend::TimedGraph> single;  // around one run, if `bracket` holds more
-  Regions uses;                                 // the buffers in its arguments
-  Regions changes;                              // what a run leaves different
-  double run_s = 0;                             // of its bracket
-  double python_s = 0;                          // what a call of its Python may take
-  // In a loop: the runs in its bracket, and a bracket of all else that stands there, if anything
-  // does.
-  int runs = 1;
-  std::unique_ptr<backend::TimedGraph> blank;
+  std::unique_ptr<backend::TimedGraph> graph;
+  std::unique_ptr<backend::TimedGraph> single_run_graph;  // is kept if `graph` holds several runs
+  std::unique_ptr<backend::TimedGraph> overhead_graph;    // a loop's restoring, without its runs
+  int runs = 1;                                           // the timed runs in `graph`
+  double graph_s = 0;                                     // about how long `graph` takes
+  Regions uses;                                           // the buffers in its arguments
+  Regions changes;                                        // the regions that a run changes
 
   void enqueue() const {
     for (const auto& step : steps) step->enqueue();
   }
 };
 
-// The variants that are still in a trial, by their rows.
+// The variants that have not failed or been dropped, by their indices in the task.
 using ActiveVariants = std::map<std::size_t, Runnable>;
 
-// Runs a task's calls on its workspace, under watch.
+// Runs a task's calls on its workspace, and announces whose code is running.
 class Runner {
  public:
-  Runner(backend::Device& device, const Task& task, Watch watch, bool guarded = true);
+  Runner(backend::Device& device, const Task& task, Announce announce, bool guarded = true);
 
   backend::Device& device() { return device_; }
   Workspace& workspace() { return workspace_; }
   const Task& task() const { return task_; }
 
-  // Says who runs next, and how long that may take on top of the timeout of one run.
+  // Says whose code runs next, and how long it may take on top of the timeout of one run.
   void announce(Owner owner, double extra_s = 0) const;
-  void announce_idle() const { watch_({}); }
+  void announce_idle() const { announce_({}); }
 
-  // It must come before `setup` runs, which may write to the modules' variables.
-  Runnable load(Owner owner, std::span<const Call> calls, Cache cache = Cache::cold);
+  // Loading must come before `setup` runs, because `setup` may write to the modules' variables.
+  // Throws Unsupported, as it does for steps that have an obstacle.
+  Runnable load(Owner owner, const Steps& steps, Cache cache = Cache::cold);
 
-  // Runs the calls once, outside any bracket, on the workspace as it stands.
+  // Runs the calls once, outside any graph, on the workspace as it stands.
   void run_untimed(const Runnable& runnable);
 
-  // Likewise, from the starting state, and first for each other build of its host functions.
+  // Runs `setup` from the starting state, after doing so for each other build of its functions.
   void run_setup(const Runnable& setup);
 
-  // Gives the runnable a bracket around one run.
-  void record(Runnable& runnable);
+  // Gives the runnable a graph of one run.
+  void capture_one_run(Runnable& runnable);
 
-  // Gives it the bracket that its cache mode needs, which takes knowing what a run changes.
-  void record_for_timing(Runnable& runnable);
+  // Gives the runnable the graph that its cache mode needs. Its `changes` must be known.
+  void capture_for_timing(Runnable& runnable);
 
-  // Enqueues what precedes each run: the starting state, and the cache as the runnable wants it.
-  // That is quicker if nothing but the empty bracket has run since the last time.
+  // Enqueues what precedes each sample: restoring the starting state, and preparing the cache.
+  // `after_empty` says that only the empty graph has run since the last call, which saves work.
   void stage(const Runnable& runnable, bool after_empty = false);
 
-  // Runs the bracket on what is staged, and waits.
-  void run_alone(Runnable& runnable);
+  // Launches the runnable's graph on the workspace as it stands, and waits.
+  void run_graph(Runnable& runnable);
 
-  // A generous guess at the time that undoing one of its runs takes.
+  // Gives a generous guess at the time that restoring takes after the runnable's graph.
   double restoring_s(const Runnable& runnable) const;
 
-  // Throws StrayWrite, with the blame on `owner`, if a guard zone has been written.
-  void refuse_stray_writes(Owner owner) const;
+  // Throws OutOfBoundsWrite, with the blame on `owner`, if a guard zone has been written.
+  void check_guard_zones(Owner owner) const;
 
  private:
-  void capture(Runnable& runnable, const backend::Enqueue& work, const backend::Enqueue& lead);
+  void capture(Runnable& runnable, const backend::Enqueue& work, const backend::Enqueue& warmup);
   void load_into_cache(const Runnable& runnable);
 
   backend::Device& device_;
   const Task& task_;
-  Watch watch_;
+  Announce announce_;
   Workspace workspace_;
 };
 

@@ -4,23 +4,19 @@
 
 #include <algorithm>
 
-#include "core_types/to_string.h"
+#include "measure/check/decision.h"
 #include "measure/check/examination.h"
-#include "measure/failures.h"
 #include "measure/inspect/inspector.h"
 #include "measure/timing/sampler.h"
-#include "results/heats.h"
-#include "results/judge.h"
-#include "results/launches.h"
 
 namespace gpuexp::measure {
 namespace {
 
-void read_counters(Runner& runner, const ActiveVariants& field, const Counters& counters,
-                   results::Point& record) {
+void read_counters(Runner& runner, const ActiveVariants& active, const Counters& counters,
+                   TrialReport& report) {
   constexpr double allowance_s = 30;
-  for (const auto& [i, runnable] : field) {
-    results::Row& row = record.rows[i];
+  for (const auto& [i, runnable] : active) {
+    Measurements& measured = report.variants[i];
     const auto work = [&counted = runnable] { counted.enqueue(); };
     const auto prepare = [&, &counted = runnable] {
       runner.announce(counted.owner, allowance_s);
@@ -30,149 +26,97 @@ void read_counters(Runner& runner, const ActiveVariants& field, const Counters& 
       if (!counters.denied.empty()) throw backend::Unsupported(counters.denied);
       const auto values = runner.device().count(work, counters.metrics, prepare);
       for (std::size_t k = 0; k < values.size(); ++k)
-        row.counters.emplace_back(counters.metrics[k], values[k]);
+        measured.counters.emplace_back(counters.metrics[k], values[k]);
     } catch (const backend::Unsupported& error) {
-      row.notes.push_back(fmt::format("no counters: {}", error.what()));
+      measured.notes.push_back(fmt::format("no counters: {}", error.what()));
     }
   }
 }
 
-struct Examined {
-  results::Point record;
-  std::vector<bool> weak_by_data;
-};
+// Gives each variant's status so far. A variant that the sampler dropped is checked no further.
+std::vector<Status> statuses_of(const Task& task, const TrialReport& report) {
+  std::vector<Status> statuses;
+  for (const Decision& decision : decide(task, report.evidence).variants)
+    statuses.push_back(report.variants[statuses.size()].dropped ? Status::skipped
+                                                                : decision.status);
+  return statuses;
+}
 
-// Calls `between` after the first check, with the variants that passed it.
-Examined examine(backend::Device& device, const Task& task, const Failures& failures,
-                 const Watch& watch,
-                 const std::function<void(Runner&, ActiveVariants&, results::Point&)>& between) {
-  Examined examined{starting_record(task), std::vector<bool>(task.variants.size())};
-  results::Point& record = examined.record;
-  for (const auto& [owner, failure] : failures) {
-    if (owner >= 0) fail(record.rows[owner], failure);
-  }
-  if (failures.contains(nobody)) fail_all(record, failures.at(nobody));
-  bool has_work = false;
-  for (std::size_t i = 0; i < record.rows.size(); ++i)
-    has_work |= record.rows[i].status == Status::ok || is_inspected(task, record, i);
-  if (!has_work || failures.contains(nobody)) return examined;
+// Checks the variants at the point, where it also times them, or at one entry of `check_at`.
+void examine(backend::Device& device, const Task& point, std::size_t check_at,
+             const Counters& counters, const Announce& announce, TrialReport& report) {
+  const Task& task = check_at == 0 ? point : point.checks[check_at - 1];
+  std::vector<Status> statuses = statuses_of(point, report);
+  if (std::ranges::count(statuses, Status::ok) == 0) return;
+  std::vector<Measurements> unreported(task.variants.size());
+  std::vector<Measurements>& measurements = check_at == 0 ? report.variants : unreported;
+  const auto announce_here = [&](Activity activity) {
+    activity.check_at = check_at;
+    announce(activity);
+  };
   device.reset();
   try {
-    Runner runner(device, task, watch);
-    Examination examination(runner, failures, record);
+    Runner runner(device, task, announce_here);
+    Examination examination(runner, check_at, std::move(statuses), report.evidence, measurements);
     examination.before_timing();
-    if (between) between(runner, examination.field(), record);
-    inspect(runner, examination, failures, record);
+    if (check_at == 0) sample(runner, examination.active(), report);
+    if (check_at == 0 && !counters.metrics.empty())
+      read_counters(runner, examination.active(), counters, report);
+    inspect(runner, examination, report.evidence, measurements);
     examination.after_timing();
-    for (std::size_t i = 0; i < record.rows.size(); ++i)
-      examined.weak_by_data[i] = examination.is_weak_by_data(i);
   } catch (const backend::Unsupported& error) {
-    fail_all(record, error.failure());
+    report.evidence.push_back({.failure = error.failure(), .check_at = check_at});
   }
-  watch({});
-  return examined;
+  announce({});
 }
 
-// Carries what was found at a place in `check_at` over to the point.
-void take_in(const results::Point& check, Examined& point) {
-  const std::string place = "at " + to_string(check.params) + ": ";
-  const auto newly_fails = [&](std::size_t i) {
-    return point.record.rows[i].status == Status::ok && results::has_failed(check.rows[i]);
-  };
-  bool any_fails = false;
-  for (std::size_t i = 0; i < check.rows.size(); ++i) any_fails |= newly_fails(i);
-  for (std::size_t i = 0; i < check.rows.size(); ++i) {
-    results::Row& row = point.record.rows[i];
-    const results::Row& there = check.rows[i];
-    if (newly_fails(i)) {
-      fail(row, {there.status, place + there.reason});
-      row.max_error = there.max_error;
-    }
-    // Its inspection there may have found the line.
-    if (row.status != Status::ok && there.reason.starts_with(row.reason)) row.reason = there.reason;
-    if (row.status != Status::ok || there.status != Status::ok) continue;
-    if (point.weak_by_data[i] && there.checked && there.weak.empty()) row.weak.clear();
-    if (any_fails && there.needs_check) {  // it gave the answer there, and may be the one at fault
-      row.checked = false;
-      row.needs_check = true;
-      row.weak.clear();
-    }
-    if (point.record.reference_failed) continue;
-    for (const std::string& note : there.notes) row.notes.push_back(place + note);
-  }
-  point.record.reference_failed |= check.reference_failed;
+TrialReport check_and_time(backend::Device& device, const Task& task, const Evidence& earlier,
+                           const Counters& counters, const Announce& announce) {
+  TrialReport report = starting_report(task);
+  report.evidence.insert(report.evidence.end(), earlier.begin(), earlier.end());
+  for (std::size_t check_at = 0; check_at <= task.checks.size(); ++check_at)
+    examine(device, task, check_at, counters, announce, report);
+  return report;
 }
 
-// Called directly, an expression would be timed with gpuexp's way into the interpreter.
-Failures without_python(const Task& task, Failures failures) {
+// Timed directly, an expression's time would include gpuexp's own way into the interpreter.
+Evidence without_python(const Task& task, Evidence evidence) {
   for (std::size_t i = 0; i < task.variants.size(); ++i) {
-    if (!has_python(task.variants[i].steps.calls)) continue;
-    failures.try_emplace(static_cast<Owner>(i),
-                         Failure{Status::skipped,
-                                 "Python is timed only in a graph, and a rival cannot be captured "
-                                 "in one; leave that rival out with --only"});
+    if (!task.variants[i].steps.traits.needs_interpreter) continue;
+    evidence.push_back({.subject = variant_at(i),
+                        .failure = {Status::skipped,
+                                    "Python is timed only in a graph, and a rival cannot be "
+                                    "captured in one; leave that rival out with --only"}});
   }
-  return failures;
-}
-
-results::Point check_and_time(backend::Device& device, const Task& task, const Failures& failures,
-                              const Counters& counters, const Watch& watch) {
-  const auto time_and_count = [&](Runner& runner, ActiveVariants& field, results::Point& record) {
-    sample(runner, field, failures.contains(several_variants), record);
-    if (!counters.metrics.empty()) read_counters(runner, field, counters, record);
-  };
-  Examined point = examine(device, task, failures, watch, time_and_count);
-  for (const Task& check : task.checks) {
-    Failures left_out = failures;
-    for (std::size_t i = 0; i < point.record.rows.size(); ++i) {
-      const results::Row& row = point.record.rows[i];
-      if (row.status != Status::ok) left_out[static_cast<Owner>(i)] = {row.status, row.reason};
-      if (results::was_dropped(row)) left_out[static_cast<Owner>(i)] = {Status::skipped};
-    }
-    const Watch watch_there = [&](Activity now) {
-      now.place = to_string(check.record.params);
-      watch(now);
-    };
-    take_in(examine(device, check, left_out, watch_there, {}).record, point);
-    watch({});
-  }
-  for (results::Row& row : point.record.rows) {
-    if (row.status != Status::ok || failures.size() != 1 || !failures.contains(several_variants))
-      continue;
-    row.notes.push_back(
-        fmt::format("a batch of this point's runs failed once ({}), but no variant "
-                    "did alone; try compute-sanitizer with --once",
-                    failures.at(several_variants).reason));
-  }
-  for (results::Row& row : point.record.rows) results::fold_launches(row);
-  return std::move(point.record);
+  return evidence;
 }
 
 }  // namespace
 
-results::Point run_trial(backend::Device& device, const Task& task, const Failures& earlier,
-                         const Counters& counters, const Watch& watch) {
-  Failures failures;
-  Failures uncaptured;
-  for (const auto& [owner, failure] : earlier) {
-    (failure.kind == Failure::Kind::not_captured ? uncaptured : failures)[owner] =
-        with_cause(failure, owner, task);
-  }
+TrialReport run_trial(backend::Device& device, const Task& task, const Evidence& crashes,
+                      const Counters& counters, const Announce& announce) {
+  Evidence earlier;
+  Evidence uncaptured;
+  for (const Observation& crash : crashes)
+    (crash.failure.kind == Failure::Kind::not_captured ? uncaptured : earlier).push_back(crash);
   if (!uncaptured.empty()) {
     device.time_directly(true);
-    results::Point record =
-        check_and_time(device, task, without_python(task, failures), counters, watch);
-    for (const auto& [owner, failure] : uncaptured) {
-      const results::Row& row = record.rows[owner];
-      failures[owner] = {row.status, row.reason};
-      if (row.status != Status::ok) continue;
-      record.direct = fmt::format("{} {}", row.name, failure.reason);
-      return record;
+    TrialReport report =
+        check_and_time(device, task, without_python(task, earlier), counters, announce);
+    const Decisions decisions = decide(task, report.evidence);
+    for (const Observation& crash : uncaptured) {
+      const std::size_t i = crash.subject.variant;
+      const Decision& decision = decisions.variants[i];
+      if (decision.status == Status::ok) {
+        report.direct = fmt::format("{} {}", task.variants[i].name, crash.failure.reason);
+        return report;
+      }
+      earlier.push_back({.subject = crash.subject, .failure = {decision.status, decision.reason}});
     }
-    // Those that could not be captured have all failed, which is no reason to time the rest so.
+    // Every variant that could not be captured has failed, so the rest can be timed in graphs.
   }
   device.time_directly(false);
-  return check_and_time(device, task, failures, counters, watch);
+  return check_and_time(device, task, earlier, counters, announce);
 }
 
 }  // namespace gpuexp::measure

@@ -11,9 +11,9 @@ constexpr std::uint16_t first_poison = poisons[0];
 
 }  // namespace
 
-Contents as_drawn(Contents contents, Draw draw) {
+Contents for_input_set(Contents contents, InputSet inputs) {
   auto* program = std::get_if<expr::Program>(&contents);
-  if (program != nullptr && draw == Draw::reseeded) program->seed = expr::mix(~program->seed);
+  if (program != nullptr && inputs == InputSet::reseeded) program->seed = expr::mix(~program->seed);
   return contents;
 }
 
@@ -88,25 +88,25 @@ void Workspace::disown_changed_variables() {
   }
 }
 
-void Workspace::redraw(Draw draw) {
+void Workspace::switch_inputs(InputSet inputs) {
   for (std::size_t i = 0; i < regions_.size(); ++i) {
     const Region& region = regions_[i];
     if (!region.start || region.live.size == 0) continue;
     const expr::View& start = region.start->view;
     const auto symbol = std::ranges::find(task_.symbols, region.name, &Symbol::name);
     if (!region.loaded && task_.buffers[i].init) {
-      fill(device_, start, as_drawn(*task_.buffers[i].init, draw), starting_buffers());
+      fill(device_, start, for_input_set(*task_.buffers[i].init, inputs), starting_buffers());
     } else if (!region.loaded) {
       device_.enqueue(backend::FillPattern{bytes_of(start), first_poison});
     } else if (symbol != task_.symbols.end()) {
-      fill(device_, start, as_drawn(symbol->init, draw), starting_buffers());
+      fill(device_, start, for_input_set(symbol->init, inputs), starting_buffers());
     } else {
       device_.enqueue(backend::Copy{bytes_of(start), bytes_of(region.loaded->view)});
     }
     dirty_.insert(i);
   }
   for (const expr::View& start : starting_buffers()) {
-    if (draw == Draw::halved && is_floating(start.type))
+    if (inputs == InputSet::halved && is_floating(start.type))
       device_.enqueue(backend::Convert{start, start, 0.5});
   }
 }

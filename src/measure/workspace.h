@@ -16,8 +16,8 @@ inline constexpr std::array<std::uint16_t, 3> poisons{0x7FF5, 0x7B7A, 0xFBFA};
 
 // Which inputs a run has. The second draw has other random numbers or, for want of any, halves the
 // floating inputs.
-enum class Draw { first, reseeded, halved };
-Contents as_drawn(Contents contents, Draw draw);
+enum class InputSet { first, reseeded, halved };
+Contents for_input_set(Contents contents, InputSet inputs);
 
 // Some of a workspace's regions. The point's buffers come first, under their own indices.
 using Regions = std::set<std::size_t>;
@@ -48,7 +48,7 @@ class Workspace {
   void disown_changed_variables();
 
   // Makes the starting state what it was before `setup`, but with that draw of the inputs.
-  void redraw(Draw draw);
+  void switch_inputs(InputSet inputs);
 
   // Gives a restored output another poison, for a run that should not depend on which it has.
   void repoison(std::size_t output, std::uint16_t poison);

@@ -104,7 +104,7 @@ std::shared_ptr<const Roster> Plan::roster(std::size_t index) const {
   if (state_->lineups.contains(index)) return state_->lineups[index];
   const auto [outline, own_index] = state_->locate(index);
   // A gate wants a verdict on every member.
-  const bool every_member = !state_->options.has_heats || state_->options.against;
+  const bool every_member = !state_->options.screens_large_families || state_->options.against;
   auto found =
       std::make_shared<const Roster>(roster_of(outline, own_index, state_->device, every_member));
   if (!found->spaces.empty()) state_->lineups[index] = found;
@@ -117,25 +117,36 @@ Point Plan::point(std::size_t index) const {
   for (const SearchSpace& space : all->spaces)
     members.push_back(space.members({space.listed.data(), 1})[0]);
   Point point = state_->point_of(index, *all, std::move(members), state_->options);
-  point.has_heats = !all->spaces.empty();
+  point.is_screened = !all->spaces.empty();
   return point;
 }
 
-Point Plan::heat(std::size_t index, std::vector<Member> members) const {
+Point Plan::screening_batch(std::size_t index, std::vector<Member> members) const {
   const auto all = roster(index);
   std::ranges::copy_if(all->certain, std::back_inserter(members),
                        [&](const Member& member) { return member.name == all->baseline; });
-  Options without_twins = state_->options;
-  without_twins.against.reset();
-  Point heat = state_->point_of(index, *all, std::move(members), without_twins);
-  heat.claims.clear();
-  return heat;
+  Options underived = state_->options;
+  underived.against.reset();
+  underived.delays.reset();
+  Point batch = state_->point_of(index, *all, std::move(members), underived);
+  batch.claims.clear();
+  batch.is_screening_batch = true;
+  if (batch.sampling.mode == Sampling::Mode::adaptive)
+    batch.sampling.mode = Sampling::Mode::eliminating;
+  return batch;
 }
 
 Point Plan::final(std::size_t index, std::vector<Member> members) const {
   const auto all = roster(index);
   members.insert(members.end(), all->certain.begin(), all->certain.end());
   return state_->point_of(index, *all, std::move(members), state_->options);
+}
+
+fs::path Plan::directory_of(const std::string& experiment) const {
+  for (const Outline* outline : state_->selected) {
+    if (outline->experiment.name == experiment) return outline->experiment.directory;
+  }
+  return {};
 }
 
 const DeviceInfo& Plan::device() const { return state_->device; }

@@ -1,8 +1,6 @@
 // The points of a run, in order.
 #pragma once
 
-#include <filesystem>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <set>
@@ -11,17 +9,10 @@
 
 #include "config/experiment.h"
 #include "core_types/device_info.h"
-#include "plan/point.h"
+#include "plan/derived.h"
 #include "plan/roster.h"
 
 namespace gpuexp::plan {
-
-// An earlier state of the sources, to compare with.
-struct Revision {
-  std::string name;
-  // Gives the copy of a source file or an include directory at that revision.
-  std::function<std::filesystem::path(const std::filesystem::path&)> locate;
-};
 
 // What the command line changes.
 struct Options {
@@ -33,7 +24,8 @@ struct Options {
   std::optional<double> margin;
   std::optional<Cache> cache;
   std::optional<Revision> against;
-  bool has_heats = false;  // or a large family has all its members in its point
+  std::optional<int> delays;            // under `--inspect`, the first seed of the random delays
+  bool screens_large_families = false;  // or a large family has all its members in its point
 };
 
 // Holds only the parameters of each point, and works out the rest when asked.
@@ -46,10 +38,12 @@ class Plan {
   Point point(std::size_t index) const;
   std::shared_ptr<const Roster> roster(std::size_t index) const;
   // Of those members, and the baseline to check them by.
-  Point heat(std::size_t index, std::vector<Member> members) const;
+  Point screening_batch(std::size_t index, std::vector<Member> members) const;
   // Of those, and all who are certain.
   Point final(std::size_t index, std::vector<Member> members) const;
 
+  // Gives the folder of the experiment's file, or an empty path if the plan lacks the experiment.
+  fs::path directory_of(const std::string& experiment) const;
   const DeviceInfo& device() const;
   const std::vector<Heading>& experiments() const;
 

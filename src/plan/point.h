@@ -55,12 +55,15 @@ struct Variant {
   Cache cache = Cache::cold;
   Work work;
   std::string skipped;   // why it cannot run on this device, if so
-  std::string baseline;  // where it has one of its own: itself at another revision
-  bool from_revision = false;
+  std::string baseline;  // under `--against`, the name of this variant at the other revision
+  bool is_timed = true;  // false for a variant that is there only to be compared with
+  Role role = Role::declared;
+  std::string origin;  // the name of the variant that a derived one was made from
 };
 
 struct Point {
   std::string experiment;
+  fs::path directory;  // of the experiment's file
   Params params;
   std::vector<Buffer> buffers;
   std::vector<Symbol> symbols;
@@ -72,7 +75,8 @@ struct Point {
   std::vector<Show> shows;
   std::vector<Claim> claims;  // those that cover this point
   Sampling sampling;
-  bool has_heats = false;
+  bool is_screened = false;  // it has a large family, which stands here as its first member
+  bool is_screening_batch = false;
   std::vector<Point> checks;  // as Task has them
 };
 

@@ -50,11 +50,12 @@ void for_variants(const Plan& plan, std::size_t index, const Point& point,
     return std::ranges::count(point.variants, variant.name, &Variant::name) == 0;
   };
   for (const Variant& variant : point.variants) visit(variant);
-  if (!point.has_heats) return;
+  if (!point.is_screened) return;
   for (const SearchSpace& space : plan.roster(index)->spaces) {
     for (std::size_t k = 0; k < space.listed.size() && !space.is_searched(); k += at_once) {
       const std::size_t count = std::min(at_once, space.listed.size() - k);
-      const Point heat = plan.heat(index, space.members(std::span(space.listed).subspan(k, count)));
+      const Point heat =
+          plan.screening_batch(index, space.members(std::span(space.listed).subspan(k, count)));
       for (const Variant& variant : heat.variants) {
         if (is_new(variant)) visit(variant);
       }
@@ -62,7 +63,7 @@ void for_variants(const Plan& plan, std::size_t index, const Point& point,
   }
 }
 
-std::string describe_heats(const SearchSpace& space) {
+std::string describe_screening(const SearchSpace& space) {
   std::vector<std::string> limits;
   if (space.most_members) limits.push_back(counted(*space.most_members, "member"));
   if (space.most_seconds) limits.push_back(fmt::format("{} s", *space.most_seconds));
@@ -76,7 +77,7 @@ void print_point(const Plan& plan, std::size_t index, const Point& point,
   std::size_t width =
       point.reference.empty() ? display_width("memory") : display_width("reference");
   for (const Variant& variant : point.variants)
-    width = std::max(width, display_width(variant.name) + (point.has_heats ? 6 : 0));
+    width = std::max(width, display_width(variant.name) + (point.is_screened ? 6 : 0));
 
   write(fmt::format("  {}\n", point.params.empty() ? "no parameters" : to_string(point.params)));
   const auto line = [&](std::string_view label, std::string_view rest) {
@@ -94,9 +95,9 @@ void print_point(const Plan& plan, std::size_t index, const Point& point,
       line(variant.calls.empty() ? variant.name : "", "skipped: " + variant.skipped);
   });
   for (const Point& check : point.checks) line("check", "also at " + to_string(check.params));
-  if (point.has_heats) {
+  if (point.is_screened) {
     for (const SearchSpace& space : plan.roster(index)->spaces)
-      line("heats", describe_heats(space));
+      line("heats", describe_screening(space));
   }
   write("\n");
 }
@@ -115,7 +116,7 @@ std::string summarise(const Plan& plan) {
       can_run |= variant.skipped.empty();
     });
     if (can_run) most_bytes = std::max(most_bytes, memory_needed_bytes(point));
-    if (!point.has_heats) continue;
+    if (!point.is_screened) continue;
     for (const SearchSpace& space : plan.roster(k)->spaces)
       rows +=
           static_cast<std::size_t>(std::min<double>(space.most_members.value_or(1), space.size)) -

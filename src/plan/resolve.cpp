@@ -8,6 +8,7 @@
 #include "expr/names.h"
 #include "plan/buffers.h"
 #include "plan/calls.h"
+#include "support/process.h"
 #include "support/text.h"
 
 namespace gpuexp::plan {
@@ -31,11 +32,14 @@ std::optional<int> resolve_repetitions(const Expression& given, const Context& c
 Sampling resolve_sampling(const Context& context, const Options& options,
                           const DeviceInfo& device) {
   const config::Experiment& given = context.outline.experiment;
-  Sampling sampling;
+  Sampling sampling{.is_regression_gate = options.against.has_value(),
+                    .by_samples = environment("GPUEXP_VERDICTS") == "samples",
+                    .first_delay_seed = static_cast<unsigned>(options.delays.value_or(1))};
   if (options.against) sampling.budget_s = gate_budget_s;
   if (given.warmup)
     sampling.warmup = static_cast<int>(context.whole(*given.warmup, "`warmup`", 0, max_runs));
-  if (given.repetitions) sampling.repetitions = resolve_repetitions(*given.repetitions, context);
+  auto repetitions =
+      given.repetitions ? resolve_repetitions(*given.repetitions, context) : std::nullopt;
   if (given.budget) sampling.budget_s = context.seconds(*given.budget, "`budget`");
   if (given.timeout) sampling.timeout_s = context.seconds(*given.timeout, "`timeout`");
   if (given.seed) sampling.seed = expr::whole_of(*given.seed, context.scope);
@@ -43,10 +47,10 @@ Sampling resolve_sampling(const Context& context, const Options& options,
   if (sampling.margin >= 1) {
     throw InputError(given.margin->at, "`margin` must be under 100%; write it like 2% or 0.02");
   }
-  if (device.traits.wants_smoke_sizes)
-    sampling.repetitions = sampling.most_runs_in_loop = smoke_repetitions;
+  if (device.traits.wants_smoke_sizes) repetitions = sampling.max_runs_in_loop = smoke_repetitions;
   sampling.margin = options.margin.value_or(sampling.margin);
-  if (options.repetitions) sampling.repetitions = options.repetitions;
+  if (options.repetitions) repetitions = options.repetitions;
+  if (repetitions) sampling.fix_repetitions(*repetitions);
   sampling.warmup = options.warmup.value_or(sampling.warmup);
   return sampling;
 }
@@ -99,19 +103,6 @@ Variant resolve_variant(const Member& member, Context context, const Point& poin
   return variant;
 }
 
-Variant twin_at(const Revision& revision, Variant variant) {
-  variant.name += '@' + revision.name;
-  variant.family += '@' + revision.name;
-  variant.from_revision = true;
-  for (Call& call : variant.calls) {
-    if (call.source.file.empty()) continue;
-    call.source.file = revision.locate(call.source.file);
-    for (auto& file : call.source.linked) file = revision.locate(file);
-    for (auto& directory : call.source.include_directories) directory = revision.locate(directory);
-  }
-  return variant;
-}
-
 std::vector<Claim> resolve_claims(const Context& context, const Roster& roster) {
   const auto exists = [&](const std::string& name) { return roster.claimed.contains(name); };
   const auto holds = [&](const Expression& condition) { return context.holds(condition); };
@@ -157,6 +148,7 @@ struct Setting {
                 !changes.empty()} {
     const auto device_names = std::ssize(expr::device_names);
     point = {.experiment = outline.experiment.name,
+             .directory = outline.experiment.directory,
              .params = Params(context.scope.begin() + device_names, context.scope.end()),
              .sampling = resolve_sampling(context, options, device)};
     resolve_buffers(context, point);
@@ -168,7 +160,7 @@ struct Setting {
     Variant variant = resolve_variant(member, context, point);
     variant.cache = options.cache.value_or(variant.cache);
     if (options.against) {
-      variant.baseline = point.variants.emplace_back(twin_at(*options.against, variant)).name;
+      variant.baseline = point.variants.emplace_back(at_revision(variant, *options.against)).name;
     }
     point.variants.push_back(std::move(variant));
   }
@@ -204,10 +196,11 @@ Point resolve_check(Setting check, const Point& main, std::span<const Member> me
     variants.insert(variants.begin() + static_cast<std::ptrdiff_t>(i),
                     {.name = main.variants[i].name,
                      .rules = std::vector<Rule>(main.buffers.size(), {.as = Rule::As::skip}),
-                     .skipped = "left out"});
+                     .skipped = "left out",
+                     .role = main.variants[i].role});
   }
   check.point.shows.clear();
-  check.point.sampling.most_runs_in_loop = smoke_repetitions;  // it is not timed
+  check.point.sampling.max_runs_in_loop = smoke_repetitions;  // it is not timed
   return std::move(check.point);
 }
 
@@ -230,6 +223,7 @@ Point resolve(const Outline& outline, std::size_t index, const Roster& roster,
         resolve_check({outline, index, changes, options, device}, point, members, options, device));
     point.checks.back().params = changes;
   }
+  if (options.delays) add_instrumented(point, device);
   return std::move(point);
 }
 

@@ -86,10 +86,11 @@ Roster roster_of(const Outline& outline, std::size_t point, const DeviceInfo& de
       return family.is_listed;
     });
     if (search && is_wanted) read_search(*search, context, space);
-    const bool has_heats = space.listed.size() > most ||
-                           (space.is_searched() && (!family.is_listed || space.listed.size() > 1));
-    std::ranges::move(has_heats ? named : first, std::back_inserter(roster.certain));
-    if (!has_heats) continue;
+    const bool is_screened =
+        space.listed.size() > most ||
+        (space.is_searched() && (!family.is_listed || space.listed.size() > 1));
+    std::ranges::move(is_screened ? named : first, std::back_inserter(roster.certain));
+    if (!is_screened) continue;
     space.scope = context.scope;
     space.size = family.is_listed ? static_cast<double>(space.listed.size()) : estimate_size(space);
     roster.spaces.push_back(std::move(space));

@@ -9,7 +9,7 @@
 #include "report/axes.h"
 #include "report/numbers.h"
 #include "report/phrases.h"
-#include "results/heats.h"
+#include "results/screening.h"
 
 namespace gpuexp::report {
 namespace {
@@ -58,7 +58,7 @@ Column launch(const char* key, Value (*of)(const Launch&)) {
 
 Figure most_registers(Of r) {
   Figure most;
-  for (const results::Kernel& kernel : r.row.kernels) {
+  for (const KernelInfo& kernel : r.row.kernels) {
     if (kernel.code) most = std::max<Figure>(most, kernel.code->registers);
   }
   return most;
@@ -180,7 +180,7 @@ std::vector<Column> columns_of(const std::vector<const results::Point*>& points)
     for (const results::Point* point : points) {
       if (group == Group::param) add(group, point->params);
       for (const results::Row& row : point->rows) add(group, row.*member);
-      for (const results::Row& row : results::heat_rows(*point)) add(group, row.*member);
+      for (const results::Row& row : results::screened_rows(*point)) add(group, row.*member);
     }
   };
   add_from_rows(Group::param, &results::Row::params);

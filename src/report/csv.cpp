@@ -10,7 +10,7 @@
 #include "core_types/to_string.h"
 #include "report/columns.h"
 #include "report/notes.h"
-#include "results/heats.h"
+#include "results/screening.h"
 #include "support/text.h"
 
 namespace gpuexp::report {
@@ -115,9 +115,9 @@ std::string csv(const results::Results& results, CsvStyle style) {
     };
     for (std::size_t i = 0; i < point.rows.size(); ++i)
       write(point.rows[i], judgement.rows[i], row_notes[i]);
-    for (const results::Row& row : results::heat_rows(point)) {
-      write(row, results::judge_heat_row(point, row, header.device, header.timer),
-            notes_on_heat_row(point, row));
+    for (const results::Row& row : results::screened_rows(point)) {
+      write(row, results::judge_screened_row(point, row, header.device, header.timer),
+            notes_on_screened_row(point, row));
     }
   }
   return std::move(sheet).finish();

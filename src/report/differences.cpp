@@ -11,7 +11,6 @@
 namespace gpuexp::report {
 namespace {
 
-using results::Kernel;
 using results::Row;
 
 constexpr double slight = Difference::slight;
@@ -37,7 +36,7 @@ struct Code {
 
   double most_of(std::int64_t CodeFacts::* member) const {
     std::int64_t most = 0;
-    for (const Kernel& kernel : row.kernels) most = std::max(most, *kernel.code.*member);
+    for (const KernelInfo& kernel : row.kernels) most = std::max(most, *kernel.code.*member);
     return static_cast<double>(most);
   }
 };
@@ -49,7 +48,8 @@ bool has_lost_work(const Code& a, const Code& b) {
          a.count("store") < b.count("store") && a.count("instructions") < b.count("instructions") &&
          std::ranges::all_of(
              other_work, [&](const char* kind) { return a.count(kind) <= b.count(kind); }) &&
-         std::ranges::equal(a.row.kernels, b.row.kernels, {}, &Kernel::launch, &Kernel::launch);
+         std::ranges::equal(a.row.kernels, b.row.kernels, {}, &KernelInfo::launch,
+                            &KernelInfo::launch);
 }
 
 std::string work_in(const Code& code) {
@@ -214,7 +214,7 @@ std::optional<double> counter(const Row& row, const char* metric) {
 }
 
 bool is_removed(const Row& row) {
-  return !row.kernels.empty() && std::ranges::all_of(row.kernels, [](const Kernel& k) {
+  return !row.kernels.empty() && std::ranges::all_of(row.kernels, [](const KernelInfo& k) {
     return k.code && k.code->removed;
   });
 }

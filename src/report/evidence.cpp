@@ -15,7 +15,6 @@
 namespace gpuexp::report {
 namespace {
 
-using results::Kernel;
 using results::Row;
 using Figure = std::optional<double>;
 
@@ -87,20 +86,20 @@ class Facts {
 
   void add_occupancy() {
     if (row_.kernels.empty() || base_.kernels.empty()) return;
-    const auto threads = [](const Kernel& k) {
+    const auto threads = [](const KernelInfo& k) {
       return count_of(k.launch.grid) * count_of(k.launch.block);
     };
-    const Kernel& own = *std::ranges::max_element(row_.kernels, {}, threads);
-    const Kernel& other = *std::ranges::max_element(base_.kernels, {}, threads);
+    const KernelInfo& own = *std::ranges::max_element(row_.kernels, {}, threads);
+    const KernelInfo& other = *std::ranges::max_element(base_.kernels, {}, threads);
     if (!own.occupancy || !other.occupancy) return;
     add_last_wave(*own.occupancy, *other.occupancy);
-    const auto filled = [](const Kernel& k) {
+    const auto filled = [](const KernelInfo& k) {
       return k.occupancy->fraction * std::min(k.occupancy->waves, 1.0);
     };
-    const Kernel& lower = filled(own) < filled(other) ? own : other;
+    const KernelInfo& lower = filled(own) < filled(other) ? own : other;
     if (!(filled(lower) > 0 && filled(lower) <= 0.5)) return;  // half is enough to hide latency
     if (std::max(filled(own), filled(other)) < 0.05) return;   // neither tries to fill the GPU
-    const auto phrase = [&](const Kernel& k) {
+    const auto phrase = [&](const KernelInfo& k) {
       std::string share = format_percent(filled(k)) + " occupancy";
       if (&k != &lower) return share;
       if (k.occupancy->waves < 0.9) {  // all fit at once, so no limit on an SM's blocks binds

@@ -15,7 +15,6 @@ namespace gpuexp::report {
 namespace {
 
 using results::Judgement;
-using results::Kernel;
 using results::Point;
 using results::Row;
 using Kind = Note::Kind;
@@ -28,13 +27,14 @@ std::string_view other_difference(const Row& a, const Row& b) {
     return !std::ranges::equal(a.kernels, b.kernels, {}, member, member);
   };
   if (!a.host_code.empty() || !b.host_code.empty()) {
-    return differ(&Kernel::launch) ? "the launch differs"
-           : a.cache != b.cache    ? "the cache differs"
-                                   : "host code may run it differently";
+    return differ(&KernelInfo::launch) ? "the launch differs"
+           : a.cache != b.cache        ? "the cache differs"
+                                       : "host code may run it differently";
   }
-  if (!differ(&Kernel::arguments))
-    return differ(&Kernel::launch) ? "the launch differs" : "the cache differs";
-  return differ(&Kernel::launch) ? "the launch and the arguments differ" : "the arguments differ";
+  if (!differ(&KernelInfo::arguments))
+    return differ(&KernelInfo::launch) ? "the launch differs" : "the cache differs";
+  return differ(&KernelInfo::launch) ? "the launch and the arguments differ"
+                                     : "the arguments differ";
 }
 
 // Finds, for each row in turn, an earlier one with the same code: its baseline if that will do.
@@ -45,10 +45,10 @@ class Twins {
     if (code.empty()) return {};
     const std::string run = run_key(row);
     const Row* by_code = first_.emplace(code, &row).first->second;
-    const Row* by_run = first_.emplace(run, &row).first->second;
+    const Row* by_run = run.empty() ? &row : first_.emplace(run, &row).first->second;
     if (baseline != nullptr && code_key(*baseline) == code) {
       by_code = baseline;
-      if (run_key(*baseline) == run) by_run = baseline;
+      if (!run.empty() && run_key(*baseline) == run) by_run = baseline;
     }
     // One kernel under many launches is what a family is for.
     const bool is_news = row.family.empty() || told_.emplace(row.family, code).second;
@@ -64,7 +64,7 @@ class Twins {
 };
 
 void add_removed(const Row& row, Notes& found) {
-  for (const Kernel& kernel : row.kernels) {
+  for (const KernelInfo& kernel : row.kernels) {
     if (!kernel.code || !kernel.code->removed) continue;
     add(found, Kind::check,
         fmt::format(
@@ -157,14 +157,14 @@ Notes own_notes(const Point& point, const Row& row) {
 
 }  // namespace
 
-Notes notes_on_heat_row(const Point& point, const Row& row) {
+Notes notes_on_screened_row(const Point& point, const Row& row) {
   Notes found = own_notes(point, row);
-  if (row.status != Status::ok || !row.entry) return found;
+  if (row.status != Status::ok || !row.screening) return found;
   add(found, Kind::timing,
-      row.entry->dropped ? fmt::format("dropped from its heat after {}, and checked once",
-                                       counted(row.samples_ns.size(), "round"))
-                         : "timed in a heat, apart from the baseline");
-  if (row.entry->direct) add(found, Kind::timing, "timed directly, with the host's time");
+      row.screening->dropped ? fmt::format("dropped from its heat after {}, and checked once",
+                                           counted(row.samples_ns.size(), "round"))
+                             : "timed in a heat, apart from the baseline");
+  if (row.screening->direct) add(found, Kind::timing, "timed directly, with the host's time");
   return found;
 }
 

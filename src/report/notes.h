@@ -27,7 +27,7 @@ using Notes = std::vector<Note>;
 std::vector<Notes> notes(const results::Point& point, const results::Judgement& judgement);
 
 // Likewise for a member that went no further than its heat.
-Notes notes_on_heat_row(const results::Point& point, const results::Row& row);
+Notes notes_on_screened_row(const results::Point& point, const results::Row& row);
 
 // Whether both have kernels, and those have the same machine code.
 bool same_code(const results::Row& a, const results::Row& b);

@@ -8,7 +8,7 @@
 #include "core_types/to_string.h"
 #include "report/numbers.h"
 #include "report/phrases.h"
-#include "results/heats.h"
+#include "results/screening.h"
 
 namespace gpuexp::report {
 namespace {
@@ -18,9 +18,9 @@ using Rows = std::vector<const Row*>;
 
 Rows members_of(const results::Point& point, const std::string& family) {
   Rows members;
-  for (const std::span<const Row> rows : {std::span(point.rows), results::heat_rows(point)}) {
+  for (const std::span<const Row> rows : {std::span(point.rows), results::screened_rows(point)}) {
     for (const Row& row : rows) {
-      if (row.family == family && !row.from_revision) members.push_back(&row);
+      if (row.family == family && row.role == Role::declared) members.push_back(&row);
     }
   }
   return members;
@@ -38,7 +38,7 @@ Params swept_in(const Row& row) {
   return swept;
 }
 
-std::string coverage_of(const Rows& members, const results::Heats::Family& family) {
+std::string coverage_of(const Rows& members, const results::Screening::Family& family) {
   std::map<Status, std::size_t> counts;
   for (const Row* row : members) ++counts[row->status];
   const auto tried = static_cast<double>(members.size());
@@ -61,7 +61,7 @@ std::string coverage_of(const Rows& members, const results::Heats::Family& famil
 void add_failures(const Rows& members, Tuning& tuning) {
   std::map<Status, const Row*> firsts;
   for (const Row* row : members) {
-    if (row->entry && row->status != Status::ok) firsts.emplace(row->status, row);
+    if (row->screening && row->status != Status::ok) firsts.emplace(row->status, row);
   }
   for (const auto& [status, row] : firsts) {
     tuning.remarks.push_back(
@@ -123,7 +123,7 @@ std::vector<Cell> pin_of(const Row& winner, bool may_search) {
 void add_winner(const results::JudgedPoint& judged, Rows ranked, Tuning& tuning) {
   const results::Point& point = *judged.point;
   std::erase_if(ranked, [](const Row* row) { return !results::can_be_best(*row); });
-  const auto is_finalist = [](const Row* row) { return !row->entry; };
+  const auto is_finalist = [](const Row* row) { return !row->screening; };
   const auto finalists = std::ranges::count_if(ranked, is_finalist);  // they come first
   if (finalists == 0 || !judged.judgement.fastest) return;
   const Row* fastest = &point.rows[*judged.judgement.fastest];
@@ -150,7 +150,7 @@ std::vector<Tuning> tunings(const results::JudgedPoint& judged, bool with_small)
   std::vector<Tuning> all;
   std::vector<std::string> told;
   for (const auto& family :
-       point.heats ? point.heats->families : std::vector<results::Heats::Family>()) {
+       point.screening ? point.screening->families : std::vector<results::Screening::Family>()) {
     const Rows members = members_of(point, told.emplace_back(family.name));
     Tuning& tuning = all.emplace_back(Tuning{coverage_of(members, family)});
     add_failures(members, tuning);
@@ -158,7 +158,7 @@ std::vector<Tuning> tunings(const results::JudgedPoint& judged, bool with_small)
   }
   if (results::lacks_final(point) && !all.empty()) {
     all.back().remarks.push_back(
-        {point.heats->is_split
+        {point.screening->is_split
              ? "No final has named a winner. Once all shards are done, join their files with "
                "`cat`, and "
                "run once more with that as --out, with --resume and without --shard."

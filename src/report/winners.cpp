@@ -33,7 +33,7 @@ Names winners_at(const results::JudgedPoint& judged) {
     if (judged.judgement.rows[i].best) names.push_back(row.name);
     const auto& time_ns = judged.judgement.rows[i].time_ns;
     if (time_ns && time_ns->median.bounded() && row.checked && row.weak.empty() &&
-        !row.from_revision)
+        row.role == Role::declared)
       ++contestants;
   }
   return contestants > 1 ? names : Names{};

@@ -7,8 +7,8 @@
 #include <unordered_map>
 
 #include "core_types/to_string.h"
-#include "results/heats.h"
 #include "results/outcome.h"
+#include "results/screening.h"
 #include "support/text.h"
 
 namespace gpuexp::results {
@@ -28,8 +28,8 @@ std::set<std::string> raced_families(const Results& old_run, const Results& new_
   std::set<std::string> raced;
   for (const Results* run : {&old_run, &new_run}) {
     for (const Point& point : run->points) {
-      if (!point.heats) continue;
-      for (const Heats::Family& family : point.heats->families)
+      if (!point.screening) continue;
+      for (const Screening::Family& family : point.screening->families)
         raced.insert(key_of(point) + family.name);
     }
   }

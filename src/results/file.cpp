@@ -10,7 +10,7 @@
 #include <sstream>
 #include <utility>
 
-#include "results/heats.h"
+#include "results/screening.h"
 #include "support/text.h"
 
 namespace gpuexp::results {
@@ -40,9 +40,10 @@ class Merger {
     if (file.bad()) throw InputError(fmt::format("cannot read {}: {}", name, std::strerror(errno)));
   }
 
-  std::vector<Point> take_heats() {
-    std::vector<Point> all;
-    for (auto& [index, lines] : std::exchange(heats_, {})) all.push_back(std::move(lines).merged());
+  std::vector<ScreeningRecord> take_screening() {
+    std::vector<ScreeningRecord> all;
+    for (auto& [index, lines] : std::exchange(screening_, {}))
+      all.push_back(std::move(lines).merged());
     return all;
   }
 
@@ -56,9 +57,13 @@ class Merger {
   }
 
   Results results() && {
-    for (Point& heats : take_heats()) {
-      const auto [point, is_new] = points_.try_emplace(heats.index, std::move(heats));
-      if (!is_new) add_heats(point->second, std::move(*heats.heats));  // NOLINT(*-use-after-move)
+    for (auto& [point, screening] : take_screening()) {
+      if (const auto final = points_.find(point.index); final != points_.end()) {
+        add_screening(final->second, std::move(screening));
+      } else {
+        point.screening = std::move(screening);
+        points_.emplace(point.index, std::move(point));
+      }
     }
     results_.points.reserve(points_.size());
     for (auto& [index, point] : points_) results_.points.push_back(std::move(point));
@@ -96,12 +101,14 @@ class Merger {
   void add_point(std::string_view line, const std::string& name, std::size_t number,
                  bool is_whole) {
     try {
-      Point point = parse_point(line);
-      if (point.index >= results_.header.plan_points) throw InputError("no such point in the plan");
-      if (const std::size_t index = point.index; point.heats) {
-        heats_[index].add(std::move(point));
+      auto parsed = parse_line(line);
+      auto* record = std::get_if<ScreeningRecord>(&parsed);
+      const std::size_t index = (record != nullptr ? record->point : std::get<Point>(parsed)).index;
+      if (index >= results_.header.plan_points) throw InputError("no such point in the plan");
+      if (record != nullptr) {
+        screening_[index].add(std::move(*record));
       } else {
-        points_[index] = std::move(point);
+        points_[index] = std::get<Point>(std::move(parsed));
       }
     } catch (const FromNewerVersion& error) {
       throw InputError(fmt::format("{}:{}:1: {}", name, number, error.what()));
@@ -123,7 +130,7 @@ class Merger {
   std::string first_name_;
   Results results_;
   std::map<std::size_t, Point> points_;
-  std::map<std::size_t, HeatMerger> heats_;
+  std::map<std::size_t, ScreeningMerger> screening_;
 };
 
 }  // namespace
@@ -134,11 +141,11 @@ Results read(const std::vector<fs::path>& paths, std::vector<std::string>& warni
   return std::move(merger).results();
 }
 
-Results read_apart(const fs::path& path, std::vector<Point>& heats,
+Results read_apart(const fs::path& path, std::vector<ScreeningRecord>& screening,
                    std::vector<std::string>& warnings) {
   Merger merger(warnings);
   merger.add_file(path);
-  heats = merger.take_heats();
+  screening = merger.take_screening();
   return std::move(merger).results();
 }
 

@@ -15,6 +15,7 @@ namespace gpuexp::results {
 // One line, with its newline. Bytes that are not UTF-8 become U+FFFD, and NaN or infinity null.
 std::string to_line(const Header& header);
 std::string to_line(const Point& point);
+std::string to_line(const ScreeningRecord& record);
 
 // A line that is sound, but means nothing to this version.
 struct FromNewerVersion : InputError {
@@ -23,15 +24,15 @@ struct FromNewerVersion : InputError {
 
 // These throw InputError.
 Header parse_header(std::string_view line);
-Point parse_point(std::string_view line);
+std::variant<Point, ScreeningRecord> parse_line(std::string_view line);
 
 // Merges the files, which must be of one plan and one device model. Of two lines for one point the
-// last counts, and a cut last line is dropped with a warning. A point's heats are put together,
-// and into its final if that is there. Throws InputError.
+// last counts, and a cut last line is dropped with a warning. A point's screening records are
+// merged into its `screening`. Throws InputError.
 Results read(const std::vector<fs::path>& paths, std::vector<std::string>& warnings);
 
-// As `read`, but the heats of each point go into `heats` instead, whole.
-Results read_apart(const fs::path& path, std::vector<Point>& heats,
+// As `read`, but each point's merged screening records go into `screening` instead.
+Results read_apart(const fs::path& path, std::vector<ScreeningRecord>& screening,
                    std::vector<std::string>& warnings);
 
 // As `read`, for the text of one file.

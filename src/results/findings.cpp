@@ -4,7 +4,7 @@
 #include <array>
 #include <unordered_map>
 
-#include "results/heats.h"
+#include "results/screening.h"
 
 namespace gpuexp::results {
 namespace {

@@ -35,6 +35,7 @@ std::string dump(const Json& json) {
 
 std::string to_line(const Header& header) { return dump(encode(header)); }
 std::string to_line(const Point& point) { return dump(encode(point)); }
+std::string to_line(const ScreeningRecord& record) { return dump(encode(record)); }
 
 Header parse_header(std::string_view line) {
   const Json json = parse_json(line);
@@ -56,17 +57,21 @@ Header parse_header(std::string_view line) {
   return header;
 }
 
-Point parse_point(std::string_view line) {
-  Point point;
+std::variant<Point, ScreeningRecord> parse_line(std::string_view line) {
+  const Json json = parse_json(line);
+  const bool is_screening = json.contains("heat");
+  ScreeningRecord record;
+  Point& point = record.point;
   try {
-    decode(parse_json(line), point);
+    is_screening ? decode(json, record) : decode(json, point);
   } catch (const UnknownName& name) {
     throw FromNewerVersion(
         fmt::format("written by a newer gpuexp: this one knows no '{}'; update it", name.what()));
   }
   expect(point.margin >= 0, "a \"margin\" of at least 0");
   expect(point.error_rate > 0 && point.error_rate < 1, "an \"error_rate\" between 0 and 1");
-  return point;
+  if (is_screening) return record;
+  return std::move(point);
 }
 
 }  // namespace gpuexp::results

@@ -8,7 +8,7 @@ std::optional<Instructions> instructions_of(const Row& row) {
   if (row.kernels.empty()) return {};
   Instructions all;
   std::set<std::string_view> seen;
-  for (const Kernel& kernel : row.kernels) {
+  for (const KernelInfo& kernel : row.kernels) {
     if (!kernel.code || kernel.code->read_from.empty()) return {};
     if (!seen.insert(kernel.code->hash).second) continue;
     for (const auto& [kind, count] : kernel.code->instructions) all[kind] += count;

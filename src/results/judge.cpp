@@ -42,7 +42,7 @@ Index fastest_of(const Point& point, Predicate counts) {
 // The row that a claim means by `name`.
 Index claimed_row(const Point& point, const std::string& name) {
   return fastest_of(point, [&](const Row& row) {
-    return (row.name == name || row.family == name) && !row.from_revision && is_timed(row);
+    return (row.name == name || row.family == name) && row.role == Role::declared && is_timed(row);
   });
 }
 
@@ -51,7 +51,7 @@ std::vector<Index> baselines_of(const Point& point) {
   std::unordered_map<std::string_view, std::size_t> named;
   for (std::size_t i = 0; i < point.rows.size(); ++i) {
     named[point.rows[i].name] = i;
-    if (!point.rows[i].from_revision) named.emplace(point.rows[i].family, i);
+    if (point.rows[i].role == Role::declared) named.emplace(point.rows[i].family, i);
   }
   named.erase("");
   std::vector<Index> baselines;
@@ -227,19 +227,21 @@ void add_contenders(const Point& point, const Timer& timer, Needs& needs) {
 }  // namespace
 
 std::string code_key(const Row& row) {
+  std::string fallback = row.has_unknown_code ? "" : row.host_code;
   std::string key;
-  for (const Kernel& kernel : row.kernels) {
-    if (!kernel.code || kernel.code->hash.empty()) return row.host_code;
+  for (const KernelInfo& kernel : row.kernels) {
+    if (!kernel.code || kernel.code->hash.empty()) return fallback;
     key += fmt::format("{} {} {} ", kernel.code->hash, kernel.code->registers,
                        kernel.code->shared_bytes);
   }
-  return key.empty() ? row.host_code : key;
+  return key.empty() ? fallback : key;
 }
 
 std::string run_key(const Row& row) {
+  if (row.has_unknown_code) return {};
   std::string key = row.host_code.empty() ? code_key(row) : row.host_code;
   if (key.empty()) return key;
-  for (const Kernel& kernel : row.kernels) {
+  for (const KernelInfo& kernel : row.kernels) {
     if (row.host_code.empty())
       key += fmt::format(" {} {}", to_string(kernel.launch), kernel.arguments);
   }
@@ -254,7 +256,7 @@ stats::Contrast unless_identical(stats::Contrast contrast, const Row& a, const R
 }
 
 bool can_be_best(const Row& row) {
-  return row.checked && row.weak.empty() && !row.from_revision && is_timed(row);
+  return row.checked && row.weak.empty() && row.role == Role::declared && is_timed(row);
 }
 
 bool is_timed(const Row& row) {
@@ -300,8 +302,8 @@ Judgement judge(const Point& point, const DeviceInfo& device, const Timer& timer
   return judgement;
 }
 
-RowJudgement judge_heat_row(const Point& point, const Row& row, const DeviceInfo& device,
-                            const Timer& timer) {
+RowJudgement judge_screened_row(const Point& point, const Row& row, const DeviceInfo& device,
+                                const Timer& timer) {
   constexpr double drift_between_heats = 0.05;
   RowJudgement judged{.time_ns = time_of(point, row, timer)};
   if (!judged.time_ns || !device.traits.reports_gpu_time) return judged;
@@ -309,7 +311,7 @@ RowJudgement judge_heat_row(const Point& point, const Row& row, const DeviceInfo
   judged.rates = rates_of(point, row, judged.time_ns->median.value, device);
   const auto baseline = std::ranges::find(point.rows, point.baseline, &Row::name);
   if (baseline == point.rows.end() || !is_timed(*baseline) ||
-      (row.entry && row.entry->direct) == point.direct.empty())
+      (row.screening && row.screening->direct) == point.direct.empty())
     return judged;
   stats::Criteria criteria = criteria_of(point, timer);
   criteria.margin = std::max(criteria.margin, drift_between_heats);

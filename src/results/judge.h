@@ -66,8 +66,8 @@ Judgement judge(const Point& point, const DeviceInfo& device, const Timer& timer
 
 // For one of its `heat_rows`. That ran in other rounds than the baseline did, so their contrast is
 // unpaired, and has a wider margin.
-RowJudgement judge_heat_row(const Point& point, const Row& row, const DeviceInfo& device,
-                            const Timer& timer);
+RowJudgement judge_screened_row(const Point& point, const Row& row, const DeviceInfo& device,
+                                const Timer& timer);
 
 // The sampler's stopping rule: whether each row stays in the rounds. All false means settled.
 // A row with fewer samples than another has left, and is never asked back.
@@ -88,8 +88,6 @@ bool is_timed(const Row& row);
 bool can_be_best(const Row& row);
 
 // Whether it is neither `ok` nor `skipped`.
-inline bool has_failed(const Row& row) {
-  return row.status != Status::ok && row.status != Status::skipped;
-}
+inline bool has_failed(const Row& row) { return is_failure(row.status); }
 
 }  // namespace gpuexp::results

@@ -10,7 +10,7 @@ namespace gpuexp::results {
 
 std::size_t launches_of(const Row& row) {
   std::size_t launches = 0;
-  for (const Kernel& kernel : row.kernels) launches += 1 + kernel.repeats;
+  for (const KernelInfo& kernel : row.kernels) launches += 1 + kernel.repeats;
   return launches;
 }
 
@@ -18,13 +18,13 @@ void fold_launches(Row& row) {
   constexpr std::size_t most_listed = 8;
   if (row.kernels.size() <= most_listed) return;
   const std::string all_runs = hash_of(run_key(row));
-  const auto identity = [](const Kernel& k) {
+  const auto identity = [](const KernelInfo& k) {
     return std::pair(k.name, k.code ? k.code->hash : "");
   };
-  const auto threads = [](const Kernel& k) {
+  const auto threads = [](const KernelInfo& k) {
     return 1.0 * volume(k.launch.grid) * volume(k.launch.block);
   };
-  for (Kernel& kernel : std::exchange(row.kernels, {})) {
+  for (KernelInfo& kernel : std::exchange(row.kernels, {})) {
     const auto known = std::ranges::find(row.kernels, identity(kernel), identity);
     if (known == row.kernels.end()) {
       row.kernels.push_back(std::move(kernel));
@@ -34,7 +34,7 @@ void fold_launches(Row& row) {
     if (threads(kernel) > threads(*known)) *known = std::move(kernel);
     known->repeats = repeats;
   }
-  for (Kernel& kernel : row.kernels) {  // so that run_key still tells rows apart
+  for (KernelInfo& kernel : row.kernels) {  // so that run_key still tells rows apart
     if (kernel.repeats > 0 && row.host_code.empty()) kernel.arguments = all_runs;
   }
 }

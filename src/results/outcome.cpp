@@ -7,7 +7,7 @@
 
 #include "core_types/to_string.h"
 #include "results/findings.h"
-#include "results/heats.h"
+#include "results/screening.h"
 #include "support/text.h"
 
 namespace gpuexp::results {
@@ -36,16 +36,16 @@ std::string lacking_shards(const Results& results) {
     if (shard.count == count) read.insert(shard.index);
   }
   std::map<std::size_t, std::size_t> held;
-  std::vector<const Heats*> split;
+  std::vector<const Screening*> split;
   for (const Point& point : results.points) {
-    if (lacks_final(point) && point.heats->is_split) split.push_back(&*point.heats);
-    if (!lacks_final(point) || point.heats->is_split) ++held[point.index % count];
+    if (lacks_final(point) && point.screening->is_split) split.push_back(&*point.screening);
+    if (!lacks_final(point) || point.screening->is_split) ++held[point.index % count];
   }
   std::vector<std::string> missing;
   std::vector<std::string> incomplete;
   for (std::size_t i = 0; i < (split.empty() ? std::min(count, header.plan_points) : count); ++i) {
-    const auto has_done = [&](const Heats* heats) {
-      return std::ranges::count(heats->shards_done, i) > 0;
+    const auto has_done = [&](const Screening* screening) {
+      return std::ranges::count(screening->shards_done, i) > 0;
     };
     if (held[i] == points_in({i, count}, header.plan_points) &&
         std::ranges::all_of(split, has_done))
@@ -68,7 +68,7 @@ Reasons check_rows(const Results& results, bool whole_plan) {
   }
   for (const Point& point : results.points) {
     bool& any = ran[point.experiment];
-    for (const std::span<const Row> rows : {std::span(point.rows), heat_rows(point)}) {
+    for (const std::span<const Row> rows : {std::span(point.rows), screened_rows(point)}) {
       for (const Row& row : rows) {
         any |= row.status != Status::skipped;
         if (has_failed(row)) failed.add(std::string(name_of(row.status)), point, row);
@@ -125,7 +125,7 @@ Reasons check_against_revision(const Results& results) {
     for (std::size_t i = 0; i < point.rows.size(); ++i) {
       const Row& row = point.rows[i];
       const auto& contrast = judgement.rows[i].contrast;
-      if (row.from_revision || is_skipped_at_both(point, row)) continue;
+      if (row.role == Role::revision || is_skipped_at_both(point, row)) continue;
       if (row.baseline.empty() || !contrast) {
         amiss.add("--strict: no verdict against " + header.revision, point, row);
       } else if (contrast->verdict == stats::Verdict::slower) {

@@ -14,50 +14,47 @@ namespace gpuexp::results {
 
 using Figures = std::vector<std::pair<std::string, double>>;
 
-struct Kernel {
-  std::string name;
-  Launch launch;
-  std::string arguments;               // as the file gave them, worked out: "in, out + 16, 4096"
-  std::optional<CodeFacts> code;       // not from the CPU device
-  std::optional<Occupancy> occupancy;  // likewise
-  std::int64_t repeats = 0;            // its other launches, where the largest stands for them all
-};
+// Files that a result depends on, but that only compiling or running it could reveal. Each key is
+// the fingerprint that its paths had then. Paths are relative to the experiment file's folder.
+using Dependencies = std::map<std::string, std::vector<std::string>>;
 
-// Of a member that is tried in a heat.
-struct Entry {
-  std::string identity;  // a hash of all that its result depends on
-  Coordinates place;     // only while its heat runs
-  bool dropped = false;  // as hopeless, before the later rounds and checks
-  bool direct = false;   // its heat was timed directly
+// What a member of a large family gets besides its row when it is timed in a screening batch.
+struct ScreeningEntry {
+  std::string identity;      // a hash of the member's settings, which `--resume` compares
+  std::string dependencies;  // a key of Point::dependencies, or empty
+  bool dropped = false;      // the member was too slow to stay for the later rounds and checks
+  bool direct = false;       // its batch was timed without graphs
 };
 
 struct Row {
   std::string name;
   std::string family;
-  Params params;  // the variant's own
+  Params params;  // the variant's own parameters
   Status status = Status::ok;
-  std::string reason;              // why it is not ok; a compiler's may have many lines
-  std::vector<std::string> notes;  // what only the measuring could know
-  bool checked = false;            // its output was compared with an answer
-  bool needs_check = false;        // it was not, and no rule says to skip that
-  std::string weak;                // why a wrong variant would have passed too, if so
+  std::string reason;              // why the status is not ok; a compiler's may have many lines
+  std::vector<std::string> notes;  // the remarks that cannot be derived from the rest of the row
+  bool checked = false;            // the output agreed with an answer
+  bool needs_check = false;        // the output had no answer, and no rule says to skip the check
+  std::string weak;                // why a wrong variant would have passed too, or empty
   std::optional<double> max_error;
-  std::string baseline;        // where it has one of its own: itself at another revision
-  bool from_revision = false;  // it is such a baseline
+  std::string baseline;  // under `--against`, the name of this variant at the other revision
+  Role role = Role::declared;
   Cache cache = Cache::cold;
   Work work;
-  std::vector<Kernel> kernels;  // a host function's are known once it has run
-  std::string host_code;        // for one: a hash of all that decides what it has the GPU do
-  // In round order, less the empty bracket. A variant that left the rounds early has the first few.
+  std::vector<KernelInfo> kernels;
+  std::string host_code;          // if it has any, a hash of all that decides what that launches
+  bool has_unknown_code = false;  // no hash covers what it runs, so it is identical to no other row
+  // The samples are in round order, less the timer's overhead. A variant that left the rounds early
+  // has only the first few.
   std::vector<double> samples_ns;
   Figures shows;
   Figures counters;  // by CUPTI's names
   std::optional<Inspection> inspection;
-  std::optional<Entry> entry;
+  std::optional<ScreeningEntry> screening;
 };
 
-// What the heats of a point have tried: one heat, or all that have been read.
-struct Heats {
+// The members of a point's large families that one screening batch, or all so far, have timed.
+struct Screening {
   struct Family {
     std::string name;
     double members = 0;
@@ -65,36 +62,43 @@ struct Heats {
     double spent_s = 0;
   };
   std::vector<Family> families;
-  std::vector<Row> rows;                 // once the final is read, without its members
-  bool is_split = false;                 // among the shards
-  std::vector<std::size_t> shards_done;  // which have then tried all theirs
-  bool has_final = false;                // the point's own rows are those of the final
+  std::vector<Row> rows;                 // without the finalists, once the final is read
+  bool is_split = false;                 // the shards share the members among them
+  std::vector<std::size_t> shards_done;  // the shards that have timed their whole share
+  bool has_final = false;                // the point's own rows are those of the final comparison
 };
 
+// The result of one point.
 struct Point {
   std::size_t index = 0;  // in the plan
   std::string identity;   // a hash of its sources, data files, settings, compiler and device model
   std::string inputs;     // a hash of what its buffers and symbols start with
   std::string experiment;
   Params params;
-  std::string gpu;  // the one that it ran on: "host:0"
+  std::string gpu;  // where it ran, as in "host:0"
   std::string baseline;
   double margin = 0.01;
   double error_rate = 0.01;  // of each look at the samples
   bool by_samples = false;   // even identical code is judged by its samples
-  std::string direct;        // why its variants were called, and not captured into graphs, if so
+  std::string direct;        // why the variants were timed without graphs, or empty
   std::vector<Claim> claims;
-  bool reference_failed =
-      false;  // there is one, and it crashed, hung, did not compile or was wrong
+  bool reference_failed = false;   // the reference crashed, hung, did not compile or was wrong
   std::vector<double> clocks_mhz;  // the SM clock before the first round and at each look
   std::vector<Row> rows;
-  std::optional<Heats> heats;
+  std::optional<Screening> screening;  // put together from the file's ScreeningRecords
+  Dependencies dependencies;
 
-  // The name of what the row is compared with. A row from another revision has none but itself.
+  // Gives the name of what the row is compared with. A row from another revision is a baseline.
   const std::string& baseline_for(const Row& row) const {
-    if (row.from_revision) return row.name;
+    if (row.role == Role::revision) return row.name;
     return row.baseline.empty() ? baseline : row.baseline;
   }
+};
+
+// A line of the results file that holds screened members.
+struct ScreeningRecord {
+  Point point;  // has no rows; it says which point was screened, and under what conditions
+  Screening screening;
 };
 
 struct Shard {

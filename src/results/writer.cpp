@@ -12,7 +12,6 @@
 #include <utility>
 
 #include "core_types/to_string.h"
-#include "results/file.h"
 #include "results/judge.h"
 #include "support/error.h"
 
@@ -42,7 +41,7 @@ Descriptor open_locked(const fs::path& path, int flags, const fs::path& name) {
   return file;
 }
 
-void keep_copy(const fs::path& path, std::size_t strays) {
+void keep_copy(const fs::path& path, std::size_t discarded) {
   fs::path copy;
   for (int i = 1; copy.empty() || fs::exists(copy); ++i) {
     copy = fmt::format("{}.{}.old", path.string(), i);
@@ -51,17 +50,18 @@ void keep_copy(const fs::path& path, std::size_t strays) {
   fmt::print(stderr,
              "{} has results that have changed or that this run leaves out, at {} of its points; "
              "it is kept as {}\n",
-             path.string(), strays, copy.string());
+             path.string(), discarded, copy.string());
 }
 
-// A line is held whole while it is read or written.
-void add_in_short_lines(Point heats, std::vector<Point>& lines) {
-  constexpr std::size_t most_rows = 256;
-  std::vector<Row> rows = std::exchange(heats.heats->rows, {});
-  for (std::size_t k = 0; k < rows.size(); ++k) {
-    if (k % most_rows == 0) lines.push_back(heats);
-    for (Heats::Family& family : heats.heats->families) family.spent_s = 0;
-    lines.back().heats->rows.push_back(std::move(rows[k]));
+// Each line has few rows, because a line is held whole in memory while it is read or written.
+void write_in_short_lines(ScreeningRecord record, const auto& write) {
+  constexpr std::size_t max_rows = 256;
+  std::vector<Row> rows = std::exchange(record.screening.rows, {});
+  for (std::size_t k = 0; k < rows.size(); k += max_rows) {
+    const auto chunk = std::span(rows).subspan(k, std::min(max_rows, rows.size() - k));
+    record.screening.rows.assign(chunk.begin(), chunk.end());
+    write(to_line(record));
+    for (Screening::Family& family : record.screening.families) family.spent_s = 0;
   }
 }
 
@@ -84,8 +84,8 @@ Writer::Writer(fs::path path, bool resume) : path_(std::move(path)) {
   file_ = open_locked(path_, 0, path_);
   if (fs::is_empty(path_)) return;
   std::vector<std::string> warnings;
-  earlier_ = read_apart(path_, heats_, warnings);
-  for (const Point& point : heats_) heat_rows_read_ += point.heats->rows.size();
+  earlier_ = read_apart(path_, screening_, warnings);
+  for (const auto& record : screening_) screened_rows_read_ += record.screening.rows.size();
   if (!warnings.empty()) {
     fmt::print(stderr, "{} ends in a cut line; that point is measured again\n", path_.string());
   }
@@ -93,41 +93,38 @@ Writer::Writer(fs::path path, bool resume) : path_(std::move(path)) {
 
 std::vector<bool> Writer::begin(const Header& header, const std::vector<std::string>& identities) {
   std::vector<bool> done(identities.size());
-  if (!earlier_) {
+  if (earlier_.shards.empty()) {
     replace_file(header, {});
     return done;
   }
-  const DeviceInfo& before = earlier_->header.device;
+  const DeviceInfo& before = earlier_.header.device;
   if (before.name != header.device.name || before.traits != header.device.traits) {
     throw InputError(fmt::format(
         "{} was measured on another device ({}, not {}); resume it there, or give another --out",
         path_.string(), before.name, header.device.name));
   }
-  std::unordered_multimap<std::string_view, std::size_t> places;
+  std::unordered_multimap<std::string_view, std::size_t> indices;
   for (std::size_t i = header.shard.index; i < identities.size(); i += header.shard.count) {
-    places.emplace(identities[i], i);
+    indices.emplace(identities[i], i);
   }
   std::vector<Point> kept;
-  std::size_t heat_rows_kept = 0;
-  for (Point& point : std::exchange(heats_, {})) {
-    heat_rows_kept += point.heats->rows.size();
-    add_in_short_lines(std::move(point), kept);
-  }
-  std::size_t strays = 0;
-  for (Point& point : earlier_->points) {
-    const auto place = places.find(point.identity);
-    if (place == places.end()) {
-      strays += std::ranges::any_of(point.rows, is_timed) ? 1 : 0;
+  std::size_t screened_rows_kept = 0;
+  for (const auto& record : screening_) screened_rows_kept += record.screening.rows.size();
+  std::size_t discarded = 0;
+  for (Point& point : earlier_.points) {
+    const auto found = indices.find(point.identity);
+    if (found == indices.end()) {
+      discarded += std::ranges::any_of(point.rows, is_timed) ? 1 : 0;
     } else if (!point.reference_failed && std::ranges::none_of(point.rows, has_failed)) {
-      point.index = place->second;
+      point.index = found->second;
       done[point.index] = true;
-      places.erase(place);
+      indices.erase(found);
       kept.push_back(std::move(point));
     }
   }
-  earlier_.reset();
-  if (heat_rows_kept < heat_rows_read_) strays = std::max<std::size_t>(strays, 1);
-  if (strays > 0) keep_copy(path_, strays);
+  earlier_ = {};
+  if (screened_rows_kept < screened_rows_read_) discarded = std::max<std::size_t>(discarded, 1);
+  if (discarded > 0) keep_copy(path_, discarded);
   replace_file(header, kept);
   return done;
 }
@@ -143,9 +140,13 @@ void Writer::replace_file(const Header& header, const std::vector<Point>& points
   try {
     if (!file_ && fs::exists(path_, ignored)) throw taken(path_);
     if (ftruncate(file.get(), 0) != 0) throw_errno("cannot write " + name);
-    write_all(file.get(), to_line(header), name);
-    for (const Point& point : points) write_all(file.get(), to_line(point), name);
-    if ((!points.empty() && fsync(file.get()) != 0) || rename(draft.c_str(), target.c_str()) != 0) {
+    const auto write = [&](const std::string& line) { write_all(file.get(), line, name); };
+    const bool keeps_results = !points.empty() || !screening_.empty();
+    write(to_line(header));
+    for (auto& record : std::exchange(screening_, {}))
+      write_in_short_lines(std::move(record), write);
+    for (const Point& point : points) write(to_line(point));
+    if ((keeps_results && fsync(file.get()) != 0) || rename(draft.c_str(), target.c_str()) != 0) {
       throw_errno("cannot write " + name);
     }
   } catch (...) {
@@ -155,10 +156,10 @@ void Writer::replace_file(const Header& header, const std::vector<Point>& points
   file_ = std::move(file);
 }
 
-void Writer::append(const Point& point) {
+void Writer::append_line(const std::string& line) {
   const off_t size_bytes = lseek(file_.get(), 0, SEEK_END);
   try {
-    write_all(file_.get(), to_line(point), path_.string());
+    write_all(file_.get(), line, path_.string());
     has_appended_ = true;
   } catch (const MachineError& error) {
     // Should this fail too, readers drop the cut line.

@@ -1,11 +1,9 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "results/results.h"
-#include "support/files.h"
+#include "results/file.h"
 
 namespace gpuexp::results {
 
@@ -17,31 +15,33 @@ class Writer {
   // exists and is not to be, or cannot be, resumed; MachineError if it could not be written.
   Writer(fs::path path, bool resume);
 
+  // These give what the earlier run saved, until `begin`. The caller takes out the screened rows
+  // that no longer hold and renumbers the rest. It clears the identity of a point that is stale.
+  std::vector<Point>& earlier_points() { return earlier_.points; }
+  std::vector<ScreeningRecord>& earlier_screening() { return screening_; }
+
   // Starts the file, given the identity of every point of the plan, and says which of those it
   // already holds: the points of `header.shard` that an earlier run measured without a failure and
-  // that have not changed. If that run timed points that are not among these, its file is kept
-  // as a copy. Throws as the constructor does, and InputError for an earlier run on another device
-  // model.
+  // that have not changed. If that run timed other points too, its file is kept as a copy. Throws
+  // as the constructor does, and InputError for an earlier run on another device model.
   std::vector<bool> begin(const Header& header, const std::vector<std::string>& identities);
 
-  // Before that: the heats of the earlier run, one for each point. The caller takes out the rows
-  // that no longer hold, and gives the rest their point's index.
-  std::vector<Point>& earlier_heats() { return heats_; }
-
-  // Throws MachineError, and leaves the file as it was.
-  void append(const Point& point);
+  // These throw MachineError, and then leave the file as it was.
+  void append(const Point& point) { append_line(to_line(point)); }
+  void append(const ScreeningRecord& record) { append_line(to_line(record)); }
 
   bool has_appended() const { return has_appended_; }
   const fs::path& path() const { return path_; }
 
  private:
   void replace_file(const Header& header, const std::vector<Point>& points);
+  void append_line(const std::string& line);
 
   fs::path path_;
-  Descriptor file_;                 // locked
-  std::optional<Results> earlier_;  // until `begin`
-  std::vector<Point> heats_;
-  std::size_t heat_rows_read_ = 0;
+  Descriptor file_;  // holds the lock
+  Results earlier_;
+  std::vector<ScreeningRecord> screening_;  // one record for each point
+  std::size_t screened_rows_read_ = 0;
   bool has_appended_ = false;
 };
 

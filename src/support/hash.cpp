@@ -30,8 +30,7 @@ class Sha256 {
 };
 
 std::string seal_of(std::string_view body) {
-  static const auto built = fs::last_write_time("/proc/self/exe").time_since_epoch().count();
-  return hash_of(fmt::format("{}\n{}", built, body)) + '\n';
+  return hash_of(std::string(hash_of_own_build()).append(body)) + '\n';
 }
 
 }  // namespace
@@ -48,6 +47,12 @@ std::string hash_of_file(const std::filesystem::path& path) {
   std::array<char, 1 << 16> chunk;
   while (file.read(chunk.data(), chunk.size()).gcount() > 0) hash.add(chunk.data(), file.gcount());
   return file.eof() ? hash.finish() : "";
+}
+
+// The program's first page holds its build ID, which the linker computes from all of its contents.
+const std::string& hash_of_own_build() {
+  static const std::string hash = hash_of(read_file("/proc/self/exe", 4096));
+  return hash;
 }
 
 void write_sealed(const fs::path& path, std::string_view body) {

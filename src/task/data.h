@@ -1,4 +1,4 @@
-// What a point's variants run on, and what they must leave there. A plan works these out, and a
+// A point's sources, buffers, checking rules and sampling settings. The plan computes these, and a
 // task carries them unchanged.
 #pragma once
 
@@ -20,18 +20,21 @@ enum class CallKind { kernel, host, cpu, python };
 // An array's extents. The last one is contiguous.
 using Shape = std::vector<std::int64_t>;
 
+// A rewrite of a source's PTX, made before ptxas assembles it.
+enum class PtxPass { none, instrument };
+
 // A file, and how to compile it. Paths are absolute.
 struct Source {
   std::filesystem::path file;
-  std::vector<std::filesystem::path> linked;                 // with it
+  std::vector<std::filesystem::path> linked;                 // further files of the same module
   std::vector<std::pair<std::string, std::string>> defines;  // values as C++ text
   std::vector<std::filesystem::path> include_directories;
-  std::vector<std::string> flags;  // the rest: one word each, and free of shell characters
-  bool instrumented = false;       // for `--inspect`
+  std::vector<std::string> flags;  // the other options: one word each, free of shell characters
+  PtxPass pass = PtxPass::none;
   auto operator<=>(const Source&) const = default;
 };
 
-// Of a linked file, whether it is an object or an archive rather than a source.
+// Whether a linked file is an object or an archive rather than a source.
 inline bool is_compiled(const std::filesystem::path& file) {
   return file.extension() == ".o" || file.extension() == ".a";
 }
@@ -56,20 +59,20 @@ struct Tensor {
 
 // What a Python expression needs besides its text and its source.
 struct Python {
-  std::vector<Tensor> buffers;  // those that it names
-  Params params;                // likewise
-  std::vector<Tensor> returns;  // what its value stands for
+  std::vector<Tensor> buffers;  // the buffers that the expression names
+  Params params;                // the parameters that it names
+  std::vector<Tensor> returns;  // the buffers that its value is copied to
   Position at;
-  bool converts = false;  // that value may have another element type
-  double limit_s = 0;     // for a call, which may compile
+  bool converts = false;  // the value may have another element type
+  double limit_s = 0;     // the time limit of a call, which may compile
 };
 
 // Where in a file an array's elements lie, and how.
 struct ArrayLayout {
   std::int64_t offset_bytes = 0;
   std::int64_t size_bytes = 0;
-  std::optional<ElementType> type;  // none in a raw file, which has the buffer's
-  Shape shape;                      // likewise none
+  std::optional<ElementType> type;  // a raw file has none, and takes the buffer's
+  Shape shape;                      // empty for a raw file
   bool fortran_order = false;       // the first extent is the contiguous one
 };
 
@@ -77,7 +80,8 @@ struct DataFile {
   std::filesystem::path path;
   ArrayLayout layout;
   Position at;
-  std::string hash;  // of the whole file; this and the stamp only in a task that is to be measured
+  // The whole file's hash and stamp are set only in a task that is to be measured.
+  std::string hash;
   FileStamp stamp;
 };
 
@@ -88,7 +92,7 @@ struct Buffer {
   std::string name;
   ElementType type = ElementType::float32;
   std::int64_t size = 0;
-  std::optional<Contents> init;  // may read earlier buffers that have one
+  std::optional<Contents> init;  // may read the earlier buffers that have an `init`
   Shape shape;                   // never empty; its product is the size
 };
 
@@ -121,10 +125,10 @@ struct Rule {
   double rtol = 0;             // the type's default is filled in
   std::optional<double> atol;  // if not given, rtol times the answer's typical magnitude
   bool nan_ok = false;
-  std::optional<Contents> answer;  // in place of the reference's
+  std::optional<Contents> answer;  // replaces the reference's answer
 };
 
-// A column worked out from what a variant left in the buffers.
+// A column computed from what a variant left in the buffers.
 struct Show {
   struct Aggregate {
     enum class Of { min, max, sum } of = Of::sum;
@@ -136,14 +140,28 @@ struct Show {
 };
 
 struct Sampling {
+  enum class Mode {
+    adaptive,     // until every comparison is settled, or the budget is spent
+    fixed,        // for `repetitions` rounds
+    eliminating,  // for a few rounds, dropping the variants that are far slower than the best
+  };
+  Mode mode = Mode::adaptive;
   int warmup = 3;
-  std::optional<int> repetitions;  // none: until settled
+  int repetitions = 0;
   double budget_s = 2;
   double timeout_s = 10;
   double margin = 0.01;
   std::uint64_t seed = 1;
-  int most_runs_in_loop = 128;
-  std::optional<double> best_ns;  // in a heat: of the earlier ones, if they have any
+  int max_runs_in_loop = 128;
+  bool is_regression_gate = false;  // adaptive sampling may go on for longer
+  bool by_samples = false;          // even identical code is judged by its samples
+  std::optional<double> best_ns;    // for eliminating: the best time of the earlier batches
+  unsigned first_delay_seed = 1;    // of the random delays in instrumented variants
+
+  void fix_repetitions(int count) {
+    mode = Mode::fixed;
+    repetitions = count;
+  }
 };
 
 }  // namespace gpuexp

@@ -1,7 +1,7 @@
 // A task's parts, for support/codec.h.
 #pragma once
 
-#include "results/fields.h"
+#include "core_types/fields.h"
 #include "support/text.h"
 #include "task/task.h"
 
@@ -14,7 +14,7 @@ template <class T>
                std::same_as<T, std::map<std::string, ModuleFacts>>
 constexpr bool is_local<T> = true;
 
-// Of its document, only the line that a message would quote goes along.
+// A position carries only the line of its document that a message would quote.
 inline void fields(Encoder& key, Position& at) {
   if (!at.document) return key.in_order(std::string(), 0, 0, std::string());
   const auto lines = split(at.document->text, '\n');
@@ -40,8 +40,8 @@ GPUEXP_MEMBERS(Symbol, name, init, at)
 GPUEXP_MEMBERS(Rule, as, rtol, atol, nan_ok, answer)
 GPUEXP_MEMBERS(Show::Aggregate, of, buffer)
 GPUEXP_MEMBERS(Show, name, aggregates, program)
-GPUEXP_MEMBERS(Sampling, warmup, repetitions, budget_s, timeout_s, margin, seed, most_runs_in_loop,
-               best_ns)
+GPUEXP_MEMBERS(Sampling, mode, warmup, repetitions, budget_s, timeout_s, margin, seed,
+               max_runs_in_loop, is_regression_gate, by_samples, best_ns, first_delay_seed)
 GPUEXP_MEMBERS(Location, module, in_library, symbol, offset)
 GPUEXP_MEMBERS(Variable, location, name, type, size_bytes)
 GPUEXP_MEMBERS(Tensor, name, buffer, type, shape)
@@ -55,9 +55,13 @@ GPUEXP_MEMBERS(Site, kind, number, file, line, instructions, opcode)
 GPUEXP_MEMBERS(Sites, files, all, numbers, has_own_memory, compiled_files)
 GPUEXP_MEMBERS(ModuleFacts, kernels, undefined, has_main, calls_libraries, has_hidden_state, sites,
                probe_settings)
-GPUEXP_MEMBERS(Steps, calls, obstacle)
-GPUEXP_MEMBERS(Task::Variant, steps, rules, instrumented)
-GPUEXP_MEMBERS(Task, record, buffers, symbols, setup, setup_copies, reference, variants, shows,
-               sampling, checks, modules, first_delays)
+GPUEXP_MEMBERS(CallTraits, runs_host_code, needs_interpreter, taints_process, loading_s,
+               compiling_s)
+GPUEXP_MEMBERS(Steps, calls, obstacle, traits)
+GPUEXP_MEMBERS(Work, bytes, flops, items)
+GPUEXP_MEMBERS(Task::Variant, name, family, params, role, origin, baseline, cache, work, kernels,
+               is_timed, steps, rules)
+GPUEXP_MEMBERS(Task, experiment, params, baseline, claims, buffers, symbols, setup, setup_copies,
+               reference, variants, shows, sampling, checks, modules, traits)
 
 }  // namespace gpuexp::codec

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "results/fields.h"
+#include "core_types/fields.h"
 #include "support/files.h"
 
 namespace gpuexp::codec {

@@ -5,45 +5,37 @@
 
 namespace gpuexp {
 
-results::Point starting_record(const Task& task) {
-  results::Point record = task.record;
-  for (std::size_t i = 0; i < record.rows.size(); ++i) {
-    if (const auto& obstacle = task.variants[i].steps.obstacle) {
-      record.rows[i].status = obstacle->status;
-      record.rows[i].reason = obstacle->reason;
-    }
-  }
-  return record;
+void CallTraits::merge(const CallTraits& other) {
+  runs_host_code |= other.runs_host_code;
+  needs_interpreter |= other.needs_interpreter;
+  taints_process |= other.taints_process;
+  loading_s = std::max(loading_s, other.loading_s);
+  compiling_s = std::max(compiling_s, other.compiling_s);
 }
 
-bool has_host_function(std::span<const Call> calls) {
-  return std::ranges::count(calls, CallKind::host, &Call::kind) > 0;
+std::size_t Task::index_of(const std::string& name) const {
+  return std::ranges::find(variants, name, &Variant::name) - variants.begin();
 }
 
-bool has_python(std::span<const Call> calls) {
-  return std::ranges::count(calls, CallKind::python, &Call::kind) > 0;
+bool has_its_modules(const Task& task) {
+  const auto is_on_disk = [](const Steps& steps) {
+    return std::ranges::all_of(steps.calls, [](const Call& call) {
+      return call.location.module.empty() || fs::exists(call.location.module);
+    });
+  };
+  return is_on_disk(task.setup) && is_on_disk(task.reference) &&
+         std::ranges::all_of(task.variants, is_on_disk, &Task::Variant::steps) &&
+         std::ranges::all_of(task.checks, has_its_modules);
 }
 
-bool any_steps(const Task& task, bool (*holds)(std::span<const Call>)) {
-  return holds(task.setup.calls) || holds(task.reference.calls) ||
-         std::ranges::any_of(task.variants,
-                             [&](const Task::Variant& v) { return holds(v.steps.calls); }) ||
-         std::ranges::any_of(task.checks,
-                             [&](const Task& check) { return any_steps(check, holds); });
-}
-
-bool has_host_variant(const Task& task) {
-  return std::ranges::any_of(task.variants, [](const Task::Variant& variant) {
-    return has_host_code(variant.steps.calls);
-  });
-}
-
-std::string python_for(const Task& task) {
-  return any_steps(task, has_python) ? task.record.experiment : "";
+std::string identity_of(const Steps& steps) { return hash_of(codec::pack(steps, true)); }
+std::string identity_of(const Task& task) { return hash_of(codec::pack(task, true)); }
+std::string identity_of_inputs(const Task& task) {
+  return hash_of(codec::pack(task.buffers, true) + codec::pack(task.symbols, true) +
+                 identity_of(task.setup));
 }
 
 std::string pack(const Task& task) { return codec::pack(task); }
 Task unpack_task(std::string_view bytes) { return codec::unpack<Task>(bytes); }
-std::string identity_of(const Task& task) { return hash_of(codec::pack(task, /*portable=*/true)); }
 
 }  // namespace gpuexp

@@ -7,7 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "results/results.h"
+#include "core_types/code_facts.h"
+#include "core_types/device_info.h"
 #include "task/data.h"
 #include "task/sites.h"
 
@@ -16,7 +17,7 @@ namespace gpuexp {
 // Where something is in a module. In a shared library, `symbol` is an exported function (see
 // runtime/gpuexp/entries.h); without one, it is a variable at `offset` from the load address.
 struct Location {
-  std::string module;  // the file
+  std::string module;  // the module's file
   bool in_library = true;
   std::string symbol;
   std::int64_t offset = 0;
@@ -30,19 +31,19 @@ struct Variable {
   std::int64_t size_bytes = 0;
 };
 
-// Where an address belongs among a call's arguments.
+// A place among a call's arguments where a buffer's address is written, once it is allocated.
 struct PointerPatch {
-  std::size_t argument = 0;  // after the last, the count goes on through the tables
+  std::size_t argument = 0;  // indices past the last argument count through the tables
   std::size_t at_byte = 0;
   std::size_t buffer = 0;
   std::int64_t offset_bytes = 0;       // into the buffer
   std::optional<ElementType> widened;  // a reference may take a copy in a wider floating type
-  std::optional<Handle> handle;        // made from the address, and put in its place
+  std::optional<Handle> handle;        // is made from the address, and written instead of it
 };
 
 // Bytes that a call is given the address of, such as a table of pointers.
 struct Table {
-  std::size_t argument = 0;  // this and the next: where that address belongs
+  std::size_t argument = 0;  // with `at_byte`, where the table's address is written
   std::size_t at_byte = 0;
   std::string bytes;
 };
@@ -50,7 +51,7 @@ struct Table {
 struct Call {
   CallKind kind = CallKind::kernel;
   std::string function;    // as the experiment names it
-  std::string built_from;  // a hash of the compiler, its options and all the files that it read
+  std::string built_from;  // a hash of the compiler, its options and the fingerprint of its inputs
   Location location;
   Launch launch;                       // of a kernel
   std::vector<std::string> arguments;  // the bytes of each parameter
@@ -58,7 +59,7 @@ struct Call {
   std::vector<PointerPatch> patches;
   std::int64_t code_bytes = 0;      // of a kernel
   std::vector<Variable> variables;  // of its module
-  std::vector<std::string> unset;   // its constants that are zeros, and not among the symbols
+  std::vector<std::string> unset;   // the module's all-zero constants that `symbols` does not set
   std::optional<Python> python;     // `function` is then the expression
 };
 
@@ -69,8 +70,7 @@ struct ModuleFacts {
   bool has_main = false;
   bool calls_libraries = false;   // such as cuBLAS, which launch kernels of their own
   bool has_hidden_state = false;  // variables or settings, which no launch shows
-  // Of an instrumented module, whatever it holds: its sites, and each source's
-  // inspection::Settings.
+  // An instrumented module has its probes' sites, and an inspection::Settings for each source.
   std::optional<Sites> sites;
   std::vector<Variable> probe_settings;
 };
@@ -82,58 +82,76 @@ struct Failure {
   Kind kind = Kind::other;
 };
 
+// What running some calls involves. Binding sets the traits, and later stages ask them instead of
+// asking for a call's kind.
+struct CallTraits {
+  bool runs_host_code = false;     // what it launches shows only in a run, and it may keep results
+  bool needs_interpreter = false;  // it runs only in a Python worker, and is timed only in a graph
+  bool taints_process = false;     // it leaves state behind that only a new worker is free of
+  double loading_s = 0;            // the time allowed for loading libraries at the first call
+  double compiling_s = 0;          // the time allowed on top of that for compiling and autotuning
+
+  void merge(const CallTraits& other);
+};
+
 // Calls that run one after another, or the reason why they cannot.
 struct Steps {
   std::vector<Call> calls;
   std::optional<Failure> obstacle;
+  CallTraits traits;  // of all the calls together
 
   bool empty() const { return calls.empty() && !obstacle; }
 };
 
 struct Task {
   struct Variant {
+    std::string name;
+    std::string family;
+    Params params;
+    Role role = Role::declared;
+    std::string origin;    // the name of the variant that a derived one was made from
+    std::string baseline;  // under `--against`, the name of this variant at the other revision
+    Cache cache = Cache::cold;
+    Work work;
+    std::vector<KernelInfo> kernels;  // empty if it runs host code
+    bool is_timed = true;             // false for a variant that is there only to be compared with
     Steps steps;
     std::vector<Rule> rules;  // one for each buffer
-    Steps instrumented;       // empty unless it is to be inspected
   };
 
-  results::Point record;  // what is known before anything runs, with a row for each variant
+  std::string experiment;
+  Params params;
+  std::string baseline;
+  std::vector<Claim> claims;
   std::vector<Buffer> buffers;
   std::vector<Symbol> symbols;
   Steps setup;
-  std::vector<Steps>
-      setup_copies;  // for the other builds of its host functions, whose globals it sets
-  Steps reference;   // empty: the baseline gives the answer
-  std::vector<Variant> variants;
+  std::vector<Steps> setup_copies;  // `setup` for each other build of its host functions
+  Steps reference;                  // if it is empty, the baseline gives the answer
+  std::vector<Variant> variants;    // the instrumented variants come last
   std::vector<Show> shows;
   Sampling sampling;
-  // From `check_at`: the same variants in the same order, with the changes as the record's params.
+  // A task for each entry of `check_at`, with the same variants in the same order. Its `params` are
+  // the ones that the entry changes.
   std::vector<Task> checks;
   std::map<std::string, ModuleFacts> modules;  // by their files
-  unsigned first_delays = 0;                   // with `--inspect`, the first seed of its delays
+  CallTraits traits;                           // of all its steps together, with those of `checks`
+
+  // Gives variants.size() if no variant has that name.
+  std::size_t index_of(const std::string& name) const;
 };
 
-// The task's record, in which the rows that cannot run say why.
-results::Point starting_record(const Task& task);
+// Whether the modules that the task loads are still on disk. The cache may be deleted at any time.
+bool has_its_modules(const Task& task);
 
-bool has_host_function(std::span<const Call> calls);
-bool has_python(std::span<const Call> calls);
-inline bool has_host_code(std::span<const Call> calls) {
-  return has_host_function(calls) || has_python(calls);
-}
-
-// Whether that holds for any of its steps, at any place that it is checked.
-bool any_steps(const Task& task, bool (*holds)(std::span<const Call>));
-bool has_host_variant(const Task& task);
-
-// The task's experiment, if the task has Python to run: each gets an interpreter of its own.
-std::string python_for(const Task& task);
+// These hash all that running the steps, or measuring the task, depends on. Files count by their
+// contents and not by their paths, so two machines agree on the hash.
+std::string identity_of(const Steps& steps);
+std::string identity_of(const Task& task);
+// Hashes what the task's buffers and symbols hold when a variant starts.
+std::string identity_of_inputs(const Task& task);
 
 std::string pack(const Task& task);
 Task unpack_task(std::string_view bytes);
-
-// A hash of all that measuring the task depends on. Files count by their contents and not by their
-// paths, so two machines agree on it.
-std::string identity_of(const Task& task);
 
 }  // namespace gpuexp

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "results/heats.h"
 #include "results/judge.h"
+#include "results/screening.h"
 #include "tune/search.h"
 
 namespace gpuexp::tune {

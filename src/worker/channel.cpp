@@ -5,26 +5,37 @@
 #include <array>
 #include <cerrno>
 
+#include "results/fields.h"
 #include "task/fields.h"
 
 namespace gpuexp::codec {
 GPUEXP_MEMBERS(backend::Choice, name, numbers)
 GPUEXP_MEMBERS(worker::Job, devices, metrics, slot, once)
-GPUEXP_MEMBERS(worker::Blame, owner, failure)
-GPUEXP_MEMBERS(worker::PackedTask, bytes, python_for)
+GPUEXP_MEMBERS(worker::Assignment, packed_task, crashes)
 GPUEXP_MEMBERS(worker::Found, devices, info)
-GPUEXP_MEMBERS(worker::Measured, point, spent)
+GPUEXP_MEMBERS(worker::Done, report, needs_replacing)
 GPUEXP_MEMBERS(worker::Fault, of_input, message)
 GPUEXP_MEMBERS(Timer, name, tick_ns, launch_floor_ns)
-GPUEXP_MEMBERS(measure::Activity, owner, limit_s, capturing, place)
+GPUEXP_MEMBERS(measure::Owner, kind, variant)
+GPUEXP_MEMBERS(measure::Activity, owner, limit_s, capturing, check_at)
+GPUEXP_MEMBERS(measure::NeededTolerance, rtol, atol)
+GPUEXP_MEMBERS(measure::Weakness, why, of_data)
+GPUEXP_MEMBERS(measure::Comparison, wrong, needed_tolerance, max_error, lacks_answer, weakness,
+               against)
+GPUEXP_MEMBERS(measure::Observation, subject, check, outcome, failure, comparison, check_at,
+               inputs_differed)
+GPUEXP_MEMBERS(measure::Measurements, kernels, launches_hash, samples_ns, dropped, shows, counters,
+               inspection, counted_bytes, notes)
+GPUEXP_MEMBERS(measure::TrialReport, evidence, variants, error_rate, clocks_mhz, direct, gpu,
+               python_files)
 }  // namespace gpuexp::codec
 
 namespace gpuexp::worker {
 namespace {
 
-constexpr std::size_t size_digits = 12;  // which stand before each message
+constexpr std::size_t size_digits = 12;  // each message starts with its size
 
-// Calls `move` with the bytes done so far, until all are.
+// Calls `move` with the number of bytes moved so far, until all have been moved.
 template <class Move>
 bool move_all(std::size_t size, const Move& move) {
   for (std::size_t done = 0; done < size;) {

@@ -7,44 +7,40 @@
 #include <vector>
 
 #include "backend/select.h"
-#include "measure/watch.h"
+#include "measure/trial_report.h"
 #include "support/files.h"
 
 namespace gpuexp::worker {
 
-// To the worker: a job, and then tasks, each after the blames for its earlier attempts.
+// The supervisor sends a Job, and then Assignments.
 struct Job {
   backend::Choice devices;
   std::vector<std::string> metrics;
-  std::size_t slot = 0;             // which of the devices
+  std::size_t slot = 0;             // which of the devices the worker opens
   std::optional<std::size_t> once;  // a variant to run for a profiler, in place of each trial
 };
-struct Blame {
-  measure::Owner owner = measure::nobody;
-  Failure failure;
-};
-struct PackedTask {
-  std::string bytes;
-  std::string python_for;  // as the function of that name gives it
+struct Assignment {
+  std::string packed_task;
+  measure::Evidence crashes;  // of the earlier attempts at the task
 };
 
-// From it: what it found, its Timer once the device is open, and for each task Activities and then
-// what it Measured. Its last words are a Failure of a user's code, or a Fault.
+// The worker sends Found, and its Timer once the device is open. For each task it then sends
+// Activities and a Done. Before it exits, it may send the Failure of a user's code, or a Fault.
 struct Found {
   std::size_t devices = 0;
   DeviceInfo info;
 };
-struct Measured {
-  results::Point point;
-  bool spent = false;  // the next task needs a new worker
+struct Done {
+  measure::TrialReport report;
+  bool needs_replacing = false;  // the next task needs a new worker
 };
 struct Fault {
-  bool of_input = false;  // or else of the machine
+  bool of_input = false;  // false for a fault of the machine
   std::string message;
 };
 
 using Message =
-    std::variant<Job, Blame, PackedTask, Found, Timer, measure::Activity, Measured, Failure, Fault>;
+    std::variant<Job, Assignment, Found, Timer, measure::Activity, Done, Failure, Fault>;
 std::string pack(const Message& message);
 Message unpack_message(std::string_view bytes);
 
@@ -55,10 +51,10 @@ class Channel {
 
   int fd() const { return socket_.get(); }
 
-  // If the other end is gone, `receive` says so.
+  // Sending to an end that is gone does nothing; `receive` reports it.
   void send(const Message& message) const;
 
-  // Waits. Gives nothing once the other end is gone.
+  // Waits for a message, and gives nullopt once the other end is gone.
   std::optional<Message> receive() const;
 
  private:

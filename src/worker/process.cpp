@@ -32,29 +32,43 @@ namespace {
   _exit(1);
 }
 
+class WorkerProcess final : public Worker {
+ public:
+  WorkerProcess(bool in_python, std::pair<Channel, Channel> ends)
+      : channel_(std::move(ends.first)) {
+    std::vector<std::string> words;
+    if (in_python) words = backend::python::worker_command();
+    std::vector<char*> python(words.size() + 1);
+    std::ranges::transform(words, python.begin(), [](std::string& word) { return word.data(); });
+    const pid_t parent = getpid();
+    pid_ = fork();
+    if (pid_ < 0) throw_errno("cannot start a worker process");
+    if (pid_ == 0) become_worker(parent, ends.second.fd(), python);
+  }
+  ~WorkerProcess() override { end(); }
+
+  const Channel& channel() const override { return channel_; }
+
+  void kill() const override {
+    if (pid_ > 0) ::kill(pid_, SIGKILL);
+  }
+
+  int end() override {
+    kill();
+    int status = 0;
+    if (pid_ > 0) waitpid(std::exchange(pid_, 0), &status, 0);
+    return status;
+  }
+
+ private:
+  Channel channel_;
+  pid_t pid_ = 0;
+};
+
 }  // namespace
 
-WorkerProcess::WorkerProcess(bool in_python, std::pair<Channel, Channel> ends)
-    : channel_(std::move(ends.first)) {
-  std::vector<std::string> words;
-  if (in_python) words = backend::python::worker_command();
-  std::vector<char*> python(words.size() + 1);
-  std::ranges::transform(words, python.begin(), [](std::string& word) { return word.data(); });
-  const pid_t parent = getpid();
-  pid_ = fork();
-  if (pid_ < 0) throw_errno("cannot start a worker process");
-  if (pid_ == 0) become_worker(parent, ends.second.fd(), python);
-}
-
-void WorkerProcess::kill() const {
-  if (pid_ > 0) ::kill(pid_, SIGKILL);
-}
-
-int WorkerProcess::end() {
-  kill();
-  int status = 0;
-  if (pid_ > 0) waitpid(std::exchange(pid_, 0), &status, 0);
-  return status;
+std::unique_ptr<Worker> start_worker_process(bool in_python) {
+  return std::make_unique<WorkerProcess>(in_python, Channel::make_pair());
 }
 
 }  // namespace gpuexp::worker

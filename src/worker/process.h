@@ -1,34 +1,27 @@
 #pragma once
 
-#include <sys/types.h>
+#include <memory>
 
 #include "worker/channel.h"
 
 namespace gpuexp::worker {
 
-// This program again, or its worker inside Python, as a child that cannot outlive this process.
-// Users' code runs in one, because an illegal address spoils a process's CUDA state for good, and
-// only killing the process ends a hung kernel.
-class WorkerProcess {
+// The supervisor's handle on a worker. Destroying the handle ends the worker.
+class Worker {
  public:
-  explicit WorkerProcess(bool in_python) : WorkerProcess(in_python, Channel::make_pair()) {}
-  WorkerProcess(const WorkerProcess&) = delete;
-  WorkerProcess& operator=(const WorkerProcess&) = delete;
-  ~WorkerProcess() { end(); }
+  virtual ~Worker() = default;
+  virtual const Channel& channel() const = 0;
 
-  const Channel& channel() const { return channel_; }
+  // Starts to end the worker, without waiting for the driver to let go.
+  virtual void kill() const = 0;
 
-  // Starts to end it, without waiting for the driver to let go.
-  void kill() const;
-
-  // Ends it if it has not ended, waits, and gives its status as `waitpid` does.
-  int end();
-
- private:
-  WorkerProcess(bool in_python, std::pair<Channel, Channel> ends);
-
-  Channel channel_;
-  pid_t pid_ = 0;
+  // Ends the worker if it has not ended, waits, and gives its status as `waitpid` does.
+  virtual int end() = 0;
 };
+
+// Starts this program again, or its worker inside Python, as a child that cannot outlive this
+// process. Users' code runs in a child because an illegal address corrupts a process's CUDA state
+// for good, and only killing the process ends a hung kernel.
+std::unique_ptr<Worker> start_worker_process(bool in_python);
 
 }  // namespace gpuexp::worker

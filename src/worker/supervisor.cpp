@@ -13,11 +13,12 @@
 
 namespace gpuexp::worker {
 
-Supervisor::Supervisor(Job job, const std::string& python_for) : job_(std::move(job)), slots_(1) {
-  start(0, python_for);
+Supervisor::Supervisor(Job job, const std::string& python_experiment, StartWorker start_worker)
+    : job_(std::move(job)), start_worker_(std::move(start_worker)), slots_(1) {
+  start(0, python_experiment);
 }
 
-fs::path Supervisor::remembered() const {
+fs::path Supervisor::remembered_device_file() const {
   const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
   return cache_directory() /
          (hash_of(pack(Job{job_.devices}) + (visible != nullptr ? visible : "all") +
@@ -26,7 +27,7 @@ fs::path Supervisor::remembered() const {
 }
 
 std::optional<DeviceInfo> Supervisor::likely_device() const {
-  const auto bytes = read_sealed(remembered());
+  const auto bytes = read_sealed(remembered_device_file());
   return bytes ? std::optional(std::get<Found>(unpack_message(*bytes)).info) : std::nullopt;
 }
 
@@ -34,8 +35,8 @@ const DeviceInfo& Supervisor::device() {
   if (found_.devices > 0) return found_.info;
   while (found_.devices == 0) listen();
   slots_.resize(found_.devices);
-  for (std::size_t slot = 1; slot < slots_.size(); ++slot) start(slot, slots_[0].python_for);
-  if (likely_device() != found_.info) write_sealed(remembered(), pack(found_));
+  for (std::size_t slot = 1; slot < slots_.size(); ++slot) start(slot, slots_[0].python_experiment);
+  if (likely_device() != found_.info) write_sealed(remembered_device_file(), pack(found_));
   return found_.info;
 }
 
@@ -46,50 +47,55 @@ Timer Supervisor::timer() {
 }
 
 void Supervisor::measure(std::deque<std::size_t> indices,
-                         const std::function<PackedTask(std::size_t)>& packed_task,
-                         const std::function<void(results::Point)>& finished) {
-  for (bool busy = true; busy;) {
-    for (std::size_t i = 0; i < slots_.size(); ++i) {
-      Slot& slot = slots_[i];
-      if (!slot.assignment && !indices.empty()) {
-        slot.assignment = {indices.front(), packed_task(indices.front())};
-        indices.pop_front();
-        const std::string& python_for = slot.assignment->task.python_for;
-        if (slot.spent || slot.python_for != python_for) start(i, python_for);
+                         const std::function<Task(std::size_t)>& task_of,
+                         const Finished& finished) {
+  const auto pass_on = [&] {
+    for (auto& [attempt, report] : std::exchange(finished_, {}))
+      finished(attempt.index, *attempt.task, std::move(report));
+  };
+  for (bool busy = true; busy;) try {
+      for (std::size_t i = 0; i < slots_.size(); ++i) {
+        Slot& slot = slots_[i];
+        if (!slot.attempt && !indices.empty()) {
+          slot.attempt = Attempt{indices.front()};
+          indices.pop_front();
+        }
+        if (!slot.attempt || slot.task_sent) continue;
+        if (!slot.attempt->task) slot.attempt->task = task_of(slot.attempt->index);
+        const Task& task = *slot.attempt->task;
+        const std::string python_experiment = task.traits.needs_interpreter ? task.experiment : "";
+        if (slot.needs_replacing || slot.python_experiment != python_experiment)
+          start(i, python_experiment);
+        if (!slot.ready) continue;
+        slot.worker->channel().send(Assignment{pack(*slot.attempt->task), slot.attempt->crashes});
+        slot.task_sent = true;
       }
-      if (slot.assignment && slot.ready && !slot.task_sent) send_task(slot);
+      pass_on();
+      busy = std::ranges::any_of(slots_, [](const Slot& slot) { return slot.attempt.has_value(); });
+      if (busy) listen();
+    } catch (...) {  // whatever stops the run, the tasks that are done still count
+      pass_on();
+      throw;
     }
-    for (results::Point& point : std::exchange(finished_, {})) finished(std::move(point));
-    busy =
-        std::ranges::any_of(slots_, [](const Slot& slot) { return slot.assignment.has_value(); });
-    if (busy) listen();
-  }
 }
 
 void Supervisor::dismiss() const {
-  for (const Slot& slot : slots_) slot.process->kill();
+  for (const Slot& slot : slots_) slot.worker->kill();
 }
 
-void Supervisor::start(std::size_t i, std::string python_for) {
-  // The old worker ends first.
-  slots_[i] = {.python_for = std::move(python_for), .assignment = std::move(slots_[i].assignment)};
-  slots_[i].process = std::make_unique<WorkerProcess>(!slots_[i].python_for.empty());
-  slots_[i].process->channel().send(Job{job_.devices, job_.metrics, i, job_.once});
+void Supervisor::start(std::size_t i, std::string python_experiment) {
+  // This assignment ends the old worker before the new one starts.
+  slots_[i] = {.python_experiment = std::move(python_experiment),
+               .attempt = std::move(slots_[i].attempt)};
+  slots_[i].worker = start_worker_(!slots_[i].python_experiment.empty());
+  slots_[i].worker->channel().send(Job{job_.devices, job_.metrics, i, job_.once});
 }
 
-void Supervisor::send_task(Slot& slot) {
-  const Channel& channel = slot.process->channel();
-  for (const auto& [owner, failure] : slot.assignment->failures)
-    channel.send(Blame{owner, failure});
-  channel.send(slot.assignment->task);
-  slot.task_sent = true;
-}
-
-// Waits a moment for the workers, and deals with what they say or fail to.
+// Waits a moment for the workers, and handles their messages, deaths and timeouts.
 void Supervisor::listen() {
   std::vector<pollfd> watched;
   watched.reserve(slots_.size());
-  for (const Slot& slot : slots_) watched.push_back({slot.process->channel().fd(), POLLIN, 0});
+  for (const Slot& slot : slots_) watched.push_back({slot.worker->channel().fd(), POLLIN, 0});
   const auto start = std::chrono::steady_clock::now();
   const bool heard = poll(watched.data(), watched.size(), interrupt_poll_ms) >= 0;
   throw_if_interrupted();
@@ -101,7 +107,7 @@ void Supervisor::listen() {
     slot.waited_s += waited_s;
     const double limit_s = slot.activity.limit_s;
     if (watched[i].revents != 0) {
-      auto message = slot.process->channel().receive();
+      auto message = slot.worker->channel().receive();
       message ? handle(i, std::move(*message)) : handle_death(i);
     } else if (limit_s > 0 && slot.waited_s > limit_s) {
       blame(i, {Status::timeout,
@@ -121,11 +127,15 @@ void Supervisor::handle(std::size_t i, Message message) {
   } else if (const auto* activity = std::get_if<measure::Activity>(&message)) {
     slot.activity = *activity;
     slot.waited_s = 0;
-  } else if (auto* measured = std::get_if<Measured>(&message)) {
-    measured->point.index = std::exchange(slot.assignment, {})->index;
+  } else if (auto* done = std::get_if<Done>(&message)) {
+    const auto has_failed = [](const measure::Observation& seen) {
+      return seen.outcome != measure::Outcome::passed;
+    };
+    if (std::ranges::any_of(done->report.evidence, has_failed) && retry_if_modules_are_gone(i))
+      return;
+    finished_.emplace_back(*std::exchange(slot.attempt, {}), std::move(done->report));
     slot.task_sent = false;
-    slot.spent = measured->spent;
-    finished_.push_back(std::move(measured->point));
+    slot.needs_replacing = done->needs_replacing;
   } else if (const auto* failure = std::get_if<Failure>(&message)) {
     blame(i, *failure);
   } else if (const Fault& fault = std::get<Fault>(message); fault.of_input) {
@@ -136,9 +146,9 @@ void Supervisor::handle(std::size_t i, Message message) {
 }
 
 void Supervisor::handle_death(std::size_t i) {
-  const int status = slots_[i].process->end();
+  const int status = slots_[i].worker->end();
   const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-  // No kernel sends this: it is a person, a scheduler or a lack of memory, and no row's fault.
+  // SIGKILL comes from a person, a scheduler or a lack of memory, and is no variant's fault.
   if (signal == SIGKILL) {
     throw MachineError(
         "the worker process was killed, perhaps for lack of memory; --resume continues the run");
@@ -153,30 +163,51 @@ void Supervisor::handle_death(std::size_t i) {
             is_undefined ? Failure::Kind::undefined_function : Failure::Kind::process_ended});
 }
 
-// The point is measured again from its start, without the culprit.
+// Notes whose code ended the worker. A new worker measures the task again, without that code.
 void Supervisor::blame(std::size_t i, Failure failure) {
   Slot& slot = slots_[i];
   if (!slot.task_sent) throw MachineError("the worker process failed: " + failure.reason);
-  if (!slot.activity.capturing && failure.kind == Failure::Kind::not_captured)
-    failure.kind = Failure::Kind::other;
-  measure::Failures& failures = slot.assignment->failures;
+  if (retry_if_modules_are_gone(i)) return;
   constexpr auto not_captured = Failure::Kind::not_captured;
-  // Whatever goes wrong in a capture, the function gets a second chance, without one.
-  if (const auto earlier = failures.find(slot.activity.owner); earlier != failures.end()) {
-    if (earlier->second.kind == not_captured) failures.erase(earlier);
-  } else if (slot.activity.capturing && failure.kind != not_captured) {
+  const measure::Activity& activity = slot.activity;
+  measure::Evidence& crashes = slot.attempt->crashes;
+  if (!activity.capturing && failure.kind == not_captured) failure.kind = Failure::Kind::other;
+  // Whatever goes wrong in a capture, the function gets one more chance, without a capture.
+  const bool had_that_chance =
+      std::erase_if(crashes, [&](const measure::Observation& crash) {
+        return crash.subject == activity.owner && crash.failure.kind == not_captured;
+      }) > 0;
+  if (had_that_chance && failure.kind == not_captured) failure.kind = Failure::Kind::other;
+  if (!had_that_chance && activity.capturing && failure.kind != not_captured) {
     failure = {failure.status, fmt::format("fails when it is captured ({})", failure.reason),
                not_captured};
   }
-  if (!slot.activity.place.empty() && failure.kind != not_captured) {
-    failure = {Status::wrong, fmt::format("at {}: {}", slot.activity.place, failure.reason)};
-  }
-  // Where looking closer has found no one, the whole point fails.
+  // If the same owner is to blame twice, looking closer has found no culprit, and the point fails.
   const measure::Owner culprit =
-      failures.contains(slot.activity.owner) ? measure::nobody : slot.activity.owner;
-  if (!failures.emplace(culprit, failure).second)
+      find_crash(crashes, activity.owner) != nullptr ? measure::nobody : activity.owner;
+  if (find_crash(crashes, culprit) != nullptr)
     throw MachineError("the worker process failed: " + failure.reason);
-  start(i, slot.python_for);
+  crashes.push_back({.subject = culprit,
+                     .check = measure::Check::crash,
+                     .failure = std::move(failure),
+                     .check_at = activity.check_at});
+  start(i, slot.python_experiment);
+}
+
+// Code that cannot be loaded because the cache was deleted is not at fault.
+bool Supervisor::retry_if_modules_are_gone(std::size_t i) {
+  constexpr int max_rebuilds = 3;
+  Attempt& attempt = *slots_[i].attempt;
+  if (has_its_modules(*attempt.task)) return false;
+  if (attempt.rebuilds == max_rebuilds) {
+    throw MachineError(fmt::format(
+        "the compiled code keeps disappearing from {}; set XDG_CACHE_HOME to a folder that nothing "
+        "else cleans, and --resume continues the run",
+        cache_directory().string()));
+  }
+  attempt = {.index = attempt.index, .rebuilds = attempt.rebuilds + 1};
+  start(i, slots_[i].python_experiment);
+  return true;
 }
 
 }  // namespace gpuexp::worker

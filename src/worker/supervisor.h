@@ -15,21 +15,25 @@ namespace gpuexp::worker {
 // InputError or MachineError.
 class Supervisor {
  public:
-  // The first workers start at once, as a task with this `python_for` will want them.
-  explicit Supervisor(Job job, const std::string& python_for = {});
+  using StartWorker = std::function<std::unique_ptr<Worker>(bool in_python)>;
 
-  // What the same job found last time on this machine. A driver is slow to start, so it pays to
-  // compile for that meanwhile.
+  // Each experiment with Python gets an interpreter of its own. The first workers start at once,
+  // inside the interpreter of `python_experiment` unless that is empty.
+  explicit Supervisor(Job job, const std::string& python_experiment = {},
+                      StartWorker start_worker = start_worker_process);
+
+  // Gives the device that the same job found last time on this machine. A driver is slow to start,
+  // so it pays to compile for that device meanwhile.
   std::optional<DeviceInfo> likely_device() const;
 
-  const DeviceInfo& device();  // waits until it is found
+  const DeviceInfo& device();  // waits until the first worker has found the device
   Timer timer();               // waits until the devices are open
 
-  // Measures the task of each index, and gives its record, with that index, to `finished`, in no
-  // fixed order.
-  void measure(std::deque<std::size_t> indices,
-               const std::function<PackedTask(std::size_t)>& packed_task,
-               const std::function<void(results::Point)>& finished);
+  // Measures the task of each index, and gives the reports to `finished` in no fixed order. If a
+  // task's modules are deleted before it is done, `task_of` is asked for the task again.
+  using Finished = std::function<void(std::size_t, const Task&, measure::TrialReport)>;
+  void measure(std::deque<std::size_t> indices, const std::function<Task(std::size_t)>& task_of,
+               const Finished& finished);
 
   // Tells the workers to end; the destructor waits for that.
   void dismiss() const;
@@ -37,35 +41,37 @@ class Supervisor {
   std::size_t workers() const { return slots_.size(); }
 
  private:
-  struct Assignment {
+  struct Attempt {
     std::size_t index = 0;
-    PackedTask task;
-    measure::Failures failures;
+    std::optional<Task> task;  // nullopt until `task_of` has been asked
+    measure::Evidence crashes;
+    int rebuilds = 0;
   };
   struct Slot {
-    std::unique_ptr<WorkerProcess> process;
-    std::string python_for;
+    std::unique_ptr<Worker> worker;
+    std::string python_experiment;
     bool ready = false;
-    bool spent = false;
-    std::optional<Assignment> assignment;
+    bool needs_replacing = false;
+    std::optional<Attempt> attempt;
     bool task_sent = false;
     measure::Activity activity;
-    double waited_s = 0;  // since it was announced
+    double waited_s = 0;  // since the activity was announced
   };
 
-  fs::path remembered() const;
-  void start(std::size_t slot, std::string python_for);
-  static void send_task(Slot& slot);
+  fs::path remembered_device_file() const;
+  void start(std::size_t slot, std::string python_experiment);
   void listen();
   void handle(std::size_t slot, Message message);
   void handle_death(std::size_t slot);
   void blame(std::size_t slot, Failure failure);
+  bool retry_if_modules_are_gone(std::size_t slot);
 
   Job job_;
+  StartWorker start_worker_;
   Found found_;
   Timer timer_;
   std::deque<Slot> slots_;
-  std::vector<results::Point> finished_;  // and not yet passed on
+  std::vector<std::pair<Attempt, measure::TrialReport>> finished_;  // and not yet passed on
 };
 
 }  // namespace gpuexp::worker

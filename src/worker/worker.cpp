@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <set>
 
+#include "backend/python/expression.h"
 #include "measure/profiled_run.h"
 #include "measure/trial.h"
 #include "worker/channel.h"
@@ -18,14 +19,15 @@ namespace {
 
 using measure::Counters;
 
-std::string name_of_place(const DeviceInfo& device, int number) {
+std::string host_and_device(const DeviceInfo& device, int number) {
   std::array<char, 256> host{};
   gethostname(host.data(), host.size() - 1);
   return fmt::format("{}:{}", host.data(),
                      device.traits.reports_gpu_time ? std::to_string(number) : device.name);
 }
 
-// Counts nothing, so that a bad name or a refusal shows before any point is measured.
+// Counts an empty piece of work, so that a bad name or a refusal shows before any point is
+// measured.
 Counters try_counters(backend::Device& device, const std::vector<std::string>& metrics) {
   try {
     if (!metrics.empty()) device.count([] {}, metrics, [] {});
@@ -35,22 +37,17 @@ Counters try_counters(backend::Device& device, const std::vector<std::string>& m
   }
 }
 
-// A host function keeps its statics. And in a process that had run CUB's histogram, every kernel of
-// every later point took 0.3 µs longer on an H100; instrumented code gets no chance to do the like.
-bool leaves_traces(const Task& task) {
-  return any_steps(task, has_host_function) || task.first_delays > 0;
-}
-
-// Gives a record whose one row says how it went.
-results::Point try_once(backend::Device& device, const Task& task, std::size_t variant,
-                        const measure::Failures& failures) {
-  Failure outcome = failures.empty() ? Failure{Status::ok} : failures.begin()->second;
+// Runs one variant for a profiler, unless an earlier attempt has crashed.
+measure::TrialReport try_once(backend::Device& device, const Task& task, std::size_t variant,
+                              const measure::Evidence& crashes) {
+  measure::TrialReport report = measure::starting_report(task);
+  report.evidence.insert(report.evidence.end(), crashes.begin(), crashes.end());
   try {
-    if (failures.empty()) measure::run_once(device, task, variant);
+    if (crashes.empty()) measure::run_once(device, task, variant);
   } catch (const backend::Unsupported& error) {
-    outcome = error.failure();
+    report.evidence.push_back({.failure = error.failure()});
   }
-  return {.rows = {{.status = outcome.status, .reason = outcome.reason}}};
+  return report;
 }
 
 void work(const Channel& supervisor) {
@@ -63,26 +60,22 @@ void work(const Channel& supervisor) {
   const Counters counters = try_counters(*device, job.metrics);
   supervisor.send(device->timer());
 
-  const measure::Watch watch = [&](const measure::Activity& now) { supervisor.send(now); };
-  measure::Failures failures;
-  std::set<std::string> loaded;  // a module stays so
+  const auto announce = [&](const measure::Activity& now) { supervisor.send(now); };
+  std::set<std::string> loaded_modules;  // a module is never unloaded
   while (const auto message = supervisor.receive()) {
-    if (const auto* blame = std::get_if<Blame>(&*message)) {
-      failures[blame->owner] = blame->failure;
-      continue;
-    }
-    const Task task = unpack_task(std::get<PackedTask>(*message).bytes);
-    results::Point record = job.once ? try_once(*device, task, *job.once, failures)
-                                     : run_trial(*device, task, failures, counters, watch);
-    failures.clear();
-    record.gpu = name_of_place(info, number);
-    std::fflush(stdout);  // what the kernels printed
+    const auto& [packed_task, crashes] = std::get<Assignment>(*message);
+    const Task task = unpack_task(packed_task);
+    measure::TrialReport report = job.once ? try_once(*device, task, *job.once, crashes)
+                                           : run_trial(*device, task, crashes, counters, announce);
+    report.gpu = host_and_device(info, number);
+    if (task.traits.needs_interpreter) report.python_files = backend::python::files_looked_at();
+    std::fflush(stdout);  // the kernels may have printed
     for (const Task::Variant& variant : task.variants) {
-      for (const Call& call : variant.steps.calls) loaded.insert(call.location.module);
+      for (const Call& call : variant.steps.calls) loaded_modules.insert(call.location.module);
     }
-    constexpr std::size_t most_modules = 1000;
+    constexpr std::size_t max_modules = 1000;
     supervisor.send(
-        Measured{std::move(record), leaves_traces(task) || loaded.size() > most_modules});
+        Done{std::move(report), task.traits.taints_process || loaded_modules.size() > max_modules});
   }
 }
 
@@ -91,24 +84,24 @@ void work(const Channel& supervisor) {
 void serve() {
   prctl(PR_SET_NAME, "gpuexp");
   const Channel supervisor(channel_fd);
-  Message last_words;
+  Message last_message;
   try {
     work(supervisor);
     _exit(0);
   } catch (const backend::Uncapturable& error) {
-    last_words = Failure{Status::crashed, error.what(), Failure::Kind::not_captured};
+    last_message = Failure{Status::crashed, error.what(), Failure::Kind::not_captured};
   } catch (const backend::Crash& error) {
-    last_words = Failure{Status::crashed, error.what()};
-  } catch (const measure::StrayWrite& error) {
-    last_words = Failure{Status::wrong, error.what()};
+    last_message = Failure{Status::crashed, error.what()};
+  } catch (const measure::OutOfBoundsWrite& error) {
+    last_message = Failure{Status::wrong, error.what()};
   } catch (const InputError& error) {
-    last_words = Fault{true, error.what()};
+    last_message = Fault{true, error.what()};
   } catch (const std::exception& error) {
-    last_words = Fault{false, error.what()};
+    last_message = Fault{false, error.what()};
   }
   std::fflush(stdout);
-  supervisor.send(last_words);
-  _exit(0);  // a spoilt driver may never let the destructors finish
+  supervisor.send(last_message);
+  _exit(0);  // a corrupted driver may never let the destructors finish
 }
 
 }  // namespace gpuexp::worker

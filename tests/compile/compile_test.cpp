@@ -46,7 +46,8 @@ class Compiling : public testing::Test {
   Module build(const std::string& arch = "sm_90") { return build(*cubin_toolchain(arch)); }
   Module build(const Toolchain& toolchain) {
     unit.toolchain = &toolchain;
-    return ModuleCache(folder.path() / "cache").get(unit);
+    Fingerprints fingerprints;
+    return ModuleCache(folder.path() / "cache", fingerprints).get(unit);
   }
 
   ScratchDirectory folder;
@@ -54,7 +55,7 @@ class Compiling : public testing::Test {
 };
 
 TEST_F(Compiling, InstrumentedCodeAssemblesAndKnowsItsLines) {
-  unit.source.instrumented = true;
+  unit.source.pass = PtxPass::instrument;
   unit.exports.functions = {"deep::scale<double>"};
   for (const auto& toolchain : {cubin_toolchain("sm_75"), library_toolchain("sm_90")}) {
     const Module module = build(*toolchain);
@@ -72,7 +73,7 @@ TEST_F(Compiling, InstrumentedCodeAssemblesAndKnowsItsLines) {
 TEST_F(Compiling, InstrumentingTakesTightBoundsAndCountsTheToolkitsCodeForItsCaller) {
   write_file(unit.source.file, R"(#include <cuda/atomic>
 __global__ void __launch_bounds__(1024, 2) k(int* x) { ++cuda::atomic_ref<int>(*x); })");
-  unit.source.instrumented = true;
+  unit.source.pass = PtxPass::instrument;
   unit.source.flags = {"-rdc=true"};
   unit.exports.functions = {"k"};
   const Module module = build();
@@ -90,7 +91,7 @@ TEST_F(Compiling, InstrumentingNamesLinkedObjectsWithDeviceCode) {
                            folder.path()})
                   .ok);
   unit.source.linked = {folder.path() / "host.o", folder.path() / "device.o"};
-  unit.source.instrumented = true;
+  unit.source.pass = PtxPass::instrument;
   const Module module = build(*library_toolchain("sm_90"));
   ASSERT_EQ(module.error, "");
   EXPECT_EQ(module.facts.sites.value().compiled_files, std::vector<std::string>{"device.o"});

@@ -23,13 +23,19 @@ class Measuring : public testing::Test {
 
   void add_kernel(const std::string& name, std::function<double(int*)> kernel) {
     device.kernels[name] = std::move(kernel);
-    task.record.rows.push_back({.name = name, .family = name});
-    task.variants.push_back({.steps = {{{.function = name, .patches = {{}}}}}, .rules = {{}}});
+    task.variants.push_back({.name = name,
+                             .family = name,
+                             .steps = {{{.function = name, .patches = {{}}}}},
+                             .rules = {{}}});
   }
 
-  results::Point measure(const Failures& failures = {}) {
-    return run_trial(device, unpack_task(pack(task)), failures, {},
-                     [&](const Activity& now) { blamed = now.owner; });
+  results::Point measure(const Evidence& crashes = {}) {
+    return result_of(task, run_trial(device, unpack_task(pack(task)), crashes, {},
+                                     [&](const Activity& now) { blamed = now.owner; }));
+  }
+
+  static Observation crash_of(Owner owner, const Failure& failure = {}) {
+    return {owner, Check::crash, Outcome::failed, failure};
   }
 
   std::ptrdiff_t runs_of(const std::string& name) const {
@@ -42,12 +48,12 @@ class Measuring : public testing::Test {
   }
 
   ScriptedDevice device;
-  Task task{.record = {.baseline = "a"}, .buffers = {{"out", ElementType::int32, 1}}};
+  Task task{.baseline = "a", .buffers = {{"out", ElementType::int32, 1}}};
   Owner blamed = nobody;
   std::mt19937 random{1};
 };
 
-TEST_F(Measuring, AClearDifferenceStopsAtTheFirstLookWithTheEmptyBracketTakenOff) {
+TEST_F(Measuring, AClearDifferenceStopsAtTheFirstLookWithTheEmptyGraphTakenOff) {
   add("a", 10'000);
   add("b", 20'000);
   const results::Point record = measure();
@@ -72,13 +78,11 @@ TEST_F(Measuring, ADifferenceOnTheMarginStopsOnceItIsKnownToATick) {
   EXPECT_EQ(measure().rows[1].samples_ns.size(), 64);
 }
 
-TEST_F(Measuring, AHeatDropsTheHopelessEarlyAndTimesNoBaseline) {
+TEST_F(Measuring, EliminatingDropsTheSlowEarlyAndTimesNoBaseline) {
   add("a", 1000);
-  for (const int us : {5000, 200, 130, 110, 100}) {
-    add(std::to_string(us), 1000 * us);
-    task.record.rows.back().entry.emplace();
-  }
-  task.record.heats.emplace();
+  task.variants[0].is_timed = false;
+  for (const int us : {5000, 200, 130, 110, 100}) add(std::to_string(us), 1000 * us);
+  task.sampling.mode = Sampling::Mode::eliminating;
   const auto rounds = [&] {
     std::vector<std::size_t> counts;
     for (const results::Row& row : measure().rows) counts.push_back(row.samples_ns.size());
@@ -88,15 +92,14 @@ TEST_F(Measuring, AHeatDropsTheHopelessEarlyAndTimesNoBaseline) {
   EXPECT_EQ(runs_of("5000"), 2);  // and its first check
   task.sampling.best_ns = 60'000;
   EXPECT_EQ(rounds(), (std::vector<std::size_t>{0, 1, 2, 2, 2, 2}));
-  task.sampling.repetitions = 4;
+  task.sampling.fix_repetitions(4);
   EXPECT_EQ(rounds(), (std::vector<std::size_t>{0, 4, 4, 4, 4, 4}));
 }
 
-TEST_F(Measuring, AHopelessBaselineStillGivesTheAnswersOfItsHeat) {
+TEST_F(Measuring, ASlowBaselineStillGivesTheAnswersOfItsBatch) {
   add("a", 1e7);
   add("b", 1e4);
-  for (results::Row& row : task.record.rows) row.entry.emplace();
-  task.record.heats.emplace();
+  task.sampling.mode = Sampling::Mode::eliminating;
   Task elsewhere = task;
   device.kernels["tail"] = [](int* out) { return *out = 2, 1e4; };
   elsewhere.variants[1].steps.calls[0].function = "tail";
@@ -113,7 +116,9 @@ TEST_F(Measuring, ASpentBudgetStillGivesTenRounds) {
 }
 
 TEST_F(Measuring, FixedRepetitionsAreOneLookAndWarmUpRunsAreNotSamples) {
-  task.sampling = {.warmup = 4, .repetitions = 5000};  // more than one batch holds
+  task.sampling = {.mode = Sampling::Mode::fixed,
+                   .warmup = 4,
+                   .repetitions = 5000};  // more than one batch holds
   add("a", [runs = 0.0]() mutable { return ++runs; });
   const results::Point record = measure();
   ASSERT_EQ(record.rows[0].samples_ns.size(), 5000);
@@ -123,7 +128,7 @@ TEST_F(Measuring, FixedRepetitionsAreOneLookAndWarmUpRunsAreNotSamples) {
 }
 
 TEST_F(Measuring, EachRoundRunsEveryVariantOnceInAFreshOrder) {
-  task.sampling = {.warmup = 0, .repetitions = 100};
+  task.sampling = {.mode = Sampling::Mode::fixed, .warmup = 0, .repetitions = 100};
   add("a", 1000);
   add("b", 1000);
   measure();
@@ -143,7 +148,7 @@ TEST_F(Measuring, EveryRunStartsFromPoisonAndItsOwnStateOfTheCache) {
     const bool warm = device.log.size() > 1 && device.log.end()[-2] == "warm";
     return *out = 1, warm ? 1000 : 2000;
   });
-  task.record.rows[1].cache = Cache::warm;
+  task.variants[1].cache = Cache::warm;
   const results::Row row = measure().rows[1];
   EXPECT_EQ(row.status, Status::ok);
   EXPECT_EQ(row.samples_ns, std::vector<double>(16, 1000));
@@ -152,7 +157,7 @@ TEST_F(Measuring, EveryRunStartsFromPoisonAndItsOwnStateOfTheCache) {
 
 TEST_F(Measuring, ALoopGivesTheTimeOfOneRunAmongMany) {
   add("a", 20'000);
-  task.record.rows[0].cache = Cache::loop;
+  task.variants[0].cache = Cache::loop;
   EXPECT_EQ(measure().rows[0].samples_ns, std::vector<double>(16, 20'000));
   EXPECT_GT(runs_of("a"), 16 * 24);
 }
@@ -176,14 +181,15 @@ TEST_F(Measuring, AVariantThatGoesWrongLaterLosesItsSamples) {
 TEST_F(Measuring, AStrayWriteInABatchIsTracedByRunningSingly) {
   add("a", 1000);
   add_kernel("b", [&](int* out) { return out[runs_of("b") % 7 == 0 ? 1 : 0] = 1, 1000; });
-  EXPECT_THROW(measure(), StrayWrite);
+  EXPECT_THROW(measure(), OutOfBoundsWrite);
   EXPECT_EQ(blamed, several_variants);
   device.log.clear();
-  EXPECT_THROW(measure({{several_variants, {}}}), StrayWrite);
-  EXPECT_EQ(blamed, 1);
+  EXPECT_THROW(measure({crash_of(several_variants)}), OutOfBoundsWrite);
+  EXPECT_EQ(blamed, variant_at(1));
 
   device.log.clear();
-  const results::Point record = measure({{several_variants, {}}, {1, {Status::wrong, "strays"}}});
+  const results::Point record =
+      measure({crash_of(several_variants), crash_of(variant_at(1), {Status::wrong, "strays"})});
   EXPECT_EQ(record.rows[0].samples_ns.size(), 16);
   EXPECT_TRUE(record.rows[0].notes.empty());
   EXPECT_EQ(record.rows[1].reason, "strays");
@@ -192,7 +198,8 @@ TEST_F(Measuring, AStrayWriteInABatchIsTracedByRunningSingly) {
 
 TEST_F(Measuring, AFailedBatchWithNoCulpritIsNoted) {
   add("a", 1000);
-  const results::Row row = measure({{several_variants, {Status::crashed, "a fault"}}}).rows[0];
+  const results::Row row =
+      measure({crash_of(several_variants, {Status::crashed, "a fault"})}).rows[0];
   ASSERT_EQ(row.notes.size(), 1);
   EXPECT_NE(row.notes[0].find("(a fault)"), std::string::npos);
 }

@@ -12,9 +12,9 @@ namespace gpuexp::measure {
 // ints and return the time that they are to have taken.
 class ScriptedDevice : public backend::Device {
  public:
-  static constexpr double empty_bracket_ns = 768;
+  static constexpr double empty_graph_ns = 768;
   std::map<std::string, std::function<double(int*)>> kernels;
-  std::vector<std::string> log;  // "evict", "warm", and each bracket's kernel ("" if empty)
+  std::vector<std::string> log;  // "evict", "warm", and each graph's kernel ("" if empty)
 
   Timer timer() const override { return {"scripted", 32}; }
   backend::Memory allocate(std::int64_t size_bytes) override {
@@ -46,10 +46,10 @@ class ScriptedDevice : public backend::Device {
   }
 
   std::unique_ptr<backend::TimedGraph> record(const backend::Enqueue& work,
-                                              const backend::Enqueue& lead) override {
-    return std::make_unique<Action<backend::TimedGraph>>([this, work, lead] {
-      if (lead) lead();
-      clock_ns_ = empty_bracket_ns;
+                                              const backend::Enqueue& warmup) override {
+    return std::make_unique<Action<backend::TimedGraph>>([this, work, warmup] {
+      if (warmup) warmup();
+      clock_ns_ = empty_graph_ns;
       work ? work() : log.push_back("");
       times_ns_.push_back(clock_ns_);
     });

@@ -184,7 +184,7 @@ TEST_F(Planning, AgainstPutsATwinBeforeEachVariant) {
   EXPECT_EQ(variant_names(twins), "a@v1 a b@v1 b");
   EXPECT_EQ(twins.baseline, "a");
   EXPECT_EQ(twins.variants[3].baseline, "b@v1");
-  EXPECT_TRUE(twins.variants[2].from_revision && !twins.variants[3].from_revision);
+  EXPECT_TRUE(twins.variants[2].role == Role::revision && twins.variants[3].role == Role::declared);
   const fs::path old = "/old" / fs::canonical(folder_.path()).relative_path();
   EXPECT_EQ(twins.variants[2].calls[0].source.file, old / "k.cu");
   EXPECT_EQ(twins.variants[2].calls[0].source.include_directories, std::vector{old});

@@ -14,13 +14,13 @@ using namespace fixtures;
 // tile = 8 wins the final, though tile = 2 was luckier in its heat.
 Results raced() {
   Point final = point({timed("plain", 9e4), member("t", 4, 1.2e4), member("t", 8, 1e4)});
-  final.heats = {.families = {{"t", 5000}},
-                 .rows = {member("t", 2, 0.99e4), member("t", 1, 5e5), member("t", 16, 1)},
-                 .has_final = true};
-  for (Row& row : final.heats->rows) row.entry.emplace();
-  final.heats->rows[1].samples_ns.resize(1);
-  final.heats->rows[1].entry = {.dropped = true};
-  final.heats->rows[2].status = Status::crashed;
+  final.screening = {.families = {{"t", 5000}},
+                     .rows = {member("t", 2, 0.99e4), member("t", 1, 5e5), member("t", 16, 1)},
+                     .has_final = true};
+  for (Row& row : final.screening->rows) row.screening.emplace();
+  final.screening->rows[1].samples_ns.resize(1);
+  final.screening->rows[1].screening = {.dropped = true};
+  final.screening->rows[2].status = Status::crashed;
   return run({final});
 }
 

@@ -56,14 +56,15 @@ TEST(Format2, OpensWholeForEver) {
   const std::string text = read_file("tests/fixtures/format-2.jsonl");
   const auto lines = split(text, '\n');
   for (std::size_t k = 1; k + 1 < lines.size(); ++k)
-    EXPECT_EQ(to_line(parse_point(lines[k])), std::string(lines[k]) + '\n');
+    EXPECT_EQ(std::visit([](const auto& line) { return to_line(line); }, parse_line(lines[k])),
+              std::string(lines[k]) + '\n');
   const Point point = parse(text, "f").points.at(0);
   EXPECT_EQ(point.rows.size(), 2);
-  const Heats heats = point.heats.value_or(Heats());
-  ASSERT_EQ(heats.rows.size(), 2);
-  EXPECT_EQ(heats.rows[0].name, "t.a=3");
-  EXPECT_EQ(heats.families.at(0).spent_s, 3);
-  EXPECT_TRUE(heats.has_final);
+  const Screening screening = point.screening.value_or(Screening());
+  ASSERT_EQ(screening.rows.size(), 2);
+  EXPECT_EQ(screening.rows[0].name, "t.a=3");
+  EXPECT_EQ(screening.families.at(0).spent_s, 3);
+  EXPECT_TRUE(screening.has_final);
 }
 
 TEST(Format1, OpensWholeForEver) {
@@ -89,7 +90,7 @@ TEST(Lines, KeepZeroWorkAndWholeRealsAndSurviveBadBytesAndNan) {
   Point p = point({timed("a\xFF", NAN)}, {{"x", 2.0}, {"big", INT64_MAX}});
   p.rows[0].work.flops = 0;
   p.rows[0].shows = {{"none", 0}, {"ratio", INFINITY}};
-  const Point back = parse_point(to_line(p));
+  const Point back = std::get<Point>(parse_line(to_line(p)));
   EXPECT_EQ(back.params, p.params);
   EXPECT_EQ(back.rows[0].name, "a\uFFFD");
   EXPECT_EQ(back.rows[0].work.flops, 0);

@@ -252,7 +252,7 @@ TEST(Judging, ACoarseClockGivesNoExactTimeAndNoWideSame) {
 TEST(Gate, AsksOnlyWhetherItIsSlowerAndSamplesOnWhileThatIsOpen) {
   const auto against_twin = [](double time_ns, double spread) {
     Point p = point({timed("a@old", 1e5, 0, 256), timed("a", time_ns, spread, 256)});
-    p.rows[0].from_revision = true;
+    p.rows[0].role = Role::revision;
     p.rows[1].baseline = "a@old";
     return p;
   };
@@ -305,7 +305,7 @@ TEST(Outcome, AShardAnswersOnlyForItsOwnPoints) {
 TEST(Outcome, StrictAgainstARevisionFailsOnSlowerUnclearOrMissing) {
   const auto against = [](Row now, Row then) {
     now.baseline = then.name;
-    then.from_revision = true;
+    then.role = Role::revision;
     Results results = run({point({now, then})});
     results.header.revision = "HEAD";
     return results;

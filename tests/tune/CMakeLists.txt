@@ -1,4 +1,4 @@
-gpuexp_test(tune ranking_test.cpp USES tune)
+gpuexp_test(tune ranking_test.cpp tuner_test.cpp USES tune)
 
 add_executable(replay_search EXCLUDE_FROM_ALL "${PROJECT_SOURCE_DIR}/tools/benchmark/replay_search.cpp")
 target_link_libraries(replay_search PRIVATE gpuexp_tune)

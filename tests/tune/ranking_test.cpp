@@ -12,7 +12,7 @@ class Tuning : public plan::Planning {
  protected:
   // Of a family with so many parameters, each from 1 to 20.
   const plan::SearchSpace& space(int parameters, const std::string& more = "") {
-    options_.has_heats = true;
+    options_.screens_large_families = true;
     std::string params = "p0: &r {from: 1, to: 20, step: 1}";
     for (int k = 1; k < parameters; ++k) params += ", p" + std::to_string(k) + ": *r";
     plan_ = plan("variants: {t: {kernel: k, params: {" + params + "}" + more + "}}");

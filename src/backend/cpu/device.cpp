@@ -23,16 +23,16 @@ struct Kernel final : LoadedCall {
 
 struct TimedWork final : TimedGraph {
   TimedWork(Enqueue timed, Enqueue untimed, std::vector<double>& log)
-      : work(std::move(timed)), lead(std::move(untimed)), times_ns(log) {}
+      : work(std::move(timed)), warmup(std::move(untimed)), times_ns(log) {}
   void enqueue() override {
-    if (lead) lead();
+    if (warmup) warmup();
     using Clock = std::chrono::steady_clock;
     const Clock::time_point start = Clock::now();
     if (work) work();
     times_ns.push_back(std::chrono::duration<double, std::nano>(Clock::now() - start).count());
   }
 
-  Enqueue work, lead;
+  Enqueue work, warmup;
   std::vector<double>& times_ns;
 };
 
@@ -63,8 +63,8 @@ class CpuDevice final : public Device {
     return std::make_unique<Kernel>(runner_, call, buffers);
   }
 
-  std::unique_ptr<TimedGraph> record(const Enqueue& work, const Enqueue& lead) override {
-    return std::make_unique<TimedWork>(work, lead, times_ns_);
+  std::unique_ptr<TimedGraph> record(const Enqueue& work, const Enqueue& warmup) override {
+    return std::make_unique<TimedWork>(work, warmup, times_ns_);
   }
 
   std::vector<double> collect_ns() override {

@@ -36,7 +36,8 @@ std::optional<fs::path> find_toolkit_headers() {
   return std::nullopt;
 }
 
-// The few of nvcc's options that change what the source means, as the host compiler spells them.
+// Gives the few of nvcc's options that change what the source means, as the host compiler spells
+// them.
 Argv host_flags(const Argv& flags) {
   static const std::map<std::string, std::string, std::less<>> spellings{
       {"-std", "-std="}, {"--std", "-std="},       {"-D", "-D"},
@@ -62,7 +63,8 @@ class CpuToolchain final : public Toolchain {
  public:
   explicit CpuToolchain(fs::path compiler)
       : compiler_(std::move(compiler)),
-        version_("g++ " + std::string(trim(run({"-dumpfullversion"}, {}).output))) {}
+        version_("g++ " +
+                 std::string(trim(run_command({{compiler_, "-dumpfullversion"}}).output))) {}
 
   std::string version() const override { return version_; }
 
@@ -123,10 +125,10 @@ class CpuToolchain final : public Toolchain {
   }
 
   Finished run(const Argv& arguments, const fs::path& folder) const {
-    return run_command({Argv{compiler_} + arguments, folder, {"LC_ALL=C"}});
+    return run_command({Argv{compiler_} + arguments, folder, compiler_environment()});
   }
 
-  // Files take the same #if branches as on the GPU that `plan` assumes.
+  // Source files take the same #if branches as on the GPU that `plan` assumes.
   Argv preprocessor_flags(const Source& source) const {
     Argv flags{"-D__CUDACC__", "-D__CUDA_ARCH__=900", "-ftrack-macro-expansion=0"};
     for (const fs::path& directory : source.include_directories) {
@@ -135,7 +137,7 @@ class CpuToolchain final : public Toolchain {
     return flags + Argv{"-isystem", runtime_, "-include", "cpu/prelude.h", "-xc++", wrapper_file};
   }
 
-  // Kernels pun types and overflow freely. Once unreachable host code is dropped, a function that
+  // Kernels pun types and overflow freely. After unreachable host code is dropped, a function that
   // is still missing is a mistake in the source.
   static Argv library_flags() {
     return {"-O1",

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "results/fields.h"
+#include "core_types/fields.h"
 
 namespace gpuexp::backend::python {
 namespace {
@@ -119,6 +119,8 @@ const std::vector<Bytes>& allocations() {
   }
   return session.allocations;
 }
+
+std::vector<std::string> files_looked_at() { return send_request("files").at("value"); }
 
 void reset() {
   if (session.interpreter != nullptr) send_request("reset");

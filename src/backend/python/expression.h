@@ -24,4 +24,7 @@ const std::vector<Bytes>& allocations();
 // Forgets the expressions and frees their memory, once no graph can be using it.
 void reset();
 
+// Gives the users' paths that the interpreter has read so far, or has looked for in vain.
+std::vector<std::string> files_looked_at();
+
 }  // namespace gpuexp::backend::python

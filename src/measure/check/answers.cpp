@@ -84,9 +84,9 @@ Difference Answer::difference(const std::string& name, const expr::View& actual,
       in_order ? ", once sorted," : "", element_text(*device_, actual, wrong.first), source_,
       element_text(*device_, expected, wrong.first), wrong.count, actual.size);
   if (is_floating(actual.type) && device_->tally(find_wrong(HUGE_VAL)).count == 0) {
-    difference.shortfall = {.atol = difference.max_error};
+    difference.needed_tolerance = {.atol = difference.max_error};
     if (!rule.atol && magnitude() > 0) {
-      difference.shortfall->rtol =
+      difference.needed_tolerance->rtol =
           device_->tally(backend::Distance{.a = actual, .b = expected, .relative_to = magnitude()})
               .max;
     }
@@ -106,7 +106,8 @@ Difference Answer::difference_in_total(const std::string& name, const expr::View
   if (is_within(0) || is_within(absolute_tolerance(rule))) return difference;
   difference.wrong =
       fmt::format("the sum of {} is {}, but {} gives {}", name, total, source_, expected);
-  if (is_floating(actual.type) && is_finite) difference.shortfall = {.atol = difference.max_error};
+  if (is_floating(actual.type) && is_finite)
+    difference.needed_tolerance = {.atol = difference.max_error};
   return difference;
 }
 

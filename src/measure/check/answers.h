@@ -4,14 +4,9 @@
 #include <string>
 
 #include "measure/arrays.h"
+#include "measure/check/evidence.h"
 
 namespace gpuexp::measure {
-
-// The least `rtol`, or else `atol`, that would let a wrong buffer pass.
-struct Shortfall {
-  std::optional<double> rtol;
-  double atol = 0;
-};
 
 // How a buffer stands to its answer.
 struct Difference {
@@ -19,7 +14,8 @@ struct Difference {
   double max_error = 0;              // among the finite elements
   double mean_error = 0;
   bool needs_atol = false;
-  std::optional<Shortfall> shortfall;  // if it is wrong, but a tolerance could mend that
+  std::optional<NeededTolerance>
+      needed_tolerance;  // if it is wrong, but a tolerance could mend that
 };
 
 // What a buffer should hold after a run.

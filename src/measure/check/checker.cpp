@@ -9,7 +9,7 @@ namespace {
 
 using As = Rule::As;
 
-// Equal for rules that give the same answer.
+// The key is equal for rules that state the same answer.
 std::string key_of(const Rule& rule) {
   if (!rule.answer) return {};
   if (const auto* file = std::get_if<DataFile>(&*rule.answer))
@@ -36,7 +36,7 @@ std::optional<std::string> Checker::run_and_find_defect(Runnable& runnable,
     }
     run();
     runnable.changes.merge(workspace.find_changes());
-    runner_.refuse_stray_writes(runnable.owner);
+    runner_.check_guard_zones(runnable.owner);
   };
   run_from(poison);
   for (std::size_t buffer = 0; buffer < rules.size(); ++buffer) {
@@ -67,8 +67,9 @@ std::optional<std::string> Checker::run_and_find_defect(Runnable& runnable,
   return std::nullopt;
 }
 
-// An element may hold the poison by chance, as any byte can. If so, it does again after a run that
-// starts from another poison. Results that come in any order can only be asked to have as many.
+// An element may hold the poison by chance, as any byte can. If so, it holds that value again
+// after a run that starts from another poison. For results that come in any order, only the number
+// of such elements can be compared.
 std::optional<std::string> Checker::find_unwritten(
     std::size_t buffer, const Rule& rule, std::uint16_t poison,
     const std::function<void(std::uint16_t)>& run_from) {
@@ -95,86 +96,89 @@ std::optional<std::string> Checker::find_unwritten(
                      runner_.workspace().name(buffer), unwritten.first, unwritten.count, view.size);
 }
 
-// Whether the rule has an answer for this draw. One that is fixed was made for the first.
-bool Checker::is_known(const Rule& rule) const {
-  if (!rule.answer || draw_ == Draw::first) return rule.answer.has_value();
+// Whether the rule states an answer for these inputs. A fixed answer holds only for the first
+// inputs.
+bool Checker::is_stated(const Rule& rule) const {
+  if (!rule.answer || inputs_ == InputSet::first) return rule.answer.has_value();
   const auto* program = std::get_if<expr::Program>(&*rule.answer);
-  return program != nullptr && draw_ == Draw::reseeded &&
+  return program != nullptr && inputs_ == InputSet::reseeded &&
          (expr::uses(*program, expr::Op::read) || expr::is_random(*program));
 }
 
-void Checker::take_reference(const Runnable& runnable, std::span<const Rule> rules,
-                             const std::string& source, bool leads) {
+void Checker::keep_as_answer(const Runnable& runnable, std::span<const Rule> rules,
+                             const std::string& source, bool answers_for_all) {
   backend::Device& device = runner_.device();
   const Workspace& workspace = runner_.workspace();
   const std::vector<Task::Variant>& variants = runner_.task().variants;
   for (std::size_t buffer = 0; buffer < rules.size(); ++buffer) {
     if (rules[buffer].as == As::skip) continue;
-    // Another variant with a known answer of its own may well compute something else.
-    for (const std::string& key : {key_of(rules[buffer]), leads ? "" : key_of(rules[buffer])}) {
-      if (references_.contains({buffer, key})) continue;
+    // Another variant with a stated answer of its own may well compute something else.
+    for (const std::string& key :
+         {key_of(rules[buffer]), answers_for_all ? "" : key_of(rules[buffer])}) {
+      if (kept_.contains({buffer, key})) continue;
       const auto users = std::ranges::count_if(variants, [&](const Task::Variant& variant) {
         const Rule& rule = variant.rules[buffer];
-        return rule.as != As::skip && !is_known(rule) && key_of(rule) == key;
+        return rule.as != As::skip && !is_stated(rule) && key_of(rule) == key;
       });
       if (users <= (key.empty() ? 0 : 1)) continue;
       const bool changed = runnable.changes.contains(buffer);
-      references_.emplace(
+      kept_.emplace(
           std::pair(buffer, key),
-          Reference{changed ? Answer(device, copy_of(device, workspace.live(buffer)), source)
-                            : Answer(device, workspace.starting_buffers()[buffer], source),
-                    changed, runnable.owner});
+          KeptAnswer{changed ? Answer(device, copy_of(device, workspace.live(buffer)), source)
+                             : Answer(device, workspace.starting_buffers()[buffer], source),
+                     changed, runnable.owner});
     }
   }
 }
 
-Answer& Checker::known_answer(std::size_t buffer, const Rule& rule) {
+Answer& Checker::stated_answer(std::size_t buffer, const Rule& rule) {
   const std::string key = key_of(rule);
-  if (const auto found = known_.find(buffer); found != known_.end() && found->second.key == key) {
+  if (const auto found = stated_.find(buffer); found != stated_.end() && found->second.key == key) {
     return found->second.answer;
   }
-  known_.erase(buffer);
+  stated_.erase(buffer);
   const auto* program = std::get_if<expr::Program>(&*rule.answer);
   const bool is_total = program != nullptr && rule.as == As::sum;
   Array array(runner_.device(), is_total ? expr::View{nullptr, ElementType::float64, 1}
                                          : runner_.workspace().live(buffer));
-  fill(runner_.device(), array.view, as_drawn(*rule.answer, draw_),
+  fill(runner_.device(), array.view, for_input_set(*rule.answer, inputs_),
        runner_.workspace().starting_buffers());
   const std::string source = program != nullptr
                                  ? fmt::format("`{}`", program->text)
                                  : std::get<DataFile>(*rule.answer).path.filename().string();
-  return known_.emplace(buffer, Known{key, {runner_.device(), std::move(array), source}})
+  return stated_.emplace(buffer, StatedAnswer{key, {runner_.device(), std::move(array), source}})
       .first->second.answer;
 }
 
-CheckResult Checker::compare(const Runnable& runnable, std::span<const Rule> rules,
-                             bool with_strength) {
+Comparison Checker::compare(const Runnable& runnable, std::span<const Rule> rules,
+                            bool with_decoys) {
   Workspace& workspace = runner_.workspace();
-  CheckResult result;
+  Comparison result;
   for (std::size_t buffer = 0; buffer < rules.size() && !result.wrong; ++buffer) {
     Rule rule = rules[buffer];
     if (rule.as == As::skip) continue;
     const bool changed = runnable.changes.contains(buffer);
-    const bool known = is_known(rule);
-    const auto reference = known ? references_.end() : references_.find({buffer, key_of(rule)});
-    if (!known && reference == references_.end()) {
+    const bool stated = is_stated(rule);
+    const auto kept = stated ? kept_.end() : kept_.find({buffer, key_of(rule)});
+    if (!stated && kept == kept_.end()) {
       result.lacks_answer |= changed;
       continue;
     }
-    if (!known && !changed && !reference->second.changed) continue;
-    if (!known && rule.answer) {  // each of the two may be off by the tolerance
+    if (!stated && !changed && !kept->second.changed) continue;
+    if (!stated && rule.answer) {  // each of the two may be off by the tolerance
       rule.rtol *= 2;
       if (rule.atol) *rule.atol *= 2;
     }
-    Answer& answer = known ? known_answer(buffer, rule) : reference->second.answer;
+    Answer& answer = stated ? stated_answer(buffer, rule) : kept->second.answer;
     if (rule.as == As::sorted) workspace.mark_changed({buffer});
     const Difference difference =
         answer.difference(workspace.name(buffer), workspace.live(buffer), rule);
     result.wrong = difference.wrong;
-    result.shortfall = difference.shortfall;
+    result.needed_tolerance = difference.needed_tolerance;
     result.max_error = std::max(result.max_error.value_or(0), difference.max_error);
-    if (!known || result.wrong) result.against = known ? nobody : reference->second.from;
-    if (with_strength && !result.wrong && (!result.weakness || result.weakness->of_data)) {
+    if (!stated || result.wrong) result.against.reset();
+    if (!stated && kept->second.from.is_variant()) result.against = kept->second.from.variant;
+    if (with_decoys && !result.wrong && (!result.weakness || result.weakness->of_data)) {
       if (auto weakness = find_weakness(runner_, runnable, buffer, rule, answer, difference))
         result.weakness = weakness;
     }

@@ -76,7 +76,7 @@ class Probe {
 
   std::vector<std::string> unset_constants() const {
     std::vector<std::string> names;
-    for (const Call& call : runner_.task().variants[runnable_.owner].steps.calls) {
+    for (const Call& call : runner_.task().variants[runnable_.owner.variant].steps.calls) {
       for (const std::string& name : call.unset) {
         if (names.size() < 6 && std::ranges::count(names, name) == 0) names.push_back(name);
       }

@@ -11,12 +11,6 @@
 
 namespace gpuexp::measure {
 
-struct Weakness {
-  std::string why;  // and what to change
-  bool of_data =
-      false;  // the answer is trivial, whatever the variant; other inputs can make up for that
-};
-
 // For a buffer that the runnable has left, and that has passed with that difference.
 std::optional<Weakness> find_weakness(Runner& runner, const Runnable& runnable, std::size_t buffer,
                                       const Rule& rule, Answer& answer,

@@ -1,100 +1,79 @@
 #include "measure/check/examination.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
-#include "core_types/to_string.h"
 #include "measure/check/show_columns.h"
-#include "measure/failures.h"
 #include "measure/timing/launched_kernels.h"
-#include "results/judge.h"
 
 namespace gpuexp::measure {
 namespace {
 
-constexpr auto either = " (either may be at fault; `reference` or `equals` would tell)";
-
-// Only host code can keep something from one run to the next, so only for that are fixed inputs
-// changed.
-Draw second_draw_of(const Task& task) {
+// Only host code can keep a result from one run to the next, so only for host code are inputs that
+// are not random changed.
+InputSet new_inputs_for(const Task& task) {
   const auto is_random = [](const std::optional<Contents>& init) {
     const auto* program = init ? std::get_if<expr::Program>(&*init) : nullptr;
     return program != nullptr && expr::is_random(*program);
   };
+  const auto may_keep_results = [](const Task::Variant& variant) {
+    return variant.steps.traits.runs_host_code && !variant.steps.obstacle;
+  };
   if (std::ranges::any_of(task.buffers, is_random, &Buffer::init) ||
       std::ranges::any_of(task.symbols, is_random, &Symbol::init))
-    return Draw::reseeded;
-  return has_host_variant(task) ? Draw::halved : Draw::first;
-}
-
-// Up, to one digit.
-double rounded_up(double tolerance) {
-  const double unit = std::pow(10, std::floor(std::log10(tolerance)));
-  return (std::floor(tolerance / unit) + 1) * unit;
-}
-
-std::string advice_on(const Shortfall& shortfall) {
-  if (shortfall.rtol > 0.5) return "which is of the size of the answer itself";
-  const std::string rtol = shortfall.rtol.value_or(1) > 0.1
-                               ? ""
-                               : fmt::format("`rtol: {:.1g}` or ", rounded_up(*shortfall.rtol));
-  return fmt::format("and if that is only rounding, {}`atol: {:.1g}` would pass", rtol,
-                     rounded_up(shortfall.atol));
+    return InputSet::reseeded;
+  return std::ranges::any_of(task.variants, may_keep_results) ? InputSet::halved : InputSet::first;
 }
 
 }  // namespace
 
-Examination::Examination(Runner& runner, const Failures& failures, results::Point& record)
+Examination::Examination(Runner& runner, std::size_t check_at, std::vector<Status> statuses,
+                         Evidence& evidence, std::span<Measurements> measurements)
     : runner_(runner),
       task_(runner.task()),
-      failures_(failures),
-      record_(record),
-      second_draw_(second_draw_of(task_)),
-      standings_(record.rows.size()) {
-  for (std::size_t i = 0; i < record_.rows.size(); ++i) {
-    if (record_.rows[i].status != Status::ok) continue;
-    attempt(i, [&] {
-      field_[i] =
-          runner_.load(static_cast<Owner>(i), task_.variants[i].steps.calls, record_.rows[i].cache);
-    });
+      check_at_(check_at),
+      statuses_(std::move(statuses)),
+      evidence_(evidence),
+      measurements_(measurements),
+      new_inputs_(new_inputs_for(task_)),
+      baseline_(task_.index_of(task_.baseline)) {
+  for (std::size_t i = 0; i < task_.variants.size(); ++i) {
+    const Task::Variant& variant = task_.variants[i];
+    if (statuses_[i] != Status::ok || variant.role == Role::instrumented) continue;
+    attempt(i, [&] { active_[i] = runner_.load(variant_at(i), variant.steps, variant.cache); });
   }
   reference_ = load_helper(reference_steps, task_.reference);
   setup_ = load_helper(setup_steps, task_.setup);
-  if (const auto failure = run_setup()) {
-    fail_all(record_, {failure->status, "setup: " + failure->reason});
-    field_.clear();
-    is_set_up_ = false;
-  }
+  const auto failure = run_setup();
+  if (failure) observe({.subject = setup_steps, .failure = *failure});
+  is_set_up_ = task_.setup.empty() || (setup_ && !failure);
+  if (!is_set_up_) active_.clear();
 }
 
-Examination::Helper Examination::load_helper(Owner owner, const Steps& steps) {
-  if (failures_.contains(owner)) return failures_.at(owner);
-  if (steps.obstacle) return *steps.obstacle;
+std::optional<Runnable> Examination::load_helper(Owner owner, const Steps& steps) {
+  if (steps.empty() || find_crash(evidence_, owner) != nullptr) return std::nullopt;
   try {
-    return runner_.load(owner, steps.calls);
+    return runner_.load(owner, steps);
   } catch (const backend::Unsupported& error) {
-    return error.failure();
+    observe({.subject = owner, .failure = error.failure()});
+    return std::nullopt;
   }
 }
 
 std::optional<Failure> Examination::run_setup() {
-  if (task_.setup.empty()) return std::nullopt;
-  if (const auto* failure = std::get_if<Failure>(&setup_)) return *failure;
+  if (!setup_) return std::nullopt;
   try {
-    runner_.run_setup(std::get<Runnable>(setup_));
+    runner_.run_setup(*setup_);
   } catch (const backend::Unsupported& error) {
     return error.failure();
   }
-  runner_.refuse_stray_writes(setup_steps);
+  runner_.check_guard_zones(setup_steps);
   runner_.workspace().adopt_changes();
   return std::nullopt;
 }
 
-// The reference answers for each buffer that some variant compares with it.
+// The reference gives the answer for each buffer that some variant compares with it.
 std::optional<Failure> Examination::run_reference() {
-  if (task_.reference.empty()) return std::nullopt;
-  if (const auto* failure = std::get_if<Failure>(&reference_)) return *failure;
+  if (!reference_) return std::nullopt;
   std::vector<Rule> rules(task_.buffers.size(), {.as = Rule::As::skip});
   for (const Task::Variant& variant : task_.variants) {
     for (std::size_t buffer = 0; buffer < rules.size() && !variant.steps.obstacle; ++buffer) {
@@ -102,256 +81,183 @@ std::optional<Failure> Examination::run_reference() {
       if (rule.as != Rule::As::skip && !rule.answer) rules[buffer] = rule;
     }
   }
-  auto& reference = std::get<Runnable>(reference_);
   try {
-    const auto run = [&] { runner_.run_untimed(reference); };
-    if (const auto defect = checker_->run_and_find_defect(reference, rules, poisons[0], run))
+    const auto run = [&] { runner_.run_untimed(*reference_); };
+    if (const auto defect = checker_->run_and_find_defect(*reference_, rules, poisons[0], run))
       return Failure{Status::wrong, *defect};
   } catch (const backend::Unsupported& error) {
     runner_.workspace().find_changes();
     return error.failure();
   }
-  checker_->take_reference(reference, rules, "the reference", true);
+  checker_->keep_as_answer(*reference_, rules, "the reference", /*answers_for_all=*/true);
   return std::nullopt;
 }
 
-// Either way the variants can still check each other.
-void Examination::note_failed_reference(const Failure& failure) {
-  reference_ = failure;
-  // As on the CPU device. But what Python lacks, the user can install.
-  if (failure.status == Status::skipped && !has_python(task_.reference.calls)) return;
-  record_.reference_failed = failure.status != Status::skipped;
-  for (const auto& [i, runnable] : field_) {
-    record_.rows[i].notes.push_back(
-        fmt::format("unchecked against the reference, which gave no answer ({}): {}",
-                    name_of(failure.status), failure.reason));
-  }
-}
-
-// Where no reference answers, the first variant that can does: the baseline as it was at another
-// revision, then the baseline, then the rest.
+// Where no reference gives the answer, the first variant that can does: the baseline as it was at
+// another revision, then the baseline, then the rest.
 std::vector<std::size_t> Examination::order_of_answering() const {
   std::vector<std::size_t> order;
-  for (const auto& [i, runnable] : field_) order.push_back(i);
-  std::ranges::stable_partition(order, [&](std::size_t i) { return leads(i); });
+  for (const auto& [i, runnable] : active_) order.push_back(i);
+  std::ranges::stable_partition(order, [&](std::size_t i) { return is_baseline(i); });
   return order;
 }
 
-bool Examination::leads(std::size_t row) const {
-  const auto baseline = std::ranges::find(record_.rows, record_.baseline, &results::Row::name);
-  const std::string& name = record_.rows[row].name;
-  return baseline != record_.rows.end() && (name == baseline->name || name == baseline->baseline);
+// The baseline at another revision counts too.
+bool Examination::is_baseline(std::size_t variant) const {
+  return variant == baseline_ || task_.variants[variant].origin == task_.baseline;
 }
 
 void Examination::before_timing() {
-  if (field_.empty()) return;
-  checker_.emplace(runner_, Draw::first);
-  if (const auto failure = run_reference()) note_failed_reference(*failure);
-  for (const std::size_t i : order_of_answering()) attempt(i, [&] { check_first(i); });
-  for (const auto& [i, support] : support_) {
-    Standing& standing = standings_[i];
-    if (standing.checked || (!support.strong && !support.weak)) continue;
-    standing.checked = true;
-    if (!support.strong && !standing.weakness) standing.weakness = support.weak;
+  if (active_.empty()) return;
+  checker_.emplace(runner_, InputSet::first);
+  if (const auto failure = run_reference()) {  // the variants can still check each other
+    observe({.subject = reference_steps, .failure = *failure});
+    reference_.reset();
   }
-  write_standings();
+  for (const std::size_t i : order_of_answering()) attempt(i, [&] { check_first(i); });
 }
 
-void Examination::check_first(std::size_t row) {
-  Runnable& runnable = field_.at(row);
-  runner_.record(runnable);
-  auto& kernels = record_.rows[row].kernels;
-  for (std::size_t k = 0; k < kernels.size(); ++k)
-    kernels[k].occupancy = runnable.steps[k]->occupancy();
-  const auto defect = run_checked(runnable, 0);
-  if (runnable.has_host_code) read_kernels(runner_, runnable, record_.rows[row]);
-  if (defect) return reject(row, *defect);
-  const CheckResult result = compare_and_answer(row, /*with_strength=*/true);
-  record_.rows[row].max_error = result.max_error;
-  record_.rows[row].needs_check = result.lacks_answer;
-  if (result.wrong) return reject(row, *result.wrong + (result.against >= 0 ? either : ""), result);
-  standings_[row] = {result.max_error && !result.lacks_answer, result.weakness};
-  runner_.record_for_timing(runnable);
+void Examination::check_first(std::size_t variant) {
+  Runnable& runnable = active_.at(variant);
+  Measurements& measured = measurements_[variant];
+  runner_.capture_one_run(runnable);
+  for (std::size_t k = 0; k < measured.kernels.size(); ++k)
+    measured.kernels[k].occupancy = runnable.steps[k]->occupancy();
+  Comparison comparison{.wrong = run_checked(runnable, 0)};
+  if (runnable.traits.runs_host_code) read_launched_kernels(runner_, runnable, measured);
+  if (!comparison.wrong) comparison = compare_and_keep_answer(variant, /*with_decoys=*/true);
+  observe(variant, Check::before_timing, comparison);
+  if (!comparison.wrong) runner_.capture_for_timing(runnable);
 }
 
 void Examination::after_timing() {
   if (!checker_) return;
   Workspace& workspace = runner_.workspace();
   workspace.restore();
-  runner_.refuse_stray_writes(several_variants);
+  runner_.check_guard_zones(several_variants);
   if (!workspace.find_changes().empty()) {
     runner_.announce(several_variants);
-    throw StrayWrite("a timed run changed memory that the checked run left alone");
+    throw OutOfBoundsWrite("a timed run changed memory that the checked run left alone");
   }
   workspace.refill_guards(poisons[1]);
   for (const std::size_t i : order_of_answering()) attempt(i, [&] { check_again(i); });
   workspace.refill_guards(poisons[2]);
-  check_second_draw();
-  write_standings();
-  for (const auto& [i, runnable] : near_misses_) {
-    const Shortfall& shortfall = *standings_[i].shortfall;
-    record_.rows[i].reason +=
-        fmt::format("; the largest error is {:.3g}, {}", shortfall.atol, advice_on(shortfall));
-  }
+  if (const auto obstacle = check_all_on_new_inputs())
+    observe({nobody, Check::new_inputs, Outcome::could_not_run, {.reason = *obstacle}});
 }
 
-// The figures for `show` come from this run, because it is warmed up.
-void Examination::check_again(std::size_t row) {
-  Runnable& runnable = field_.at(row);
-  CheckResult result{.wrong = run_checked(runnable, 1)};
-  if (!result.wrong) {
-    record_.rows[row].shows = work_out_shows(runner_);
-    standings_[row].checksum = checksum_of(runnable);
-    result = checker_->compare(runnable, task_.variants[row].rules, /*with_strength=*/false);
-    record_.rows[row].max_error = std::max(record_.rows[row].max_error, result.max_error);
+// The figures for `show` come from this run, because the variant is warmed up by now.
+void Examination::check_again(std::size_t variant) {
+  Runnable& runnable = active_.at(variant);
+  const std::vector<Rule>& rules = task_.variants[variant].rules;
+  Comparison comparison{.wrong = run_checked(runnable, 1)};
+  if (!comparison.wrong) {
+    measurements_[variant].shows = work_out_shows(runner_);
+    if (runnable.traits.runs_host_code) first_checksums_[variant] = checksum_of(runnable, rules);
+    comparison = checker_->compare(runnable, rules, /*with_decoys=*/false);
   }
-  if (!result.wrong) return;
-  reject(row,
-         "right at first, but not after timing (a race, a stray read, or an output that it reads "
-         "and so needs `init`): " +
-             *result.wrong,
-         result);
+  observe(variant, Check::after_timing, comparison);
 }
 
-void Examination::check_second_draw() {
+// Gives the reason if the check cannot be made. The new inputs may be outside what `setup`, the
+// reference or an expression takes, which is no variant's fault.
+std::optional<std::string> Examination::check_all_on_new_inputs() try {
   std::vector<std::size_t> order = order_of_answering();
-  if (order.empty() && near_misses_.empty()) return;
-  support_.clear();
-  if (second_draw_ != Draw::first) {
-    checker_.emplace(runner_, second_draw_);
-    if (!switch_to(second_draw_)) return;
-    if (const auto* reference = std::get_if<Runnable>(&reference_)) {
-      // These inputs may be outside what it takes, which is no variant's fault.
-      if (run_reference()) return;
-      overwrite_leftovers(*reference);
-    }
+  if (order.empty() && near_misses_.empty()) return std::nullopt;
+  if (new_inputs_ != InputSet::first) {
+    checker_.emplace(runner_, new_inputs_);
+    if (auto obstacle = switch_to(new_inputs_)) return obstacle;
+    if (const auto failure = run_reference()) return "the reference failed: " + failure->reason;
+    if (reference_) overwrite_leftovers(*reference_);
   }
   for (const auto& [i, runnable] : near_misses_) order.push_back(i);
-  const std::size_t first_turns = order.size();
-  try {
-    for (std::size_t turn = 0; turn < order.size(); ++turn) {
-      const std::size_t i = order[turn];
-      attempt(i, [&] {
-        if (!check_redrawn(i, turn + 1 < first_turns)) order.push_back(i);
-      });
-    }
-  } catch (const BadElement&) {  // in an `equals`, which only these inputs reach
-    return;
+  const std::size_t undeferred = order.size();
+  for (std::size_t k = 0; k < order.size(); ++k) {
+    const std::size_t i = order[k];
+    attempt(i, [&] {
+      if (!check_on_new_inputs(i, /*may_defer=*/k + 1 < undeferred)) order.push_back(i);
+    });
   }
-  for (const auto& [i, support] : support_) {
-    if (!support.disputed || support.strong || support.weak) continue;
-    standings_[i].checked = false;
-    record_.rows[i].needs_check = true;
-  }
+  return std::nullopt;
+} catch (const BadElement& error) {
+  return error.problem();
 }
 
-// False if it should come back after the others: an output that has not changed with the inputs may
-// be a kept one, and must not become their answer.
-bool Examination::check_redrawn(std::size_t row, bool may_defer) {
-  const bool is_near_miss = near_misses_.contains(row);
-  Runnable& runnable = (is_near_miss ? near_misses_ : field_).at(row);
-  if (runnable.has_host_code &&
-      has_host_code(task_.setup.calls)) {  // which may have allocated anew
-    runner_.record(runnable);
-  }
-  CheckResult result{.wrong = run_checked(runnable, 2)};
-  const bool defer = !result.wrong && may_defer && !is_near_miss && runnable.has_host_code &&
-                     checksum_of(runnable) == standings_[row].checksum;
-  if (!result.wrong && !defer) {
-    result = is_near_miss ? checker_->compare(runnable, task_.variants[row].rules, false)
-                          : compare_and_answer(row, /*with_strength=*/false);
+// Gives false if the variant should be checked after the others. An output that has not changed
+// with the inputs may be a kept result, and must not become the others' answer.
+bool Examination::check_on_new_inputs(std::size_t variant, bool may_defer) {
+  const bool is_near_miss = near_misses_.contains(variant);
+  Runnable& runnable = (is_near_miss ? near_misses_ : active_).at(variant);
+  const std::vector<Rule>& rules = task_.variants[variant].rules;
+  const bool runs_host_code = runnable.traits.runs_host_code;
+  // `setup` has run again, and may have allocated anew what the graph points to.
+  if (runs_host_code && task_.setup.traits.runs_host_code) runner_.capture_one_run(runnable);
+  Comparison comparison{.wrong = run_checked(runnable, 2)};
+  const bool defer = !comparison.wrong && may_defer && !is_near_miss && runs_host_code &&
+                     checksum_of(runnable, rules) == first_checksums_.at(variant);
+  if (!comparison.wrong && !defer) {
+    comparison = is_near_miss ? checker_->compare(runnable, rules, /*with_decoys=*/false)
+                              : compare_and_keep_answer(variant, /*with_decoys=*/false);
   }
   overwrite_leftovers(runnable);
-  if (!result.wrong && !defer && runnable.has_host_code && runnable.single) {
+  if (defer) return false;
+  if (!comparison.wrong && runs_host_code && runnable.single_run_graph) {
     // Several runs in a row hide a result that comes one call late.
-    runnable.bracket = std::move(runnable.single);
-    return check_redrawn(row, /*may_defer=*/false);
+    runnable.graph = std::move(runnable.single_run_graph);
+    return check_on_new_inputs(variant, /*may_defer=*/false);
   }
-  if (is_near_miss && result.shortfall) {
-    Shortfall& shortfall = *standings_[row].shortfall;
-    shortfall.atol = std::max(shortfall.atol, result.shortfall->atol);
-    if (shortfall.rtol) shortfall.rtol = std::max(shortfall.rtol, result.shortfall->rtol);
-  } else if (!is_near_miss && result.wrong) {
-    const char* cause = runnable.has_host_code
-                            ? "a result kept from an earlier call, leftovers in its own memory, or "
-                              "work that was not captured"
-                            : "rounding, a race, a stray read, or an output that needs `init`";
-    record_.rows[row].max_error = std::max(record_.rows[row].max_error, result.max_error);
-    reject(row,
-           fmt::format(
-               "right at first, but not {} ({}): {}{}",
-               second_draw_ == Draw::first ? "in the last check" : "on a second draw of the inputs",
-               cause, *result.wrong, result.against >= 0 ? either : ""),
-           result);
-  }
-  return !defer;
+  if (is_near_miss) comparison.against.reset();  // a wrong variant confirms or disputes no rival
+  observe(variant, Check::new_inputs, comparison);
+  return true;
 }
 
-bool Examination::switch_to(Draw draw) {
-  try {
-    runner_.workspace().redraw(draw);
-  } catch (const BadElement&) {  // in an `init`, which only these random numbers reach
-    return false;
-  }
-  return !run_setup();
+// Gives the reason if `setup` fails on those inputs. Throws BadElement.
+std::optional<std::string> Examination::switch_to(InputSet inputs) {
+  runner_.workspace().switch_inputs(inputs);
+  const auto failure = run_setup();
+  return failure ? std::optional("setup failed: " + failure->reason) : std::nullopt;
 }
 
-// Host code has memory that gpuexp cannot restore. A run on the first draw leaves nothing there
-// that could help the next variant with the second.
+// Host code has memory that gpuexp cannot restore. After a run on the first inputs, that memory
+// holds nothing that could help the next variant with the new ones.
 void Examination::overwrite_leftovers(const Runnable& runnable) {
-  if (!runnable.has_host_code || second_draw_ == Draw::first) return;
-  switch_to(Draw::first);
+  if (!runnable.traits.runs_host_code || new_inputs_ == InputSet::first) return;
+  switch_to(InputSet::first);
   runner_.workspace().restore();
   runner_.run_untimed(runnable);
   runner_.workspace().find_changes();
-  switch_to(second_draw_);
+  switch_to(new_inputs_);
 }
 
-// Through its bracket, which after the first check is the very one that is timed.
-std::optional<std::string> Examination::run_checked(Runnable& runnable, int check) {
+// Runs the variant through its graph, which after the first check is the very one that is timed.
+std::optional<std::string> Examination::run_checked(Runnable& runnable, int check_number) {
   const auto run = [&] {
     // What a kernel shows of itself, such as its cycles, must be of the cache that it is timed in.
     if (!task_.shows.empty()) runner_.device().evict_cache(runner_.workspace().all_memory());
-    runner_.device().perturb_state(check);
-    runner_.run_alone(runnable);
+    runner_.device().perturb_state(check_number);
+    runner_.run_graph(runnable);
   };
-  return checker_->run_and_find_defect(runnable, task_.variants[runnable.owner].rules,
-                                       poisons.at(check), run);
+  return checker_->run_and_find_defect(runnable, task_.variants[runnable.owner.variant].rules,
+                                       poisons.at(check_number), run);
 }
 
-// If the baseline fails, nothing stands in for it.
-CheckResult Examination::compare_and_answer(std::size_t row, bool with_strength) {
-  const Runnable& runnable = field_.at(row);
-  const std::vector<Rule>& rules = task_.variants[row].rules;
-  CheckResult result = checker_->compare(runnable, rules, with_strength);
-  if (result.against >= 0 && std::cmp_not_equal(result.against, row)) {
-    Support& support = support_[result.against];
-    if (result.wrong) {
-      support.disputed = true;
-    } else if (!result.lacks_answer && result.weakness) {
-      support.weak = result.weakness;
-      if (!support.weak->of_data)
-        support.weak->why.insert(0, "only " + record_.rows[row].name + " confirms it, and there ");
-    } else {
-      support.strong |= !result.lacks_answer;
-    }
-  }
-  const auto baseline = std::ranges::find(record_.rows, record_.baseline, &results::Row::name);
-  if (!result.wrong && (baseline == record_.rows.end() || !results::has_failed(*baseline)))
-    checker_->take_reference(runnable, rules, record_.rows[row].name, leads(row));
-  return result;
+// If the baseline has failed, no other variant gives the answer in its place.
+Comparison Examination::compare_and_keep_answer(std::size_t variant, bool with_decoys) {
+  const Runnable& runnable = active_.at(variant);
+  const Task::Variant& checked = task_.variants[variant];
+  Comparison comparison = checker_->compare(runnable, checked.rules, with_decoys);
+  const Status baseline = baseline_ < statuses_.size() ? statuses_[baseline_] : Status::skipped;
+  if (!comparison.wrong && !is_failure(baseline))
+    checker_->keep_as_answer(runnable, checked.rules, checked.name, is_baseline(variant));
+  return comparison;
 }
 
-Examination::Outcome Examination::check_other(Runnable& runnable, std::span<const Rule> rules,
-                                              const std::function<void()>& run) {
-  Outcome outcome{checker_->run_and_find_defect(runnable, rules, poisons[0], run),
+Examination::OtherRun Examination::check_other(Runnable& runnable, std::span<const Rule> rules,
+                                               const std::function<void()>& run) {
+  OtherRun result{checker_->run_and_find_defect(runnable, rules, poisons[0], run),
                   checksum_of(runnable, rules)};
-  if (!outcome.wrong) outcome.wrong = checker_->compare(runnable, rules, false).wrong;
-  return outcome;
-}
-
-double Examination::checksum_of(const Runnable& runnable) {
-  return runnable.has_host_code ? checksum_of(runnable, task_.variants[runnable.owner].rules) : 0;
+  if (!result.wrong) result.wrong = checker_->compare(runnable, rules, false).wrong;
+  return result;
 }
 
 double Examination::checksum_of(const Runnable& runnable, std::span<const Rule> rules) {
@@ -363,38 +269,35 @@ double Examination::checksum_of(const Runnable& runnable, std::span<const Rule> 
   return sum;
 }
 
-void Examination::reject(std::size_t row, const std::string& reason, const CheckResult& result) {
-  fail(record_.rows[row], {Status::wrong, reason});
-  standings_[row].shortfall = result.shortfall;
-  auto taken = field_.extract(row);
-  if (result.shortfall) near_misses_.insert(std::move(taken));
+void Examination::observe(std::size_t variant, Check check, Comparison comparison) {
+  observe({.subject = variant_at(variant),
+           .check = check,
+           .outcome = comparison.wrong ? Outcome::failed : Outcome::passed,
+           .failure = {Status::wrong, comparison.wrong.value_or("")},
+           .comparison = std::move(comparison),
+           .inputs_differed = new_inputs_ != InputSet::first});
 }
 
-// Takes the variant out if it cannot run here.
-void Examination::attempt(std::size_t row, const std::function<void()>& step) {
+void Examination::observe(Observation seen) {
+  seen.check_at = check_at_;
+  if (const std::size_t i = seen.subject.variant;
+      seen.subject.is_variant() && seen.outcome == Outcome::failed && statuses_[i] == Status::ok) {
+    statuses_[i] = seen.failure.status;
+    auto failed = active_.extract(i);
+    if (seen.comparison.needed_tolerance) near_misses_.insert(std::move(failed));
+  }
+  evidence_.push_back(std::move(seen));
+}
+
+// Runs one step of a variant's checks, which may find that the variant cannot run here.
+void Examination::attempt(std::size_t variant, const std::function<void()>& step) {
   try {
     step();
   } catch (const backend::Unsupported& error) {
-    if (record_.rows[row].status == Status::ok) fail(record_.rows[row], error.failure());
-    field_.erase(row);
+    observe({.subject = variant_at(variant), .failure = error.failure()});
     runner_.device().collect_ns();
     runner_.workspace().find_changes();
   }
-}
-
-void Examination::write_standings() {
-  for (const auto& [i, runnable] : field_) {
-    results::Row& row = record_.rows[i];
-    const Standing& standing = standings_[i];
-    row.checked = standing.checked;
-    row.needs_check &= !row.checked;
-    row.weak = row.checked && standing.weakness ? standing.weakness->why : "";
-    if (!row.checked) row.max_error.reset();
-  }
-}
-
-bool Examination::is_weak_by_data(std::size_t row) const {
-  return standings_[row].weakness && standings_[row].weakness->of_data;
 }
 
 }  // namespace gpuexp::measure

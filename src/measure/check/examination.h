@@ -1,94 +1,77 @@
-// The checks of one task. docs/checking.md says what each is for.
+// Runs the checks of one task at one size. docs/checking.md says what each check is for.
 #pragma once
 
 #include <optional>
-#include <variant>
 
 #include "measure/check/checker.h"
-#include "results/results.h"
+#include "measure/trial_report.h"
 
 namespace gpuexp::measure {
 
-// Takes wrong variants out of the field, and writes in the record how each one stands.
+// Appends what each check shows to the evidence, and stops running a variant once it has failed.
 class Examination {
  public:
-  // Loads all that can run, and runs `setup`.
-  Examination(Runner& runner, const Failures& failures, results::Point& record);
+  // Loads the reference and the variants whose status so far is ok, and runs `setup`. `check_at` is
+  // as in Activity.
+  Examination(Runner& runner, std::size_t check_at, std::vector<Status> statuses,
+              Evidence& evidence, std::span<Measurements> measurements);
 
-  ActiveVariants& field() { return field_; }
-
-  // The first check. It leaves each variant with the bracket that is to be timed.
-  void before_timing();
-
-  // Two more, through those brackets: on the same inputs, and on a second draw.
-  void after_timing();
-
+  ActiveVariants& active() { return active_; }
+  Status status_of(std::size_t variant) const { return statuses_[variant]; }
   bool is_set_up() const { return is_set_up_; }
 
-  // Between those: checks a run of other code than was timed, against the same answers.
-  struct Outcome {
-    std::optional<std::string> wrong;
-    double checksum = 0;  // of what was compared
-  };
-  Outcome check_other(Runnable& runnable, std::span<const Rule> rules,
-                      const std::function<void()>& run);
-  void reject(std::size_t row, const std::string& reason, const CheckResult& result = {});
+  // Makes the first check, and leaves each active variant with the graph that is to be timed.
+  void before_timing();
 
-  // Whether the row is weakly checked only because the answer is trivial.
-  bool is_weak_by_data(std::size_t row) const;
+  // Makes two more checks through those graphs: on the first inputs, and on new ones.
+  void after_timing();
+
+  // Checks a run of code that is not timed against the same answers, between those two calls.
+  struct OtherRun {
+    std::optional<std::string> wrong;
+    double checksum = 0;  // of the buffers that were compared
+  };
+  OtherRun check_other(Runnable& runnable, std::span<const Rule> rules,
+                       const std::function<void()>& run);
+
+  // Appends the observation. A variant that it shows to fail is no longer active.
+  void observe(Observation seen);
 
  private:
-  using Helper = std::variant<Runnable, Failure>;  // the setup or the reference
-
-  // What the checks have shown of a variant.
-  struct Standing {
-    bool checked = false;
-    std::optional<Weakness> weakness;
-    std::optional<Shortfall> shortfall;
-    double checksum = 0;
-  };
-  // What the others made of one whose output was their answer.
-  struct Support {
-    bool strong = false;
-    std::optional<Weakness> weak;
-    bool disputed = false;
-  };
-
-  Helper load_helper(Owner owner, const Steps& steps);
+  std::optional<Runnable> load_helper(Owner owner, const Steps& steps);
   std::optional<Failure> run_setup();
   std::optional<Failure> run_reference();
-  void note_failed_reference(const Failure& failure);
   std::vector<std::size_t> order_of_answering() const;
-  bool leads(std::size_t row) const;
+  bool is_baseline(std::size_t variant) const;
 
-  void check_first(std::size_t row);
-  void check_again(std::size_t row);
-  void check_second_draw();
-  bool check_redrawn(std::size_t row, bool may_defer);
-  bool switch_to(Draw draw);
+  void check_first(std::size_t variant);
+  void check_again(std::size_t variant);
+  std::optional<std::string> check_all_on_new_inputs();
+  bool check_on_new_inputs(std::size_t variant, bool may_defer);
+  std::optional<std::string> switch_to(InputSet inputs);
   void overwrite_leftovers(const Runnable& runnable);
 
-  std::optional<std::string> run_checked(Runnable& runnable, int check);
-  CheckResult compare_and_answer(std::size_t row, bool with_strength);
-  double checksum_of(const Runnable& runnable);
+  std::optional<std::string> run_checked(Runnable& runnable, int check_number);
+  Comparison compare_and_keep_answer(std::size_t variant, bool with_decoys);
+  void observe(std::size_t variant, Check check, Comparison comparison);
   double checksum_of(const Runnable& runnable, std::span<const Rule> rules);
-  void attempt(std::size_t row, const std::function<void()>& step);
-  void write_standings();
+  void attempt(std::size_t variant, const std::function<void()>& step);
 
   Runner& runner_;
   const Task& task_;
-  const Failures& failures_;
-  results::Point& record_;
-  ActiveVariants field_;
-  ActiveVariants
-      near_misses_;  // wrong, but run on to find the tolerance that both draws would need
-  Helper setup_;
-  Helper reference_;
-  bool is_set_up_ = true;
-  Draw second_draw_;
+  std::size_t check_at_;
+  std::vector<Status> statuses_;
+  Evidence& evidence_;
+  std::span<Measurements> measurements_;
+  ActiveVariants active_;
+  ActiveVariants near_misses_;  // are wrong, but run on to find the tolerance that they would need
+  std::optional<Runnable> setup_;
+  std::optional<Runnable> reference_;
+  bool is_set_up_ = false;
+  InputSet new_inputs_;
+  std::size_t baseline_;
   std::optional<Checker> checker_;
-  std::vector<Standing> standings_;
-  std::map<std::size_t, Support> support_;  // in this draw
+  std::map<std::size_t, double> first_checksums_;  // of host code's outputs on the first inputs
 };
 
 }  // namespace gpuexp::measure

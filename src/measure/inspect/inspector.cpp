@@ -7,11 +7,12 @@
 
 #include "measure/inspect/probes.h"
 #include "stats/summary.h"
+#include "support/text.h"
 
 namespace gpuexp::measure {
 namespace {
 
-// Atomics in another order round otherwise, which is no race.
+// Atomics that run in another order round differently, which is no race, so the rules are loosened.
 std::vector<Rule> loosened(std::vector<Rule> rules, const std::vector<Buffer>& buffers) {
   constexpr double factor = 10;
   for (std::size_t k = 0; k < rules.size(); ++k) {
@@ -26,63 +27,71 @@ std::vector<Rule> loosened(std::vector<Rule> rules, const std::vector<Buffer>& b
 
 class Inspector {
  public:
-  // Throws Unsupported.
-  Inspector(Runner& runner, Examination& examination, results::Row& row, std::size_t index)
+  // `index` is that of the instrumented variant. Throws Unsupported.
+  Inspector(Runner& runner, Examination& examination, std::size_t index, Measurements& measured)
       : runner_(runner),
         examination_(examination),
-        row_(row),
-        index_(index),
+        measured_(measured),
         variant_(runner.task().variants[index]),
-        run_s_(row.status != Status::ok ? 0
-               : row.samples_ns.empty()
-                   ? examination.field().at(index).run_s / examination.field().at(index).runs
-                   : stats::median(row.samples_ns) / 1e9),
-        runnable_(runner.load(inspection_of(index), variant_.instrumented.calls)),
-        probes_(runner, variant_.instrumented.calls, run_s_) {}
+        origin_(runner.task().index_of(variant_.origin)),
+        run_s_(time_of_origin_s()),
+        runnable_(runner.load(variant_at(index), variant_.steps)),
+        probes_(runner, variant_.steps, run_s_) {}
 
-  void look_for_stray() {
+  void locate_fault() {
     runner_.workspace().restore();
     run(0);
     runner_.workspace().find_changes();
-    runner_.refuse_stray_writes(runnable_.owner);
-    const auto stray = probes_.stray();
-    if (stray && row_.reason.find(stray->substr(0, stray->find(' ') + 1)) == std::string::npos)
-      row_.reason += "; " + *stray;
+    runner_.check_guard_zones(runnable_.owner);
+    if (const auto access = probes_.stray()) observe_fault(Check::fault_location, *access);
   }
 
   void inspect() {
     const auto start = std::chrono::steady_clock::now();
-    const Examination::Outcome calm = check(0, variant_.rules);
-    if (const auto stray = probes_.stray()) return examination_.reject(index_, *stray);
+    const Examination::OtherRun undelayed = check(0, variant_.rules);
+    if (const auto access = probes_.stray()) return observe_fault(Check::inspection, *access);
     take_counts();
     const std::vector<Rule> rules =
         probes_.saw_atomics() ? loosened(variant_.rules, runner_.task().buffers) : variant_.rules;
-    constexpr int most_seeds = 18;
+    constexpr int max_seeds = 18;
     const std::chrono::duration<double> budget(0.5 + 120 * run_s_);
     bool has_passed = false;
     int seeds = 0;
-    for (; seeds < most_seeds; ++seeds) {
+    for (; seeds < max_seeds; ++seeds) {
       if (seeds >= 2 && std::chrono::steady_clock::now() - start > budget) break;
-      const unsigned seed = runner_.task().first_delays + seeds;
-      const Examination::Outcome delayed = check(seed, rules);
+      const unsigned seed = runner_.task().sampling.first_delay_seed + seeds;
+      const Examination::OtherRun delayed = check(seed, rules);
       const auto wrong = probes_.stray() ? probes_.stray() : delayed.wrong;
       has_passed |= !wrong;
-      // What is wrong to the same bit whatever the timing is the instrumented code's own doing.
-      if (!wrong || (calm.wrong && delayed.checksum == calm.checksum)) continue;
-      return examination_.reject(
-          index_,
+      // A result that is wrong in the same bits with and without delays comes from the
+      // instrumenting.
+      if (!wrong || (undelayed.wrong && delayed.checksum == undelayed.checksum)) continue;
+      return observe_fault(
+          Check::inspection,
           fmt::format(
               "a race: with the random delays of seed {0}, {1}; `--delays {0}` repeats them", seed,
               *wrong));
     }
     if (has_passed) {
-      row_.inspection->seeds = seeds;
+      measured_.inspection->seeds = seeds;
     } else {
-      row_.inspection->gaps.emplace_back("races, since its instrumented code gives other results");
+      measured_.inspection->gaps.emplace_back(
+          "races, since its instrumented code gives other results");
     }
   }
 
  private:
+  double time_of_origin_s() const {
+    const auto origin = examination_.active().find(origin_);
+    if (origin == examination_.active().end()) return 0;
+    if (measured_.samples_ns.empty()) return origin->second.graph_s / origin->second.runs;
+    return stats::median(measured_.samples_ns) / 1e9;
+  }
+
+  void observe_fault(Check check, const std::string& fault) {
+    examination_.observe({variant_at(origin_), check, Outcome::failed, {Status::wrong, fault}});
+  }
+
   void run(unsigned seed) {
     constexpr double first_call_s = 20;
     runner_.announce(runnable_.owner, first_call_s + 1000 * run_s_);
@@ -93,65 +102,67 @@ class Inspector {
     runner_.announce(runnable_.owner);
   }
 
-  Examination::Outcome check(unsigned seed, const std::vector<Rule>& rules) {
+  Examination::OtherRun check(unsigned seed, const std::vector<Rule>& rules) {
     return examination_.check_other(runnable_, rules, [&] { run(seed); });
   }
 
   void take_counts() {
-    results::Inspection& found = row_.inspection.emplace(probes_.findings());
+    results::Inspection& found = measured_.inspection.emplace(probes_.findings());
     const auto& modules = runner_.task().modules;
     const auto calls_libraries = [&](const Call& call) {
       return modules.at(call.location.module).calls_libraries;
     };
-    if (std::ranges::any_of(variant_.instrumented.calls, calls_libraries))
+    if (std::ranges::any_of(variant_.steps.calls, calls_libraries))
       found.gaps.emplace_back("the kernels of any library that it calls");
     if (found.lines.empty() && found.gaps.empty())
       found.gaps.emplace_back("its kernels, which are not compiled from its sources");
-    if (row_.work.bytes || !found.gaps.empty()) return;
-    if (const double bytes = probes_.buffer_bytes(); bytes > 0) row_.work.bytes = bytes;
-    found.gave_bytes = row_.work.bytes.has_value();
+    if (variant_.work.bytes || !found.gaps.empty()) return;
+    if (const double bytes = probes_.buffer_bytes(); bytes > 0) measured_.counted_bytes = bytes;
+    found.gave_bytes = measured_.counted_bytes.has_value();
   }
 
   Runner& runner_;
   Examination& examination_;
-  results::Row& row_;
-  std::size_t index_;
+  Measurements& measured_;  // of the origin
   const Task::Variant& variant_;
+  std::size_t origin_;
   double run_s_;
   Runnable runnable_;
   Probes probes_;
 };
 
-}  // namespace
-
-bool is_inspected(const Task& task, const results::Point& record, std::size_t row) {
-  const Status status = record.rows[row].status;
-  return !task.variants[row].instrumented.empty() &&
-         (status == Status::ok || status == Status::wrong || status == Status::crashed);
+// Gives the reason why an instrumented variant cannot run, if it is known beforehand.
+std::optional<std::string> obstacle_to(const Task& task, std::size_t index,
+                                       const Evidence& evidence) {
+  if (const Observation* crash = find_crash(evidence, variant_at(index)))
+    return fmt::format("its instrumented code failed ({})", crash->failure.reason);
+  const auto& obstacle = task.variants[index].steps.obstacle;
+  if (!obstacle) return std::nullopt;
+  if (obstacle->status == Status::skipped) return obstacle->reason;
+  return fmt::format("it does not compile instrumented ({})", split(obstacle->reason, '\n')[0]);
 }
 
-void inspect(Runner& runner, Examination& examination, const Failures& failures,
-             results::Point& record) {
-  if (!examination.is_set_up()) return;
-  for (std::size_t i = 0; i < record.rows.size(); ++i) {
-    if (!is_inspected(runner.task(), record, i)) continue;
-    results::Row& row = record.rows[i];
-    const auto leave_out = [&](const std::string& why) {
-      if (row.status == Status::ok) row.inspection = {.gaps = {"any of it, since " + why}};
-    };
-    if (const auto& obstacle = runner.task().variants[i].instrumented.obstacle) {
-      leave_out(obstacle->reason);
-    } else if (const auto failure = failures.find(inspection_of(i)); failure != failures.end()) {
-      leave_out(fmt::format("its instrumented code failed ({})", failure->second.reason));
-    } else {
-      try {
-        Inspector inspector(runner, examination, row, i);
-        row.status == Status::ok ? inspector.inspect() : inspector.look_for_stray();
-      } catch (const backend::Unsupported& error) {
-        runner.workspace().find_changes();
-        leave_out(fmt::format("its instrumented code cannot run ({})", error.what()));
+}  // namespace
+
+void inspect(Runner& runner, Examination& examination, const Evidence& evidence,
+             std::span<Measurements> measurements) {
+  const Task& task = runner.task();
+  for (std::size_t i = 0; i < task.variants.size() && examination.is_set_up(); ++i) {
+    if (task.variants[i].role != Role::instrumented) continue;
+    const std::size_t origin = task.index_of(task.variants[i].origin);
+    const Status status = examination.status_of(origin);
+    if (status != Status::ok && status != Status::wrong && status != Status::crashed) continue;
+    std::optional<std::string> obstacle = obstacle_to(task, i, evidence);
+    try {
+      if (!obstacle) {
+        Inspector inspector(runner, examination, i, measurements[origin]);
+        status == Status::ok ? inspector.inspect() : inspector.locate_fault();
       }
+    } catch (const backend::Unsupported& error) {
+      runner.workspace().find_changes();
+      obstacle = fmt::format("its instrumented code cannot run ({})", error.what());
     }
+    if (obstacle) measurements[origin].inspection = {.gaps = {"any of it, since " + *obstacle}};
   }
   runner.announce_idle();
 }

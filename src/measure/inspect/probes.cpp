@@ -59,11 +59,11 @@ void add_lines(const std::string& file, LinesOfFile& costs,
 
 }  // namespace
 
-Probes::Probes(Runner& runner, std::span<const Call> calls, double run_s) : runner_(runner) {
+Probes::Probes(Runner& runner, const Steps& steps, double run_s) : runner_(runner) {
   backend::Device& device = runner.device();
   const Workspace& workspace = runner.workspace();
-  bool has_other_memory = has_host_code(calls);
-  for (const Call& call : calls) {
+  bool has_other_memory = steps.traits.runs_host_code;
+  for (const Call& call : steps.calls) {
     const auto found = runner.task().modules.find(call.location.module);
     if (found == runner.task().modules.end() || !found->second.sites) continue;
     const Sites& sites = *found->second.sites;

@@ -4,14 +4,15 @@
 #include <optional>
 
 #include "measure/runner.h"
+#include "results/inspection.h"
 #include "runtime/gpuexp/inspection.h"
 
 namespace gpuexp::measure {
 
 class Probes {
  public:
-  // The calls must outlast it. `run_s` is about what they take when they are not instrumented.
-  Probes(Runner& runner, std::span<const Call> calls, double run_s);
+  // The steps must outlast it. `run_s` is about what they take when they are not instrumented.
+  Probes(Runner& runner, const Steps& steps, double run_s);
 
   // Readies them for one run: with that seed's delays or, for 0, to count.
   void arm(unsigned seed);

@@ -1,7 +1,6 @@
 #include "measure/timing/launched_kernels.h"
 
 #include <algorithm>
-#include <chrono>
 
 #include "support/hash.h"
 #include "support/signature.h"
@@ -10,9 +9,9 @@ namespace gpuexp::measure {
 namespace {
 
 std::string short_name(const std::string& symbol) {
-  constexpr std::size_t most_characters = 160;
+  constexpr std::size_t max_characters = 160;
   const std::string name = Signature(symbol).name;
-  return name.size() > most_characters ? name.substr(0, name.find('<')) + "<...>" : name;
+  return name.size() > max_characters ? name.substr(0, name.find('<')) + "<...>" : name;
 }
 
 std::set<const ModuleFacts*> modules_of(const Task& task, std::span<const Call> calls) {
@@ -24,7 +23,7 @@ std::set<const ModuleFacts*> modules_of(const Task& task, std::span<const Call> 
   return modules;
 }
 
-// Null for a library's kernel, or where two modules have different code of that name.
+// Gives null for a library's kernel, or where two modules have different code of that name.
 const CodeFacts* compiled_as(const std::string& symbol,
                              const std::set<const ModuleFacts*>& modules) {
   const CodeFacts* code = nullptr;
@@ -45,36 +44,31 @@ bool has_handles(const Call& call) {
 
 }  // namespace
 
-void read_kernels(Runner& runner, const Runnable& runnable, results::Row& row) {
+void read_launched_kernels(Runner& runner, const Runnable& runnable, Measurements& measured) {
   const Task& task = runner.task();
-  const std::vector<Call>& calls = task.variants[runnable.owner].steps.calls;
+  const std::vector<Call>& calls = task.variants[runnable.owner.variant].steps.calls;
   const auto modules = modules_of(task, calls);
   std::vector<backend::Bytes> buffers = runner.workspace().all_memory();
   buffers.resize(task.buffers.size());
-  backend::Launched launched = runnable.bracket->launched(buffers);
+  backend::Launched launched = runnable.graph->launched(buffers);
   if (launched.lacks_libraries && launched.kernels.empty() && runnable.seems_idle) {
     runner.announce(runnable.owner);
     throw backend::Crash("enqueues nothing to time: it launches no kernel, and changes no buffer");
   }
-  // Some of its kernels would be only part of the truth.
+  // A list that lacks a library's kernels would mislead, so the row gets none.
   if (launched.lacks_libraries && std::ranges::any_of(modules, &ModuleFacts::calls_libraries))
     return;
 
   bool is_plain = !launched.fingerprint.empty() && std::ranges::none_of(calls, has_handles) &&
                   std::ranges::none_of(modules, &ModuleFacts::has_hidden_state);
-  for (results::Kernel& kernel : launched.kernels) {
+  for (KernelInfo& kernel : launched.kernels) {
     const CodeFacts* code = compiled_as(kernel.name, modules);
     is_plain &= code != nullptr;
     if (code != nullptr) launched.fingerprint += (kernel.code = *code)->hash;
     kernel.name = short_name(kernel.name);
   }
-  row.kernels = std::move(launched.kernels);
-  if (is_plain) {
-    row.host_code = hash_of(launched.fingerprint);
-  } else if (has_python(calls)) {  // which may import anything, so it is like no other run
-    row.host_code =
-        hash_of(std::to_string(std::chrono::system_clock::now().time_since_epoch().count()));
-  }
+  measured.kernels = std::move(launched.kernels);
+  if (is_plain) measured.launches_hash = hash_of(launched.fingerprint);
 }
 
 }  // namespace gpuexp::measure

@@ -1,12 +1,13 @@
-// The kernels of a row, where they are known only from what ran.
+// Finds out which kernels host code launches, which only running it can show.
 #pragma once
 
 #include "measure/runner.h"
+#include "measure/trial_report.h"
 
 namespace gpuexp::measure {
 
-// Gives the row of a variant with host code its kernels, with the compiler's facts for those that
-// it compiled. The runnable's bracket must hold one run, and have run.
-void read_kernels(Runner& runner, const Runnable& runnable, results::Row& row);
+// Sets `kernels`, with the compiler's facts for those that gpuexp compiled, and `launches_hash`.
+// The runnable's graph must hold one run, and have run.
+void read_launched_kernels(Runner& runner, const Runnable& runnable, Measurements& measured);
 
 }  // namespace gpuexp::measure

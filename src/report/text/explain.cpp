@@ -17,14 +17,13 @@
 namespace gpuexp::report {
 namespace {
 
-using results::Kernel;
 using results::Point;
 using results::Row;
 
 // One kernel of a variant.
 struct Step {
   std::string title;
-  const Kernel* kernel = nullptr;
+  const KernelInfo* kernel = nullptr;
 };
 
 std::vector<Step> steps_of(const Row& row) {
@@ -75,18 +74,18 @@ std::vector<Grid::Line> fact_lines(const std::vector<Step>& steps) {
     return n == 0 ? "-" : format_bytes(static_cast<double>(n));
   };
   const auto add_occupancy = [&](const std::string& title, auto text_of) {
-    add(title, [&](const Kernel& k) { return k.occupancy ? text_of(*k.occupancy) : "-"; });
+    add(title, [&](const KernelInfo& k) { return k.occupancy ? text_of(*k.occupancy) : "-"; });
   };
-  add("registers", [](const Kernel& k) { return std::to_string(k.code->registers); });
-  add("static shared", [&](const Kernel& k) { return bytes(k.code->shared_bytes); });
-  add("dynamic shared", [&](const Kernel& k) { return bytes(k.launch.shared_bytes); });
-  add("local memory", [&](const Kernel& k) { return bytes(k.code->local_bytes); });
-  add("spills", [&](const Kernel& k) { return bytes(k.code->spill_bytes); });
+  add("registers", [](const KernelInfo& k) { return std::to_string(k.code->registers); });
+  add("static shared", [&](const KernelInfo& k) { return bytes(k.code->shared_bytes); });
+  add("dynamic shared", [&](const KernelInfo& k) { return bytes(k.launch.shared_bytes); });
+  add("local memory", [&](const KernelInfo& k) { return bytes(k.code->local_bytes); });
+  add("spills", [&](const KernelInfo& k) { return bytes(k.code->spill_bytes); });
   add_occupancy("occupancy", [](const Occupancy& o) { return format_percent(o.fraction); });
   add_occupancy("limited by", [](const Occupancy& o) { return o.limiter; });
   add_occupancy("waves", [](const Occupancy& o) { return format_number(o.waves); });
   for (const std::string& kind : instruction_kinds(steps)) {
-    add(kind, [&](const Kernel& k) {
+    add(kind, [&](const KernelInfo& k) {
       const auto count = k.code->instructions.find(kind);
       return count == k.code->instructions.end() ? "-" : std::to_string(count->second);
     });
@@ -154,7 +153,7 @@ std::vector<Cell> remarks_on(const Point& point, std::size_t at) {
 
 std::string kernels_of(const Row& row) {
   std::vector<std::string> names(row.kernels.size());
-  std::ranges::transform(row.kernels, names.begin(), [](const Kernel& kernel) {
+  std::ranges::transform(row.kernels, names.begin(), [](const KernelInfo& kernel) {
     return kernel.repeats > 0 ? fmt::format("{} ({} times)", kernel.name, kernel.repeats + 1)
                               : kernel.name;
   });

@@ -12,7 +12,7 @@ struct ExplainOptions {
   enum class Show { facts, listing, diff };
   Show show = Show::facts;
   // The lines of a kernel that has CodeFacts. Not called for `facts`.
-  std::function<std::vector<std::string>(const results::Kernel&)> listing;
+  std::function<std::vector<std::string>(const KernelInfo&)> listing;
   bool colour = false;
 };
 

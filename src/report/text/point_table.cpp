@@ -66,7 +66,7 @@ Indices leave_out(const JudgedPoint& judged, Indices& order) {
       const bool heads_family = families.size() < leaders &&
                                 families.insert(row.family.empty() ? row.name : row.family).second;
       keep = --timed_left == 0 || place < (verdict.best ? most_rows : leaders) || heads_family ||
-             (verdict.is_baseline && !row.from_revision);
+             (verdict.is_baseline && row.role == Role::declared);
     }
     (keep ? kept : rest).push_back(i);
   }

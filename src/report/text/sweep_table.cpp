@@ -39,9 +39,9 @@ class Layout {
       for (std::size_t i = 0; i < judged.point->rows.size(); ++i) {
         const Row& row = judged.point->rows[i];
         const bool folded = folds() && !row.family.empty() && row.family != row.name;
-        const std::string& title = !folded             ? row.name
-                                   : row.from_revision ? row.family + " before"
-                                                       : row.family;
+        const std::string& title = !folded                      ? row.name
+                                   : row.role == Role::revision ? row.family + " before"
+                                                                : row.family;
         const std::size_t c = columns.emplace(title, titles_.size()).first->second;
         if (c == titles_.size()) titles_.push_back(title);
         auto& held = shown.try_emplace(c, i).first->second;

@@ -96,8 +96,8 @@ class CudaDevice : public Device {
   }
 
   void finish() override { check(cudaDeviceSynchronize()); }
-  std::unique_ptr<TimedGraph> record(const Enqueue& work, const Enqueue& lead) override {
-    return directly_ ? stopwatch_.call_directly(work, lead) : stopwatch_.record(work, lead);
+  std::unique_ptr<TimedGraph> record(const Enqueue& work, const Enqueue& warmup) override {
+    return directly_ ? stopwatch_.call_directly(work, warmup) : stopwatch_.record(work, warmup);
   }
 
   std::vector<double> collect_ns() override {

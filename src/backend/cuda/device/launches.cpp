@@ -173,7 +173,7 @@ std::optional<Occupancy> KernelLaunch::occupancy(const DeviceInfo& device) const
                    .waves = 1.0 * volume(launch.grid) / resident};
 }
 
-results::Kernel KernelLaunch::describe(const DeviceInfo& device) const {
+KernelInfo KernelLaunch::describe(const DeviceInfo& device) const {
   const char* symbol = nullptr;
   check(DRIVER(cuFuncGetName)(&symbol, kernel));
   return {.name = symbol,

@@ -20,7 +20,7 @@ struct KernelLaunch {
   int resident_clusters(const Dim3& cluster) const;
   CUlaunchConfig configuration(std::vector<CUlaunchAttribute>& attributes) const;
   std::optional<Occupancy> occupancy(const DeviceInfo& device) const;  // none if no block fits
-  results::Kernel describe(const DeviceInfo& device) const;            // as Launched has it
+  KernelInfo describe(const DeviceInfo& device) const;                 // as Launched has it
 };
 
 CUlaunchAttribute cluster_attribute(const Dim3& cluster);

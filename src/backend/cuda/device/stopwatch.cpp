@@ -50,11 +50,11 @@ void capture_some(const Enqueue& work) {
 class Stopwatch::CapturedGraph final : public TimedGraph {
  public:
   // After an exception the stream is still capturing, which is one reason why a Crash is final.
-  CapturedGraph(Stopwatch& stopwatch, const Enqueue& work, const Enqueue& lead)
+  CapturedGraph(Stopwatch& stopwatch, const Enqueue& work, const Enqueue& warmup)
       : stopwatch_(stopwatch) {
     // Relaxed, so that a host function may allocate.
     check(cudaStreamBeginCapture(stream(), cudaStreamCaptureModeRelaxed));
-    if (lead) capture_some(lead);
+    if (warmup) capture_some(warmup);
     stopwatch.begin(cudaEventRecordExternal);
     const auto before = static_cast<std::ptrdiff_t>(captured_nodes());
     if (work) capture_some(work);
@@ -88,15 +88,15 @@ class Stopwatch::CapturedGraph final : public TimedGraph {
 
 class Stopwatch::DirectCalls final : public TimedGraph {
  public:
-  DirectCalls(Stopwatch& stopwatch, Enqueue work, Enqueue lead)
-      : stopwatch_(stopwatch), work_(std::move(work)), lead_(std::move(lead)) {}
+  DirectCalls(Stopwatch& stopwatch, Enqueue work, Enqueue warmup)
+      : stopwatch_(stopwatch), work_(std::move(work)), warmup_(std::move(warmup)) {}
 
   // The GPU starts idle, or how much of the host's time shows would depend on what was queued.
   void enqueue() override {
-    if (lead_) lead_();
+    if (warmup_) warmup_();
     check(cudaDeviceSynchronize());
     stopwatch_.begin(cudaEventRecordDefault);
-    if (!lead_ && !std::exchange(has_run_, true)) launch_log = &launches_;
+    if (!warmup_ && !std::exchange(has_run_, true)) launch_log = &launches_;
     if (work_) work_();
     launch_log = nullptr;
     check(cudaDeviceSynchronize());
@@ -113,7 +113,7 @@ class Stopwatch::DirectCalls final : public TimedGraph {
 
  private:
   Stopwatch& stopwatch_;
-  Enqueue work_, lead_;
+  Enqueue work_, warmup_;
   bool has_run_ = false;
   std::vector<KernelLaunch> launches_;  // of its first run, which is a check
 };
@@ -137,8 +137,8 @@ Stopwatch::Stopwatch(const DeviceInfo& device)
 }
 
 std::vector<double> Stopwatch::time(const Enqueue& work, int runs) {
-  const auto bracket = record(work);
-  for (int run = 0; run < runs; ++run) bracket->enqueue();
+  const auto graph = record(work);
+  for (int run = 0; run < runs; ++run) graph->enqueue();
   return collect_ns();
 }
 
@@ -170,12 +170,12 @@ ClockReading Stopwatch::read_clocks() {
   return *reading;
 }
 
-std::unique_ptr<TimedGraph> Stopwatch::record(const Enqueue& work, const Enqueue& lead) {
-  return std::make_unique<CapturedGraph>(*this, work, lead);
+std::unique_ptr<TimedGraph> Stopwatch::record(const Enqueue& work, const Enqueue& warmup) {
+  return std::make_unique<CapturedGraph>(*this, work, warmup);
 }
 
-std::unique_ptr<TimedGraph> Stopwatch::call_directly(const Enqueue& work, const Enqueue& lead) {
-  return std::make_unique<DirectCalls>(*this, work, lead);
+std::unique_ptr<TimedGraph> Stopwatch::call_directly(const Enqueue& work, const Enqueue& warmup) {
+  return std::make_unique<DirectCalls>(*this, work, warmup);
 }
 
 void Stopwatch::begin(unsigned event_flags) {

@@ -23,9 +23,9 @@ class Stopwatch {
   double clock_mhz() { return read_clocks().sm_mhz; }
 
   // Captures what `work` enqueues, if it is given. Throws Uncapturable.
-  std::unique_ptr<TimedGraph> record(const Enqueue& work, const Enqueue& lead = {});
+  std::unique_ptr<TimedGraph> record(const Enqueue& work, const Enqueue& warmup = {});
   // For what cannot be captured: each sample is the same stamps around a call and a wait.
-  std::unique_ptr<TimedGraph> call_directly(const Enqueue& work, const Enqueue& lead);
+  std::unique_ptr<TimedGraph> call_directly(const Enqueue& work, const Enqueue& warmup);
   std::vector<double> collect_ns();
 
  private:

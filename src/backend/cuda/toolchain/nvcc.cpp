@@ -148,8 +148,8 @@ Finished Nvcc::run(const Source& source, const fs::path& folder,
   }
   for (const auto& part : {options_, flags_for(arch_, source.flags), more})
     words.insert(words.end(), part.begin(), part.end());
-  const Command nvcc{words, folder, {"LC_ALL=C", "TMPDIR=."}};
-  Finished done = source.instrumented ? build_instrumented(nvcc) : run_command(nvcc);
+  const Command nvcc{words, folder, compiler_environment()};
+  Finished done = source.pass == PtxPass::instrument ? build_instrumented(nvcc) : run_command(nvcc);
   if (!done.ok && done.output.find("Unsupported gpu architecture") != std::string::npos) {
     throw MachineError(
         fmt::format("{} says: {}\n{}", version_, trim(done.output), toolkit_advice(arch_)));

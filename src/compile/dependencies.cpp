@@ -1,0 +1,40 @@
+#include "compile/dependencies.h"
+
+#include "support/hash.h"
+#include "support/text.h"
+
+namespace gpuexp::compile {
+namespace {
+
+// The paths' own names count, since two lists of missing paths have one fingerprint.
+std::string key_of(const std::vector<std::string>& relative, const fs::path& folder,
+                   Fingerprints& fingerprints) {
+  std::vector<std::string> paths;
+  const fs::path base = fs::weakly_canonical(folder);
+  paths.reserve(relative.size());
+  for (const std::string& path : relative) paths.push_back(base / path);
+  return hash_of(fingerprints.of(paths) + join(relative, "\n")).substr(0, 15);
+}
+
+}  // namespace
+
+std::string add_dependencies(std::vector<std::string> paths, const fs::path& folder,
+                             Fingerprints& fingerprints, results::Dependencies& dependencies) {
+  if (paths.empty()) return {};
+  if (fingerprints.saved_during_run(paths))
+    return dependencies.try_emplace(unknown_dependencies).first->first;
+  for (std::string& path : paths) {
+    const bool is_inside = path.starts_with((folder / "").native());
+    path = fs::path(path).lexically_relative(is_inside ? folder : fs::weakly_canonical(folder));
+  }
+  return dependencies.try_emplace(key_of(paths, folder, fingerprints), paths).first->first;
+}
+
+std::size_t remove_changed(results::Dependencies& dependencies, const fs::path& folder,
+                           Fingerprints& fingerprints) {
+  return std::erase_if(dependencies, [&](const auto& entry) {
+    return key_of(entry.second, folder, fingerprints) != entry.first;
+  });
+}
+
+}  // namespace gpuexp::compile

@@ -1,0 +1,225 @@
+#include "measure/check/decision.h"
+
+#include <fmt/core.h>
+
+#include "core_types/to_string.h"
+#include "measure/check/reasons.h"
+
+namespace gpuexp::measure {
+namespace {
+
+using Observations = std::vector<const Observation*>;
+
+// The observations that bear on one variant, at the point or at one entry of `check_at`.
+struct Case {
+  Observations own;     // of the variant itself, and of the whole task
+  Observations rivals;  // of the variants that were compared with its output
+};
+
+// The cases of all variants: at the point, and then at each entry of `check_at`.
+using Cases = std::vector<std::vector<Case>>;
+
+// A crash counts at the point, wherever it happened, since the next attempt leaves its code out.
+Cases sort_into_cases(const Task& task, const Evidence& evidence) {
+  Cases cases(1 + task.checks.size(), std::vector<Case>(task.variants.size()));
+  for (const Observation& seen : evidence) {
+    std::vector<Case>& here = cases[seen.check == Check::crash ? 0 : seen.check_at];
+    if (!seen.subject.is_variant()) {
+      for (Case& each : here) each.own.push_back(&seen);
+      continue;
+    }
+    here[seen.subject.variant].own.push_back(&seen);
+    const auto& against = seen.comparison.against;
+    if (against && against != seen.subject.variant) here[*against].rivals.push_back(&seen);
+  }
+  return cases;
+}
+
+const Observation* find_check(const Case& of, Check check, Outcome outcome) {
+  const auto found = std::ranges::find_if(of.own, [&](const Observation* seen) {
+    return seen->check == check && seen->outcome == outcome && seen->subject != reference_steps;
+  });
+  return found != of.own.end() ? *found : nullptr;
+}
+
+// A failure of the reference, or of a batch of several variants, is not any one variant's.
+const Observation* first_failure(const Case& of) {
+  const auto found = std::ranges::find_if(of.own, [](const Observation* seen) {
+    return seen->outcome == Outcome::failed && seen->subject != reference_steps &&
+           seen->subject != several_variants;
+  });
+  return found != of.own.end() ? *found : nullptr;
+}
+
+// A variant that is wrong within some tolerance is also run on the new inputs, so that the advice
+// holds for both input sets.
+std::string tolerance_advice(const Case& of, const Observation& failure) {
+  if (!failure.comparison.needed_tolerance) return {};
+  NeededTolerance needed = *failure.comparison.needed_tolerance;
+  for (const Observation* seen : of.own) {
+    const auto& more = seen->comparison.needed_tolerance;
+    if (!more) continue;
+    needed.atol = std::max(needed.atol, more->atol);
+    if (needed.rtol) needed.rtol = std::max(needed.rtol, more->rtol);
+  }
+  return advice_on(needed);
+}
+
+// What the rivals made of a variant whose output was their answer.
+struct Support {
+  bool is_strong = false;
+  std::optional<Weakness> weakness;  // of a rival that agrees, but only weakly
+  bool is_disputed = false;
+
+  bool exists() const { return is_strong || weakness; }
+};
+
+Support support_in(Check check, const Case& of, const Task& task) {
+  Support support;
+  for (const Observation* rival : of.rivals) {
+    if (rival->check != check) continue;
+    support.is_disputed |= rival->outcome == Outcome::failed;
+    if (rival->outcome != Outcome::passed || rival->comparison.lacks_answer) continue;
+    support.is_strong |= !rival->comparison.weakness;
+    if (!rival->comparison.weakness) continue;
+    support.weakness = rival->comparison.weakness;
+    if (support.weakness->of_data) continue;
+    support.weakness->why.insert(
+        0, "only " + task.variants[rival->subject.variant].name + " confirms it, and there ");
+  }
+  return support;
+}
+
+// Decides how well a variant that has not failed is checked, at one size.
+Decision weigh_checks(const Case& of, const Task& task) {
+  const Observation* first = find_check(of, Check::before_timing, Outcome::passed);
+  if (first == nullptr) return {};
+  Decision decision{.weakness = first->comparison.weakness};
+  decision.checked = first->comparison.max_error && !first->comparison.lacks_answer;
+  if (const Support support = support_in(Check::before_timing, of, task);
+      !decision.checked && support.exists()) {
+    decision.checked = true;
+    if (!support.is_strong && !decision.weakness) decision.weakness = support.weakness;
+  }
+  const Support later = support_in(Check::new_inputs, of, task);
+  const bool is_contradicted = later.is_disputed && !later.exists();
+  if (is_contradicted || !decision.checked)
+    return {.needs_check = is_contradicted || first->comparison.lacks_answer};
+  const Observation* omitted = find_check(of, Check::new_inputs, Outcome::could_not_run);
+  if (omitted != nullptr && find_check(of, Check::new_inputs, Outcome::passed) == nullptr)
+    decision.weakness = {"the check on new inputs could not run: " + omitted->failure.reason};
+  return decision;
+}
+
+// The error on the new inputs counts only where they show a fault.
+std::optional<double> largest_error(const Case& of, const Observation* failure) {
+  std::optional<double> largest;
+  for (const Observation* seen : of.own) {
+    if (seen->check != Check::new_inputs || seen == failure)
+      largest = std::max(largest, seen->comparison.max_error);
+    if (seen == failure) break;
+  }
+  return largest;
+}
+
+// Gives the note on a reference that gave no answer, unless the device simply cannot run it.
+std::optional<std::string> reference_note(const Case& of, const Task& task) {
+  for (const Observation* seen : of.own) {
+    if (seen->subject != reference_steps || seen->outcome != Outcome::failed) continue;
+    const Failure failure = explain(task, *seen);
+    if (failure.status == Status::skipped && !task.reference.traits.needs_interpreter) break;
+    if (failure.status == Status::skipped && task.reference.obstacle)
+      return "not compared with the reference, which " + failure.reason;
+    return fmt::format("unchecked against the reference, which gave no answer ({}): {}",
+                       name_of(failure.status), failure.reason);
+  }
+  return std::nullopt;
+}
+
+// Decides a variant at one size.
+Decision decide_case(const Case& of, const Task& task) {
+  const Observation* failed = first_failure(of);
+  Decision decision = failed == nullptr ? weigh_checks(of, task) : Decision();
+  if (failed != nullptr || decision.checked) decision.max_error = largest_error(of, failed);
+  if (failed != nullptr) {
+    const Failure failure = explain(task, *failed);
+    decision.status = failure.status;
+    decision.reason = (failed->subject == setup_steps ? "setup: " : "") + failure.reason +
+                      tolerance_advice(of, *failed);
+  }
+  const bool was_run = std::ranges::count(of.own, Check::before_timing, &Observation::check) > 0;
+  if (const auto note = was_run ? reference_note(of, task) : std::nullopt)
+    decision.notes.push_back(*note);
+  return decision;
+}
+
+// Carries what an entry of `check_at` showed over to the variants' decisions at the point.
+void merge_check_at(std::vector<Decision> there, const std::string& prefix, Decisions& point) {
+  bool any_fails = false;
+  for (std::size_t i = 0; i < there.size(); ++i)
+    any_fails |= point.variants[i].status == Status::ok && is_failure(there[i].status);
+  for (std::size_t i = 0; i < there.size(); ++i) {
+    Decision& decision = point.variants[i];
+    if (decision.status != Status::ok || there[i].status == Status::skipped) continue;
+    if (is_failure(there[i].status)) {
+      there[i].reason.insert(0, prefix);
+      there[i].notes = std::move(decision.notes);
+      decision = std::move(there[i]);
+      continue;
+    }
+    if (decision.weakness && decision.weakness->of_data && there[i].checked && !there[i].weakness)
+      decision.weakness.reset();
+    if (any_fails && there[i].needs_check)  // this variant gave the answer, and may be at fault
+      decision = {.needs_check = true, .notes = std::move(decision.notes)};
+    if (point.reference_failed) continue;
+    for (const std::string& note : there[i].notes) decision.notes.push_back(prefix + note);
+  }
+}
+
+// Adds the line that a failed variant's instrumented code found, unless the reason names it.
+void add_fault_location(const Observation& located, Decision& decision) {
+  const std::string& fault = located.failure.reason;
+  if (decision.reason.find(fault.substr(0, fault.find(' ') + 1)) == std::string::npos)
+    decision.reason += "; " + fault;
+}
+
+void note_untraced_crash(const Evidence& evidence, Decisions& decisions) {
+  const Observation* crash = find_crash(evidence, several_variants);
+  if (crash == nullptr || std::ranges::count(evidence, Check::crash, &Observation::check) > 1)
+    return;
+  for (Decision& decision : decisions.variants) {
+    if (decision.status != Status::ok) continue;
+    decision.notes.push_back(
+        fmt::format("a batch of this point's runs failed once ({}), but no variant did alone; try "
+                    "compute-sanitizer with --once",
+                    crash->failure.reason));
+  }
+}
+
+}  // namespace
+
+Decisions decide(const Task& task, const Evidence& evidence) {
+  const Cases cases = sort_into_cases(task, evidence);
+  Decisions decisions;
+  for (std::size_t check_at = 0; check_at < cases.size(); ++check_at) {
+    std::vector<Decision> there;
+    for (const Case& each : cases[check_at]) there.push_back(decide_case(each, task));
+    if (check_at == 0) {
+      decisions.variants = std::move(there);
+    } else {
+      merge_check_at(std::move(there), prefix_for(task, check_at), decisions);
+    }
+    decisions.reference_failed |= std::ranges::any_of(evidence, [&](const Observation& seen) {
+      return seen.subject == reference_steps && seen.check_at == check_at &&
+             seen.outcome == Outcome::failed && is_failure(seen.failure.status);
+    });
+  }
+  for (const Observation& seen : evidence) {
+    if (seen.check == Check::fault_location)
+      add_fault_location(seen, decisions.variants[seen.subject.variant]);
+  }
+  note_untraced_crash(evidence, decisions);
+  return decisions;
+}
+
+}  // namespace gpuexp::measure

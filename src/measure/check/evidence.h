@@ -1,0 +1,69 @@
+// What the checks saw. They only append observations; decision.h draws the conclusions.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "measure/activity.h"
+#include "task/task.h"
+
+namespace gpuexp::measure {
+
+// The least `rtol`, or else `atol`, that would let a wrong buffer pass.
+struct NeededTolerance {
+  std::optional<double> rtol;
+  double atol = 0;
+};
+
+// Why a wrong answer would have passed a check too.
+struct Weakness {
+  std::string why;       // ends with what to change
+  bool of_data = false;  // the answer is trivial, so a check on other inputs can make up for it
+};
+
+// How the buffers that a run left compare with their answers.
+struct Comparison {
+  std::optional<std::string> wrong;  // describes the first fault
+  std::optional<NeededTolerance> needed_tolerance;
+  std::optional<double> max_error;  // is set if any buffer was compared
+  bool lacks_answer = false;        // the run wrote a buffer that has no answer and is not skipped
+  std::optional<Weakness> weakness;
+  std::optional<std::size_t> against;  // the variant whose output served as the answer
+};
+
+enum class Check {
+  execution,       // loading or running the code, apart from any comparison
+  crash,           // the worker ended or hung in an earlier attempt at the task
+  before_timing,   // a run on the first inputs
+  after_timing,    // a run on the first inputs, through the graph that was timed
+  new_inputs,      // a run on other inputs, through the graph that was timed
+  inspection,      // runs of the instrumented code
+  fault_location,  // a run of a failed variant's instrumented code, to find the faulty line
+};
+
+enum class Outcome { passed, failed, could_not_run };
+
+struct Observation {
+  Owner subject;  // `nobody` stands for every variant of the task
+  Check check = Check::execution;
+  Outcome outcome = Outcome::failed;
+  Failure failure;  // says why, unless the check passed
+  Comparison comparison;
+  std::size_t check_at = 0;     // as in Activity
+  bool inputs_differed = true;  // false if Check::new_inputs had to repeat the first inputs
+};
+
+// The observations of one task, in the order in which they were made.
+using Evidence = std::vector<Observation>;
+
+// Gives the subject's crash in an earlier attempt, or null.
+inline const Observation* find_crash(const Evidence& evidence, Owner subject) {
+  const auto found = std::ranges::find_if(evidence, [&](const Observation& seen) {
+    return seen.check == Check::crash && seen.subject == subject;
+  });
+  return found != evidence.end() ? &*found : nullptr;
+}
+
+}  // namespace gpuexp::measure

@@ -1,0 +1,39 @@
+// What a worker found in one task, and the result that follows from it.
+#pragma once
+
+#include "measure/check/evidence.h"
+#include "results/results.h"
+
+namespace gpuexp::measure {
+
+// What running one variant showed, besides whether it is right. The members mean what those of
+// results::Row do.
+struct Measurements {
+  std::vector<KernelInfo> kernels;
+  std::string launches_hash;  // is set if the host code's work is nothing but known kernels
+  std::vector<double> samples_ns;
+  bool dropped = false;  // eliminating sampling found the variant too slow to go on with
+  results::Figures shows;
+  results::Figures counters;
+  std::optional<results::Inspection> inspection;
+  std::optional<double> counted_bytes;  // by the inspection
+  std::vector<std::string> notes;
+};
+
+struct TrialReport {
+  Evidence evidence;
+  std::vector<Measurements> variants;  // as Task::variants
+  double error_rate = 0.01;
+  std::vector<double> clocks_mhz;
+  std::string direct;                     // why the variants were timed without graphs, or empty
+  std::string gpu;                        // where the trial ran
+  std::vector<std::string> python_files;  // the users' paths that Python read, or looked for
+};
+
+// Gives the report of a task that has yet to run. Its evidence says which variants cannot run.
+TrialReport starting_report(const Task& task);
+
+// Decides every variant, and gives a row for each that is not instrumented.
+results::Point result_of(const Task& task, TrialReport report);
+
+}  // namespace gpuexp::measure

@@ -1,0 +1,1 @@
+gpuexp_test(worker supervisor_test.cpp USES worker)
