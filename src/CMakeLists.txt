@@ -14,9 +14,9 @@ gpuexp_library(compile USES backend init plan results PRIVATE nlohmann_json::nlo
                Threads::Threads EXCEPT /open_logger)
 gpuexp_library(measure USES backend results)
 gpuexp_library(worker USES measure PRIVATE nlohmann_json::nlohmann_json EXCEPT /library)
-gpuexp_library(tune USES compile worker)
+gpuexp_library(tune USES compile)
 gpuexp_library(report USES results)
-gpuexp_library(cli USES report tune PRIVATE CLI11::CLI11 EXCEPT /main)
+gpuexp_library(cli USES report tune worker PRIVATE CLI11::CLI11 EXCEPT /main)
 
 add_subdirectory(backend/cuda)
 target_compile_definitions(gpuexp_cli PRIVATE GPUEXP_VERSION="${PROJECT_VERSION}")

@@ -16,6 +16,7 @@ def shipped(tmp_path_factory):
     run("git", "clone", ROOT.as_uri(), clone)
     in_clone = {"cwd": clone, "env": os.environ | {"CCACHE_BASEDIR": str(clone)}}
     as_in_ci = ["-GNinja", "-DGPUEXP_WERROR=ON", "-DCMAKE_CXX_FLAGS_RELEASE=-O1 -DNDEBUG"]
+    as_in_ci += ["-DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON"]
     run("cmake", "-B", "build", "-DGPUEXP_TESTS=OFF", *as_in_ci, **in_clone)
     run("cmake", "--build", "build", **in_clone)
     run("cmake", "--install", "build", "--prefix", folder / "prefix", **in_clone)

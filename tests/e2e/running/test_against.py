@@ -123,3 +123,37 @@ def test_a_commit_during_the_run_changes_nothing(repository):
     rows = against(repository, exit_code=1)
     assert (rows["k"]["status"], rows["k@HEAD"]["status"]) == ("ok", "ok")
     assert git(repository, "log", "-1", "--format=%s") == "next\n"
+
+
+@pytest.mark.parametrize("source", ["k.cu", "include/k.cu"])
+def test_a_submodule_is_taken_as_it_was_at_the_revision(project, source):
+    project.write("library/far.h", "#define VALUE 1")
+    for folder in ["", "library/"]:
+        project.write(folder + "k.cu", SOURCE)
+        project.write(folder + "near.h", "#define CYCLES 20000")
+    shown = "check: {out: skip}\nshow: {value: sum(out)}"
+    project.write(
+        "e.yaml", EXPERIMENT.replace("k.cu", source).replace("check: {out: {equals: 1}}", shown)
+    )
+    project.write(".gitignore", "output\nlibrary")
+    for folder in ["library", "."]:
+        git(project, "-C", folder, "init", "-q")
+        if folder == ".":
+            git(
+                project,
+                "-c",
+                "protocol.file.allow=always",
+                "submodule",
+                "-q",
+                "add",
+                "./library",
+                "include",
+            )
+        git(project, "-C", folder, "add", ".")
+        git(project, "-C", folder, "commit", "-qm", "first")
+    project.write("include/far.h", "#define VALUE 7")
+    git(project, "-C", "include", "commit", "-qam", "seven")
+    git(project, "commit", "-qam", "bump")
+    git(project, "tag", "only-outside", "HEAD~1")
+    rows = project.rows("e.yaml", "--against", "only-outside")
+    assert [(row["variant"], row["value"]) for row in rows] == [("k@only-outside", "1"), ("k", "7")]
