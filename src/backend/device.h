@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdlib>
 #include <cstring>
 #include <functional>
 #include <memory>
@@ -14,8 +15,8 @@
 
 namespace gpuexp::backend {
 
-// A call cannot run on this device, which is unharmed: the row is skipped, unless it is given
-// another status.
+// A call cannot run on this device, which is unharmed. The variant is skipped, unless the exception
+// is given another status.
 class Unsupported : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
@@ -27,7 +28,7 @@ class Unsupported : public std::runtime_error {
   Status status_ = Status::skipped;
 };
 
-// A user's code failed. The device may be spoilt, so the process that holds it must end.
+// A user's code failed. The device may be corrupted, so the process that holds it must end.
 class Crash : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
@@ -41,26 +42,39 @@ class Uncapturable : public Crash {
 
 using Memory = std::unique_ptr<std::byte, void (*)(void*)>;
 
-// What is done, untimed, around a run that is checked, for code with results in memory of its own.
+// The untimed work around a checked run, for code that leaves its results in memory of its own.
 struct AroundCheck {
   std::function<void()> before = [] {};
-  std::function<void()> after = [] {};  // brings them into the buffers
+  std::function<void()> after = [] {};  // copies the results into the buffers
 };
 
-// Whatever puts work on a device: a kernel, a host function, a Python expression.
+// A call that is ready to put work on a device: a kernel, a host function or a Python expression.
 class LoadedCall {
  public:
   virtual ~LoadedCall() = default;
-  virtual void enqueue() = 0;  // while a bracket is being recorded too; throws Unsupported
-  virtual AroundCheck around_check() { return {}; }  // of the latest `enqueue`, and its replays
-  virtual std::optional<Occupancy> occupancy() { return std::nullopt; }
-  // The L2 that it has asked to be set aside for persisting lines, if it has.
-  virtual std::optional<std::size_t> persisting_bytes() const { return std::nullopt; }
-};
-using Enqueue = std::function<void()>;  // calls some of those
 
-// A call's arguments, with the addresses of the buffers in their holes, and its tables in host
-// memory.
+  // Enqueues the work, also while a graph is being captured. Throws Unsupported.
+  virtual void enqueue() = 0;
+
+  // Gives what a check of the latest `enqueue`, or of a replay of it, needs.
+  virtual AroundCheck around_check() { return {}; }
+
+  // Seeds the global random number generators that the call's code can use.
+  virtual void seed(unsigned seed) { std::srand(seed); }
+
+  virtual std::optional<Occupancy> occupancy() { return std::nullopt; }
+};
+using Enqueue = std::function<void()>;  // calls `enqueue` of some loaded calls
+
+// The settings that host code can change for a whole CUDA context, and that change kernels' times.
+struct ContextSettings {
+  std::size_t persisting_l2_bytes = 0;
+  std::size_t l2_fetch_bytes = 0;
+  int cache_preference = 0;
+  bool operator==(const ContextSettings&) const = default;
+};
+
+// A call's arguments, with the buffers' addresses patched in, and its tables in host memory.
 class Arguments {
  public:
   Arguments(const Call& call, std::span<void* const> buffers) : bytes_(call.arguments) {
@@ -88,24 +102,25 @@ class Arguments {
   std::vector<void*> pointers_;
 };
 
-// The kernels in some work, whoever launched them.
+// The kernels that some work launches, whoever launched them.
 struct Launched {
-  std::vector<KernelInfo> kernels;  // named by their symbols, with what the driver knows of them
-  // Their launches and arguments, if the work is nothing but those kernels one after another, and
-  // they are given no memory but the buffers.
+  std::vector<KernelInfo> kernels;  // are named by their symbols, with what the driver knows
+  // This text holds the launches and their arguments, if the work is nothing but those kernels one
+  // after another, and they are given no memory but the buffers.
   std::string fingerprint;
-  bool lacks_libraries = false;  // whose kernels could not be seen
+  bool lacks_libraries = false;  // the kernels of libraries could not be seen
 };
 
-// Work, made ready to be timed.
+// Work between two readings of the device's clock. On a GPU it is a CUDA graph, unless the device
+// has been told to time directly.
 class TimedGraph {
  public:
   virtual ~TimedGraph() = default;
   virtual void enqueue() = 0;
-  // For after it has run.
+  // Call this only after the graph has run.
   virtual Launched launched(std::span<const Bytes> /*buffers*/) const { return {}; }
 
-  std::vector<AroundCheck> around_check;  // of its steps
+  std::vector<AroundCheck> around_check;  // one for each of its steps
 };
 
 // Work happens in the order asked, but perhaps not until a function that returns a result waits
@@ -116,60 +131,61 @@ class Device {
 
   virtual Timer timer() const = 0;
 
-  // Aligned to 256 bytes. Throws Unsupported if the device is too small.
+  // The memory is aligned to 256 bytes. Throws Unsupported if the device is too small.
   virtual Memory allocate(std::int64_t size_bytes) = 0;
 
-  // Between host and device memory, either way. Waits.
+  // Copies between host and device memory, either way, and waits.
   virtual void transfer(void* to, const void* from, std::int64_t size_bytes) = 0;
 
-  // Runs the pass over all of its indices; a tally waits.
+  // These run a pass over all of its indices. Those that give tallies wait for them.
   virtual void enqueue(const Pass& pass) = 0;
   virtual std::vector<Tally> tally_each(std::span<const Pass> passes) = 0;
   Tally tally(const Pass& pass) { return tally_each({&pass, 1}).front(); }
 
-  // Leaves nothing of the user's in L2, and no dirty lines, whatever priority the
-  // memory `in_use` has been given there.
+  // Leaves nothing of the user's in L2, and no dirty lines, whatever priority the memory `in_use`
+  // has been given there.
   virtual void evict_cache(std::span<const Bytes> /*in_use*/) {}
-  // With nothing, as it was at first. True if that took a change.
-  virtual bool set_persisting_l2_limit(std::optional<std::size_t> /*persisting_bytes*/) {
-    return false;
-  }
   virtual void load_into_cache(const Bytes& /*buffer*/) {}
 
-  // Takes from the next bracket what a wrong kernel might be lucky with, such as shared memory as
-  // its rival left it, or one order of threads. Each check of a point has another number.
+  virtual ContextSettings settings() { return {}; }
+  // Gives true if that changed any setting.
+  virtual bool apply(const ContextSettings& /*settings*/) { return false; }
+
+  // Takes from the next run what a wrong kernel might be lucky with, such as shared memory as its
+  // rival left it, or one order of threads. Each check of a point has another number.
   virtual void perturb_state(int /*check*/) {}
 
-  // Null for one that the compiler made for itself.
+  // Gives null for a variable that the compiler made for itself.
   virtual void* address_of(const Variable& variable) = 0;
 
-  // The call must outlast the result. Throws Unsupported, with the limit that the call passes.
+  // The call must outlast the result. Throws Unsupported, with the limit that the call exceeds.
   virtual std::unique_ptr<LoadedCall> load(const Call& call, std::span<void* const> buffers) = 0;
 
-  // Waits for all work, wherever it was enqueued.
+  // Waits for all work, on whatever stream it was enqueued.
   virtual void finish() {}
 
-  // With no work, this is the empty bracket. `lead` runs first, untimed. `Bracket::enqueue` may
-  // throw Unsupported.
+  // Makes a graph that runs `warmup` untimed, and then times `work`. Either may be empty.
+  // `TimedGraph::enqueue` may throw Unsupported.
   virtual std::unique_ptr<TimedGraph> record(const Enqueue& work, const Enqueue& warmup) = 0;
 
-  // The times of the brackets enqueued since the last call, at most `max_brackets`, in order.
+  // Gives the times of the graphs enqueued since the last call, in order.
   virtual std::vector<double> collect_ns() = 0;
   static constexpr std::size_t max_queued_graphs = 4096;
 
-  // No bracket is left, and the next point is about to start.
+  // Prepares for the next point. No graph of the last one may be left.
   virtual void reset() {}
-  // From now on a bracket calls its work each time it runs, and the host's time counts.
+  // From now on a TimedGraph calls its work each time it runs, and the host's time counts.
   virtual void time_directly(bool /*directly*/) {}
 
-  // What only a GPU has.
+  // Gives the SMs' present clock, which only a GPU has.
   virtual std::optional<double> clock_mhz() { return std::nullopt; }
 
   // Tells an outside profiler where the part to look at starts and ends.
   virtual void mark_profiled(bool /*inside*/) {}
 
-  // One value for each metric, over all the work. It may be run several times, each after
-  // `prepare`. Throws Unsupported where counters cannot be read, and InputError for a bad name.
+  // Gives one value for each metric, over all the work. The work may be run several times, each
+  // after `prepare`. Throws Unsupported where counters cannot be read, and InputError for a bad
+  // name.
   virtual std::vector<double> count(const Enqueue& /*work*/,
                                     const std::vector<std::string>& /*metrics*/,
                                     const std::function<void()>& /*prepare*/) {

@@ -4,15 +4,16 @@
 #include <link.h>
 
 #include <map>
+#include <set>
 
 #include "support/files.h"
 
 namespace gpuexp::backend {
 namespace {
 
-// Null for one that has been forgotten.
-std::map<std::string, void*>& loaded_libraries() {
-  static std::map<std::string, void*> handles;
+// Maps a module's file and an instance to the handle.
+std::map<std::pair<std::string, std::size_t>, void*>& loaded_libraries() {
+  static std::map<std::pair<std::string, std::size_t>, void*> handles;
   return handles;
 }
 
@@ -22,32 +23,33 @@ void* load_library(const fs::path& file) {
   throw Crash(std::string("cannot be loaded: ") + dlerror());
 }
 
-void* handle_of(const std::string& module) {
-  const auto [found, is_new] = loaded_libraries().try_emplace(module);
-  void*& handle = found->second;
-  if (is_new) {
-    handle = load_library(module);
-  } else if (handle ==
-             nullptr) {  // CUDA may still use the old one, and the loader takes a file once
-    const ScratchDirectory scratch;
-    fs::copy_file(module, scratch.path() / "module");
-    handle = load_library(scratch.path() / "module");
-  }
-  return handle;
+// The dynamic loader takes a file only once, so every later instance comes from a copy. No library
+// is unloaded, because CUDA may still use it.
+void* handle_of(const Location& location) {
+  static std::set<std::string> used_files;
+  void*& handle = loaded_libraries()[{location.module, location.instance}];
+  if (handle != nullptr) return handle;
+  if (used_files.insert(location.module).second) return handle = load_library(location.module);
+  const ScratchDirectory scratch(fs::path(location.module).parent_path());
+  std::error_code deleted;  // loading then fails, and the module is built again
+  fs::copy_file(location.module, scratch.path() / "module", deleted);
+  return handle = load_library(scratch.path() / "module");
 }
 
 template <class Function>
 Function* exported(const Location& location) {
-  return reinterpret_cast<Function*>(find_in_library(location.module, location.symbol));
+  return reinterpret_cast<Function*>(find_in_library(location, location.symbol));
 }
 
 }  // namespace
 
-void* find_in_library(const std::string& module, const std::string& symbol) {
-  return dlsym(handle_of(module), symbol.c_str());
+void* find_in_library(const Location& library, const std::string& symbol) {
+  return dlsym(handle_of(library), symbol.c_str());
 }
 
-void forget_library(const std::string& module) { loaded_libraries()[module] = nullptr; }
+void forget_host_libraries() {
+  std::erase_if(loaded_libraries(), [](const auto& each) { return each.first.second > 0; });
+}
 
 void call_in_library(const Location& function, void** arguments) {
   try {
@@ -63,7 +65,7 @@ void* address_in_library(const Variable& variable) {
   const Location& location = variable.location;
   if (!location.symbol.empty()) return exported<void*()>(location)();
   link_map* map = nullptr;
-  dlinfo(handle_of(location.module), RTLD_DI_LINKMAP, &map);
+  dlinfo(handle_of(location), RTLD_DI_LINKMAP, &map);
   return reinterpret_cast<void*>(map->l_addr + location.offset);  // NOLINT(*-int-to-ptr)
 }
 

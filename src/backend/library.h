@@ -4,13 +4,13 @@
 
 namespace gpuexp::backend {
 
-// Shared libraries are loaded on first use, and stay. These throw Crash if one will not load.
+// Each instance of a shared library is loaded on first use. These throw Crash if it will not load.
 
-// An exported symbol of the module, or null if it has none of that name.
-void* find_in_library(const std::string& module, const std::string& symbol);
+// Gives an exported symbol of the location's library, or null if it has none of that name.
+void* find_in_library(const Location& library, const std::string& symbol);
 
-// Its next use loads it afresh, with its variables as they start.
-void forget_library(const std::string& module);
+// The next use of any library of host code loads it afresh, with its variables as they start.
+void forget_host_libraries();
 
 // Calls a function on this thread.
 void call_in_library(const Location& function, void** arguments);

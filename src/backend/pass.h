@@ -10,7 +10,7 @@
 
 namespace gpuexp::backend {
 
-// What a pass found among the indices that it marked.
+// The count, first index, sum and range of what a pass marked.
 struct Tally {
   std::int64_t count = 0;
   std::int64_t first = INT64_MAX;
@@ -102,6 +102,16 @@ struct FillPattern {
   }
 };
 
+// Stores one value in every element of a floating type.
+struct FillValue {
+  expr::View to;
+  double value = 0;
+  std::int64_t indices() const { return to.size; }
+  GPUEXP_HOST_DEVICE void operator()(std::int64_t i, Tally&) const {
+    expr::store_floating(to, i, value);
+  }
+};
+
 // Marks the chunks that differ.
 struct FindChanged {
   Bytes a, b;
@@ -113,8 +123,8 @@ struct FindChanged {
   }
 };
 
-// Marks the elements that hold the pattern in `a` if `a_holds`, or do not otherwise; and likewise
-// `b`.
+// Marks each index where "a[i] holds the pattern" equals `a_holds`, and the same of `b` equals
+// `b_holds`.
 struct FindPattern {
   expr::View a, b;
   std::uint16_t pattern = 0;
@@ -125,10 +135,10 @@ struct FindPattern {
     if (holds(a, i, pattern) == a_holds && holds(b, i, pattern) == b_holds) tally.mark(i);
   }
   GPUEXP_HOST_DEVICE static bool holds(const expr::View& view, std::int64_t i,
-                                       std::uint16_t paint) {
+                                       std::uint16_t pattern) {
     const int bytes = size_of(view.type);
-    const std::uint64_t painted = repeated(paint) >> (bytes == 1 ? i % 2 * 8 : 0);
-    return bits_of(view, i) == (painted & (~0ULL >> (64 - 8 * bytes)));
+    const std::uint64_t filled = repeated(pattern) >> (bytes == 1 ? i % 2 * 8 : 0);
+    return bits_of(view, i) == (filled & (~0ULL >> (64 - 8 * bytes)));
   }
 };
 
@@ -180,9 +190,9 @@ struct FindWrong {
 struct Distance {
   expr::View a, b;
   std::int64_t shift = 0;
-  double rounding = 0;      // this share of `b[i]` is taken off
-  double small = HUGE_VAL;  // if finite: only where `b[i]` is not zero, and at most this
-  double relative_to = -1;  // if not negative: as a share of this plus `b[i]`
+  double rounding = 0;      // this share of `b[i]` is taken off each distance
+  double small = HUGE_VAL;  // if it is finite, only a nonzero `b[i]` of at most this size counts
+  double relative_to = -1;  // unless it is negative, distances are divided by it plus |b[i]|
   std::int64_t indices() const { return b.size - shift; }
   GPUEXP_HOST_DEVICE void operator()(std::int64_t i, Tally& tally) const {
     const double expected = expr::load(b, i).as_real();
@@ -193,7 +203,7 @@ struct Distance {
   }
 };
 
-// Its sum is exact, and tells contents apart.
+// Marks every element with a hash, so that the exact sum of the tally tells contents apart.
 struct Checksum {
   expr::View of;
   std::int64_t indices() const { return of.size; }
@@ -202,7 +212,8 @@ struct Checksum {
   }
 };
 
-// Between floating types. An element that has the value already keeps its bits, as poison must.
+// Converts between floating types. An element that has the value already keeps its bits, as poison
+// must.
 struct Convert {
   expr::View to, from;
   double factor = 1;
@@ -251,6 +262,17 @@ struct Summarise {
   }
 };
 
+// Marks every element of an integer type with the 16 bits from `shift` on of its 64-bit value.
+struct SumBits {
+  expr::View of;
+  int shift = 0;
+  std::int64_t indices() const { return of.size; }
+  GPUEXP_HOST_DEVICE void operator()(std::int64_t i, Tally& tally) const {
+    const std::uint64_t bits = size_of(of.type) == 8 ? bits_of(of, i) : expr::load(of, i).whole;
+    tally.mark(i, static_cast<double>(bits >> shift & 0xFFFF));
+  }
+};
+
 // Marks the elements that are not zero, and at most `limit` in magnitude, with that magnitude.
 struct FindSmall {
   expr::View of;
@@ -288,8 +310,9 @@ struct OrderPairs {
   }
 };
 
-using Pass = std::variant<Copy, FillPattern, FindChanged, FindPattern, Fill, FindWrong, Summarise,
-                          FindSmall, OrderPairs, Distance, Checksum, Convert, Import>;
+using Pass =
+    std::variant<Copy, FillPattern, FindChanged, FindPattern, Fill, FindWrong, Summarise, FindSmall,
+                 OrderPairs, Distance, Checksum, Convert, Import, SumBits, FillValue>;
 
 // Runs a pass over host memory.
 inline Tally run_on_host(const Pass& pass) {

@@ -48,6 +48,11 @@ CallTraits traits_of(const plan::Call& call, const Sampling& sampling) {
           .compiling_s = is_python ? python_call_limit_s(sampling) : 0};
 }
 
+void set_instance(Call& call, std::size_t instance) {
+  call.location.instance = instance;
+  for (Variable& variable : call.variables) variable.location.instance = instance;
+}
+
 class Binder {
  public:
   Binder(const plan::Point& point, const Modules& modules) : point_(point), modules_(modules) {}
@@ -61,6 +66,9 @@ class Binder {
     if (!skipped.empty()) return {.obstacle = Failure{Status::skipped, skipped}};
     if (use == Use::variant) refuse_timed_copies(calls);
     can_run_ = true;
+    instance_ = use == Use::setup       ? setup_instance
+                : use == Use::reference ? reference_instance
+                                        : next_variant_instance_++;
     Steps bound;
     codes_.clear();
     found_.clear();
@@ -109,21 +117,20 @@ class Binder {
 
   bool can_run() const { return can_run_; }
 
-  // A host function's file may be built several times, as with other `defines` or at another
-  // revision. Each build has globals of its own, such as a cuBLAS handle, for `setup` to make.
+  // Each library of a variant or of the reference has globals of its own, such as a cuBLAS handle,
+  // for the host functions of `setup` to make.
   std::vector<Steps> copies_of(const Steps& setup) const {
-    std::vector<Steps> copies;
-    for (const auto& [file, to_set_up] : to_set_up_) {
-      const auto& [module, functions] = to_set_up;
-      Steps copy = setup;
-      bool differs = false;
-      for (Call& call : copy.calls) {
-        if (call.kind != CallKind::host || !functions.contains(call.function)) continue;
-        differs |= call.location.module != file;
-        call.location = module->entries.at(call.function).location;
-        call.variables = module->variables;
+    std::vector<Steps> copies(setup.calls.size(), {.traits = setup.traits});
+    for (std::size_t k = 0; k < copies.size(); ++k) {
+      for (const auto& [library, to_set_up] : to_set_up_) {
+        const auto& [module, functions] = to_set_up;
+        if (setup.calls[k].kind != CallKind::host || !functions.contains(setup.calls[k].function))
+          continue;
+        Call& copy = copies[k].calls.emplace_back(setup.calls[k]);
+        copy.location = module->entries.at(copy.function).location;
+        copy.variables = module->variables;
+        set_instance(copy, library.second);
       }
-      if (differs) copies.push_back(std::move(copy));
     }
     return copies;
   }
@@ -175,6 +182,8 @@ class Binder {
     if (bound.obstacle) return;
     bound.calls.back() =
         bind_python(call, point_, *modules_.fingerprints, use == Use::variant, bound.calls.back());
+    set_instance(bound.calls.back(), 0);  // Python loads an extension itself, and only once
+    bound.calls.back().location.instance = instance_;
   }
 
   Call bind(const plan::Call& call, const backend::Module& module, bool may_widen) {
@@ -194,23 +203,29 @@ class Binder {
     codes_.push_back(entry->second.code);
     if (call.kind != CallKind::kernel || module.facts.sites)
       facts_.try_emplace(bound.location.module, module.facts);
-    if (!call.set_up_by.empty()) to_set_up_[bound.location.module] = {&module, call.set_up_by};
+    if (call.kind == CallKind::host) set_instance(bound, instance_);
+    if (!call.set_up_by.empty())
+      to_set_up_[{bound.location.module, instance_}] = {&module, call.set_up_by};
     return bound;
   }
 
   const plan::Point& point_;
   const Modules& modules_;
   CallTraits traits_;
+  std::size_t next_variant_instance_ = first_variant_instance;
   std::vector<const backend::Module*> used_;  // leaves out the modules of derived variants
   bool can_run_ = false;                      // some declared variant is within the device's limits
   std::map<std::string, ModuleFacts> facts_;
-  // For each module that `setup` must prepare, the functions that it calls there.
-  std::map<std::string, std::pair<const backend::Module*, std::set<std::string>>> to_set_up_;
+  // For each module and instance that `setup` must prepare, the functions that it calls there.
+  std::map<std::pair<std::string, std::size_t>,
+           std::pair<const backend::Module*, std::set<std::string>>>
+      to_set_up_;
 
   // These describe the steps that were bound last. `found_` saves lookups in a long loop.
   std::vector<std::optional<CodeFacts>> codes_;
   std::map<std::tuple<CallKind, Source, std::string>, const Modules::Built*> found_;
   bool exceeds_device_ = false;
+  std::size_t instance_ = 0;
 };
 
 }  // namespace

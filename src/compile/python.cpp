@@ -51,7 +51,8 @@ Call bind_python(const plan::Call& call, const plan::Point& point, Fingerprints&
   bound.python = call.python;
   bound.python->converts = !is_timed;
   bound.python->limit_s = python_call_limit_s(point.sampling);
-  std::vector<std::string> read{data_directory() / "runtime/python/worker.py"};
+  const std::vector<fs::path> worker = files_in(data_directory() / "runtime/python", ".py");
+  std::vector<std::string> read(worker.begin(), worker.end());
   if (is_python_file(call.source.file)) {
     bound.location.module = read.emplace_back(call.source.file);
     bound.built_from = portable_path(call.source.file, point);

@@ -8,9 +8,9 @@ void run_once(backend::Device& device, const Task& task, std::size_t variant) {
   const Steps& steps = task.variants[variant].steps;
   if (task.setup.obstacle) throw backend::Unsupported("setup: " + task.setup.obstacle->reason);
   Runner runner(device, task, [](const Activity&) {}, /*guarded=*/false);
-  const Runnable runnable = runner.load(variant_at(variant), steps, task.variants[variant].cache);
-  runner.run_setup(runner.load(setup_steps, task.setup));
-  runner.workspace().adopt_changes();
+  Runnable runnable = runner.load(variant_at(variant), steps, task.variants[variant].cache);
+  Runnable setup = runner.load(setup_steps, task.setup);
+  runner.run_setup(setup, /*input_set=*/0);
   if (steps.traits.compiling_s > 0) {  // the first call may compile and autotune
     runner.workspace().restore();
     runner.run_untimed(runnable);

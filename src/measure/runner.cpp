@@ -59,34 +59,58 @@ Runnable Runner::load(Owner owner, const Steps& steps, Cache cache) {
   return runnable;
 }
 
-void Runner::run_untimed(const Runnable& runnable) {
+// Each variant runs under the settings that it made itself, on top of those that `setup` made.
+bool Runner::apply_settings(const Runnable& runnable) {
+  return task_.traits.runs_host_code && device_.apply(runnable.settings.value_or(shared_settings_));
+}
+
+void Runner::run_step(Runnable& runnable, std::size_t step) {
   const CallTraits& traits = runnable.traits;
-  for (const auto& step : runnable.steps) {
-    announce(runnable.owner, traits.loading_s + traits.compiling_s);
-    step->enqueue();
-    if (traits.compiling_s > 0) announce(runnable.owner, traits.loading_s);
-    step->around_check().after();
-    device_.finish();
-  }
+  apply_settings(runnable);
+  announce(runnable.owner, traits.loading_s + traits.compiling_s);
+  runnable.steps[step]->enqueue();
+  if (traits.compiling_s > 0) announce(runnable.owner, traits.loading_s);
+  runnable.steps[step]->around_check().after();
+  device_.finish();
+  if (traits.runs_host_code) runnable.settings = device_.settings();
+}
+
+void Runner::run_untimed(Runnable& runnable) {
+  for (std::size_t step = 0; step < runnable.steps.size(); ++step) run_step(runnable, step);
   announce_idle();
 }
 
-void Runner::run_setup(const Runnable& setup) {
-  for (const Steps& copy : task_.setup_copies) {
-    workspace_.restore();
-    run_untimed(load(setup_steps, copy));
-    workspace_.find_changes();
-  }
+// A host function of `setup` also runs in each other library that it must prepare, from the same
+// buffers and with the same seed. Only what the original leaves in the buffers counts.
+void Runner::run_setup(Runnable& setup, int input_set) {
   workspace_.restore();
-  run_untimed(setup);
+  for (std::size_t step = 0; step < setup.steps.size(); ++step) {
+    const unsigned seed = task_.sampling.seed + step + 1'000'003 * input_set;
+    const Steps& to_copy = task_.setup_copies.at(step);
+    Runnable copies = to_copy.empty() ? Runnable() : load(setup_steps, to_copy);
+    if (!copies.steps.empty()) workspace_.adopt_changes();
+    for (std::size_t copy = 0; copy < copies.steps.size(); ++copy) {
+      workspace_.restore();
+      copies.steps[copy]->seed(seed);
+      run_step(copies, copy);
+      workspace_.find_changes();
+    }
+    workspace_.restore();
+    setup.steps[step]->seed(seed);
+    run_step(setup, step);
+  }
+  announce_idle();
+  shared_settings_ = setup.settings.value_or(shared_settings_);
+  check_guard_zones(setup_steps);
+  workspace_.adopt_changes();
+}
+
+void Runner::make_first_call(Runnable& runnable) {
+  run_untimed(runnable);
+  runnable.seems_idle = workspace_.find_changes().empty();
 }
 
 void Runner::capture_one_run(Runnable& runnable) {
-  if (runnable.traits.runs_host_code) {  // its first call may allocate
-    workspace_.restore();
-    run_untimed(runnable);
-    runnable.seems_idle = workspace_.find_changes().empty();
-  }
   runnable.runs = 1;
   runnable.single_run_graph.reset();
   capture(runnable, [&runnable] { runnable.enqueue(); }, {});
@@ -136,6 +160,7 @@ void Runner::capture_for_timing(Runnable& runnable) {
 void Runner::capture(Runnable& runnable, const backend::Enqueue& work,
                      const backend::Enqueue& warmup) {
   workspace_.restore();
+  apply_settings(runnable);  // a graph keeps the cache preference that it was made under
   // Host functions that fail in a capture are timed directly. Python is not, as its overhead would
   // then be timed.
   announce_({runnable.owner, task_.sampling.timeout_s + capture_allowance_s,
@@ -153,10 +178,7 @@ void Runner::capture(Runnable& runnable, const backend::Enqueue& work,
 }
 
 void Runner::stage(const Runnable& runnable, bool after_empty) {
-  std::optional<std::size_t> persisting_bytes;
-  for (const auto& step : runnable.steps)
-    persisting_bytes = std::max(persisting_bytes, step->persisting_bytes());
-  if (device_.set_persisting_l2_limit(persisting_bytes) || !after_empty) {
+  if (apply_settings(runnable) || !after_empty) {
     workspace_.restore();
     device_.evict_cache(workspace_.all_memory());  // in any mode, so that no run depends on another
   }
@@ -170,6 +192,7 @@ void Runner::load_into_cache(const Runnable& runnable) {
 }
 
 void Runner::run_graph(Runnable& runnable) {
+  apply_settings(runnable);
   announce(runnable.owner,
            runnable.runs > 1 || runnable.cache == Cache::warm ? 2 * runnable.graph_s : 0);
   for (const backend::AroundCheck& step : runnable.graph->around_check) step.before();

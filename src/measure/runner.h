@@ -15,6 +15,7 @@ struct Runnable {
   Owner owner = nobody;
   Cache cache = Cache::cold;
   CallTraits traits;
+  std::optional<backend::ContextSettings> settings;  // as its host code left them
   bool seems_idle = false;   // the first call of its host code changed no buffer
   bool drops_value = false;  // its last step is a Python expression without `returns`
   std::vector<std::unique_ptr<backend::LoadedCall>> steps;
@@ -52,13 +53,22 @@ class Runner {
   Runnable load(Owner owner, const Steps& steps, Cache cache = Cache::cold);
 
   // Runs the calls once, outside any graph, on the workspace as it stands.
-  void run_untimed(const Runnable& runnable);
+  void run_untimed(Runnable& runnable);
 
-  // Runs `setup` from the starting state, after doing so for each other build of its functions.
-  void run_setup(const Runnable& setup);
+  // Runs `setup` for that input set, and makes what it leaves the starting state.
+  void run_setup(Runnable& setup, int input_set);
+
+  // Calls host code once outside any graph, so that it can allocate. The workspace is left changed.
+  void make_first_call(Runnable& runnable);
 
   // Gives the runnable a graph of one run.
   void capture_one_run(Runnable& runnable);
+
+  // Gives the runnable a graph without work, whose time is the timer's own overhead.
+  void capture_empty(Runnable& runnable) {
+    apply_settings(runnable);
+    runnable.graph = device_.record({}, {});
+  }
 
   // Gives the runnable the graph that its cache mode needs. Its `changes` must be known.
   void capture_for_timing(Runnable& runnable);
@@ -78,12 +88,15 @@ class Runner {
 
  private:
   void capture(Runnable& runnable, const backend::Enqueue& work, const backend::Enqueue& warmup);
+  void run_step(Runnable& runnable, std::size_t step);
+  bool apply_settings(const Runnable& runnable);
   void load_into_cache(const Runnable& runnable);
 
   backend::Device& device_;
   const Task& task_;
   Announce announce_;
   Workspace workspace_;
+  backend::ContextSettings shared_settings_ = device_.settings();  // as `setup` left them
 };
 
 }  // namespace gpuexp::measure

@@ -65,6 +65,7 @@ results::Point result_of(const Task& task, TrialReport report) {
                        .direct = std::move(report.direct),
                        .claims = task.claims,
                        .reference_failed = decisions.reference_failed,
+                       .reference_skipped = decisions.reference_skipped,
                        .clocks_mhz = std::move(report.clocks_mhz)};
   for (std::size_t i = 0; i < task.variants.size(); ++i) {
     if (task.variants[i].role == Role::instrumented) break;

@@ -11,9 +11,10 @@ constexpr std::uint16_t first_poison = poisons[0];
 
 }  // namespace
 
-Contents for_input_set(Contents contents, InputSet inputs) {
+Contents for_input_set(Contents contents, int input_set) {
   auto* program = std::get_if<expr::Program>(&contents);
-  if (program != nullptr && inputs == InputSet::reseeded) program->seed = expr::mix(~program->seed);
+  if (program != nullptr && input_set > 0)
+    program->seed = expr::mix(~program->seed + input_set - 1);
   return contents;
 }
 
@@ -69,12 +70,13 @@ void Workspace::add(const Variable& variable) {
 
 void Workspace::adopt_changes() {
   for (const std::size_t changed : find_changes()) {
+    set_up_.insert(changed);
     const Region& source = regions_[changed];
     // One file may be in several modules, each with its own copy of a variable.
     for (Region& region : regions_) {
-      const bool is_twin = region.loaded && source.loaded && region.name == source.name &&
+      const bool is_copy = region.loaded && source.loaded && region.name == source.name &&
                            region.live.size_bytes() == source.live.size_bytes();
-      if (&region != &source && !is_twin) continue;
+      if (&region != &source && !is_copy) continue;
       if (!region.start) region.start.emplace(device_, region.live);
       device_.enqueue(backend::Copy{bytes_of(region.start->view), bytes_of(source.live)});
       dirty_.insert(&region - regions_.data());
@@ -88,32 +90,46 @@ void Workspace::disown_changed_variables() {
   }
 }
 
-void Workspace::switch_inputs(InputSet inputs) {
+void Workspace::switch_inputs(int input_set) {
   for (std::size_t i = 0; i < regions_.size(); ++i) {
     const Region& region = regions_[i];
     if (!region.start || region.live.size == 0) continue;
     const expr::View& start = region.start->view;
     const auto symbol = std::ranges::find(task_.symbols, region.name, &Symbol::name);
     if (!region.loaded && task_.buffers[i].init) {
-      fill(device_, start, for_input_set(*task_.buffers[i].init, inputs), starting_buffers());
+      fill(device_, start, for_input_set(*task_.buffers[i].init, input_set), starting_buffers());
     } else if (!region.loaded) {
       device_.enqueue(backend::FillPattern{bytes_of(start), first_poison});
     } else if (symbol != task_.symbols.end()) {
-      fill(device_, start, for_input_set(symbol->init, inputs), starting_buffers());
+      fill(device_, start, for_input_set(symbol->init, input_set), starting_buffers());
     } else {
       device_.enqueue(backend::Copy{bytes_of(start), bytes_of(region.loaded->view)});
     }
     dirty_.insert(i);
   }
-  for (const expr::View& start : starting_buffers()) {
-    if (inputs == InputSet::halved && is_floating(start.type))
-      device_.enqueue(backend::Convert{start, start, 0.5});
-  }
 }
 
-void Workspace::repoison(std::size_t output, std::uint16_t poison) {
-  device_.enqueue(backend::FillPattern{bytes_of(live(output)), poison});
-  dirty_.insert(output);
+void Workspace::scale_inputs(const Regions& buffers, double factor) {
+  for (const std::size_t i : buffers) {
+    const expr::View& start = regions_[i].start->view;
+    device_.enqueue(backend::Convert{start, start, factor});
+  }
+  mark_changed(buffers);
+}
+
+std::vector<double> Workspace::checksums_of_inputs() const {
+  std::vector<backend::Pass> passes;
+  passes.reserve(regions_.size());
+  for (const Region& region : regions_)
+    passes.emplace_back(backend::Checksum{region.start ? region.start->view : expr::View()});
+  std::vector<double> checksums;
+  for (const backend::Tally& tally : device_.tally_each(passes)) checksums.push_back(tally.sum);
+  return checksums;
+}
+
+void Workspace::repoison(std::size_t buffer, std::uint16_t poison) {
+  device_.enqueue(backend::FillPattern{bytes_of(live(buffer)), poison});
+  dirty_.insert(buffer);
 }
 
 // Each buffer's zones hold a value of their own, so that copying one zone to another shows.

@@ -10,14 +10,12 @@
 
 namespace gpuexp::measure {
 
-// What outputs start as, in each of a point's checks. The first is a NaN in every floating type.
-// `fmaxf` and `fminf` pass over that, so the others are huge, and of either sign.
+// Outputs start as one of these bit patterns, another in each check. The first is a NaN in every
+// floating type. `fmaxf` and `fminf` pass over a NaN, so the others are huge, and of either sign.
 inline constexpr std::array<std::uint16_t, 3> poisons{0x7FF5, 0x7B7A, 0xFBFA};
 
-// Which inputs a run has. The second draw has other random numbers or, for want of any, halves the
-// floating inputs.
-enum class InputSet { first, reseeded, halved };
-Contents for_input_set(Contents contents, InputSet inputs);
+// Gives the contents with the random numbers of that input set. Set 0 is the one that is timed.
+Contents for_input_set(Contents contents, int input_set);
 
 // Some of a workspace's regions. The point's buffers come first, under their own indices.
 using Regions = std::set<std::size_t>;
@@ -26,37 +24,45 @@ using Regions = std::set<std::size_t>;
 // modules), and the state that every run starts from.
 class Workspace {
  public:
-  // As much as the largest block writes with one 16-byte store for each thread.
+  // A guard zone is as large as what the largest block writes with one 16-byte store for each
+  // thread.
   static constexpr std::int64_t guard_zone_bytes = 16 << 10;
 
-  // Allocates and fills the buffers, with a zone on either side to catch stray writes if `guarded`.
+  // Allocates and fills the buffers, with a zone on either side to catch out-of-bounds writes if
+  // `guarded`.
   Workspace(backend::Device& device, const Task& task, bool guarded);
   Workspace(const Workspace&) = delete;
   Workspace& operator=(const Workspace&) = delete;
 
-  // Puts the modules' variables back as they were loaded, for the next point.
+  // Restores the modules' variables to what they were when loaded, for the next point.
   ~Workspace();
 
   // Takes in a module's variable, and fills it if it is among the symbols.
   void add(const Variable& variable);
 
-  // Makes what has changed part of the starting state: for after `setup`.
+  // Makes what has changed part of the starting state. This is for the results of `setup`.
   void adopt_changes();
 
-  // For after a CPU function, which cannot reach the device's variables: any that it changed are
-  // the host code's own, which the CPU device's modules hold too, and must be left alone.
+  // Stops tracking the variables that a CPU function has changed. Such a function cannot reach the
+  // device's variables, so these are host variables, which the CPU device's modules hold too.
   void disown_changed_variables();
 
-  // Makes the starting state what it was before `setup`, but with that draw of the inputs.
-  void switch_inputs(InputSet inputs);
+  // Makes the starting state what it was before `setup`, with the random numbers of that input set.
+  void switch_inputs(int input_set);
 
-  // Gives a restored output another poison, for a run that should not depend on which it has.
-  void repoison(std::size_t output, std::uint16_t poison);
+  // Multiplies the starting contents of those floating buffers by the factor.
+  void scale_inputs(const Regions& buffers, double factor);
 
-  // Likewise for the guard zones: a stray read may show with one and not with another.
+  // Gives a checksum of each region's starting contents, and 0 for an output.
+  std::vector<double> checksums_of_inputs() const;
+
+  // Fills a restored buffer with a pattern, for one run that must not depend on what it held.
+  void repoison(std::size_t buffer, std::uint16_t poison);
+
+  // Fills the guard zones anew. An out-of-bounds read may show with one poison and not another.
   void refill_guards(std::uint16_t poison);
 
-  // The regions that differ from the starting state; the next `restore` puts them back.
+  // Gives the regions that differ from the starting state; the next `restore` puts them back.
   Regions find_changes();
   void mark_changed(const Regions& regions) { dirty_.insert(regions.begin(), regions.end()); }
   void restore() { put_back(std::exchange(dirty_, {})); }
@@ -68,24 +74,25 @@ class Workspace {
   const expr::View& live(std::size_t region) const { return regions_[region].live; }
   const std::string& name(std::size_t region) const { return regions_[region].name; }
   bool is_output(std::size_t region) const { return !regions_[region].start; }
+  bool was_set_up(std::size_t region) const { return set_up_.contains(region); }
   expr::View with_guards(std::size_t buffer) const;
   std::vector<void*> buffer_addresses() const;
   std::vector<backend::Bytes> all_memory() const;
 
-  // Each buffer's starting contents; an output has none.
+  // Gives each buffer's starting contents; an output has none.
   std::vector<expr::View> starting_buffers() const;
 
  private:
   struct Region {
     std::string name;
     expr::View live;
-    std::optional<Array> start;   // none: poison
-    std::optional<Array> loaded;  // of a variable
+    std::optional<Array> start;   // nullopt for an output, which starts as poison
+    std::optional<Array> loaded;  // a module's variable as it was when loaded
   };
   struct Guard {
     std::size_t buffer = 0;
     expr::View zone;
-    std::int64_t first_index = 0;  // as the buffer counts
+    std::int64_t first_index = 0;  // the zone's first element, as an index of the buffer
     std::uint16_t pattern = 0;
   };
 
@@ -98,6 +105,7 @@ class Workspace {
   std::vector<Region> regions_;
   std::vector<Guard> guards_;
   Regions dirty_;
+  Regions set_up_;  // the regions that `setup` writes
 };
 
 }  // namespace gpuexp::measure

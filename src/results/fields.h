@@ -90,6 +90,7 @@ void fields(auto& key, results::Point& point) {
   key("timed_directly", point.direct, if_set);
   key("claims", point.claims, if_set);
   key("reference_failed", point.reference_failed, if_set);
+  key("reference_skipped", point.reference_skipped, if_set);
   key("clocks_mhz", point.clocks_mhz, if_set);
   key("variants", point.rows, always);
   key("dependencies", point.dependencies, if_set);

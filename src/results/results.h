@@ -83,6 +83,7 @@ struct Point {
   std::string direct;        // why the variants were timed without graphs, or empty
   std::vector<Claim> claims;
   bool reference_failed = false;   // the reference crashed, hung, did not compile or was wrong
+  bool reference_skipped = false;  // the reference cannot run on this machine
   std::vector<double> clocks_mhz;  // the SM clock before the first round and at each look
   std::vector<Row> rows;
   std::optional<Screening> screening;  // put together from the file's ScreeningRecords

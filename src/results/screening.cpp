@@ -23,6 +23,7 @@ void ScreeningMerger::add(ScreeningRecord record) {
     if (std::ranges::count(all.shards_done, shard) == 0) all.shards_done.push_back(shard);
   }
   record.point.reference_failed |= all_.point.reference_failed;
+  record.point.reference_skipped |= all_.point.reference_skipped;
   record.point.dependencies.merge(all_.point.dependencies);
   all_.point = std::move(record.point);
 }

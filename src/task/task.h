@@ -21,7 +21,13 @@ struct Location {
   bool in_library = true;
   std::string symbol;
   std::int64_t offset = 0;
+  // Host code belongs to `setup`, the reference or one variant, each with a number of its own. Each
+  // gets its own copy of a library, and so its own statics and kernel attributes.
+  std::size_t instance = 0;
 };
+inline constexpr std::size_t setup_instance = 1;
+inline constexpr std::size_t reference_instance = 2;
+inline constexpr std::size_t first_variant_instance = 3;
 
 // A module's variable that a run could change.
 struct Variable {
@@ -126,9 +132,10 @@ struct Task {
   std::vector<Buffer> buffers;
   std::vector<Symbol> symbols;
   Steps setup;
-  std::vector<Steps> setup_copies;  // `setup` for each other build of its host functions
-  Steps reference;                  // if it is empty, the baseline gives the answer
-  std::vector<Variant> variants;    // the instrumented variants come last
+  // For each call of `setup`, the same call in every other library that it must prepare.
+  std::vector<Steps> setup_copies;
+  Steps reference;                // if it is empty, the baseline gives the answer
+  std::vector<Variant> variants;  // the instrumented variants come last
   std::vector<Show> shows;
   Sampling sampling;
   // A task for each entry of `check_at`, with the same variants in the same order. Its `params` are

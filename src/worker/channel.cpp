@@ -18,12 +18,12 @@ GPUEXP_MEMBERS(worker::Fault, of_input, message)
 GPUEXP_MEMBERS(Timer, name, tick_ns, launch_floor_ns)
 GPUEXP_MEMBERS(measure::Owner, kind, variant)
 GPUEXP_MEMBERS(measure::Activity, owner, limit_s, capturing, check_at)
-GPUEXP_MEMBERS(measure::NeededTolerance, rtol, atol)
-GPUEXP_MEMBERS(measure::Weakness, why, of_data)
+GPUEXP_MEMBERS(measure::NeededTolerance, rtol, atol, may_be_rounding)
+GPUEXP_MEMBERS(measure::Weakness, why, of_data, is_gap)
 GPUEXP_MEMBERS(measure::Comparison, wrong, needed_tolerance, max_error, lacks_answer, weakness,
-               against)
+               against, agrees_with)
 GPUEXP_MEMBERS(measure::Observation, subject, check, outcome, failure, comparison, check_at,
-               inputs_differed)
+               inputs_differed, on_scaled_inputs)
 GPUEXP_MEMBERS(measure::Measurements, kernels, launches_hash, samples_ns, dropped, shows, counters,
                inspection, counted_bytes, notes)
 GPUEXP_MEMBERS(measure::TrialReport, evidence, variants, error_rate, clocks_mhz, direct, gpu,

@@ -43,8 +43,8 @@ unsigned lanes_where(Warp warp, Condition condition) {
 
 void GridRunner::run(const Call& kernel, void** arguments) {
   const Location& location = kernel.location;
-  link_ = static_cast<link::Link*>(find_in_library(location.module, "gpuexp_cpu_link"));
-  function_ = reinterpret_cast<void (*)(void**)>(find_in_library(location.module, location.symbol));
+  link_ = static_cast<link::Link*>(find_in_library(location, "gpuexp_cpu_link"));
+  function_ = reinterpret_cast<void (*)(void**)>(find_in_library(location, location.symbol));
   arguments_ = arguments;
   const std::unique_ptr<link::Link, void (*)(link::Link*)> attached(
       link_, [](link::Link* link) { link->scheduler = nullptr; });

@@ -46,6 +46,10 @@ class Expression final : public LoadedCall {
     }
     number_ = ask("load", Json{{"text", call.function},
                                {"source", call.location.module},
+                               {"owner", call.location.instance},
+                               {"role", call.location.instance == setup_instance       ? "setup"
+                                        : call.location.instance == reference_instance ? "reference"
+                                                                                       : "variant"},
                                {"buffers", describe_tensors(python_.buffers, buffers)},
                                {"returns", describe_tensors(python_.returns, buffers)},
                                {"params", params},
@@ -59,6 +63,8 @@ class Expression final : public LoadedCall {
     session.has_run = is_capturing_ != nullptr;
     ask("run", number_);
   }
+
+  void seed(unsigned seed) override { ask("seed", number_, seed); }
 
   AroundCheck around_check() override {
     const int values = ask("note_values", number_);

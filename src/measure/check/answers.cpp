@@ -35,6 +35,21 @@ double typical_magnitude(backend::Device& device, const expr::View& view) {
   return std::bit_cast<double>(high);
 }
 
+// Reordered sums and tensor cores' TF32 stay within these errors, relative to the answer's size.
+bool may_be_rounding(ElementType type, double relative_error) {
+  return relative_error <= (type == ElementType::float64   ? 1e-6
+                            : type == ElementType::float32 ? 5e-3
+                                                           : 5 * default_rtol(type));
+}
+
+// Gives the sum modulo 2^64. Each pass adds 16 bits of every element, which doubles do exactly.
+std::uint64_t exact_sum(backend::Device& device, const expr::View& view) {
+  std::uint64_t sum = 0;
+  for (int shift = 0; shift < 64; shift += 16)
+    sum += static_cast<std::uint64_t>(device.tally(backend::SumBits{view, shift}).sum) << shift;
+  return sum;
+}
+
 std::string element_text(backend::Device& device, const expr::View& view, std::int64_t i) {
   if (view.type == ElementType::uint64) {
     return std::to_string(static_cast<std::uint64_t>(
@@ -83,19 +98,30 @@ Difference Answer::difference(const std::string& name, const expr::View& actual,
       "{0}[{1}]{2} is {3}, but {4} gives {5}; {6} of {7} elements differ", name, wrong.first,
       in_order ? ", once sorted," : "", element_text(*device_, actual, wrong.first), source_,
       element_text(*device_, expected, wrong.first), wrong.count, actual.size);
-  if (is_floating(actual.type) && device_->tally(find_wrong(HUGE_VAL)).count == 0) {
-    difference.needed_tolerance = {.atol = difference.max_error};
-    if (!rule.atol && magnitude() > 0) {
-      difference.needed_tolerance->rtol =
-          device_->tally(backend::Distance{.a = actual, .b = expected, .relative_to = magnitude()})
-              .max;
-    }
-  }
+  difference.wrong_elements = wrong.count;
+  if (!is_floating(actual.type) || device_->tally(find_wrong(HUGE_VAL)).count > 0)
+    return difference;
+  const double relative =
+      device_->tally(backend::Distance{.a = actual, .b = expected, .relative_to = magnitude()}).max;
+  difference.needed_tolerance = {rule.atol ? std::nullopt : std::optional(relative),
+                                 difference.max_error, may_be_rounding(actual.type, relative)};
   return difference;
 }
 
 Difference Answer::difference_in_total(const std::string& name, const expr::View& actual,
                                        const Rule& rule) {
+  const auto describe = [&](auto total, auto expected) {
+    return fmt::format("the sum of {} is {}, but {} gives {}", name, total, source_, expected);
+  };
+  if (is_summed_exactly(actual.type, rule)) {
+    const std::uint64_t total = exact_sum(*device_, actual);
+    const std::uint64_t expected = exact_sum(*device_, view_);
+    if (total == expected) return {};
+    return {actual.type == ElementType::uint64
+                ? describe(total, expected)
+                : describe(static_cast<std::int64_t>(total), static_cast<std::int64_t>(expected)),
+            std::fabs(static_cast<double>(static_cast<std::int64_t>(total - expected)))};
+  }
   const double total = device_->tally(backend::Summarise{actual}).sum;
   const double expected = device_->tally(backend::Summarise{view_}).sum;
   const auto is_within = [&](double atol) {
@@ -104,10 +130,11 @@ Difference Answer::difference_in_total(const std::string& name, const expr::View
   const bool is_finite = std::isfinite(total - expected);
   Difference difference{.max_error = is_finite ? std::fabs(total - expected) : 0};
   if (is_within(0) || is_within(absolute_tolerance(rule))) return difference;
-  difference.wrong =
-      fmt::format("the sum of {} is {}, but {} gives {}", name, total, source_, expected);
+  difference.wrong = describe(total, expected);
   if (is_floating(actual.type) && is_finite)
-    difference.needed_tolerance = {.atol = difference.max_error};
+    difference.needed_tolerance = {
+        std::nullopt, difference.max_error,
+        may_be_rounding(actual.type, difference.max_error / std::fabs(expected))};
   return difference;
 }
 

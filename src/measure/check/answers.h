@@ -8,20 +8,25 @@
 
 namespace gpuexp::measure {
 
-// How a buffer stands to its answer.
+// How a buffer differs from its answer.
 struct Difference {
   std::optional<std::string> wrong;  // how it breaks the rule, if it does
-  double max_error = 0;              // among the finite elements
+  double max_error = 0;              // over the finite elements
   double mean_error = 0;
+  std::int64_t wrong_elements = 0;
   bool needs_atol = false;
-  std::optional<NeededTolerance>
-      needed_tolerance;  // if it is wrong, but a tolerance could mend that
+  std::optional<NeededTolerance> needed_tolerance;  // is set if a looser rule would pass it
 };
+
+// Whether `as: sum` adds in 64-bit integers, which a double cannot all tell apart.
+inline bool is_summed_exactly(ElementType type, const Rule& rule) {
+  return !is_floating(type) && rule.rtol == 0 && rule.atol.value_or(0) == 0;
+}
 
 // What a buffer should hold after a run.
 class Answer {
  public:
-  // `source` is who says so, as it reads after "differs from". The view must outlast the answer.
+  // `source` names where the answer comes from, for messages. The view must outlast the answer.
   Answer(backend::Device& device, const expr::View& view, std::string source)
       : device_(&device), view_(view), source_(std::move(source)) {}
   Answer(backend::Device& device, Array array, std::string source)

@@ -20,6 +20,13 @@ std::string key_of(const Rule& rule) {
   return fmt::format("{} {} {}", rule.as == As::sum, program.seed, code);
 }
 
+bool reads(const expr::Program& program, std::size_t buffer) {
+  return std::ranges::any_of(program.code, [&](const expr::Instruction& each) {
+    return each.operation == static_cast<int>(expr::Op::read) &&
+           std::cmp_equal(each.operand, buffer);
+  });
+}
+
 }  // namespace
 
 std::optional<std::string> Checker::run_and_find_defect(Runnable& runnable,
@@ -97,12 +104,13 @@ std::optional<std::string> Checker::find_unwritten(
 }
 
 // Whether the rule states an answer for these inputs. A fixed answer holds only for the first
-// inputs.
+// inputs. An expression holds for scaled inputs only if it reads them, since it may repeat `init`.
 bool Checker::is_stated(const Rule& rule) const {
-  if (!rule.answer || inputs_ == InputSet::first) return rule.answer.has_value();
+  if (!rule.answer || inputs_.changed.empty()) return rule.answer.has_value();
   const auto* program = std::get_if<expr::Program>(&*rule.answer);
-  return program != nullptr && inputs_ == InputSet::reseeded &&
-         (expr::uses(*program, expr::Op::read) || expr::is_random(*program));
+  if (program == nullptr) return false;
+  return (expr::uses(*program, expr::Op::read) || expr::is_random(*program)) &&
+         std::ranges::all_of(inputs_.scaled, [&](std::size_t i) { return reads(*program, i); });
 }
 
 void Checker::keep_as_answer(const Runnable& runnable, std::span<const Rule> rules,
@@ -139,9 +147,12 @@ Answer& Checker::stated_answer(std::size_t buffer, const Rule& rule) {
   stated_.erase(buffer);
   const auto* program = std::get_if<expr::Program>(&*rule.answer);
   const bool is_total = program != nullptr && rule.as == As::sum;
-  Array array(runner_.device(), is_total ? expr::View{nullptr, ElementType::float64, 1}
-                                         : runner_.workspace().live(buffer));
-  fill(runner_.device(), array.view, for_input_set(*rule.answer, inputs_),
+  const expr::View& live = runner_.workspace().live(buffer);
+  const ElementType total_type = !is_summed_exactly(live.type, rule) ? ElementType::float64
+                                 : live.type == ElementType::uint64  ? ElementType::uint64
+                                                                     : ElementType::int64;
+  Array array(runner_.device(), is_total ? expr::View{nullptr, total_type, 1} : live);
+  fill(runner_.device(), array.view, for_input_set(*rule.answer, inputs_.input_set),
        runner_.workspace().starting_buffers());
   const std::string source = program != nullptr
                                  ? fmt::format("`{}`", program->text)
@@ -184,6 +195,48 @@ Comparison Checker::compare(const Runnable& runnable, std::span<const Rule> rule
     }
   }
   return result;
+}
+
+// Integers start as zeros instead of poison, because they may be indices.
+std::optional<Comparison> Checker::run_without_head_start(Runnable& runnable,
+                                                          std::span<const Rule> rules,
+                                                          const std::function<void()>& run) {
+  Workspace& workspace = runner_.workspace();
+  for (const std::size_t buffer : runnable.uses) {
+    const Rule& rule = rules[buffer];
+    if (!rule.answer || rule.as != As::elements || workspace.is_output(buffer)) continue;
+    const auto* program = std::get_if<expr::Program>(&*rule.answer);
+    if (program != nullptr && reads(*program, buffer)) continue;  // the rule is about an input
+    const std::string& name = workspace.name(buffer);
+    Answer& answer = stated_answer(buffer, rule);
+    if (answer.difference(name, workspace.starting_buffers()[buffer], rule).wrong) continue;
+
+    const expr::View& live = workspace.live(buffer);
+    const std::uint16_t pattern = is_floating(live.type) ? poisons[1] : 0;
+    workspace.restore();
+    workspace.repoison(buffer, pattern);
+    const backend::FindPattern find_unwritten{live, answer.view(), pattern, true, false};
+    const std::int64_t to_write = runner_.device().tally(find_unwritten).count;
+    run();
+    workspace.find_changes();
+    runner_.check_guard_zones(runnable.owner);
+    const Difference difference = answer.difference(name, live, rule);
+    if (!difference.wrong) continue;
+    const backend::Tally unwritten = runner_.device().tally(find_unwritten);
+    if (unwritten.count < to_write && unwritten.count >= difference.wrong_elements) {
+      return Comparison{.wrong = fmt::format(
+                            "leaves {}[{}] unwritten, and {} of {} elements in all; the buffer's "
+                            "`init` is the answer already, which hides that",
+                            name, unwritten.first, unwritten.count, live.size)};
+    }
+    return Comparison{
+        .weakness =
+            Weakness{fmt::format("{} starts as its answer, so a kernel that does nothing would "
+                                 "pass; leave out its `init`, or use inputs that change it",
+                                 name),
+                     /*of_data=*/true}};
+  }
+  return std::nullopt;
 }
 
 }  // namespace gpuexp::measure

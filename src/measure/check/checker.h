@@ -6,14 +6,14 @@
 
 #include "measure/check/answers.h"
 #include "measure/check/decoys.h"
-#include "measure/runner.h"
+#include "measure/check/input_sets.h"
 
 namespace gpuexp::measure {
 
 // Compares what a run has just left in the workspace with the answers for one input set.
 class Checker {
  public:
-  Checker(Runner& runner, InputSet inputs) : runner_(runner), inputs_(inputs) {}
+  Checker(Runner& runner, InputChanges inputs = {}) : runner_(runner), inputs_(std::move(inputs)) {}
 
   // Runs the code from the starting state, with that poison in its outputs, and sets its `changes`.
   // Finds the faults that need no answer: an unwritten output, a NaN or, by OutOfBoundsWrite, a
@@ -30,6 +30,11 @@ class Checker {
 
   // Compares the buffers with the answers that the rules state, and otherwise with the kept ones.
   Comparison compare(const Runnable& runnable, std::span<const Rule> rules, bool with_decoys);
+
+  // A buffer that starts as its stated answer would pass whatever the code skips. This runs the
+  // code again without that head start, and gives what that shows, if there is such a buffer.
+  std::optional<Comparison> run_without_head_start(Runnable& runnable, std::span<const Rule> rules,
+                                                   const std::function<void()>& run);
 
  private:
   struct KeptAnswer {
@@ -49,7 +54,7 @@ class Checker {
                                             const std::function<void(std::uint16_t)>& run_from);
 
   Runner& runner_;
-  InputSet inputs_;
+  InputChanges inputs_;
   // The key is the buffer and, if the kept answer stands in for a stated one that holds only for
   // the first inputs, that one's key.
   std::map<std::pair<std::size_t, std::string>, KeptAnswer> kept_;

@@ -4,6 +4,7 @@
 
 #include "core_types/to_string.h"
 #include "measure/check/reasons.h"
+#include "support/text.h"
 
 namespace gpuexp::measure {
 namespace {
@@ -12,6 +13,7 @@ using Observations = std::vector<const Observation*>;
 
 // The observations that bear on one variant, at the point or at one entry of `check_at`.
 struct Case {
+  const Task::Variant* variant = nullptr;
   Observations own;     // of the variant itself, and of the whole task
   Observations rivals;  // of the variants that were compared with its output
 };
@@ -22,6 +24,9 @@ using Cases = std::vector<std::vector<Case>>;
 // A crash counts at the point, wherever it happened, since the next attempt leaves its code out.
 Cases sort_into_cases(const Task& task, const Evidence& evidence) {
   Cases cases(1 + task.checks.size(), std::vector<Case>(task.variants.size()));
+  for (std::vector<Case>& here : cases) {
+    for (std::size_t i = 0; i < here.size(); ++i) here[i].variant = &task.variants[i];
+  }
   for (const Observation& seen : evidence) {
     std::vector<Case>& here = cases[seen.check == Check::crash ? 0 : seen.check_at];
     if (!seen.subject.is_variant()) {
@@ -35,11 +40,12 @@ Cases sort_into_cases(const Task& task, const Evidence& evidence) {
   return cases;
 }
 
+// Gives the last such observation, or null.
 const Observation* find_check(const Case& of, Check check, Outcome outcome) {
-  const auto found = std::ranges::find_if(of.own, [&](const Observation* seen) {
+  const auto found = std::find_if(of.own.rbegin(), of.own.rend(), [&](const Observation* seen) {
     return seen->check == check && seen->outcome == outcome && seen->subject != reference_steps;
   });
-  return found != of.own.end() ? *found : nullptr;
+  return found != of.own.rend() ? *found : nullptr;
 }
 
 // A failure of the reference, or of a batch of several variants, is not any one variant's.
@@ -58,7 +64,8 @@ std::string tolerance_advice(const Case& of, const Observation& failure) {
   NeededTolerance needed = *failure.comparison.needed_tolerance;
   for (const Observation* seen : of.own) {
     const auto& more = seen->comparison.needed_tolerance;
-    if (!more) continue;
+    if (!more || seen->outcome != Outcome::failed) continue;
+    needed.may_be_rounding &= more->may_be_rounding;
     needed.atol = std::max(needed.atol, more->atol);
     if (needed.rtol) needed.rtol = std::max(needed.rtol, more->rtol);
   }
@@ -74,10 +81,10 @@ struct Support {
   bool exists() const { return is_strong || weakness; }
 };
 
-Support support_in(Check check, const Case& of, const Task& task) {
+Support support_in(Check check, const Case& of, const Task& task, bool on_scaled_inputs = false) {
   Support support;
   for (const Observation* rival : of.rivals) {
-    if (rival->check != check) continue;
+    if (rival->check != check || rival->on_scaled_inputs != on_scaled_inputs) continue;
     support.is_disputed |= rival->outcome == Outcome::failed;
     if (rival->outcome != Outcome::passed || rival->comparison.lacks_answer) continue;
     support.is_strong |= !rival->comparison.weakness;
@@ -88,6 +95,44 @@ Support support_in(Check check, const Case& of, const Task& task) {
         0, "only " + task.variants[rival->subject.variant].name + " confirms it, and there ");
   }
   return support;
+}
+
+std::optional<Failure> reference_failure(const Case& of, const Task& task) {
+  const auto found = std::ranges::find(of.own, reference_steps, &Observation::subject);
+  return found != of.own.end() ? std::optional(explain(task, **found)) : std::nullopt;
+}
+
+// Gives the reason why the checks on new inputs prove too little, if they do. A kernel keeps
+// nothing between runs, so it needs only to have run. Host code must meet an answer on inputs that
+// differ.
+std::optional<std::string> gap_in_new_inputs(const Case& of, const Task& task) {
+  const bool may_keep_results = of.variant->steps.traits.runs_host_code;
+  const Observation* last = find_check(of, Check::new_inputs, Outcome::passed);
+  for (const Check check : {Check::new_inputs, Check::replay}) {
+    const Observation* omitted = find_check(of, check, Outcome::could_not_run);
+    const bool is_made = may_keep_results
+                             ? find_check(of, Check::replay, Outcome::passed) != nullptr
+                             : last != nullptr;
+    if (omitted != nullptr && !is_made)
+      return "the check on new inputs could not run: " + omitted->failure.reason;
+  }
+  if (last == nullptr || !may_keep_results) return std::nullopt;
+  if (const Observation* differs = find_check(of, Check::new_inputs, Outcome::inconclusive)) {
+    return fmt::format(
+        "`setup` makes the same inputs every time, and when they are scaled, {}; make them with "
+        "`init`, or with an unseeded generator",
+        differs->failure.reason);
+  }
+  if (!last->inputs_differed) {
+    return "its inputs cannot be made to differ, so a kept result would pass; give one of them a "
+           "random `init`, such as rand() or randint(0, 100)";
+  }
+  if (last->comparison.lacks_answer &&
+      !support_in(Check::new_inputs, of, task, last->on_scaled_inputs).exists()) {
+    return "nothing gives the answer for new inputs, so a kept result would pass; add a "
+           "`reference`, a rival, or an `equals` that reads the inputs";
+  }
+  return std::nullopt;
 }
 
 // Decides how well a variant that has not failed is checked, at one size.
@@ -105,9 +150,17 @@ Decision weigh_checks(const Case& of, const Task& task) {
   const bool is_contradicted = later.is_disputed && !later.exists();
   if (is_contradicted || !decision.checked)
     return {.needs_check = is_contradicted || first->comparison.lacks_answer};
-  const Observation* omitted = find_check(of, Check::new_inputs, Outcome::could_not_run);
-  if (omitted != nullptr && find_check(of, Check::new_inputs, Outcome::passed) == nullptr)
-    decision.weakness = {"the check on new inputs could not run: " + omitted->failure.reason};
+  if (const Observation* unaided = find_check(of, Check::without_head_start, Outcome::passed))
+    decision.weakness = decision.weakness.value_or(*unaided->comparison.weakness);
+  const Support scaled = support_in(Check::new_inputs, of, task, /*on_scaled_inputs=*/true);
+  if (scaled.is_disputed && !scaled.exists() && of.variant->steps.traits.runs_host_code)
+    return {.needs_check = true};
+  if (const auto gap = gap_in_new_inputs(of, task)) decision.weakness = {*gap};
+  if (const auto failure = reference_failure(of, task);
+      failure &&
+      (is_failure(failure->status) || first->comparison.against || first->comparison.lacks_answer))
+    decision.weakness = {"the reference gave no answer, so only other evidence confirms it", false,
+                         true};
   return decision;
 }
 
@@ -122,22 +175,27 @@ std::optional<double> largest_error(const Case& of, const Observation* failure) 
   return largest;
 }
 
-// Gives the note on a reference that gave no answer, unless the device simply cannot run it.
-std::optional<std::string> reference_note(const Case& of, const Task& task) {
-  for (const Observation* seen : of.own) {
-    if (seen->subject != reference_steps || seen->outcome != Outcome::failed) continue;
-    const Failure failure = explain(task, *seen);
-    if (failure.status == Status::skipped && !task.reference.traits.needs_interpreter) break;
-    if (failure.status == Status::skipped && task.reference.obstacle)
-      return "not compared with the reference, which " + failure.reason;
-    return fmt::format("unchecked against the reference, which gave no answer ({}): {}",
-                       name_of(failure.status), failure.reason);
+// Gives the end of a reason if the variant and others differ from a rival in the same way.
+std::string agreement_among_wrong(const Observation& failure, std::span<const Case> all,
+                                  const Task& task) {
+  const auto& against = failure.comparison.against;
+  if (!against || support_in(Check::before_timing, all[*against], task).exists()) return {};
+  const auto leader_of = [](const Observation* seen) {
+    return seen->comparison.agrees_with.value_or(seen->subject.variant);
+  };
+  std::vector<std::string> names;
+  for (const Observation* rival : all[*against].rivals) {
+    if (rival->check == Check::before_timing && leader_of(rival) == leader_of(&failure))
+      names.push_back(task.variants[rival->subject.variant].name);
   }
-  return std::nullopt;
+  if (names.size() < 2) return {};
+  const std::string others = names.size() > 2 ? counted(names.size() - 1, "other") : names[1];
+  return fmt::format("; but {} and {} agree with each other, so {} is the likelier fault", names[0],
+                     others, task.variants[*against].name);
 }
 
 // Decides a variant at one size.
-Decision decide_case(const Case& of, const Task& task) {
+Decision decide_case(const Case& of, std::span<const Case> all, const Task& task) {
   const Observation* failed = first_failure(of);
   Decision decision = failed == nullptr ? weigh_checks(of, task) : Decision();
   if (failed != nullptr || decision.checked) decision.max_error = largest_error(of, failed);
@@ -145,11 +203,14 @@ Decision decide_case(const Case& of, const Task& task) {
     const Failure failure = explain(task, *failed);
     decision.status = failure.status;
     decision.reason = (failed->subject == setup_steps ? "setup: " : "") + failure.reason +
-                      tolerance_advice(of, *failed);
+                      tolerance_advice(of, *failed) + agreement_among_wrong(*failed, all, task);
   }
   const bool was_run = std::ranges::count(of.own, Check::before_timing, &Observation::check) > 0;
-  if (const auto note = was_run ? reference_note(of, task) : std::nullopt)
-    decision.notes.push_back(*note);
+  if (const auto failure = was_run ? reference_failure(of, task) : std::nullopt) {
+    decision.notes.push_back(
+        fmt::format("unchecked against the reference, which gave no answer ({}): {}",
+                    name_of(failure->status), failure->reason));
+  }
   return decision;
 }
 
@@ -169,9 +230,11 @@ void merge_check_at(std::vector<Decision> there, const std::string& prefix, Deci
     }
     if (decision.weakness && decision.weakness->of_data && there[i].checked && !there[i].weakness)
       decision.weakness.reset();
+    if (decision.checked && !decision.weakness && there[i].weakness && there[i].weakness->is_gap)
+      decision.weakness = {.why = prefix + there[i].weakness->why, .is_gap = true};
     if (any_fails && there[i].needs_check)  // this variant gave the answer, and may be at fault
       decision = {.needs_check = true, .notes = std::move(decision.notes)};
-    if (point.reference_failed) continue;
+    if (point.reference_failed || point.reference_skipped) continue;
     for (const std::string& note : there[i].notes) decision.notes.push_back(prefix + note);
   }
 }
@@ -203,16 +266,18 @@ Decisions decide(const Task& task, const Evidence& evidence) {
   Decisions decisions;
   for (std::size_t check_at = 0; check_at < cases.size(); ++check_at) {
     std::vector<Decision> there;
-    for (const Case& each : cases[check_at]) there.push_back(decide_case(each, task));
+    for (const Case& each : cases[check_at])
+      there.push_back(decide_case(each, cases[check_at], task));
     if (check_at == 0) {
       decisions.variants = std::move(there);
     } else {
       merge_check_at(std::move(there), prefix_for(task, check_at), decisions);
     }
-    decisions.reference_failed |= std::ranges::any_of(evidence, [&](const Observation& seen) {
-      return seen.subject == reference_steps && seen.check_at == check_at &&
-             seen.outcome == Outcome::failed && is_failure(seen.failure.status);
-    });
+    for (const Observation& seen : evidence) {
+      if (seen.subject != reference_steps || seen.check_at != check_at) continue;
+      (is_failure(seen.failure.status) ? decisions.reference_failed : decisions.reference_skipped) =
+          true;
+    }
   }
   for (const Observation& seen : evidence) {
     if (seen.check == Check::fault_location)

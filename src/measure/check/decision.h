@@ -19,6 +19,7 @@ struct Decision {
 struct Decisions {
   std::vector<Decision> variants;  // as Task::variants
   bool reference_failed = false;
+  bool reference_skipped = false;
 };
 
 // The evidence may be that of an unfinished trial.

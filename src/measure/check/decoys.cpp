@@ -12,20 +12,21 @@ namespace {
 using backend::Distance;
 using backend::Tally;
 
-constexpr double much_nearer = 4;      // than a decoy that passes
-constexpr double rtol_of_change = 10;  // times `rtol` is allowed of what the kernel changes
+constexpr double much_nearer =
+    4;  // a variant must be this many times nearer than a decoy that passes
+constexpr double rtol_of_change = 10;  // the error may be this many `rtol`s of the kernel's change
 
 double mean_of(const Tally& tally) { return tally.count > 0 ? tally.sum / tally.count : 0; }
 
-// The share of a value that a few roundings can come to.
+// Gives the share of a value that a few roundings can come to.
 double rounding_in(ElementType type) {
   return 4 * epsilon_of(is_floating(type) ? type : ElementType::bfloat16);
 }
 
-class Probe {
+class DecoyTest {
  public:
-  Probe(Runner& runner, const Runnable& runnable, std::size_t buffer, const Rule& rule,
-        Answer& answer, const Difference& difference)
+  DecoyTest(Runner& runner, const Runnable& runnable, std::size_t buffer, const Rule& rule,
+            Answer& answer, const Difference& difference)
       : runner_(runner),
         runnable_(runnable),
         buffer_(buffer),
@@ -47,6 +48,7 @@ class Probe {
     for (std::size_t k = 0; k < decoys.size(); ++k) {
       if (auto weakness = against(decoys[k], found[k + 1])) return weakness;
     }
+    if (auto weakness = against_mean(found[0])) return weakness;
     return lost_in_atol();
   }
 
@@ -139,6 +141,18 @@ class Probe {
         distance.max, decoy.name, name_, difference_.max_error)};
   }
 
+  // An answer far from zero gets a tolerance that may hide how its elements differ from each other.
+  std::optional<Weakness> against_mean(const Tally& values) {
+    const double mean = mean_of(values);
+    const bool is_offset = values.min < values.max && values.max - values.min < std::fabs(mean);
+    if (!is_offset || difference_.max_error == 0 || !is_floating(expected().type))
+      return std::nullopt;
+    const Array constant(runner_.device(), expected());
+    runner_.device().enqueue(backend::FillValue{constant.view, mean});
+    const Decoy decoy{"its own mean", constant.view};
+    return against(decoy, runner_.device().tally(Distance{decoy.view, expected()}));
+  }
+
   bool passes(const Decoy& decoy) {
     expr::View shifted = decoy.view;
     shifted.data = bytes_of(shifted).data + decoy.shift * size_of(shifted.type);
@@ -147,7 +161,7 @@ class Probe {
     return runner_.device().tally(backend::FindWrong{shifted, expected(), tolerance}).count == 0;
   }
 
-  // Some elements of any signed answer are near zero. This is for far more of them than that.
+  // Some elements of any signed answer are near zero. This finds answers with far more of them.
   std::optional<Weakness> lost_in_atol() {
     if (!difference_.needs_atol) return std::nullopt;
     const double atol = answer_.absolute_tolerance(rule_);
@@ -171,7 +185,7 @@ class Probe {
   Answer& answer_;
   const Difference& difference_;
   const std::string& name_;
-  const expr::Program* stated_;  // by `equals`
+  const expr::Program* stated_;  // the answer, if `equals` states it
 };
 
 }  // namespace
@@ -180,7 +194,7 @@ std::optional<Weakness> find_weakness(Runner& runner, const Runnable& runnable, 
                                       const Rule& rule, Answer& answer,
                                       const Difference& difference) {
   if (rule.as != Rule::As::elements) return std::nullopt;
-  return Probe(runner, runnable, buffer, rule, answer, difference).run();
+  return DecoyTest(runner, runnable, buffer, rule, answer, difference).run();
 }
 
 }  // namespace gpuexp::measure

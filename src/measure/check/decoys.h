@@ -1,6 +1,6 @@
 // Whether passing a check means anything. Tighter tolerances would refuse right kernels, so decoys
 // that are known to be wrong are tried instead: the buffer as it started, each input of its size,
-// and the answer shifted by one element. docs/checking.md has the rules.
+// the answer shifted by one element, and its mean. docs/checking.md has the rules.
 #pragma once
 
 #include <optional>
@@ -11,7 +11,8 @@
 
 namespace gpuexp::measure {
 
-// For a buffer that the runnable has left, and that has passed with that difference.
+// Tries the decoys on a buffer that the runnable has left, and that has passed with that
+// difference.
 std::optional<Weakness> find_weakness(Runner& runner, const Runnable& runnable, std::size_t buffer,
                                       const Rule& rule, Answer& answer,
                                       const Difference& difference);

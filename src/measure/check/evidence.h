@@ -15,12 +15,14 @@ namespace gpuexp::measure {
 struct NeededTolerance {
   std::optional<double> rtol;
   double atol = 0;
+  bool may_be_rounding = false;  // the error is small enough for rounding to explain it
 };
 
 // Why a wrong answer would have passed a check too.
 struct Weakness {
   std::string why;       // ends with what to change
   bool of_data = false;  // the answer is trivial, so a check on other inputs can make up for it
+  bool is_gap = false;   // the reference gave no answer, which counts at `check_at` too
 };
 
 // How the buffers that a run left compare with their answers.
@@ -30,20 +32,28 @@ struct Comparison {
   std::optional<double> max_error;  // is set if any buffer was compared
   bool lacks_answer = false;        // the run wrote a buffer that has no answer and is not skipped
   std::optional<Weakness> weakness;
-  std::optional<std::size_t> against;  // the variant whose output served as the answer
+  std::optional<std::size_t> against;      // the variant whose output served as the answer
+  std::optional<std::size_t> agrees_with;  // an earlier variant that is wrong in the same way
 };
 
 enum class Check {
-  execution,       // loading or running the code, apart from any comparison
-  crash,           // the worker ended or hung in an earlier attempt at the task
-  before_timing,   // a run on the first inputs
-  after_timing,    // a run on the first inputs, through the graph that was timed
-  new_inputs,      // a run on other inputs, through the graph that was timed
-  inspection,      // runs of the instrumented code
-  fault_location,  // a run of a failed variant's instrumented code, to find the faulty line
+  execution,           // loading or running the code, apart from any comparison
+  crash,               // the worker ended or hung in an earlier attempt at the task
+  before_timing,       // a run on the first inputs
+  without_head_start,  // a run in which no output starts as its answer
+  after_timing,        // a run on the first inputs, through the graph that was timed
+  new_inputs,          // a run on other inputs, through the graph that was timed
+  replay,              // timed runs of host code on inputs that it has and has not seen
+  inspection,          // runs of the instrumented code
+  fault_location,      // a run of a failed variant's instrumented code, to find the faulty line
 };
 
-enum class Outcome { passed, failed, could_not_run };
+enum class Outcome {
+  passed,
+  failed,
+  inconclusive,  // the output differs, but on inputs that a right variant need not take
+  could_not_run,
+};
 
 struct Observation {
   Owner subject;  // `nobody` stands for every variant of the task
@@ -52,7 +62,8 @@ struct Observation {
   Failure failure;  // says why, unless the check passed
   Comparison comparison;
   std::size_t check_at = 0;     // as in Activity
-  bool inputs_differed = true;  // false if Check::new_inputs had to repeat the first inputs
+  bool inputs_differed = true;  // false if Check::new_inputs had to repeat the subject's inputs
+  bool on_scaled_inputs = false;
 };
 
 // The observations of one task, in the order in which they were made.

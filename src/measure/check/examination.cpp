@@ -2,29 +2,11 @@
 
 #include <algorithm>
 
+#include "measure/check/replays.h"
 #include "measure/check/show_columns.h"
 #include "measure/timing/launched_kernels.h"
 
 namespace gpuexp::measure {
-namespace {
-
-// Only host code can keep a result from one run to the next, so only for host code are inputs that
-// are not random changed.
-InputSet new_inputs_for(const Task& task) {
-  const auto is_random = [](const std::optional<Contents>& init) {
-    const auto* program = init ? std::get_if<expr::Program>(&*init) : nullptr;
-    return program != nullptr && expr::is_random(*program);
-  };
-  const auto may_keep_results = [](const Task::Variant& variant) {
-    return variant.steps.traits.runs_host_code && !variant.steps.obstacle;
-  };
-  if (std::ranges::any_of(task.buffers, is_random, &Buffer::init) ||
-      std::ranges::any_of(task.symbols, is_random, &Symbol::init))
-    return InputSet::reseeded;
-  return std::ranges::any_of(task.variants, may_keep_results) ? InputSet::halved : InputSet::first;
-}
-
-}  // namespace
 
 Examination::Examination(Runner& runner, std::size_t check_at, std::vector<Status> statuses,
                          Evidence& evidence, std::span<Measurements> measurements)
@@ -34,7 +16,6 @@ Examination::Examination(Runner& runner, std::size_t check_at, std::vector<Statu
       statuses_(std::move(statuses)),
       evidence_(evidence),
       measurements_(measurements),
-      new_inputs_(new_inputs_for(task_)),
       baseline_(task_.index_of(task_.baseline)) {
   for (std::size_t i = 0; i < task_.variants.size(); ++i) {
     const Task::Variant& variant = task_.variants[i];
@@ -43,9 +24,13 @@ Examination::Examination(Runner& runner, std::size_t check_at, std::vector<Statu
   }
   reference_ = load_helper(reference_steps, task_.reference);
   setup_ = load_helper(setup_steps, task_.setup);
-  const auto failure = run_setup();
-  if (failure) observe({.subject = setup_steps, .failure = *failure});
-  is_set_up_ = task_.setup.empty() || (setup_ && !failure);
+  inputs_.emplace(runner_, setup_ ? &*setup_ : nullptr);
+  try {
+    if (setup_) runner_.run_setup(*setup_, /*input_set=*/0);
+    is_set_up_ = task_.setup.empty() || setup_;
+  } catch (const backend::Unsupported& error) {
+    observe({.subject = setup_steps, .failure = error.failure()});
+  }
   if (!is_set_up_) active_.clear();
 }
 
@@ -59,18 +44,6 @@ std::optional<Runnable> Examination::load_helper(Owner owner, const Steps& steps
   }
 }
 
-std::optional<Failure> Examination::run_setup() {
-  if (!setup_) return std::nullopt;
-  try {
-    runner_.run_setup(*setup_);
-  } catch (const backend::Unsupported& error) {
-    return error.failure();
-  }
-  runner_.check_guard_zones(setup_steps);
-  runner_.workspace().adopt_changes();
-  return std::nullopt;
-}
-
 // The reference gives the answer for each buffer that some variant compares with it.
 std::optional<Failure> Examination::run_reference() {
   if (!reference_) return std::nullopt;
@@ -82,7 +55,10 @@ std::optional<Failure> Examination::run_reference() {
     }
   }
   try {
-    const auto run = [&] { runner_.run_untimed(*reference_); };
+    const auto run = [&] {
+      for (const auto& step : reference_->steps) step->seed(task_.sampling.seed);
+      runner_.run_untimed(*reference_);
+    };
     if (const auto defect = checker_->run_and_find_defect(*reference_, rules, poisons[0], run))
       return Failure{Status::wrong, *defect};
   } catch (const backend::Unsupported& error) {
@@ -109,25 +85,49 @@ bool Examination::is_baseline(std::size_t variant) const {
 
 void Examination::before_timing() {
   if (active_.empty()) return;
-  checker_.emplace(runner_, InputSet::first);
+  checker_.emplace(runner_);
   if (const auto failure = run_reference()) {  // the variants can still check each other
     observe({.subject = reference_steps, .failure = *failure});
     reference_.reset();
   }
   for (const std::size_t i : order_of_answering()) attempt(i, [&] { check_first(i); });
+  dissenters_.clear();
 }
 
 void Examination::check_first(std::size_t variant) {
   Runnable& runnable = active_.at(variant);
   Measurements& measured = measurements_[variant];
+  runner_.workspace().restore();
+  if (runnable.traits.runs_host_code) runner_.make_first_call(runnable);
   runner_.capture_one_run(runnable);
   for (std::size_t k = 0; k < measured.kernels.size(); ++k)
     measured.kernels[k].occupancy = runnable.steps[k]->occupancy();
   Comparison comparison{.wrong = run_checked(runnable, 0)};
   if (runnable.traits.runs_host_code) read_launched_kernels(runner_, runnable, measured);
   if (!comparison.wrong) comparison = compare_and_keep_answer(variant, /*with_decoys=*/true);
+  if (comparison.wrong && comparison.against)
+    comparison.agrees_with = find_agreeing_dissenter(runnable);
   observe(variant, Check::before_timing, comparison);
-  if (!comparison.wrong) runner_.capture_for_timing(runnable);
+  if (comparison.wrong) return;
+  const auto unaided = checker_->run_without_head_start(runnable, task_.variants[variant].rules,
+                                                        [&] { launch_for_check(runnable, 0); });
+  if (unaided) observe(variant, Check::without_head_start, *unaided);
+  if (active_.contains(variant)) runner_.capture_for_timing(runnable);
+}
+
+// Variants that differ from the baseline and agree with each other point to a faulty baseline.
+std::optional<std::size_t> Examination::find_agreeing_dissenter(const Runnable& runnable) try {
+  constexpr std::size_t max_dissenters = 3;
+  const Task::Variant& variant = task_.variants[runnable.owner.variant];
+  for (Checker& dissenter : dissenters_) {
+    const Comparison comparison = dissenter.compare(runnable, variant.rules, /*with_decoys=*/false);
+    if (!comparison.wrong) return comparison.against;
+  }
+  if (dissenters_.size() < max_dissenters)
+    dissenters_.emplace_back(runner_).keep_as_answer(runnable, variant.rules, variant.name, true);
+  return std::nullopt;
+} catch (const backend::Unsupported&) {  // the device has no room for another copy of the outputs
+  return std::nullopt;
 }
 
 void Examination::after_timing() {
@@ -142,8 +142,18 @@ void Examination::after_timing() {
   workspace.refill_guards(poisons[1]);
   for (const std::size_t i : order_of_answering()) attempt(i, [&] { check_again(i); });
   workspace.refill_guards(poisons[2]);
-  if (const auto obstacle = check_all_on_new_inputs())
-    observe({nobody, Check::new_inputs, Outcome::could_not_run, {.reason = *obstacle}});
+  // New inputs may be outside what `setup`, the reference or an expression takes, which is no
+  // variant's fault.
+  Check check = Check::new_inputs;
+  try {
+    check_all_on_new_inputs();
+    check = Check::replay;
+    if (task_.sampling.detects_replays && check_at_ == 0) look_for_replays();
+  } catch (const backend::Unsupported& error) {
+    observe({nobody, check, Outcome::could_not_run, {.reason = error.what()}});
+  } catch (const BadElement& error) {
+    observe({nobody, check, Outcome::could_not_run, {.reason = error.problem()}});
+  }
 }
 
 // The figures for `show` come from this run, because the variant is warmed up by now.
@@ -159,18 +169,33 @@ void Examination::check_again(std::size_t variant) {
   observe(variant, Check::after_timing, comparison);
 }
 
-// Gives the reason if the check cannot be made. The new inputs may be outside what `setup`, the
-// reference or an expression takes, which is no variant's fault.
-std::optional<std::string> Examination::check_all_on_new_inputs() try {
+// Every variant is checked on new random inputs, if there are any. Where host code would see the
+// same inputs again, all run once more on scaled ones.
+void Examination::check_all_on_new_inputs() {
+  if (active_.empty() && near_misses_.empty()) return;
+  switch_inputs_and_answers(1);
   std::vector<std::size_t> order = order_of_answering();
-  if (order.empty() && near_misses_.empty()) return std::nullopt;
-  if (new_inputs_ != InputSet::first) {
-    checker_.emplace(runner_, new_inputs_);
-    if (auto obstacle = switch_to(new_inputs_)) return obstacle;
-    if (const auto failure = run_reference()) return "the reference failed: " + failure->reason;
-    if (reference_) overwrite_leftovers(*reference_);
-  }
   for (const auto& [i, runnable] : near_misses_) order.push_back(i);
+  check_each_on_new_inputs(order);
+
+  std::vector<const Runnable*> users;
+  for (const auto& [i, runnable] : active_) users.push_back(&runnable);
+  if (reference_) users.push_back(&*reference_);
+  if (!inputs_->scale_what_repeats(users)) return;
+  switch_inputs_and_answers(1);
+  check_each_on_new_inputs(order_of_answering());
+}
+
+void Examination::switch_inputs_and_answers(int input_set) {
+  const InputChanges& changes = inputs_->switch_to(input_set);
+  if (changes.changed.empty()) return;
+  checker_.emplace(runner_, changes);
+  if (const auto failure = run_reference())
+    throw backend::Unsupported("the reference failed: " + failure->reason);
+  if (reference_) overwrite_leftovers(*reference_);
+}
+
+void Examination::check_each_on_new_inputs(std::vector<std::size_t> order) {
   const std::size_t undeferred = order.size();
   for (std::size_t k = 0; k < order.size(); ++k) {
     const std::size_t i = order[k];
@@ -178,9 +203,6 @@ std::optional<std::string> Examination::check_all_on_new_inputs() try {
       if (!check_on_new_inputs(i, /*may_defer=*/k + 1 < undeferred)) order.push_back(i);
     });
   }
-  return std::nullopt;
-} catch (const BadElement& error) {
-  return error.problem();
 }
 
 // Gives false if the variant should be checked after the others. An output that has not changed
@@ -189,12 +211,13 @@ bool Examination::check_on_new_inputs(std::size_t variant, bool may_defer) {
   const bool is_near_miss = near_misses_.contains(variant);
   Runnable& runnable = (is_near_miss ? near_misses_ : active_).at(variant);
   const std::vector<Rule>& rules = task_.variants[variant].rules;
+  const InputChanges& inputs = inputs_->changes();
   const bool runs_host_code = runnable.traits.runs_host_code;
-  // `setup` has run again, and may have allocated anew what the graph points to.
-  if (runs_host_code && task_.setup.traits.runs_host_code) runner_.capture_one_run(runnable);
+  recapture_after_setup(runnable);
   Comparison comparison{.wrong = run_checked(runnable, 2)};
-  const bool defer = !comparison.wrong && may_defer && !is_near_miss && runs_host_code &&
-                     checksum_of(runnable, rules) == first_checksums_.at(variant);
+  const bool repeats_output = !comparison.wrong && !is_near_miss && runs_host_code &&
+                              checksum_of(runnable, rules) == first_checksums_.at(variant);
+  const bool defer = repeats_output && may_defer && !inputs.changed.empty();
   if (!comparison.wrong && !defer) {
     comparison = is_near_miss ? checker_->compare(runnable, rules, /*with_decoys=*/false)
                               : compare_and_keep_answer(variant, /*with_decoys=*/false);
@@ -207,38 +230,67 @@ bool Examination::check_on_new_inputs(std::size_t variant, bool may_defer) {
     return check_on_new_inputs(variant, /*may_defer=*/false);
   }
   if (is_near_miss) comparison.against.reset();  // a wrong variant confirms or disputes no rival
-  observe(variant, Check::new_inputs, comparison);
+  // On scaled inputs a kernel runs only to give answers, so that its status does not depend on its
+  // rivals. And host code may rightly use what `setup` made of the values before they were scaled.
+  const bool is_conclusive =
+      inputs.scaled.empty() || (runs_host_code && (repeats_output || !inputs.after_setup));
+  observe(variant, Check::new_inputs, comparison, is_conclusive);
   return true;
 }
 
-// Gives the reason if `setup` fails on those inputs. Throws BadElement.
-std::optional<std::string> Examination::switch_to(InputSet inputs) {
-  runner_.workspace().switch_inputs(inputs);
-  const auto failure = run_setup();
-  return failure ? std::optional("setup failed: " + failure->reason) : std::nullopt;
+// `setup` has run again, and may have allocated anew what the graph points to. The first call after
+// that is on other inputs, so that nothing computed in it can help.
+void Examination::recapture_after_setup(Runnable& runnable) {
+  if (!runnable.traits.runs_host_code || !task_.setup.traits.runs_host_code) return;
+  inputs_->with_other_inputs([&] { runner_.make_first_call(runnable); });
+  runner_.capture_one_run(runnable);
 }
 
-// Host code has memory that gpuexp cannot restore. After a run on the first inputs, that memory
-// holds nothing that could help the next variant with the new ones.
-void Examination::overwrite_leftovers(const Runnable& runnable) {
-  if (!runnable.traits.runs_host_code || new_inputs_ == InputSet::first) return;
-  switch_to(InputSet::first);
-  runner_.workspace().restore();
-  runner_.run_untimed(runnable);
-  runner_.workspace().find_changes();
-  switch_to(new_inputs_);
+// Host code has memory that gpuexp cannot restore. After a run on other inputs, that memory holds
+// nothing that could help the next variant.
+void Examination::overwrite_leftovers(Runnable& runnable) {
+  if (runnable.traits.runs_host_code && !inputs_->changes().changed.empty())
+    inputs_->with_other_inputs([&] { runner_.run_untimed(runnable); });
 }
 
-// Runs the variant through its graph, which after the first check is the very one that is timed.
+// A variant that is slower on every new input set than on the same set again has been replaying
+// what it saw, so its samples are not of the whole work. Noise does not last for so many sets.
+void Examination::look_for_replays() {
+  constexpr int last_input_set = 11;
+  std::map<std::size_t, FirstAndRepeat> suspects;
+  for (const auto& [i, runnable] : active_) {
+    if (runnable.traits.runs_host_code && !inputs_->changes().changed.empty()) suspects[i];
+  }
+  for (int input_set = 2; input_set <= last_input_set && !suspects.empty(); ++input_set) {
+    inputs_->switch_to(input_set);
+    for (auto& [i, times] : suspects) {
+      attempt(i, [&, &runnable = active_.at(i), &found = times] {
+        recapture_after_setup(runnable);
+        found = time_first_and_repeat(runner_, *inputs_, runnable);
+      });
+    }
+    std::erase_if(suspects, [&](const auto& each) {
+      const auto& [i, times] = each;
+      if (active_.contains(i) && times.suggests_replay()) return false;
+      observe({variant_at(i), Check::replay, Outcome::passed});
+      return true;
+    });
+  }
+  for (const auto& [i, times] : suspects) observe(i, Check::replay, {.wrong = times.describe()});
+}
+
+// The graph is, after the first check, the very one that is timed.
+void Examination::launch_for_check(Runnable& runnable, int check_number) {
+  // What a kernel shows of itself, such as its cycles, must be of the cache that it is timed in.
+  if (!task_.shows.empty()) runner_.device().evict_cache(runner_.workspace().all_memory());
+  runner_.device().perturb_state(check_number);
+  runner_.run_graph(runnable);
+}
+
 std::optional<std::string> Examination::run_checked(Runnable& runnable, int check_number) {
-  const auto run = [&] {
-    // What a kernel shows of itself, such as its cycles, must be of the cache that it is timed in.
-    if (!task_.shows.empty()) runner_.device().evict_cache(runner_.workspace().all_memory());
-    runner_.device().perturb_state(check_number);
-    runner_.run_graph(runnable);
-  };
   return checker_->run_and_find_defect(runnable, task_.variants[runnable.owner.variant].rules,
-                                       poisons.at(check_number), run);
+                                       poisons.at(check_number),
+                                       [&] { launch_for_check(runnable, check_number); });
 }
 
 // If the baseline has failed, no other variant gives the answer in its place.
@@ -269,13 +321,21 @@ double Examination::checksum_of(const Runnable& runnable, std::span<const Rule> 
   return sum;
 }
 
-void Examination::observe(std::size_t variant, Check check, Comparison comparison) {
+void Examination::observe(std::size_t variant, Check check, Comparison comparison,
+                          bool is_conclusive) {
+  const bool repeats_inputs =
+      check == Check::new_inputs && active_.contains(variant) &&
+      (active_.at(variant).traits.runs_host_code ? !inputs_->are_new_for(active_.at(variant))
+                                                 : inputs_->changes().changed.empty());
   observe({.subject = variant_at(variant),
            .check = check,
-           .outcome = comparison.wrong ? Outcome::failed : Outcome::passed,
+           .outcome = !comparison.wrong ? Outcome::passed
+                      : is_conclusive   ? Outcome::failed
+                                        : Outcome::inconclusive,
            .failure = {Status::wrong, comparison.wrong.value_or("")},
            .comparison = std::move(comparison),
-           .inputs_differed = new_inputs_ != InputSet::first});
+           .inputs_differed = !repeats_inputs,
+           .on_scaled_inputs = !inputs_->changes().scaled.empty()});
 }
 
 void Examination::observe(Observation seen) {

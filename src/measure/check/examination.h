@@ -1,6 +1,7 @@
 // Runs the checks of one task at one size. docs/checking.md says what each check is for.
 #pragma once
 
+#include <list>
 #include <optional>
 
 #include "measure/check/checker.h"
@@ -23,7 +24,8 @@ class Examination {
   // Makes the first check, and leaves each active variant with the graph that is to be timed.
   void before_timing();
 
-  // Makes two more checks through those graphs: on the first inputs, and on new ones.
+  // Makes two more checks through those graphs: on the first inputs, and on new ones. Host code is
+  // then timed on inputs that it has never seen.
   void after_timing();
 
   // Checks a run of code that is not timed against the same answers, between those two calls.
@@ -39,21 +41,25 @@ class Examination {
 
  private:
   std::optional<Runnable> load_helper(Owner owner, const Steps& steps);
-  std::optional<Failure> run_setup();
   std::optional<Failure> run_reference();
   std::vector<std::size_t> order_of_answering() const;
   bool is_baseline(std::size_t variant) const;
 
   void check_first(std::size_t variant);
+  std::optional<std::size_t> find_agreeing_dissenter(const Runnable& runnable);
   void check_again(std::size_t variant);
-  std::optional<std::string> check_all_on_new_inputs();
+  void check_all_on_new_inputs();
+  void switch_inputs_and_answers(int input_set);
+  void check_each_on_new_inputs(std::vector<std::size_t> order);
   bool check_on_new_inputs(std::size_t variant, bool may_defer);
-  std::optional<std::string> switch_to(InputSet inputs);
-  void overwrite_leftovers(const Runnable& runnable);
+  void recapture_after_setup(Runnable& runnable);
+  void overwrite_leftovers(Runnable& runnable);
+  void look_for_replays();
 
+  void launch_for_check(Runnable& runnable, int check_number);
   std::optional<std::string> run_checked(Runnable& runnable, int check_number);
   Comparison compare_and_keep_answer(std::size_t variant, bool with_decoys);
-  void observe(std::size_t variant, Check check, Comparison comparison);
+  void observe(std::size_t variant, Check check, Comparison comparison, bool is_conclusive = true);
   double checksum_of(const Runnable& runnable, std::span<const Rule> rules);
   void attempt(std::size_t variant, const std::function<void()>& step);
 
@@ -68,9 +74,10 @@ class Examination {
   std::optional<Runnable> setup_;
   std::optional<Runnable> reference_;
   bool is_set_up_ = false;
-  InputSet new_inputs_;
+  std::optional<InputSets> inputs_;
   std::size_t baseline_;
   std::optional<Checker> checker_;
+  std::list<Checker> dissenters_;  // each keeps the output of a variant that disputes a rival's
   std::map<std::size_t, double> first_checksums_;  // of host code's outputs on the first inputs
 };
 

@@ -86,13 +86,10 @@ Failure explain(const Task& task, const Observation& failed) {
 
 std::string advice_on(const NeededTolerance& needed) {
   const std::string error = fmt::format("; the largest error is {:.3g}, ", needed.atol);
-  if (needed.rtol > 0.5) return error + "which is of the size of the answer itself";
-  const std::string rtol =
-      needed.rtol.value_or(1) > 0.1
-          ? ""
-          : fmt::format("`rtol: {:.1g}` or ", round_up_to_one_digit(*needed.rtol));
-  return error + fmt::format("and if that is only rounding, {}`atol: {:.1g}` would pass", rtol,
-                             round_up_to_one_digit(needed.atol));
+  if (!needed.may_be_rounding) return error + "which is more than rounding explains";
+  return error + fmt::format("and if that is only rounding, `{}: {:.1g}` would pass",
+                             needed.rtol ? "rtol" : "atol",
+                             round_up_to_one_digit(needed.rtol.value_or(needed.atol)));
 }
 
 std::string prefix_for(const Task& task, std::size_t check_at) {

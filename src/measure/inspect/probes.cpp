@@ -69,8 +69,9 @@ Probes::Probes(Runner& runner, const Steps& steps, double run_s) : runner_(runne
     const Sites& sites = *found->second.sites;
     has_other_memory |= sites.has_own_memory || !call.tables.empty();
     if (std::ranges::count(modules_, &found->second, &Module::facts) > 0) continue;
-    modules_.push_back({&found->second, bytes_on(device, sizeof(Counts) * sites.numbers *
-                                                             inspection::counts_per_site)});
+    modules_.push_back(
+        {&found->second, call.location.instance,
+         bytes_on(device, sizeof(Counts) * sites.numbers * inspection::counts_per_site)});
   }
   std::vector<inspection::Buffer> buffers;
   for (std::size_t k = 0; k < runner.task().buffers.size(); ++k) {
@@ -93,7 +94,8 @@ Probes::Probes(Runner& runner, const Steps& steps, double run_s) : runner_(runne
 }
 
 void Probes::give(const Module& module, const inspection::Settings& settings) const {
-  for (const Variable& variable : module.facts->probe_settings) {
+  for (Variable variable : module.facts->probe_settings) {
+    variable.location.instance = module.instance;
     if (void* address = runner_.device().address_of(variable))
       runner_.device().transfer(address, &settings, sizeof settings);
   }

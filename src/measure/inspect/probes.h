@@ -31,6 +31,7 @@ class Probes {
  private:
   struct Module {
     const ModuleFacts* facts;
+    std::size_t instance;
     Array counts;
     std::vector<inspection::Counts> totals;  // by the sites' numbers
   };

@@ -24,7 +24,7 @@ class Sampler {
         point_(result_of(runner.task(), report)),
         sampling_(runner.task().sampling),
         random_(sampling_.seed ^ std::hash<std::string>()(to_string(point_.params))) {
-    empty_.graph = runner.device().record({}, {});
+    runner.capture_empty(empty_);
     in_rounds_.push_back(&empty_);
     for (auto& [i, runnable] : active) {
       if (runner.task().variants[i].is_timed) in_rounds_.push_back(&runnable);
@@ -188,7 +188,7 @@ class Sampler {
   results::Point point_;  // the result so far, which the stopping rules judge
   const Sampling& sampling_;
   std::mt19937_64 random_;
-  Runnable empty_;  // a graph without work, whose time is the timer's own overhead
+  Runnable empty_;
   std::vector<Runnable*> in_rounds_;
   std::map<const Runnable*, std::vector<double>> raw_ns_;
   std::map<const Runnable*, std::vector<double>> overhead_ns_;

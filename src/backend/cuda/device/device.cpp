@@ -74,11 +74,22 @@ class CudaDevice : public Device {
     launch_flush(all, filler, stride, stream());
   }
 
-  bool set_persisting_l2_limit(std::optional<std::size_t> persisting_bytes) override {
-    const std::size_t wanted = persisting_bytes.value_or(persisting_at_start_);
-    if (persisting_limit() == wanted) return false;
+  ContextSettings settings() override {
+    cudaFuncCache preference{};
+    check(cudaDeviceGetCacheConfig(&preference));
+    return {device_limit(cudaLimitPersistingL2CacheSize),
+            device_limit(cudaLimitMaxL2FetchGranularity), preference};
+  }
+
+  bool apply(const ContextSettings& wanted) override {
+    const ContextSettings now = settings();
+    if (now == wanted) return false;
     wait();
-    check(cudaDeviceSetLimit(cudaLimitPersistingL2CacheSize, wanted));
+    if (now.persisting_l2_bytes != wanted.persisting_l2_bytes)
+      check(cudaDeviceSetLimit(cudaLimitPersistingL2CacheSize, wanted.persisting_l2_bytes));
+    if (now.l2_fetch_bytes != wanted.l2_fetch_bytes)
+      check(cudaDeviceSetLimit(cudaLimitMaxL2FetchGranularity, wanted.l2_fetch_bytes));
+    check(cudaDeviceSetCacheConfig(static_cast<cudaFuncCache>(wanted.cache_preference)));
     return true;
   }
 
@@ -108,7 +119,7 @@ class CudaDevice : public Device {
   void reset() override {
     profiler_.reset();
     reset_host_functions();
-    set_persisting_l2_limit({});
+    apply(settings_at_start_);
   }
 
   void time_directly(bool directly) override {
@@ -140,7 +151,7 @@ class CudaDevice : public Device {
 
   DeviceInfo info_;
   std::int64_t free_at_start_bytes_ = free_bytes();
-  std::size_t persisting_at_start_ = persisting_limit();
+  ContextSettings settings_at_start_ = CudaDevice::settings();
   int pass_blocks_;
   Memory tallies_;
   Memory filler_;

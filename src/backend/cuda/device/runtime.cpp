@@ -80,9 +80,9 @@ std::optional<CopyEnds> ends_of_copy(cudaGraphNode_t node) {
   return CopyEnds{type_of(copy.srcPtr.ptr), type_of(copy.dstPtr.ptr)};
 }
 
-std::size_t persisting_limit() {
+std::size_t device_limit(cudaLimit limit) {
   std::size_t bytes = 0;
-  if (cudaDeviceGetLimit(&bytes, cudaLimitPersistingL2CacheSize) != cudaSuccess) cudaGetLastError();
+  if (cudaDeviceGetLimit(&bytes, limit) != cudaSuccess) cudaGetLastError();
   return bytes;
 }
 

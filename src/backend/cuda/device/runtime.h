@@ -35,8 +35,8 @@ void* driver_symbol(const char* name);
 
 void wait();
 
-// The bytes of L2 that are set aside for persisting lines.
-std::size_t persisting_limit();
+// Gives 0 for a limit that the GPU does not have.
+std::size_t device_limit(cudaLimit limit);
 
 template <class Handle, cudaError_t (*Destroy)(Handle)>
 struct Destroyer {

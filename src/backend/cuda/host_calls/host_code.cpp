@@ -14,12 +14,6 @@
 namespace gpuexp::backend::cuda {
 namespace {
 
-// What a function has asked of L2. It gets that back at each call, and nothing else gets it.
-struct CacheSettings {
-  cudaStreamAttrValue window{};
-  std::optional<std::size_t> persisting_bytes;
-};
-
 // Host functions may call it from any thread.
 struct HostState final : Observer {
   using Lock = std::lock_guard<std::recursive_mutex>;
@@ -47,7 +41,11 @@ struct HostState final : Observer {
       streams.give_up("destroys a handle or frees memory that its work may use");
   }
   bool gpuexp_is_capturing() override { return streams.is_capturing(); }
-  void gpuexp_shares_memory() override { shares_memory = true; }
+  // A graph would use the same pages in every run, where each real call must fault in fresh ones.
+  void gpuexp_shares_memory() override {
+    shares_memory = true;
+    if (streams.is_capturing()) streams.give_up("allocates pinned or managed memory at each call");
+  }
   bool gpuexp_before_work(cudaStream_t on) override {
     const Lock lock(mutex);
     streams.before_work(on);
@@ -88,7 +86,6 @@ struct HostState final : Observer {
   std::map<void*, std::size_t> allocations;
   std::vector<cudaStream_t> destroyed;
   std::vector<void*> freed;
-  std::map<std::string, std::map<std::string, CacheSettings>> settings;  // by module and function
 };
 
 HostState& state() {
@@ -99,19 +96,13 @@ HostState& state() {
 class HostFunction final : public LoadedCall {
  public:
   HostFunction(const Call& call, std::span<void* const> buffers)
-      : location_(call.location),
-        arguments_(call, buffers),
-        settings_(state().settings[location_.module][location_.symbol]) {}
+      : location_(call.location), arguments_(call, buffers) {}
 
   void enqueue() override {
-    if (has_window()) set_window(settings_.window);
+    if (has_window()) set_window(window_);
     // Where the host's time counts, the function is looked at only in its first call.
     std::exchange(called_, true) && state().directly ? call() : call_and_look();
     if (has_window()) set_window({});
-  }
-
-  std::optional<std::size_t> persisting_bytes() const override {
-    return settings_.persisting_bytes;
   }
 
  private:
@@ -120,14 +111,13 @@ class HostFunction final : public LoadedCall {
     arguments_.reset_tables();
     state().streams.around([&] {
       call_in_library(location_, arguments_.pointers());
-      auto* take_error = reinterpret_cast<const char* (*)()>(
-          find_in_library(location_.module, "gpuexp_take_error"));
+      auto* take_error =
+          reinterpret_cast<const char* (*)()>(find_in_library(location_, "gpuexp_take_error"));
       if (const char* error = take_error()) throw Crash(error);
     });
   }
 
   void call_and_look() {
-    const std::size_t persisting_before = persisting_limit();
     cudaGraph_t graph = graph_in_capture();
     if (graph == nullptr) check(cudaDeviceSynchronize());  // it may use a stream that is not known
     const bool hands_on_tables = graph != nullptr && arguments_.has_tables();
@@ -137,19 +127,19 @@ class HostFunction final : public LoadedCall {
       const auto nodes = nodes_of(graph);
       arguments_.hand_tables_to(std::span(nodes).subspan(nodes_before));
     }
-    if (persisting_limit() != persisting_before) settings_.persisting_bytes = persisting_limit();
-    if (cudaStreamGetAttribute(stream(), window_attribute, &settings_.window) != cudaSuccess)
+    if (cudaStreamGetAttribute(stream(), window_attribute, &window_) != cudaSuccess)
       cudaGetLastError();  // a GPU without windows
   }
 
-  bool has_window() const { return settings_.window.accessPolicyWindow.num_bytes > 0; }
+  bool has_window() const { return window_.accessPolicyWindow.num_bytes > 0; }
   static void set_window(const cudaStreamAttrValue& window) {
     check(cudaStreamSetAttribute(stream(), window_attribute, &window));
   }
 
   Location location_;
   DeviceArguments arguments_;
-  CacheSettings& settings_;
+  cudaStreamAttrValue
+      window_{};  // the L2 access policy that the function set, in force only for it
   bool called_ = false;
 };
 
@@ -163,6 +153,7 @@ class PythonCode final : public LoadedCall {
     state().streams.around([&] { expression_->enqueue(); });
   }
   AroundCheck around_check() override { return expression_->around_check(); }
+  void seed(unsigned seed) override { expression_->seed(seed); }
 
  private:
   static bool is_capturing() {
@@ -195,7 +186,7 @@ std::vector<Bytes> host_allocations() {
 void reset_host_functions() {
   state().release();
   state().shares_memory = false;
-  for (const auto& [module, settings] : std::exchange(state().settings, {})) forget_library(module);
+  forget_host_libraries();
   python::reset();
 }
 
