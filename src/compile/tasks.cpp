@@ -50,7 +50,7 @@ Tasks::Tasks(const plan::Plan& plan, const Modules& modules) : plan_(plan), modu
     const bool is_screened = point.is_screened;
     for (std::size_t k = 0; k < point.variants.size() && is_screened; ++k)
       screened_[i].first_modules.try_emplace(point.variants[k].family, modules.used_by(point, k));
-    Task task = bind(std::move(point), modules);
+    Task task = bind_only(std::move(point), modules);
     identities_.push_back(identity_of(task));
     if (is_screened) {
       screened_points_.push_back(i);
@@ -118,15 +118,22 @@ std::vector<std::string> Tasks::other_inputs(std::size_t index, const std::strin
 
 Task Tasks::take(std::size_t index) {
   auto kept = kept_.extract(index);
-  return kept && has_its_modules(kept.mapped()) ? std::move(kept.mapped())
-                                                : bind(plan_.point(index), modules_);
+  Task task = kept ? std::move(kept.mapped())
+                   : bind_only(plan_.point(index), rebuilt_ ? *rebuilt_ : modules_);
+  if (has_its_modules(task)) return task;
+  kept_.clear();
+  return bind(plan_.point(index), rebuilt_.emplace(compile_modules(plan_)));
 }
 
-Task Tasks::bind(plan::Point point, const Modules& modules) {
-  pin_files(point);
-  Task task = compile::bind(point, modules);
-  if (!has_its_modules(task)) task = compile::bind(point, compile_modules(point, modules));
+Task Tasks::bind(const plan::Point& point, const Modules& modules) {
+  Task task = bind_only(point, modules);
+  if (!has_its_modules(task)) task = bind_only(point, compile_modules(point, modules));
   return task;
+}
+
+Task Tasks::bind_only(plan::Point point, const Modules& modules) {
+  pin_files(point);
+  return compile::bind(std::move(point), modules);
 }
 
 // Notes each data file's hash and stamp as the run first saw them, so that a later change is found.

@@ -36,7 +36,7 @@ class Tasks {
 
   // Binds any point, such as a screening batch. If the modules have been deleted from the cache,
   // the point is compiled again. Throws InputError.
-  Task bind(plan::Point point, const Modules& modules);
+  Task bind(const plan::Point& point, const Modules& modules);
 
   // Gives a hash of the settings of each variant of a screening batch. It needs only the plan's own
   // modules, so resuming compiles no member. The hash covers the files that the family's first
@@ -51,10 +51,12 @@ class Tasks {
     std::map<std::string, std::vector<const Modules::Built*>> first_modules;  // by family
   };
 
+  Task bind_only(plan::Point point, const Modules& modules);
   void pin_files(plan::Point& point);
 
   const plan::Plan& plan_;
   const Modules& modules_;
+  std::optional<Modules> rebuilt_;  // replaces `modules_` once those have been deleted
   std::vector<std::string> identities_;
   std::map<std::size_t, Task> kept_;
   std::vector<std::size_t> screened_points_;

@@ -91,7 +91,7 @@ class CpuToolchain final : public Toolchain {
     const Finished second = run(flags + library_flags(), folder);
     if (second.output.find("undefined reference") != std::string::npos && !source.linked.empty())
       return build_as_one(source, folder);
-    return {second.ok, first.output + second.output};
+    return {second.ok, first.output + second.output, second.status};
   }
 
   Module read(const Exports& exports, const fs::path& folder, std::string_view /*log*/,

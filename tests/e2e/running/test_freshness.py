@@ -47,8 +47,8 @@ defaults:
   show: {total: sum(out)}
   repetitions: 4
 experiments:
-  plain: {defines: {ODD: 0, DEFINED: TERM}, variants: [k]}
-  tuned:
+  - {name: plain, defines: {ODD: 0, DEFINED: TERM}, variants: [k]}
+  - name: tuned
     variants:
       k:
         params: {odd: [0, 1], b: {from: 1, to: 17, step: 1}}
@@ -112,8 +112,8 @@ defaults:
   show: {total: sum(out)}
   repetitions: 4
 experiments:
-  plain: {variants: {f: {python: fill(out)}}}
-  tuned: {variants: {f: {python: fill(out), params: {b: {from: 1, to: 33, step: 1}}}}}
+  - {name: plain, variants: {f: {python: fill(out)}}}
+  - {name: tuned, variants: {f: {python: fill(out), params: {b: {from: 1, to: 33, step: 1}}}}}
 """
 
 
