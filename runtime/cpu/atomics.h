@@ -1,5 +1,5 @@
-// Threads take turns, so an atomic is a plain update. Only CUDA's own overloads are here, because
-// users write the missing ones, such as atomicMax for floats, themselves.
+// Only one thread runs at a time, so an atomic is a plain update. Only CUDA's own overloads are
+// here, because users write the missing ones, such as atomicMax for floats, themselves.
 #pragma once
 
 #include "threads.h"
@@ -7,7 +7,7 @@
 namespace gpuexp {
 namespace cpu {
 
-// An atomic that changes nothing may be a poll of a lock or a flag, so the others get a turn.
+// An atomic that changes nothing may be polling a lock or a flag, so it lets other threads run.
 template <class T>
 T update(T* address, T value) {
   const T old = *address;

@@ -75,13 +75,13 @@ inline double __hiloint2double(int high, int low) {
 namespace gpuexp {
 namespace cpu {
 
-// Sets the rounding mode while it lives.
+// Sets the rounding mode for the lifetime of the object.
 struct Rounding {
   explicit Rounding(int mode) { fesetround(mode); }
   ~Rounding() { fesetround(FE_TONEAREST); }
 };
 
-// A GPU's conversions stop at the ends of the integer's range.
+// A GPU's conversions saturate at the ends of the integer's range.
 template <class Integer>
 Integer saturate(long double whole) {
   const Integer lowest = Integer(-1) < 0 ? Integer(1ULL << (8 * sizeof(Integer) - 1)) : 0;

@@ -1,5 +1,5 @@
-// Stands in for cooperative_groups.h: a block, and its tiles up to a warp. The other groups are
-// named in src/backend/cpu/headers.cpp, so that a kernel which uses one is skipped.
+// This replaces cooperative_groups.h, with a block and its tiles of up to a warp. The other groups
+// are named in src/backend/cpu/headers.cpp, so that a kernel which uses them is skipped.
 #pragma once
 
 namespace cooperative_groups {
@@ -15,7 +15,7 @@ class thread_group {
 
  protected:
   unsigned rank_, size_;
-  unsigned lanes_;  // of the warp; none for a block
+  unsigned lanes_;  // the group's lanes in its warp, or 0 for a block
 };
 
 struct thread_block : thread_group {
@@ -31,7 +31,7 @@ struct thread_block : thread_group {
   static dim3 group_dim() { return blockDim; }
   static dim3 dim_threads() { return blockDim; }
 
-  // Waiting at the second half of a split barrier is one of the orders that it allows.
+  // A split barrier allows all the waiting to happen in its second half.
   struct arrival_token {};
   static arrival_token barrier_arrive() { return {}; }
   static void barrier_wait(arrival_token&& /*token*/) { sync(); }
@@ -63,7 +63,7 @@ class thread_block_tile<Size> : public thread_group {
   unsigned meta_group_rank() const { return parent_.thread_rank() / Size; }
   unsigned meta_group_size() const { return (parent_.size() + Size - 1) / Size; }
 
-  // A value of any size goes a word at a time.
+  // A value of any size is shuffled one word at a time.
   template <class T>
   T shfl(T value, unsigned rank) const {
     struct Words {

@@ -1,5 +1,6 @@
-// CUDA C++ for a host compiler: the CPU toolchain includes this before a user's file, as nvcc does
-// cuda_runtime.h. It keeps to C++14, and to the few standard headers that nvcc also brings.
+// This header gives a host compiler CUDA C++. The CPU toolchain includes it before a user's file,
+// as nvcc does cuda_runtime.h. It keeps to C++14, and to the few standard headers that nvcc also
+// brings.
 #pragma once
 
 // src/backend/cpu/rewrite.cpp finds device code by these attributes, which the compiler ignores.

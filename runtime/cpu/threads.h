@@ -1,4 +1,4 @@
-// A thread's place in the grid, its block's barriers and shared memory, and its clock.
+// Defines a thread's indices, its block's barriers and shared memory, and its clock.
 #pragma once
 
 #include "link.h"
@@ -10,7 +10,7 @@ __attribute__((visibility("default"))) gpuexp::cpu::Link gpuexp_cpu_link;
 namespace gpuexp {
 namespace cpu {
 
-// Variables rather than macros, since host code likes to name its own `blockDim`.
+// These are variables rather than macros, since host code often declares its own `blockDim`.
 static const uint3& threadIdx = reinterpret_cast<const uint3&>(gpuexp_cpu_link.thread);
 static const uint3& blockIdx = reinterpret_cast<const uint3&>(gpuexp_cpu_link.block);
 static const dim3& blockDim = reinterpret_cast<const dim3&>(gpuexp_cpu_link.block_size);
@@ -43,15 +43,15 @@ void use_shared() {
   scheduler().use_shared(&declaration, sizeof(Variables));
 }
 
-// Lasts as long as the process.
+// The array is never freed.
 inline unsigned char& new_shared_array(unsigned long size_bytes) {
   const unsigned long guards = size_bytes / guard_bytes + 3;
   return static_cast<unsigned char*>(aligned_alloc(1024, guards * guard_bytes))[guard_bytes];
 }
 
-// Passes the value on once the lanes that are at this line have all worked theirs out.
+// Returns the value once every lane at this line has computed its own.
 template <class T>
-T in_step(T value, int line = __builtin_LINE()) {
+T in_lockstep(T value, int line = __builtin_LINE()) {
   scheduler().converge(line);
   return value;
 }
@@ -67,8 +67,8 @@ using gpuexp::cpu::gridDim;
 using gpuexp::cpu::threadIdx;
 constexpr int warpSize = gpuexp::cpu::warp_size;
 
-inline void __syncthreads() { gpuexp::cpu::scheduler().meet_block(false); }
-inline int __syncthreads_count(int vote) { return gpuexp::cpu::scheduler().meet_block(vote); }
+inline void __syncthreads() { gpuexp::cpu::scheduler().sync_block(false); }
+inline int __syncthreads_count(int vote) { return gpuexp::cpu::scheduler().sync_block(vote); }
 inline int __syncthreads_or(int vote) { return __syncthreads_count(vote) != 0; }
 inline int __syncthreads_and(int vote) { return __syncthreads_count(!vote) == 0; }
 

@@ -1,7 +1,10 @@
-// Compiled with every user's file. For each function or variable that an experiment names, it puts
-// the address and the type into the module, where gpuexp reads them without running anything.
-// It includes no header, since each would slow every compile, and keeps to C++14.
+// This header is compiled with every user's file. For each function or variable that an experiment
+// names, it puts the address and the type into the module, where gpuexp reads them without running
+// anything. It includes no standard header, since each would slow every compile, and keeps to
+// C++14.
 #pragma once
+
+#include "type_layout.h"
 
 struct CUstream_st;
 struct cublasContext;
@@ -21,60 +24,40 @@ struct __nv_fp8x4_e5m2;
 #define GPUEXP_ROOT __device__
 #else
 #define GPUEXP_STORAGE __attribute__((used))
-#define GPUEXP_ROOT __attribute__((visibility("default")))  // so that the linker keeps it
+#define GPUEXP_ROOT __attribute__((visibility("default")))  // The linker keeps what is exported.
 #endif
 
 namespace gpuexp {
 
-// One parameter or variable. src/backend/entries.cpp reads these.
-struct Layout {
-  enum Form : int { value, pointer, supplied };
-  enum Scalar : int {
-    other,
-    signed_integer,
-    unsigned_integer,
-    ieee,
-    brain_float,
-    boolean,
-    e4m3,
-    e5m2
-  };
-  Form form;
-  Scalar scalar;  // what it, or what it points to, is made of
-  long long scalar_bytes;
-  long long size_bytes;
-  long long align_bytes;
-};
-
-template <Layout::Scalar Kind, long long Bytes>
-struct Made {
-  static constexpr Layout::Scalar scalar = Kind;
+template <TypeLayout::Scalar Kind, long long Bytes>
+struct ScalarInfo {
+  static constexpr TypeLayout::Scalar scalar = Kind;
   static constexpr long long bytes = Bytes;
 };
 
 template <class T, class = void>
-struct MadeOf : Made<Layout::other, 0> {};
+struct ScalarOf : ScalarInfo<TypeLayout::other, 0> {};
 template <class T>
-struct MadeOf<const T> : MadeOf<T> {};
+struct ScalarOf<const T> : ScalarOf<T> {};
 template <class T>
-struct MadeOf<volatile T> : MadeOf<T> {};
+struct ScalarOf<volatile T> : ScalarOf<T> {};
 template <class T>
-struct MadeOf<const volatile T> : MadeOf<T> {};
+struct ScalarOf<const volatile T> : ScalarOf<T> {};
 template <>
-struct MadeOf<bool> : Made<Layout::boolean, 1> {};
+struct ScalarOf<bool> : ScalarInfo<TypeLayout::boolean, 1> {};
 
-#define GPUEXP_MADE_OF(Type, kind, bytes) \
-  template <>                             \
-  struct MadeOf<Type> : Made<Layout::kind, bytes> {};
+#define GPUEXP_SCALAR_OF(Type, kind, bytes) \
+  template <>                               \
+  struct ScalarOf<Type> : ScalarInfo<TypeLayout::kind, bytes> {};
 #define GPUEXP_VECTORS_OF(name, kind, bytes) \
-  GPUEXP_MADE_OF(name##1, kind, bytes)       \
-  GPUEXP_MADE_OF(name##2, kind, bytes)       \
-  GPUEXP_MADE_OF(name##3, kind, bytes)       \
-  GPUEXP_MADE_OF(name##4, kind, bytes)
-#define GPUEXP_INTEGER(Type, name)                              \
-  GPUEXP_MADE_OF(signed Type, signed_integer, sizeof(Type))     \
-  GPUEXP_MADE_OF(unsigned Type, unsigned_integer, sizeof(Type)) \
-  GPUEXP_VECTORS_OF(name, signed_integer, sizeof(Type))         \
+  GPUEXP_SCALAR_OF(name##1, kind, bytes)     \
+  GPUEXP_SCALAR_OF(name##2, kind, bytes)     \
+  GPUEXP_SCALAR_OF(name##3, kind, bytes)     \
+  GPUEXP_SCALAR_OF(name##4, kind, bytes)
+#define GPUEXP_INTEGER(Type, name)                                \
+  GPUEXP_SCALAR_OF(signed Type, signed_integer, sizeof(Type))     \
+  GPUEXP_SCALAR_OF(unsigned Type, unsigned_integer, sizeof(Type)) \
+  GPUEXP_VECTORS_OF(name, signed_integer, sizeof(Type))           \
   GPUEXP_VECTORS_OF(u##name, unsigned_integer, sizeof(Type))
 
 #ifdef __CUDACC__
@@ -94,33 +77,33 @@ GPUEXP_VECTORS_OF(double, ieee, 8)
 #ifdef __CUDACC__
 #pragma nv_diagnostic pop
 #endif
-GPUEXP_MADE_OF(char, signed_integer, 1)
-GPUEXP_MADE_OF(dim3, unsigned_integer, 4)
-GPUEXP_MADE_OF(float, ieee, 4)
-GPUEXP_MADE_OF(double, ieee, 8)
-GPUEXP_MADE_OF(__half, ieee, 2)
-GPUEXP_MADE_OF(__half2, ieee, 2)
-GPUEXP_MADE_OF(__nv_bfloat16, brain_float, 2)
-GPUEXP_MADE_OF(__nv_bfloat162, brain_float, 2)
-GPUEXP_MADE_OF(__nv_fp8_e4m3, e4m3, 1)
-GPUEXP_MADE_OF(__nv_fp8x2_e4m3, e4m3, 1)
-GPUEXP_MADE_OF(__nv_fp8x4_e4m3, e4m3, 1)
-GPUEXP_MADE_OF(__nv_fp8_e5m2, e5m2, 1)
-GPUEXP_MADE_OF(__nv_fp8x2_e5m2, e5m2, 1)
-GPUEXP_MADE_OF(__nv_fp8x4_e5m2, e5m2, 1)
+GPUEXP_SCALAR_OF(char, signed_integer, 1)
+GPUEXP_SCALAR_OF(dim3, unsigned_integer, 4)
+GPUEXP_SCALAR_OF(float, ieee, 4)
+GPUEXP_SCALAR_OF(double, ieee, 8)
+GPUEXP_SCALAR_OF(__half, ieee, 2)
+GPUEXP_SCALAR_OF(__half2, ieee, 2)
+GPUEXP_SCALAR_OF(__nv_bfloat16, brain_float, 2)
+GPUEXP_SCALAR_OF(__nv_bfloat162, brain_float, 2)
+GPUEXP_SCALAR_OF(__nv_fp8_e4m3, e4m3, 1)
+GPUEXP_SCALAR_OF(__nv_fp8x2_e4m3, e4m3, 1)
+GPUEXP_SCALAR_OF(__nv_fp8x4_e4m3, e4m3, 1)
+GPUEXP_SCALAR_OF(__nv_fp8_e5m2, e5m2, 1)
+GPUEXP_SCALAR_OF(__nv_fp8x2_e5m2, e5m2, 1)
+GPUEXP_SCALAR_OF(__nv_fp8x4_e5m2, e5m2, 1)
 
-// An array is made of its elements, and an enumeration of its underlying type.
+// An array has its elements' scalar type, and an enumeration has its underlying type.
 template <class T, bool = __is_enum(T)>
-struct Element : MadeOf<T> {};
+struct Element : ScalarOf<T> {};
 template <class T>
-struct Element<T, true> : MadeOf<__underlying_type(T)> {};
+struct Element<T, true> : ScalarOf<__underlying_type(T)> {};
 template <class T, decltype(sizeof(0)) N>
 struct Element<T[N], false> : Element<T> {};
 
 template <class T>
 struct Parameter {
-  static constexpr Layout layout() {
-    return {Layout::value, Element<T>::scalar, Element<T>::bytes, sizeof(T), alignof(T)};
+  static constexpr TypeLayout layout() {
+    return {TypeLayout::value, Element<T>::scalar, Element<T>::bytes, sizeof(T), alignof(T)};
   }
   static T& from(void* bytes) { return *static_cast<T*>(bytes); }
 };
@@ -128,8 +111,8 @@ template <class T>
 struct Parameter<T&> : Parameter<T> {};
 template <class T>
 struct Parameter<T*> {
-  static constexpr Layout layout() {
-    return {Layout::pointer, Element<T>::scalar, Element<T>::bytes, sizeof(T*), alignof(T*)};
+  static constexpr TypeLayout layout() {
+    return {TypeLayout::pointer, Element<T>::scalar, Element<T>::bytes, sizeof(T*), alignof(T*)};
   }
   static T* from(void* bytes) { return *static_cast<T**>(bytes); }
 };
@@ -139,8 +122,8 @@ template <class T>
 T* supply();
 template <class T>
 struct Supplied {
-  static constexpr Layout layout() {
-    return {Layout::supplied, Layout::other, 0, sizeof(T*), alignof(T*)};
+  static constexpr TypeLayout layout() {
+    return {TypeLayout::supplied, TypeLayout::other, 0, sizeof(T*), alignof(T*)};
   }
   static T* from(void*) { return supply<T>(); }
 };
@@ -151,7 +134,7 @@ struct Parameter<cublasContext*> : Supplied<cublasContext> {};
 
 // The types are in this variable's mangled name, and their layouts in its contents.
 template <int Id, class... Types>
-GPUEXP_STORAGE Layout types[sizeof...(Types) + 1] = {Parameter<Types>::layout()..., {}};
+GPUEXP_STORAGE TypeLayout types[sizeof...(Types) + 1] = {Parameter<Types>::layout()..., {}};
 
 template <class... Types>
 struct List {
@@ -163,7 +146,7 @@ struct List {
 template <class Result, class... Types>
 List<Types...> parameters_of(Result (*)(Types...));
 
-// A kernel returns nothing, which tells one called `norm` from CUDA's function of that name.
+// A kernel returns void, which tells a kernel named `norm` from CUDA's function of that name.
 template <class... Types>
 auto as_kernel(void (*kernel)(Types...)) -> decltype(kernel);
 
@@ -193,9 +176,9 @@ void call(Result (*function)(Types...), void** arguments) {
 
 #ifdef GPUEXP_CUBIN
 
-// The host takes the kernel's address, which instantiates a template as a launch would, and a
-// variable has the kernel in its name. If device code takes the address, nvcc may make other
-// machine code; so that is only for a name that cannot be read back.
+// Host code takes the kernel's address, which instantiates a template as a launch would, and the
+// variable `named` has the kernel in its mangled name. Taking the address in device code may change
+// the machine code, so GPUEXP_BY_ADDRESS does that only for a name that cannot be read back.
 namespace gpuexp {
 template <class Kernel, Kernel>
 __device__ char named = 1;

@@ -1,4 +1,4 @@
-// What gpuexp and instrumented code tell each other, through the GPU's memory.
+// gpuexp and instrumented code exchange these structures through the GPU's memory.
 #pragma once
 
 namespace gpuexp {
@@ -6,9 +6,9 @@ namespace inspection {
 
 using Word = unsigned long long;
 
-// Of one access. In shared memory, the second byte is how far it lies into a run that ptxas may
-// make one access of. Elsewhere it is how many of its last bytes may lie outside a buffer.
-enum How : unsigned {
+// The flags of one access. For shared memory, the second byte is the offset into a run of accesses
+// that ptxas may merge. Otherwise it is how many trailing bytes may lie outside a buffer.
+enum AccessFlags : unsigned {
   in_shared = 1,
   generic = 2,
   writes = 4,
@@ -17,33 +17,34 @@ enum How : unsigned {
   in_run_of_16 = 32
 };
 
-// What warps' requests took, and the least that they could have.
+// Counts warp requests, the resources that they used, and the least that they could have used.
 struct Tally {
   Word requests, used, needed;
 };
 
-// A site has several, so that SMs seldom add to the same.
+// Each site has several copies of its counts, so that SMs seldom add to the same copy.
 constexpr unsigned counts_per_site = 32;
 struct Counts {
-  Tally lanes, sectors, turns, collisions;
-  Word strays, stray_address;
+  Tally lanes, sectors, turns, collisions;  // `turns` counts shared-memory wavefronts.
+  Word strays,
+      stray_address;  // the out-of-bounds accesses, and the complement of their lowest address
   Word delays_end_ns;
 };
 
 constexpr unsigned sector_bytes = 32;
 struct Buffer {
   Word address, size_bytes;
-  unsigned char* touched;  // two for each sector: whether it was read, and written
+  unsigned char* touched;  // two flags for each sector: read, and written
 };
 
 struct Settings {
-  Counts* counts;  // null: the probes do nothing
+  Counts* counts;  // If this is null, the probes do nothing.
   const Buffer* buffers;
   unsigned buffer_count;
-  unsigned one_in;   // of so many requests, one is counted: a power of two
-  Word margin;       // an access this near to a buffer, and in none, is a stray
-  Word delaying_ns;  // for how long a site delays, once it is reached
-  unsigned seed;     // of the delays; with 0 there are none, and requests are counted
+  unsigned one_in;   // One request in this many is counted. It is a power of two.
+  Word margin;       // An access this near to a buffer, but in none, is out of bounds.
+  Word delaying_ns;  // how long a site keeps delaying after it is first reached
+  unsigned seed;     // the seed of the delays; 0 means that requests are counted instead
 };
 
 }  // namespace inspection

@@ -1,5 +1,5 @@
-// What instrumented code calls; src/backend/cuda/code/instrument.cpp puts the calls into its PTX.
-// Each source of a module has its own copy, with the number GPUEXP_SOURCE in the names.
+// These are the probes. src/backend/cuda/code/instrument.cpp puts calls to them into a kernel's
+// PTX. Each source of a module has its own copy, with the number GPUEXP_SOURCE in the names.
 #pragma once
 #ifdef __CUDACC__
 
@@ -11,8 +11,8 @@
 #define GPUEXP_INLINE static __device__ __forceinline__
 #define GPUEXP_PROBE extern "C" __device__ __noinline__ __attribute__((used))
 
-// As a variable of a cubin, it would be restored with the user's. As a constant of a library with
-// relocatable code, the driver crashes on a copy to its address.
+// In a cubin, the settings are __constant__, since a __device__ variable would be restored with the
+// user's. In a library with relocatable code, the driver crashes on a copy to a constant's address.
 #ifndef GPUEXP_HOST_LIBRARY
 __constant__ gpuexp::inspection::Settings GPUEXP_OWN(gpuexp_settings);
 #else
@@ -61,8 +61,8 @@ GPUEXP_INLINE bool is_counted(unsigned lanes) {
          (mix(0, __shfl_sync(lanes, unsigned(clock64()), __ffs(lanes) - 1)) & last) == 0;
 }
 
-// Not atomicAdd: ptxas starts a function that has one with a YIELD, after which the lanes of two
-// branches would meet inside a probe, and miss each other where the branches join.
+// atomicAdd is avoided because ptxas starts a function that uses it with a YIELD. The lanes of two
+// branches would then converge inside a probe, and miss each other where the branches join.
 GPUEXP_INLINE void add_to(Word& total, Word more) {
   asm volatile("red.global.add.u64 [%0], %1;" ::"l"(&total), "l"(more));
 }
@@ -74,12 +74,12 @@ GPUEXP_INLINE void add(Tally& tally, unsigned lanes, unsigned used, unsigned nee
   add_to(tally.needed, needed);
 }
 
-// How many different keys those lanes have. All of them must ask together, here and below.
+// Counts the different keys. All of `lanes` must call this, and the functions below, together.
 GPUEXP_INLINE unsigned distinct(unsigned lanes, unsigned key) {
   return __popc(__ballot_sync(lanes, is_first_of(__match_any_sync(lanes, key))));
 }
 
-// Of the lanes in the mask, how many come before this one.
+// Returns how many lanes in the mask come before this lane.
 GPUEXP_INLINE unsigned rank_in(unsigned mask) { return __popc(mask & ((1U << own_lane()) - 1)); }
 
 GPUEXP_INLINE void count_sectors(Counts& counts, unsigned lanes, Word address, unsigned bytes) {
@@ -88,32 +88,33 @@ GPUEXP_INLINE void count_sectors(Counts& counts, unsigned lanes, Word address, u
       (wanted_bytes + sector_bytes - 1) / sector_bytes);
 }
 
-// Whether each lane has the address of the one `apart` from it, if that takes part.
+// Returns true if every lane has the same address as lane ^ `apart`, wherever that lane is active.
 GPUEXP_INLINE bool are_paired(unsigned lanes, unsigned same_address, unsigned apart) {
   return __all_sync(lanes, ((same_address | ~lanes) >> (own_lane() ^ apart) & 1) != 0);
 }
 
-// The banks serve 128 bytes a turn, so wide accesses go by half or quarter warps; but lanes that
-// load in pairs take one place between them. A group needs a turn for each word in its busiest
-// bank.
-GPUEXP_INLINE void count_turns(Counts& counts, unsigned lanes, unsigned address, unsigned bytes,
-                               unsigned how) {
-  const unsigned run_bytes = how & in_run_of_16 ? 16 : how & in_run_of_8 ? 8 : 0;
-  if (run_bytes != 0 && __all_sync(lanes, ((address - (how >> 8)) & (run_bytes - 1)) == 0)) {
-    if (how >> 8 != 0) return;
+// The banks serve 128 bytes per wavefront, so wide accesses go by half or quarter warps, but a pair
+// of lanes that load one address counts as one lane. A group of lanes needs one wavefront for each
+// word in its busiest bank.
+GPUEXP_INLINE void count_wavefronts(Counts& counts, unsigned lanes, unsigned address,
+                                    unsigned bytes, unsigned flags) {
+  const unsigned run_bytes = flags & in_run_of_16 ? 16 : flags & in_run_of_8 ? 8 : 0;
+  if (run_bytes != 0 && __all_sync(lanes, ((address - (flags >> 8)) & (run_bytes - 1)) == 0)) {
+    if (flags >> 8 != 0) return;
     bytes = run_bytes;
   }
   const unsigned shift = bytes >= 16 ? 4 : bytes >= 8 ? 3 : 2;
   const unsigned same_word = __match_any_sync(lanes, address >> shift);
-  const bool in_pairs = shift > 2 && (how & writes) == 0 &&
+  const bool in_pairs = shift > 2 && (flags & writes) == 0 &&
                         (are_paired(lanes, same_word, 1) || are_paired(lanes, same_word, 2));
   const unsigned width = (in_pairs ? 256 : 128) >> shift;
   const unsigned first = own_lane() & ~(width - 1);
   const unsigned group = lanes & (~0U >> (32 - width) << first);
-  const bool leads = is_first_of(same_word & group);
-  const unsigned rivals =
-      __match_any_sync(lanes, address % 128 >> shift) & __ballot_sync(lanes, leads) & group;
-  add(counts.turns, lanes, distinct(lanes, 32 * first + (leads ? rank_in(rivals) : 0)),
+  const bool is_first_of_word = is_first_of(same_word & group);
+  const unsigned same_bank = __match_any_sync(lanes, address % 128 >> shift) &
+                             __ballot_sync(lanes, is_first_of_word) & group;
+  add(counts.turns, lanes,
+      distinct(lanes, 32 * first + (is_first_of_word ? rank_in(same_bank) : 0)),
       __popc(__ballot_sync(lanes, is_first_of(group))));
 }
 
@@ -122,16 +123,16 @@ GPUEXP_INLINE void count_collisions(Counts& counts, unsigned lanes, Word address
       distinct(lanes, rank_in(__match_any_sync(lanes, unsigned(address)))), 1);
 }
 
-GPUEXP_INLINE bool is_in_bounds(unsigned site, Word address, unsigned bytes, unsigned how) {
+GPUEXP_INLINE bool is_in_bounds(unsigned site, Word address, unsigned bytes, unsigned flags) {
   bool is_near = false;
   const Word margin = settings().margin;
   for (unsigned k = 0; k < settings().buffer_count; ++k) {
     const Buffer& buffer = settings().buffers[k];
     const Word offset = address - buffer.address;
-    if (offset < buffer.size_bytes && offset + bytes - (how >> 8) <= buffer.size_bytes) {
+    if (offset < buffer.size_bytes && offset + bytes - (flags >> 8) <= buffer.size_bytes) {
       unsigned char* touched = buffer.touched + offset / sector_bytes * 2;
-      if ((how & (writes | atomic)) != writes && touched[0] == 0) touched[0] = 1;
-      if (how & writes && touched[1] == 0) touched[1] = 1;
+      if ((flags & (writes | atomic)) != writes && touched[0] == 0) touched[0] = 1;
+      if (flags & writes && touched[1] == 0) touched[1] = 1;
       return true;
     }
     is_near |= offset + margin < buffer.size_bytes + 2 * margin;
@@ -139,51 +140,52 @@ GPUEXP_INLINE bool is_in_bounds(unsigned site, Word address, unsigned bytes, uns
   if (!is_near) return true;
   Counts& counts = counts_of(site);
   add_to(counts.strays, 1);
-  // This keeps the lowest.
+  // The maximum of the complements keeps the lowest address.
   asm volatile("red.global.max.u64 [%0], %1;" ::"l"(&counts.stray_address), "l"(~address));
   return false;
 }
 
-// Seeds come in pairs, which delay opposite halves: of the warps, of each warp's lanes, or of each
-// warp's sites.
+// The two seeds of a pair delay opposite halves of the warps, of the lanes, or of the sites.
 GPUEXP_INLINE void delay(unsigned site) {
   const unsigned pair = (settings().seed - 1) / 2;
   const unsigned block = blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z);
-  const unsigned of_warp = mix(mix(mix(0, pair), block), thread_in_block() / 32);
-  const unsigned of_site = mix(of_warp, site);
-  const unsigned half = pair % 3 == 0 ? of_warp : pair % 3 == 1 ? of_warp >> own_lane() : of_site;
+  const unsigned warp_hash = mix(mix(mix(0, pair), block), thread_in_block() / 32);
+  const unsigned site_hash = mix(warp_hash, site);
+  const unsigned half = pair % 3 == 0   ? warp_hash
+                        : pair % 3 == 1 ? warp_hash >> own_lane()
+                                        : site_hash;
   if ((half ^ settings().seed) & 1) return;
   Word& end_ns = counts_of(site).delays_end_ns;
   if (end_ns == 0) end_ns = now_ns() + settings().delaying_ns;
   if (now_ns() > end_ns) return;
-  // For all that the compiler knows, this loop waits for other lanes. So it lets those run ahead.
-  const long long until = clock64() + 3000 + (of_site >> 20);
+  // The compiler must assume that this loop waits for other lanes, so it lets them run ahead.
+  const long long until = clock64() + 3000 + (site_hash >> 20);
   while (clock64() < until && static_cast<volatile Word&>(end_ns) != 0) __nanosleep(200);
 }
 
-// Before an access. Gives 0 for a stray, which is then left out.
+// This probe runs before an access, and returns 0 if it is out of bounds and must be skipped.
 GPUEXP_PROBE unsigned GPUEXP_OWN(gpuexp_probe_access)(unsigned site, Word address, unsigned bytes,
-                                                      unsigned how) {
+                                                      unsigned flags) {
   if (settings().counts == nullptr) return 1;
   const unsigned lanes = __activemask();
   const void* pointer = reinterpret_cast<const void*>(address);
-  const bool is_shared = how & generic ? __isShared(pointer) : how & in_shared;
-  const bool is_global = bytes != 0 && (how & generic ? __isGlobal(pointer) : !is_shared);
-  const bool is_allowed = !is_global || is_in_bounds(site, address, bytes, how);
+  const bool is_shared = flags & generic ? __isShared(pointer) : flags & in_shared;
+  const bool is_global = bytes != 0 && (flags & generic ? __isGlobal(pointer) : !is_shared);
+  const bool is_allowed = !is_global || is_in_bounds(site, address, bytes, flags);
   if (is_counted(lanes)) {
     Counts& counts = counts_of(site);
-    const unsigned of_global = __ballot_sync(lanes, is_global);
-    const unsigned of_shared = __ballot_sync(lanes, is_shared);
-    if (is_global) count_sectors(counts, of_global, address, bytes);
-    if (is_shared) count_turns(counts, of_shared, unsigned(address), bytes, how);
-    if (how & atomic) count_collisions(counts, lanes, address);
+    const unsigned global_lanes = __ballot_sync(lanes, is_global);
+    const unsigned shared_lanes = __ballot_sync(lanes, is_shared);
+    if (is_global) count_sectors(counts, global_lanes, address, bytes);
+    if (is_shared) count_wavefronts(counts, shared_lanes, unsigned(address), bytes, flags);
+    if (flags & atomic) count_collisions(counts, lanes, address);
   }
   __syncwarp(lanes);
   if (settings().seed != 0) delay(site);
   return is_allowed;
 }
 
-// At the start of a basic block, and before an access that cannot be followed.
+// This probe runs at the start of a basic block, and before an access whose address is unknown.
 GPUEXP_PROBE void GPUEXP_OWN(gpuexp_probe_lanes)(unsigned site) {
   if (settings().counts == nullptr) return;
   const unsigned lanes = __activemask();

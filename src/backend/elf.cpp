@@ -1,28 +1,10 @@
 #include "backend/elf.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <boost/core/demangle.hpp>
 
 #include "support/error.h"
 
 namespace gpuexp::backend {
-namespace {
-
-template <class Matches>
-const Elf::Symbol& find(const std::vector<Elf::Symbol>& symbols, std::string_view text,
-                        Matches matches) {
-  const auto found = std::ranges::find_if(symbols, [&](const Elf::Symbol& symbol) {
-    return ELF64_ST_TYPE(symbol.st_info) != STT_SECTION && matches(symbol.name);
-  });
-  if (found == symbols.end()) {
-    throw MachineError(fmt::format("the compiler's output lacks the symbol {}", text));
-  }
-  return *found;
-}
-
-}  // namespace
 
 template <class T>
 T Elf::read(std::uint64_t offset) const {
@@ -46,12 +28,12 @@ Elf::Elf(std::string bytes) : bytes_(std::move(bytes)) {
   }
 }
 
-const Elf::Symbol& Elf::named(std::string_view text) const {
-  return find(symbols_, text, [&](const std::string& name) { return name == text; });
-}
-
-const Elf::Symbol& Elf::containing(std::string_view text) const {
-  return find(symbols_, text, [&](const auto& name) { return name.find(text) != name.npos; });
+const Elf::Symbol& Elf::find(std::string_view text, bool whole_name) const {
+  for (const Symbol& symbol : symbols_) {
+    const bool matches = whole_name ? symbol.name == text : symbol.name.find(text) != text.npos;
+    if (matches && ELF64_ST_TYPE(symbol.st_info) != STT_SECTION) return symbol;
+  }
+  throw MachineError("the compiler's output lacks the symbol " + std::string(text));
 }
 
 std::string_view Elf::name_of(const Elf64_Shdr& section) const {
@@ -78,15 +60,11 @@ std::map<std::uint64_t, const Elf::Symbol*> Elf::references_from(const Symbol& h
     const bool relocates = table.sh_type == SHT_REL || table.sh_type == SHT_RELA;
     if (!relocates || table.sh_info != holder.st_shndx) continue;
     for (std::uint64_t at = 0; at < table.sh_size; at += table.sh_entsize) {
-      const auto relocation = read<Elf64_Rel>(table.sh_offset + at);  // a Rela starts alike
+      const auto relocation = read<Elf64_Rel>(table.sh_offset + at);  // A Rela starts as a Rel.
       references[relocation.r_offset] = &symbols_.at(ELF64_R_SYM(relocation.r_info));
     }
   }
   return references;
-}
-
-std::string demangle(const std::string& name) {
-  return name.starts_with("_Z") ? boost::core::demangle(name.c_str()) : name;
 }
 
 }  // namespace gpuexp::backend

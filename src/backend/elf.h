@@ -10,7 +10,7 @@
 
 namespace gpuexp::backend {
 
-// The symbols of a cubin or a shared library, as a compiler has just written it.
+// Reads the symbols of a cubin or a shared library. The file is trusted to be a compiler's output.
 class Elf {
  public:
   struct Symbol : Elf64_Sym {
@@ -24,19 +24,20 @@ class Elf {
 
   std::string_view name_of(const Elf64_Shdr& section) const;
 
-  // The first symbol whose name is `text`, or holds it. Throws if there is none.
-  const Symbol& named(std::string_view text) const;
-  const Symbol& containing(std::string_view text) const;
+  // These return the first symbol whose name equals or contains `text`, or throw MachineError.
+  const Symbol& named(std::string_view text) const { return find(text, true); }
+  const Symbol& containing(std::string_view text) const { return find(text, false); }
 
   std::string_view bytes_of(const Symbol& symbol) const;
 
-  // The contents of the section of that name, if there is one.
+  // Returns the named section's contents, or "" if there is no such section.
   std::string_view section_bytes(std::string_view name) const;
 
-  // In a cubin, the symbols that the section of `holder` refers to, by offset in that section.
+  // Returns the symbols that the cubin section of `holder` refers to, by offset in the section.
   std::map<std::uint64_t, const Symbol*> references_from(const Symbol& holder) const;
 
  private:
+  const Symbol& find(std::string_view text, bool whole_name) const;
   template <class T>
   T read(std::uint64_t offset) const;
 
@@ -44,8 +45,5 @@ class Elf {
   std::vector<Elf64_Shdr> sections_;
   std::vector<Symbol> symbols_;
 };
-
-// The C++ spelling of a mangled name; any other name as it is.
-std::string demangle(const std::string& name);
 
 }  // namespace gpuexp::backend

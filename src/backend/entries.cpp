@@ -5,80 +5,50 @@
 #include <algorithm>
 #include <bit>
 
-#include "support/text.h"
+#include "runtime/gpuexp/type_layout.h"
+#include "support/cpp_tokens.h"
+#include "support/signature.h"
 
 namespace gpuexp::backend {
 namespace {
 
-// As runtime/gpuexp/entries.h lays it out.
-struct StoredType {
-  enum Scalar : int {
-    other,
-    signed_integer,
-    unsigned_integer,
-    ieee,
-    brain_float,
-    boolean,
-    e4m3,
-    e5m2
-  };
-  Type::Form form;
-  Scalar scalar;
-  std::int64_t scalar_bytes;
-  std::int64_t size_bytes;
-  std::int64_t align_bytes;
-
-  std::optional<ElementType> element() const {
-    using enum ElementType;
-    const int width = std::countr_zero<std::uint64_t>(scalar_bytes);
-    switch (scalar) {
-      case signed_integer:
-        return std::array{int8, int16, int32, int64}.at(width);
-      case unsigned_integer:
-        return std::array{uint8, uint16, uint32, uint64}.at(width);
-      case ieee:
-        return std::array{half, float32, float64}.at(width - 1);
-      case brain_float:
-        return bfloat16;
-      case boolean:
-        return uint8;
-      case e4m3:
-        return fp8_e4m3;
-      case e5m2:
-        return fp8_e5m2;
-      default:
-        return std::nullopt;
-    }
+std::optional<ElementType> element_type_of(const TypeLayout& layout) {
+  using enum ElementType;
+  const int width = std::countr_zero<std::uint64_t>(layout.scalar_bytes);
+  switch (layout.scalar) {
+    case TypeLayout::signed_integer:
+      return std::array{int8, int16, int32, int64}.at(width);
+    case TypeLayout::unsigned_integer:
+    case TypeLayout::boolean:
+      return std::array{uint8, uint16, uint32, uint64}.at(width);
+    case TypeLayout::ieee:
+      return std::array{half, float32, float64}.at(width - 1);
+    case TypeLayout::brain_float:
+      return bfloat16;
+    case TypeLayout::e4m3:
+      return fp8_e4m3;
+    case TypeLayout::e5m2:
+      return fp8_e5m2;
+    default:
+      return std::nullopt;
   }
-};
-
-// Of "name<a, b<c, d>>", "a" and "b<c, d>".
-std::vector<std::string> template_arguments(std::string_view text) {
-  std::vector<std::string> arguments(1);
-  int depth = 0;
-  for (const char c : text.substr(0, text.rfind('>')).substr(text.find('<') + 1)) {
-    depth += (c == '<' || c == '(' ? 1 : 0) - (c == '>' || c == ')' ? 1 : 0);
-    if (c == ',' && depth == 0) {
-      arguments.emplace_back();
-    } else {
-      arguments.back() += c;
-    }
-  }
-  return arguments;
 }
 
+// gpuexp::types<id, Types...> has the types' names in its symbol and their layouts in its bytes.
 std::vector<Type> types_of(const Elf& elf, int id) {
   const Elf::Symbol& symbol = elf.containing(fmt::format("6gpuexp5typesILi{}E", id));
-  const auto names = template_arguments(demangle(symbol.name));  // the id comes first
-  std::vector<StoredType> stored(symbol.st_size / sizeof(StoredType) - 1);
-  elf.bytes_of(symbol).copy(reinterpret_cast<char*>(stored.data()),
-                            stored.size() * sizeof(StoredType));
-  std::vector<Type> types;
-  types.reserve(stored.size());
-  for (const StoredType& s : stored) {
-    const std::string name(types.size() + 1 < names.size() ? trim(names[types.size() + 1]) : "?");
-    types.push_back(
-        {s.form, s.element(), s.scalar == StoredType::boolean, s.size_bytes, s.align_bytes, name});
+  const std::vector<Token> tokens = tokenize(demangle(symbol.name));
+  const TokenList names(Tokens(tokens).subspan(std::min(index_of(tokens, "<") + 1, tokens.size())));
+  std::vector<Type> types(symbol.st_size / sizeof(TypeLayout) - 1);
+  for (std::size_t k = 0; k < types.size(); ++k) {
+    TypeLayout layout{};
+    elf.bytes_of(symbol).copy(reinterpret_cast<char*>(&layout), sizeof layout, k * sizeof layout);
+    types[k] = {static_cast<Type::Form>(layout.form),
+                element_type_of(layout),
+                layout.scalar == TypeLayout::boolean,
+                layout.size_bytes,
+                layout.align_bytes,
+                k + 1 < names.items.size() ? text_of(names.items[k + 1]) : "?"};
   }
   return types;
 }
@@ -117,7 +87,7 @@ bool is_users_variable(const Elf& elf, const Elf::Symbol& symbol) {
   const auto has = [&](const char* part) { return symbol.name.find(part) != std::string::npos; };
   const auto starts = [&](const char* prefix) { return symbol.name.starts_with(prefix); };
   const std::array writable{".nv.global", ".nv.global.init", ".data", ".bss"};
-  // The names rule out gpuexp's own, and the compiler's string literals, tables and guards.
+  // The names rule out gpuexp's variables, and the compiler's string literals, tables and guards.
   // Relocatable code has a prefix on its static variables.
   const bool is_static = starts("__nv_static_");
   return std::ranges::count(writable, elf.name_of(elf.section_of(symbol))) > 0 &&

@@ -9,14 +9,14 @@
 
 namespace gpuexp::backend {
 
-// The module's functions and symbols. `locate` finds each by its number, or leaves it out.
+// Reads the module's functions and variables. `locate` finds each by its id; nullopt leaves it out.
 Module read_entries(const Elf& elf, const Exports& exports,
                     const std::function<std::optional<Location>(int)>& locate);
 
-// The same for a shared library, which exports a function for each.
+// Reads the entries of a shared library, which exports one function for each entry.
 Module read_library(const Elf& elf, const Exports& exports, const fs::path& home);
 
-// Whether it is a variable of the user's that a run could change.
+// Returns true if the symbol is a variable of the user's that a run could change.
 bool is_users_variable(const Elf& elf, const Elf::Symbol& symbol);
 
 }  // namespace gpuexp::backend

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
 
 #include "support/text.h"
 
@@ -52,10 +51,7 @@ Devices select(const Choice& choice) {
   if (found.count == 0) throw MachineError("there is no GPU: " + found.why_none);
 
   std::vector<int> gpus = choice.numbers;
-  if (gpus.empty()) {
-    gpus.resize(found.count);
-    std::iota(gpus.begin(), gpus.end(), 0);
-  }
+  for (int gpu = 0; choice.numbers.empty() && gpu < found.count; ++gpu) gpus.push_back(gpu);
   for (const int gpu : gpus) {
     if (gpu >= found.count) {
       throw MachineError(

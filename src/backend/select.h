@@ -8,20 +8,20 @@
 
 namespace gpuexp::backend {
 
-// What `--device` asks for. Reading it starts no driver.
+// The value of `--device`. Parsing it starts no driver.
 struct Choice {
-  std::string backend;       // empty: the first device of the first backend that has one
-  std::vector<int> numbers;  // empty: all of that backend's
+  std::string backend;       // "" means the first device of the first backend that has any.
+  std::vector<int> numbers;  // An empty list means all of the backend's devices.
 
   static Choice parse(std::string_view text);  // throws InputError
 };
 
 struct Devices {
   const Backend& backend;
-  std::vector<int> numbers;  // never none
+  std::vector<int> numbers;  // never empty
 };
 
-// Throws MachineError if one is not there, or they are unlike.
+// Throws MachineError if a device is missing, or if the devices are different models.
 Devices select(const Choice& choice);
 
 }  // namespace gpuexp::backend

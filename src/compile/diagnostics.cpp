@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "backend/toolchain.h"
 #include "init/declarations.h"
@@ -14,19 +15,17 @@ namespace {
 
 bool has(std::string_view text, std::string_view part) { return text.find(part) != text.npos; }
 
-bool is_report(std::string_view line) {
+bool is_resource_report(std::string_view line) {
   return has(line, "ptxas info") || has(line, "nvlink info") || has(line, "bytes stack frame");
 }
 
-// For what a project's own build usually supplies.
+// Suggests how to supply an include folder or a macro that the project's own build would have set.
 std::string advice_on(std::string_view error) {
   if (error.ends_with("No such file or directory") && has(error, "fatal error"))
     return "\n  (name its folder with `flags: [-IFOLDER]`, or `gpuexp init -I FOLDER`)";
-  const auto words = split(error, '"');
+  const auto words = split(error, split(error, '"').size() == 3 ? '"' : '\'');
   const bool is_macro = error.ends_with("is undefined") || has(error, "was not declared");
-  const std::string_view name = words.size() == 3               ? words[1]
-                                : split(error, '\'').size() > 2 ? split(error, '\'')[1]
-                                                                : "";
+  const std::string_view name = words.size() > 2 ? words[1] : "";
   if (!is_macro || name.empty() ||
       std::ranges::any_of(name, [](char c) { return c >= 'a' && c <= 'z'; }))
     return {};
@@ -35,14 +34,14 @@ std::string advice_on(std::string_view error) {
       name);
 }
 
-// Of "FILE:LINE: warning: ..." or "FILE:LINE:COLUMN: note: ...".
+// Reads the position from "FILE:LINE: warning: ..." or "FILE:LINE:COLUMN: note: ...".
 Position position_of(std::string_view line) {
   std::string_view file = line.substr(0, std::min(line.find(": warning"), line.find(": note")));
   int number = 0;
   while (true) {
     const std::size_t colon = file.find_last_not_of("0123456789");
     if (colon == file.npos || colon + 1 == file.size() || file[colon] != ':') break;
-    number = std::stoi(std::string(file.substr(colon + 1)));
+    number = parse_count(file.substr(colon + 1)).value_or(0);
     file = file.substr(0, colon);
   }
   if (!fs::path(file).is_absolute() || !fs::is_regular_file(file)) return {};
@@ -52,28 +51,30 @@ Position position_of(std::string_view line) {
 }  // namespace
 
 std::string compiler_complaint(std::string_view log) {
-  constexpr std::size_t most_lines = 12;
-  for (const char* sign :
+  constexpr std::size_t max_lines = 12;
+  for (const char* symptom :
        {"No space left on device", "Disk quota exceeded", "File size limit exceeded",
         "Failed to preprocess host compiler", "unsupported GNU version"}) {
-    if (has(log, sign)) throw MachineError(fmt::format("the compiler cannot work: {}", trim(log)));
+    if (has(log, symptom))
+      throw MachineError(fmt::format("the compiler cannot work: {}", trim(log)));
   }
   const auto lines = split(log, '\n');
-  auto line = std::ranges::find_if(
-      lines, [](auto l) { return (has(l, "error") || has(l, " fatal ")) && !is_report(l); });
-  if (line != lines.end() && line->starts_with("collect2")) {  // the linker has said why before
+  auto line = std::ranges::find_if(lines, [](auto l) {
+    return (has(l, "error") || has(l, " fatal ")) && !is_resource_report(l);
+  });
+  if (line != lines.end() && line->starts_with("collect2")) {  // The linker's reason comes earlier.
     line = std::ranges::find_if(
         lines, [](auto l) { return has(l, "ld: ") || has(l, "ld.lld: ") || has(l, "collect2"); });
   }
   if (line == lines.end()) line = lines.begin();
   if (line != lines.end() && (has(*line, "gpuexp::as_kernel") || has(*line, "parameters_of"))) {
     return "the name does not pick out exactly one function: its template arguments do not fit, or "
-           "it is "
-           "overloaded, perhaps by one of CUDA's own";
+           "it is overloaded, perhaps by one of CUDA's own";
   }
   std::vector<std::string> kept;
-  for (; line != lines.end() && kept.size() < most_lines; ++line) {
-    if (trim(*line).empty() || is_report(*line) || has(*line, "detected in the compilation"))
+  for (; line != lines.end() && kept.size() < max_lines; ++line) {
+    if (trim(*line).empty() || is_resource_report(*line) ||
+        has(*line, "detected in the compilation"))
       continue;
     kept.push_back(replace_all(std::string(*line), backend::wrapper_file, "<generated>"));
   }
@@ -88,7 +89,7 @@ bool exceeds_device(std::string_view log) {
 
 std::string needs_other_gpu(const Source& source, std::string_view complaint) {
   const std::string_view line = split(complaint, '\n').front();
-  // Without a flag such as -arch=sm_90a, even the right GPU would not support it.
+  // Without a flag such as -arch=sm_90a, the instruction would be refused even on the right GPU.
   const bool names_its_gpu = std::ranges::any_of(source.flags, [](const std::string& flag) {
     return (has(flag, "sm_") || has(flag, "compute_")) &&
            (flag.ends_with('a') || flag.ends_with('f'));
@@ -102,13 +103,11 @@ std::string needs_other_gpu(const Source& source, std::string_view complaint) {
 void refuse_overridden_defines(const Source& source, std::string_view log) {
   const auto lines = split(log, '\n');
   for (const auto& [name, value] : source.defines) {
-    const auto is_warning = [&, &name = name](std::string_view line) {
-      return has(line, fmt::format("\"{}\" redefined", name)) ||
-             has(line, fmt::format("'{}' redefined", name)) ||
-             has(line, fmt::format("'{}' macro redefined", name));
-    };
-    // One of the warning and its note is in the user's file; the other is in the wrapper.
-    for (auto line = std::ranges::find_if(lines, is_warning); line != lines.end(); ++line) {
+    const std::array warnings{'"' + name + "\" redefined", "'" + name + "' redefined",
+                              "'" + name + "' macro redefined"};
+    auto line = std::ranges::find_first_of(lines, warnings, has);
+    // Either the warning or its note is in the user's file, and the other is in the wrapper.
+    for (; line != lines.end(); ++line) {
       if (const Position at = position_of(*line); at.document) {
         throw InputError(at,
                          fmt::format("this overrides `defines: {{{0}: {1}}}`, so every value would "
@@ -120,7 +119,7 @@ void refuse_overridden_defines(const Source& source, std::string_view log) {
 }
 
 void refuse_missing(const plan::Call& call) {
-  constexpr std::size_t most_listed = 20;
+  constexpr std::size_t max_listed = 20;
   const std::string file = call.source.file.filename();
   if (!fs::exists(call.source.file)) throw InputError(call.at, "there is no file " + file);
   if (call.kind != CallKind::kernel) {
@@ -131,7 +130,7 @@ void refuse_missing(const plan::Call& call) {
   std::ranges::transform(kernels, names.begin(), &init::KernelDeclaration::name);
   const std::string plain = call.function.substr(0, call.function.find('<'));
   names = nearest_first(plain, names);
-  names.resize(std::min(names.size(), most_listed));
+  names.resize(std::min(names.size(), max_listed));
 
   std::string message = fmt::format("{} has no kernel '{}'", file, plain);
   if (std::ranges::count(names, plain) == 0 &&

@@ -1,4 +1,4 @@
-// Turns what a compiler printed, or did not find, into what the user should read.
+// Turns a compiler's output, or its failure to find a function, into a message for the user.
 #pragma once
 
 #include <string>
@@ -8,25 +8,25 @@
 
 namespace gpuexp::compile {
 
-// The start of a failed build's output, from its first error. Throws MachineError if the fault is
-// the machine's and not the source's.
+// Returns a failed build's output from its first error on, shortened. Throws MachineError if the
+// machine is at fault and not the source.
 std::string compiler_complaint(std::string_view log);
 
-// Whether the build failed because a kernel needs more of something than the GPU has.
+// Returns true if a kernel failed to build because it needs more of a resource than the GPU has.
 bool exceeds_device(std::string_view log);
 
-// Why, if the compiler's complaint is of an instruction that only other GPUs have; or "".
+// Returns the reason to skip a kernel that uses an instruction which only other GPUs have, or "".
 std::string needs_other_gpu(const Source& source, std::string_view complaint);
 
-// A file's own `#define TILE 32` would beat the experiment's, and a sweep would measure one kernel
-// many times. Throws InputError, at that line.
+// A file's own `#define TILE 32` would override the experiment's, and a sweep would measure one
+// kernel many times. This throws InputError at that line.
 void refuse_overridden_defines(const Source& source, std::string_view log);
 
-// Throws InputError, with the functions that the source does seem to have.
+// Throws InputError for a missing function, and lists the kernels that the source does have.
 [[noreturn]] void refuse_missing(const plan::Call& call);
 
-// Throws InputError if this `host` or `cpu` call names a kernel, which C++ would let pass. It reads
-// the source, so call it once for a function, not at every point.
+// Throws InputError if a `host` or `cpu` call names a kernel, which C++ would accept. This reads
+// the source, so call it once for each function and not at every point.
 void refuse_kernel_as_host_code(const plan::Call& call);
 
 }  // namespace gpuexp::compile

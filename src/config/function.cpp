@@ -5,66 +5,18 @@
 #include <algorithm>
 #include <array>
 
+#include "support/cpp_tokens.h"
 #include "support/text.h"
 
 namespace gpuexp::config {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
-// The text up to a '<', ',' or '>' that shapes a list of template arguments.
-struct Segment {
-  std::string_view text;
-  char ends_with = 0;  // none for the last
-  int depth = 0;
-};
-
-// Empty if the brackets do not balance.
-std::vector<Segment> split_segments(std::string_view text) {
-  std::vector<Segment> segments;
-  int depth = 0;
-  int parentheses = 0;
-  std::size_t start = 0;
-  for (std::size_t k = 0; k < text.size(); ++k) {
-    const char c = text[k];
-    parentheses += c == '(' ? 1 : c == ')' ? -1 : 0;
-    if (text.substr(k, 2) == "<<" || text.substr(k, 2) == "<=") {
-      ++k;
-    } else if (parentheses == 0 && (c == '<' || c == '>' || (c == ',' && depth > 0))) {
-      segments.push_back({trim(text.substr(start, k - start)), c, depth});
-      depth += c == '<' ? 1 : c == '>' ? -1 : 0;
-      start = k + 1;
-    }
-    if (depth < 0 || parentheses < 0) return {};
-  }
-  if (depth != 0 || parentheses != 0) return {};
-  segments.push_back({trim(text.substr(start))});
-  return segments;
-}
-
-bool is_qualified_name(std::string_view text) {
-  if (text.starts_with("::")) text.remove_prefix(2);
-  for (std::size_t next = 0; (next = text.find("::")) != npos;) {
-    if (!expr::is_identifier(text.substr(0, next))) return false;
-    text.remove_prefix(next + 2);
-  }
-  return expr::is_identifier(text);
-}
-
-bool is_argument_text(std::string_view text) {
-  return text.find("//") == npos && text.find("/*") == npos &&
-         std::ranges::all_of(text, [](char c) {
-           return expr::is_identifier_character(c) ||
-                  std::string_view(" :,.()<>=!?+-*/%&|^~").find(c) != npos;
-         });
-}
-
-// Only in its exact spelling: SM_COUNT may well be one of the source's own macros.
+// Only the exact spelling counts, since SM_COUNT may well be one of the source's own macros.
 bool has_value(std::string_view name, const expr::Names& names) {
   return names.params.contains(name) || std::ranges::count(expr::device_names, name) > 0;
 }
 
-// The argument as an expression, unless it has anything that only the compiler knows.
+// Returns the argument as an expression, or nullopt if it uses a name that only the compiler knows.
 std::optional<Expression> as_expression(std::string_view text, const expr::Names& names) {
   try {
     Expression parsed = expr::parse(text, {});
@@ -80,18 +32,17 @@ std::optional<Expression> as_expression(std::string_view text, const expr::Names
 }
 
 // Replaces the parameters in text such as `const T*`, and leaves the rest to the compiler.
-void add_word_by_word(std::string_view text, const expr::Names& names, Function& function) {
-  if (text.find('^') != npos) {
+void add_token_by_token(Tokens tokens, const expr::Names& names, Function& function) {
+  if (has_sequence(tokens, {"^"})) {
     throw InputError(function.at, fmt::format("C++ would not read '^' in '{}' as a power; use only "
                                               "parameters with it, or write `1 << n`",
-                                              text));
+                                              text_of(tokens)));
   }
   const auto types = element_type_names();
-  for (std::size_t start = 0, end = 0; start < text.size(); start = end) {
-    const bool in_word = expr::is_identifier_character(text[start]);
-    while (end < text.size() && expr::is_identifier_character(text[end]) == in_word) ++end;
-    const std::string word(text.substr(start, end - start));
-    const bool is_member = text.substr(0, start).ends_with("::");
+  for (std::size_t at = 0; at < tokens.size(); ++at) {
+    const std::string& word = tokens[at].text;
+    const bool is_member = at > 0 && tokens[at - 1] == "::";
+    if (at > 0 && tokens[at].after_space) function.pieces.emplace_back(" ");
     if (!is_member && has_value(word, names)) {
       function.pieces.emplace_back(expr::parse(word, function.at));
     } else {
@@ -101,16 +52,53 @@ void add_word_by_word(std::string_view text, const expr::Names& names, Function&
   }
 }
 
+// Adds the code before the first `<`, then each template argument, then the code after the `>`.
+void add_pieces(Tokens tokens, bool is_argument, const expr::Names& names, Function& function) {
+  std::size_t open = 0;
+  while (open < tokens.size() && !opens_template_arguments(tokens, open))
+    open = std::min(closing_bracket(tokens, open) + 1, tokens.size());
+  const std::string text = text_of(tokens.first(open));
+  if (!is_argument && !names.params.contains(text)) {
+    function.pieces.emplace_back(text);
+  } else if (auto value = as_expression(text, names)) {
+    value->at = function.at;
+    function.pieces.emplace_back(std::move(*value));
+  } else {
+    add_token_by_token(tokens.first(open), names, function);
+  }
+  if (open == tokens.size()) return;
+  const TokenList arguments(tokens.subspan(open + 1));
+  function.pieces.emplace_back("<");
+  for (const Tokens& argument : arguments.items) {
+    if (&argument != arguments.items.data()) function.pieces.emplace_back(", ");
+    add_pieces(argument, true, names, function);
+  }
+  function.pieces.emplace_back(">");
+  add_pieces(tokens.subspan(open + arguments.end + 2), is_argument, names, function);
+}
+
 }  // namespace
 
 bool is_cpp_name(std::string_view text) {
-  const std::vector<Segment> segments = split_segments(text);
-  return !segments.empty() && std::ranges::all_of(segments, [&](const Segment& segment) {
-    if (segment.depth > 0) return is_argument_text(segment.text);
-    if (&segment == segments.data()) return is_qualified_name(segment.text);
-    if (segment.text.empty()) return segment.ends_with == 0;
-    return segment.text.starts_with("::") && is_qualified_name(segment.text);
-  });
+  const auto is_allowed = [](char c) {
+    return expr::is_identifier_character(c) ||
+           std::string_view(" \t\r\n:,.()<>=!?+-*/%&|^~").find(c) != std::string_view::npos;
+  };
+  if (!std::ranges::all_of(text, is_allowed) || text.find("//") != text.npos ||
+      text.find("/*") != text.npos)
+    return false;
+  const std::vector<Token> tokens = tokenize(text);
+  // Each iteration reads `name` or `name<arguments>`, and the `::` after it.
+  for (std::size_t at = trim(text).starts_with("::") ? 1 : 0; at < tokens.size(); ++at) {
+    if (!is_identifier(tokens[at].text) || (at > 0 && tokens[at].after_space)) return false;
+    if (++at < tokens.size() && tokens[at] == "<") {
+      at += 1 + TokenList(Tokens(tokens).subspan(at + 1)).end;
+      if (at == tokens.size() || tokens[at++] != ">") return false;
+    }
+    if (at == tokens.size()) return true;
+    if (tokens[at] != "::" || (tokens[at].after_space && tokens[at - 1] != ">")) return false;
+  }
+  return false;
 }
 
 Function parse_function(const Text& name, const expr::Names& names) {
@@ -124,30 +112,18 @@ Function parse_function(const Text& name, const expr::Names& names) {
                                  name.text));
   }
   Function function{.at = name.at};
-  for (const Segment& segment : split_segments(name.text)) {
-    const bool is_start = function.pieces.empty();
-    if (segment.depth == 0 && !(is_start && names.params.contains(segment.text))) {
-      function.pieces.emplace_back(std::string(segment.text));
-    } else if (auto value = as_expression(segment.text, names)) {
-      value->at = name.at;
-      function.pieces.emplace_back(std::move(*value));
-    } else {
-      add_word_by_word(segment.text, names, function);
-    }
-    if (segment.ends_with == 0) break;
-    function.pieces.emplace_back(segment.ends_with == ',' ? ", " : std::string{segment.ends_with});
-  }
+  add_pieces(tokenize(name.text), false, names, function);
   return function;
 }
 
 std::string cpp_spelling(const std::string& word) {
-  // These stay as they are, since `long` and `long long` are different types of one size.
+  // Keywords stay unchanged, since `long` and `long long` are different types of one size.
   constexpr std::array keywords{"bool", "char", "short", "int", "long", "signed", "unsigned"};
   const auto type = parse_element_type(word);
   if (!type) return word;
   const std::string lower = to_lower(word);
-  if (is_floating(*type) && size_of(*type) == 1 && lower != word)
-    return word;  // as an enum's FP8_E4M3
+  // FP8_E4M3 in capitals is likely to be the source's own enumerator.
+  if (is_floating(*type) && size_of(*type) == 1 && lower != word) return word;
   const bool is_cpp =
       lower.ends_with("_t") || std::ranges::count(keywords, split(lower, ' ')[0]) > 0;
   return is_cpp ? lower : std::string(cuda_name_of(*type));

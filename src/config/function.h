@@ -9,13 +9,13 @@
 
 namespace gpuexp::config {
 
-// Whether the text is a C++ name, perhaps qualified and with template arguments, and nothing more.
+// Returns true if the text is just a C++ name, perhaps qualified and with template arguments.
 bool is_cpp_name(std::string_view text);
 
 // Finds the parameters and expressions in a name's template arguments. Throws InputError.
 Function parse_function(const Text& name, const expr::Names& names);
 
-// A word as C++ spells it: `float32` is `float`, and all that names no element type is itself.
+// Returns an element type's C++ name, such as `float` for `float32`. Other words are unchanged.
 std::string cpp_spelling(const std::string& word);
 
 }  // namespace gpuexp::config

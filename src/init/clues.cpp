@@ -1,112 +1,91 @@
 #include "init/clues.h"
 
 #include <algorithm>
-#include <span>
 
 #include "core_types/element_type.h"
 #include "support/text.h"
+#include "task/data.h"
 
 namespace gpuexp::init {
 namespace {
 
-using Tokens = std::span<const Token>;
-using Pattern = std::initializer_list<std::string_view>;
-
-// The tokens after the first match; none if there is no match.
-Tokens after(Tokens tokens, Pattern pattern) {
-  return {std::ranges::search(tokens, pattern, {}, &Token::text).end(), tokens.end()};
+// Returns the tokens after the first match of `sequence`, or none if there is no match.
+Tokens after(Tokens tokens, Spellings sequence) {
+  return {std::ranges::search(tokens, sequence, {}, &Token::text).end(), tokens.end()};
 }
 
-Tokens before(Tokens tokens, Pattern ends) {
+Tokens before(Tokens tokens, Spellings ends) {
   return {tokens.begin(), std::ranges::find_first_of(tokens, ends, {}, &Token::text)};
 }
 
-bool has(Tokens tokens, Pattern pattern) { return !after(tokens, pattern).empty(); }
-
-std::string words(Tokens tokens) {
-  std::vector<std::string> texts;
-  for (const Token& token : tokens) texts.push_back(token.text);
-  return join(texts, " ");
-}
-
-// Of "TYPE name": the type. An alignment in it is left out.
+// Returns the type in "TYPE name", without any alignment.
 std::string type_in(Tokens declaration) {
-  if (has(declaration, {")"})) declaration = after(declaration, {")"});
-  return declaration.empty() ? "" : words(declaration.first(declaration.size() - 1));
+  if (!after(declaration, {")"}).empty()) declaration = after(declaration, {")"});
+  return declaration.empty() ? "" : text_of(declaration.first(declaration.size() - 1));
 }
 
-std::string dynamic_shared_in(Tokens tokens) {
-  return type_in(before(after(tokens, {"extern", "__shared__"}), {"["}));
-}
-
-// What is between the bracket at the front and its partner.
-Tokens subscript(Tokens tokens) {
-  std::size_t end = 1;
-  for (int depth = 1; end < tokens.size(); ++end) {
-    if (tokens[end] == "[") ++depth;
-    if (tokens[end] == "]" && --depth == 0) break;
-  }
-  return tokens.subspan(1, end - 1);
-}
-
-// The 3 in "3 * i + 1" or "i * 3", as for the colours of a pixel; else 1.
-int interleaving(const std::string& index) {
-  const auto parts = split(index, ' ');
-  if (parts.size() < 3 || parts[1] != "*" || (parts.size() > 3 && parts[3] != "+")) return 1;
-  for (const std::string_view factor : {parts[0], parts[2]}) {
-    if (factor.size() == 1 && factor >= "2" && factor <= "4") return factor[0] - '0';
+// Returns 3 for the index "3 * i + 1" or "i * 3", as for a pixel's colours, and 1 by default.
+int interleaving(Tokens index) {
+  if (index.size() < 3 || index[1] != "*" || (index.size() > 3 && index[3] != "+")) return 1;
+  for (const std::string& factor : {index[0].text, index[2].text}) {
+    if (is_any(factor, {"2", "3", "4"})) return factor[0] - '0';
   }
   return 1;
 }
 
+std::map<std::string, std::string> aliases_in(Tokens tokens) {
+  std::map<std::string, std::string> aliases;
+  for (std::size_t at = 0; at + 1 < tokens.size(); ++at) {
+    const Token& first = tokens[at];
+    const Tokens rest = tokens.subspan(at + 1);
+    if (first == "define" && first.directive != 0) {
+      const auto in_line = [&](const Token& token) { return token.directive == first.directive; };
+      const Tokens value(rest.begin() + 1, std::find_if_not(rest.begin() + 1, rest.end(), in_line));
+      aliases.emplace(rest[0].text, text_of(value));
+    } else if (first == "typedef") {
+      const Tokens declaration = before(rest, {";", "[", "{", "="});
+      if (declaration.empty() || has_sequence(before(rest, {";"}), {"="})) continue;
+      aliases.emplace(declaration.back().text, type_in(declaration));
+    } else if (is_any(first.text, {"using", "constexpr", "const"})) {
+      const Tokens statement = before(rest, {";", ",", ")"});
+      const Tokens name = before(statement, {"="});
+      const Tokens value = after(statement, {"="});
+      if (!name.empty() && !value.empty()) aliases.emplace(name.back().text, text_of(value));
+    }
+  }
+  return aliases;
+}
+
 }  // namespace
 
-std::string FileClues::resolve(std::string text) const {
+std::string SourceFile::resolve(std::string text) const {
   for (std::size_t step = 0; step < aliases.size() && aliases.contains(text); ++step) {
     text = aliases.at(text);
   }
   return text;
 }
 
-FileClues clues_in(const std::vector<Token>& tokens) {
-  FileClues clues{.variables = find_variables(tokens), .dynamic_shared = dynamic_shared_in(tokens)};
-  for (std::size_t at = 0; at + 1 < tokens.size(); ++at) {
-    const Token& first = tokens[at];
-    const Tokens rest = Tokens(tokens).subspan(at + 1);
-    if (first == "define" && first.directive != 0) {
-      const auto in_line = [&](const Token& token) { return token.directive == first.directive; };
-      const Tokens value(rest.begin() + 1, std::find_if_not(rest.begin() + 1, rest.end(), in_line));
-      clues.aliases.emplace(rest[0].text, words(value));
-    } else if (first == "typedef") {
-      const Tokens declaration = before(rest, {";", "[", "{", "="});
-      if (declaration.empty() || has(before(rest, {";"}), {"="})) continue;
-      clues.aliases.emplace(declaration.back().text, type_in(declaration));
-    } else if (first == "using" || first == "constexpr" || first == "const") {
-      const Tokens statement = before(rest, {";", ",", ")"});
-      const Tokens name = before(statement, {"="});
-      const Tokens value = after(statement, {"="});
-      if (!name.empty() && !value.empty()) clues.aliases.emplace(name.back().text, words(value));
-    }
+std::vector<SourceFile> read_sources(const Program& program) {
+  std::vector<SourceFile> sources;
+  for (const fs::path& path : program.files) {
+    if (is_compiled(path)) continue;
+    const std::vector<Token> tokens = read_tokens(path, program.include_directories);
+    sources.push_back(
+        {path, tokens, find_kernels(tokens), find_variables(tokens), aliases_in(tokens)});
+    std::erase_if(sources.back().kernels, [](const auto& kernel) { return kernel.body.empty(); });
+    for (const auto& [name, value] : program.defines) sources.back().aliases[name] = value;
   }
-  return clues;
+  return sources;
 }
 
-TypeClues clues_in(const std::string& type, const FileClues& file) {
-  TypeClues clues;
-  std::vector<std::string> kept;
-  const std::string spaced =
-      replace_all(replace_all(replace_all(type, " ::", "::"), "(*)", "*"), "*", " * ");
-  for (const std::string_view word : split(spaced, ' ')) {
-    if (word == "*") {
-      ++clues.pointers;
-    } else if (word == "const") {
-      clues.is_const = clues.is_const || clues.pointers == 0;
-    } else if (!word.empty() && clues.pointers == 0 && word != "volatile" &&
-               word != "__grid_constant__") {
-      kept.emplace_back(word);
-    }
-  }
-  clues.element = replace_all(file.resolve(join(kept, " ")), " :: ", "::");
+TypeClues clues_in(const std::string& type, const SourceFile& file) {
+  std::vector<Token> tokens = tokenize(replace_all(type, "(*)", "*"));
+  TypeClues clues{.pointers = static_cast<int>(std::ranges::count(tokens, "*", &Token::text))};
+  tokens.resize(index_of(tokens, "*"));
+  clues.is_const = has_sequence(tokens, {"const"});
+  std::erase_if(tokens,
+                [](auto& t) { return is_any(t.text, {"const", "volatile", "__grid_constant__"}); });
+  clues.element = file.resolve(text_of(tokens));
   if (clues.element.starts_with("std::")) clues.element.erase(0, 5);
   const char last = clues.element.empty() ? ' ' : clues.element.back();
   if (last >= '1' && last <= '4' && !parse_element_type(clues.element)) {
@@ -118,77 +97,73 @@ TypeClues clues_in(const std::string& type, const FileClues& file) {
   return clues;
 }
 
-Use use_of(const KernelDeclaration& kernel, const std::string& pointer) {
+PointerUse use_of(const KernelDeclaration& kernel, const std::string& pointer) {
   const Tokens body = kernel.body;
-  Use use;
-  std::vector<std::string> indices;
+  PointerUse use;
+  std::set<std::string> indices;  // "" stands for any use other than of one element
   for (std::size_t at = 1; at + 1 < body.size(); ++at) {
-    if (body[at] != pointer || body[at - 1] == "." || body[at - 1] == "->") continue;
-    if (body[at + 1] == "+=" && body[at - 1] != "*") {  // moves on to a row, and reads nothing
-      indices.emplace_back();
+    if (body[at] != pointer || is_any(body[at - 1].text, {".", "->"})) continue;
+    const bool dereferenced = body[at - 1] == "*";
+    if (body[at + 1] == "+=" && !dereferenced) {  // The pointer advances, and nothing is read.
+      indices.emplace();
       continue;
     }
-    const bool subscripted = body[at + 1] == "[";
-    std::size_t call = at - 1;  // as in `atomicAdd(&(p[0]), 1)`
-    while (call > 0 && (body[call] == "&" || body[call] == "(")) --call;
+    std::size_t call = at - 1;  // the function's name in `atomicAdd(&(p[0]), 1)`
+    while (call > 0 && is_any(body[call].text, {"&", "("})) --call;
     const bool atomic = body[call].text.starts_with("atomic");
-    const bool dereferenced = body[at - 1] == "*";
-    const bool first_element = dereferenced || (atomic && body[at + 1] == ",");
-    indices.push_back(subscripted     ? words(subscript(body.subspan(at + 1)))
-                      : first_element ? "0"
-                                      : "");
+    const bool subscripted = body[at + 1] == "[";
+    if (subscripted) {
+      const Tokens index = body.first(closing_bracket(body, at + 1)).subspan(at + 2);
+      indices.insert(text_of(index));
+      use.elements_per_index = std::max(use.elements_per_index, interleaving(index));
+    } else {
+      indices.insert(dereferenced || (atomic && body[at + 1] == ",") ? "0" : "");
+    }
 
     std::size_t next = at + 1;
-    while (next < body.size() && (body[next] == "[" || body[next] == ".")) {
-      next += body[next] == "." ? 2 : subscript(body.subspan(next)).size() + 2;
-    }
+    while (next < body.size() && is_any(body[next].text, {"[", "."}))
+      next = body[next] == "." ? next + 2 : closing_bracket(body, next) + 1;
     const std::string mark =
         next < body.size() && (subscripted || dereferenced) ? body[next].text : "";
-    const bool updated = mark.size() == 2 &&
-                         std::string_view("+-*/%&|^").find(mark[0]) != std::string::npos &&
-                         (mark[1] == '=' || mark == "++" || mark == "--");
-    use.reads = use.reads || mark != "=";
-    use.writes = use.writes || mark == "=" || updated || atomic;
-    use.atomically = use.atomically || atomic;
+    use.reads |= mark != "=";
+    use.writes |= is_assignment(mark) || is_any(mark, {"++", "--"}) || atomic;
+    use.atomically |= atomic;
   }
-  const auto always = [&](std::string_view index) {
-    return !indices.empty() && std::ranges::count(indices, index) == std::ssize(indices);
-  };
-  for (const std::string& index : indices) use.each = std::max(use.each, interleaving(index));
-  if (always("0")) use.extent = Use::Extent::one;
-  if (always("blockIdx . x")) use.extent = Use::Extent::one_per_block;
+  if (indices == std::set<std::string>{"0"}) use.extent = PointerUse::Extent::one;
+  if (indices == std::set<std::string>{"blockIdx.x"})
+    use.extent = PointerUse::Extent::one_per_block;
   return use;
 }
 
 LaunchClues launch_clues(const KernelDeclaration& kernel) {
   const Tokens body = kernel.body;
-  const auto uses = [&](std::string_view axis) {
-    return has(body, {"threadIdx", ".", axis}) || has(body, {"blockIdx", ".", axis});
-  };
-  LaunchClues clues{.dimensions = uses("z")   ? 3
-                                  : uses("y") ? 2
-                                              : 1,
-                    .block_per_row = has(body, {"=", "blockIdx", ".", "x", ";"}),
-                    .cooperative = has(body, {"this_grid"}) && has(body, {"sync"}),
-                    .dynamic_shared = dynamic_shared_in(body)};
-  constexpr std::string_view bounds = "__launch_bounds__(";
-  if (const std::size_t at = kernel.signature.find(bounds);
-      at != std::string::npos && clues.dimensions == 1) {
-    const std::string rest = kernel.signature.substr(at + bounds.size());
-    clues.block_size = rest.substr(0, rest.find_first_of(",)"));
-  } else {
-    clues.block_size =
-        words(before(after(before(after(body, {"__shared__"}), {";"}), {"["}), {"]"}));
+  LaunchClues clues{
+      .block_per_row = has_sequence(body, {"=", "blockIdx", ".", "x", ";"}),
+      .cooperative = has_sequence(body, {"this_grid"}) && has_sequence(body, {"sync"})};
+  for (const auto& [axis, dimensions] : {std::pair{"y", 2}, {"z", 3}}) {
+    if (has_sequence(body, {"threadIdx", ".", axis}) || has_sequence(body, {"blockIdx", ".", axis}))
+      clues.dimensions = dimensions;
   }
+  const std::vector<Token> signature = tokenize(kernel.signature);
+  const Tokens bound = before(after(signature, {"__launch_bounds__", "("}), {",", ")"});
+  const Tokens shared_array = before(after(body, {"__shared__"}), {";"});
+  clues.block_size = text_of(
+      !bound.empty() && clues.dimensions == 1 ? bound : before(after(shared_array, {"["}), {"]"}));
   return clues;
 }
 
+std::string dynamic_shared_in(Tokens tokens) {
+  return type_in(before(after(tokens, {"extern", "__shared__"}), {"["}));
+}
+
 bool is_row_length(const KernelDeclaration& kernel, const std::string& parameter) {
-  return is_bound(kernel, parameter) && has(kernel.body, {"blockIdx", ".", "x", "*", parameter});
+  return is_bound(kernel, parameter) &&
+         has_sequence(kernel.body, {"blockIdx", ".", "x", "*", parameter});
 }
 
 bool is_bound(const KernelDeclaration& kernel, const std::string& parameter) {
-  return has(kernel.body, {"<", parameter}) || has(kernel.body, {">=", parameter});
+  return has_sequence(kernel.body, {"<", parameter}) ||
+         has_sequence(kernel.body, {">=", parameter});
 }
 
 }  // namespace gpuexp::init

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cstdlib>
 
 #include "core_types/element_type.h"
@@ -14,7 +13,7 @@
 namespace gpuexp::init {
 namespace {
 
-// Whether the name, in any case and without underscores, matches one of the globs in `patterns`.
+// Returns true if the name, ignoring case and underscores, matches one of the globs in `patterns`.
 bool is_like(const std::string& name, std::string_view patterns) {
   const std::string plain = replace_all(to_lower(name), "_", "");
   return std::ranges::any_of(split(patterns, ' '), [&](std::string_view pattern) {
@@ -32,7 +31,7 @@ bool is_integer(const TypeClues& type) {
   return element && !is_floating(*element);
 }
 
-// Signed, since a missing sign or clamp cannot show on positive data; but a root needs that.
+// Data is signed, so that a missing sign or clamp shows. Likely inputs of a root stay positive.
 std::string random_data(const std::string& name, const TypeClues& type) {
   if (is_integer(type)) return "floor(rand() * 100)";
   return is_like(name, "*var *variance* rstd* *prob* v vmemory") ? "rand()" : "randn()";
@@ -48,9 +47,10 @@ std::string scalar_value(const std::string& name, const TypeClues& type) {
 
 class Guesser {
  public:
-  Guesser(const std::vector<KernelDeclaration>& kernels, const FileClues& file)
+  Guesser(const std::vector<KernelDeclaration>& kernels, const SourceFile& file)
       : kernels_(kernels), first_(kernels.front()), file_(file), launch_(launch_clues(first_)) {
-    for (const KernelDeclaration& kernel : kernels) {  // the plain one usually comes first
+    for (const KernelDeclaration& kernel :
+         kernels) {  // The first kernel may have no block size in its source.
       const LaunchClues clues = launch_clues(kernel);
       if (launch_.block_size.empty() && clues.dimensions == launch_.dimensions) {
         launch_.block_size = clues.block_size;
@@ -74,9 +74,8 @@ class Guesser {
   }
 
  private:
-  // The first integer parameter that is not yet a size and passes the test, or nothing.
-  template <class Test>
-  std::string find_integer(Test test) const {
+  // Returns the first integer parameter that is not yet a size and passes the test, or "".
+  std::string find_integer(const auto& test) const {
     for (std::size_t at = 0; at < first_.parameters.size(); ++at) {
       const TypeClues type = clues_in(first_.parameters[at].type, file_);
       if (type.pointers == 0 && type.lanes == 1 && is_integer(type) &&
@@ -122,20 +121,21 @@ class Guesser {
       guess_.params.push_back({name, rank == 1 ? "2^24" : rank == 2 ? "2048" : "256", "guess"});
       guess_.smoke.push_back(name + (rank == 1 ? ": 4096" : rank == 2 ? ": 64" : ": 16"));
       if (takes_a_size)
-        guess_.awkward.push_back(name + (rank == 1 ? ": 1025" : rank == 2 ? ": 65" : ": 17"));
+        guess_.check_at.push_back(name + (rank == 1 ? ": 1025" : rank == 2 ? ": 65" : ": 17"));
     }
     if (inner_.empty() || has_param(inner_)) return;
     guess_.params.push_back({inner_, "2048", "guess"});
-    guess_.smoke.push_back(inner_ + ": 128");  // unlike the sides, so that a wrong stride shows
-    guess_.awkward.push_back(inner_ + ": 97");
+    guess_.smoke.push_back(inner_ + ": 128");  // It differs from M and N, so a wrong stride shows.
+    guess_.check_at.push_back(inner_ + ": 97");
   }
 
   void guess_block() {
     const int dimensions = launch_.dimensions;
-    const long written_for = std::strtol(file_.resolve(launch_.block_size).c_str(), nullptr, 10);
-    const bool fits = dimensions == 1 ? written_for >= 64 && written_for <= 1024
-                                      : dimensions == 2 && written_for >= 8 && written_for <= 32;
-    const long side = fits ? written_for : dimensions == 1 ? 256 : dimensions == 2 ? 16 : 8;
+    const long intended_block = std::strtol(file_.resolve(launch_.block_size).c_str(), nullptr, 10);
+    const bool fits = dimensions == 1
+                          ? intended_block >= 64 && intended_block <= 1024
+                          : dimensions == 2 && intended_block >= 8 && intended_block <= 32;
+    const long side = fits ? intended_block : dimensions == 1 ? 256 : dimensions == 2 ? 16 : 8;
     block_ = names_.take("block");
     guess_.params.push_back({block_, std::to_string(side),
                              fits ? "guess, from " + launch_.block_size + " in the kernel"
@@ -143,13 +143,13 @@ class Guesser {
     if (!fits && dimensions > 1) guess_.params.back().comment = "guess: threads along each side";
   }
 
-  std::string everything() const { return join(sides_, " * "); }
+  std::string element_count() const { return join(sides_, " * "); }
 
   std::string launch_of(const KernelDeclaration& kernel) const {
     const LaunchClues clues = launch_clues(kernel);
     std::vector<std::string> threads = sides_;
     threads.resize(clues.dimensions, "1");
-    // `block` is the side of the first kernel's blocks, which may have other dimensions.
+    // `block` fits the first kernel, which may have another number of dimensions.
     const std::string side = clues.dimensions == launch_.dimensions ? block_
                              : clues.dimensions == 1                ? "256"
                                                                     : "8";
@@ -159,15 +159,14 @@ class Guesser {
             ? fmt::format("threads: [{}], block: [{}]", join(threads, ", "), join(block, ", "))
         : (clues.block_per_row || is_row_length(kernel, sides_[0])) && sides_.size() == 2
             ? fmt::format("grid: {}, block: {}", sides_[1], side)
-            : fmt::format("threads: {}, block: {}", everything(), side);
-    // Where no kernel has the array, a helper does; asking for it needlessly does no harm.
-    const bool in_helper = std::ranges::all_of(kernels_, [](const KernelDeclaration& k) {
-      return launch_clues(k).dynamic_shared.empty();
-    });
-    if (const std::string shared = in_helper ? file_.dynamic_shared : clues.dynamic_shared;
-        !shared.empty()) {
+            : fmt::format("threads: {}, block: {}", element_count(), side);
+    // If no kernel declares the array, a helper function may. Needless shared memory does no harm.
+    const bool in_helper = std::ranges::all_of(
+        kernels_, [](const auto& k) { return dynamic_shared_in(k.body).empty(); });
+    const std::string shared = dynamic_shared_in(in_helper ? file_.tokens : kernel.body);
+    if (!shared.empty()) {
       const TypeClues type = clues_in(shared, file_);
-      const bool raw = !knows(type) || is_like(type.element, "*char *int8t");  // cast to any type
+      const bool raw = !knows(type) || is_like(type.element, "*char *int8t");  // It may be cast.
       launch += fmt::format(", shared: {} * {}", join(block, " * "),
                             raw ? "8" : scaled(type.lanes, "sizeof(" + element_of(type) + ")"));
     }
@@ -181,21 +180,18 @@ class Guesser {
     const bool is_block = parameter.name == launch_.block_size ||
                           is_like(parameter.name, "block blocksize blockdim *threads* tile*");
     const std::string given = file_.resolve(parameter.default_value);
+    const bool is_plain =
+        is_identifier(given) || (!given.empty() && std::ranges::all_of(given, is_digit));
     const std::string value = !is_type && is_block       ? block_
                               : given == "true"          ? "1"
                               : given == "false"         ? "0"
-                              : is_plain(given)          ? given
+                              : is_plain                 ? given
                               : is_type                  ? "float"
                               : parameter.type == "bool" ? "1"
                                                          : "4";
     entry->second = names_.take(parameter.name);
     guess_.params.push_back({entry->second, value, "guess: a template argument"});
     return entry->second;
-  }
-
-  static bool is_plain(const std::string& text) {
-    return is_identifier(text) ||
-           (!text.empty() && text.find_first_not_of("0123456789") == std::string::npos);
   }
 
   void add_variant(const KernelDeclaration& kernel) {
@@ -221,7 +217,7 @@ class Guesser {
     return std::string(name_of(element.value_or(ElementType::float32)));
   }
 
-  // With a template's type replaced by the guess at it.
+  // Replaces a template's type parameter with its guessed value.
   TypeClues concrete(TypeClues type) const {
     const auto param = std::ranges::find(guess_.params, element_of(type), &Setting::key);
     type.element = param == guess_.params.end() ? element_of(type) : param->value;
@@ -257,24 +253,23 @@ class Guesser {
     if (type.lanes > 1) argument = '[' + join(std::vector(type.lanes, argument), ", ") + ']';
   }
 
-  std::string size_of_buffer(const Use& use) {
-    const Use::Extent extent = use.extent;
-    if (extent == Use::Extent::one) return "1";
-    if (extent == Use::Extent::one_per_block && launch_.dimensions == 1) {
+  std::string size_of_buffer(const PointerUse& use) {
+    if (use.extent == PointerUse::Extent::one) return "1";
+    if (use.extent == PointerUse::Extent::one_per_block && launch_.dimensions == 1) {
       const bool rows = launch_.block_per_row && sides_.size() == 2;
-      return rows ? sides_[1] : fmt::format("ceil({} / {})", everything(), block_);
+      return rows ? sides_[1] : fmt::format("ceil({} / {})", element_count(), block_);
     }
     if (!inner_.empty() && !use.writes && factors_ < 2)
       return sides_[1 - factors_++] + " * " + inner_;
-    return everything();
+    return element_count();
   }
 
   void add_buffer(std::size_t at) {
     const TypeClues type = clues_in(first_.parameters[at].type, file_);
-    const Use use = use_of(first_, first_.parameters[at].name);
+    const PointerUse use = use_of(first_, first_.parameters[at].name);
     const bool output = std::ranges::all_of(kernels_, [&](const KernelDeclaration& kernel) {
-      const Use its = use_of(kernel, kernel.parameters[at].name);
-      return its.writes && !its.reads;
+      const PointerUse own = use_of(kernel, kernel.parameters[at].name);
+      return own.writes && !own.reads;
     });
     const std::string size = size_of_buffer(use);
     const std::string data =
@@ -282,7 +277,7 @@ class Guesser {
     const std::string init = output ? "" : ", init: " + (use.atomically ? "0" : data);
     guess_.buffers.push_back({guess_.args[at],
                               fmt::format("{{type: {}, size: {}{}}}", element_of(type),
-                                          scaled(type.lanes * use.each, size), init),
+                                          scaled(type.lanes * use.elements_per_index, size), init),
                               output       ? "guess: an output, written in full"
                               : use.writes ? "guess: updated in place"
                                            : "guess: an input"});
@@ -293,35 +288,32 @@ class Guesser {
   }
 
   void add_symbols() {
-    for (const auto& [name, type, is_constant, has_initialiser] : file_.variables) {
-      const auto uses_it = [&, &name = name](const KernelDeclaration& k) {
-        return use_of(k, bare_name(name)).reads;
-      };
-      const TypeClues clues = clues_in(type, file_);
-      if (is_constant && !has_initialiser && std::ranges::any_of(kernels_, uses_it) &&
-          parse_element_type(clues.element)) {
-        guess_.symbols.push_back({name, random_data(name, clues), "guess"});
-      }
+    for (const VariableDeclaration& variable : file_.variables) {
+      const auto reads = [&](const auto& k) { return use_of(k, bare_name(variable.name)).reads; };
+      const TypeClues clues = clues_in(variable.type, file_);
+      if (variable.is_constant && !variable.has_initialiser &&
+          std::ranges::any_of(kernels_, reads) && parse_element_type(clues.element))
+        guess_.symbols.push_back({variable.name, random_data(variable.name, clues), "guess"});
     }
   }
 
   const std::vector<KernelDeclaration>& kernels_;
   const KernelDeclaration& first_;
-  const FileClues& file_;
+  const SourceFile& file_;
   LaunchClues launch_;
   Guess guess_;
   Names names_;
   Names variant_names_;
   std::vector<std::string> sides_;  // the parameters that give the data's shape, x first
   std::string inner_;               // a matrix product's K
-  std::size_t factors_ = 0;         // of its A and B, how many have been met
+  std::size_t factors_ = 0;         // how many of the product's A and B have been found
   std::string block_;
-  std::map<std::string, std::string> template_names_;  // to their parameters' in the experiment
+  std::map<std::string, std::string> template_names_;  // each one's name in the experiment
 };
 
 }  // namespace
 
-Guess guess_experiment(const std::vector<KernelDeclaration>& kernels, const FileClues& file) {
+Guess guess_experiment(const std::vector<KernelDeclaration>& kernels, const SourceFile& file) {
   return Guesser(kernels, file).guess();
 }
 

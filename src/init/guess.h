@@ -1,4 +1,4 @@
-// A first guess at an experiment, for kernels that take the same arguments.
+// Makes a first guess at an experiment, for kernels that take the same arguments.
 #pragma once
 
 #include <string>
@@ -24,15 +24,15 @@ struct GuessedVariant {
 
 struct Guess {
   std::vector<Setting> params;
-  std::vector<std::string> smoke;    // like "n: 4096"
-  std::vector<std::string> awkward;  // likewise, for `check_at`: one element in the last tile
+  std::vector<std::string> smoke;     // small sizes, like "n: 4096"
+  std::vector<std::string> check_at;  // sizes that leave one element in the last tile
   std::vector<Setting> buffers;
   std::vector<Setting> symbols;
   std::vector<std::string> args;
-  std::vector<std::string> gaps;  // what the user must fill in before it runs
+  std::vector<std::string> gaps;  // what the user must fill in before the experiment runs
   std::vector<GuessedVariant> variants;
 };
 
-Guess guess_experiment(const std::vector<KernelDeclaration>& kernels, const FileClues& file);
+Guess guess_experiment(const std::vector<KernelDeclaration>& kernels, const SourceFile& file);
 
 }  // namespace gpuexp::init

@@ -7,14 +7,13 @@
 #include "init/recorded_experiment.h"
 #include "support/signature.h"
 #include "support/text.h"
-#include "task/data.h"
 
 namespace gpuexp::init {
 namespace {
 
-// One for each kernel that is in no experiment, and one for each limit that was reached.
+// Returns a message for each kernel that is in no experiment, and for each limit that was reached.
 Lines gaps_in(const std::vector<RecordedCall>& calls, const recording::Counts& counts) {
-  constexpr std::size_t most_named = 8;
+  constexpr std::size_t max_named = 8;
   Lines gaps;
   const auto add_once = [](Lines& lines, const std::string& line) {
     if (std::ranges::count(lines, line) == 0) lines.push_back(line);
@@ -28,11 +27,10 @@ Lines gaps_in(const std::vector<RecordedCall>& calls, const recording::Counts& c
                                call.kernel.substr(0, 100), call.gap));
   }
   Lines others;
+  std::set<std::string> recorded;
+  for (const RecordedCall& call : calls) recorded.insert(call.launched->symbol);
   for (const auto& [symbol, count] : counts) {
-    const auto is_it = [&, &symbol = symbol](const RecordedCall& call) {
-      return call.launched->symbol == symbol;
-    };
-    if (std::ranges::none_of(calls, is_it) && others.size() < most_named)
+    if (!recorded.contains(symbol) && others.size() < max_named)
       add_once(others, bare_name(Signature(symbol).name));
   }
   if (!others.empty())
@@ -44,17 +42,9 @@ Lines gaps_in(const std::vector<RecordedCall>& calls, const recording::Counts& c
 
 }  // namespace
 
-RecordedProgram::RecordedProgram(Program program) : program_(std::move(program)) {
-  for (const fs::path& file : program_.files) {
-    if (is_compiled(file)) continue;
-    SourceFile source{file, read_tokens(file, program_.include_directories),
-                      find_kernels(file, program_.include_directories)};
-    std::erase_if(source.kernels,
-                  [](const KernelDeclaration& kernel) { return kernel.body.empty(); });
-    source.clues = clues_in(source.tokens);
-    for (const auto& [name, value] : program_.defines) source.clues.aliases[name] = value;
-    if (!source.kernels.empty()) sources_.push_back(std::move(source));
-  }
+RecordedProgram::RecordedProgram(Program program)
+    : program_(std::move(program)), sources_(read_sources(program_)) {
+  std::erase_if(sources_, [](const SourceFile& source) { return source.kernels.empty(); });
   if (sources_.empty())
     throw InputError(
         "these files define no __global__ function; give the one with the kernels' bodies too, and "
@@ -66,7 +56,7 @@ recording::Request RecordedProgram::request() const {
   for (const SourceFile& source : sources_) {
     for (const KernelDeclaration& kernel : source.kernels)
       request.kernels.push_back(bare_name(kernel.name));
-    for (const VariableDeclaration& variable : source.clues.variables)
+    for (const VariableDeclaration& variable : source.variables)
       request.variables.push_back(symbol_of(variable));
   }
   return request;
@@ -80,15 +70,15 @@ RecordedProgram::Written RecordedProgram::write(const recording::Recording& reco
   for (const recording::Launched& launched : recording.launches)
     calls.push_back(read_call(launched, sources_, data));
   std::vector<std::pair<std::string, Lines>> experiments;
-  for (const Rivals& rivals : find_rivals(calls, data))
-    experiments.push_back(write_experiment(rivals, program_, recording.counts, data));
+  for (const VariantGroup& group : find_variant_groups(calls, data))
+    experiments.emplace_back(bare_name(group.first().kernel),
+                             write_experiment(group, program_, recording.counts, data));
 
   Written written{
       "# Recorded from one run of the program. The answers are its own outputs: a check shows that "
       "a kernel\n"
       "# agrees with them, not that they are right. To try other sizes, replace the files with "
-      "expressions\n"
-      "# such as randn(), and `check` with a `reference`.\n",
+      "expressions\n# such as randn(), and `check` with a `reference`.\n",
       experiments.size(), gaps_in(calls, recording.counts)};
   for (const std::string& gap : written.gaps)
     written.text += "# Gap: " + replace_all(printable(gap), "\n", " ") + '\n';

@@ -1,4 +1,4 @@
-// Experiments from what a program was seen to launch.
+// Writes experiments from the launches that a program was seen to make.
 #pragma once
 
 #include "init/recorded_call.h"
@@ -11,11 +11,11 @@ class RecordedProgram {
   // Throws InputError if a source cannot be read, or none defines a kernel.
   explicit RecordedProgram(Program program);
 
-  // What the recorder should look out for.
+  // Returns the kernels and variables that the recorder should watch.
   recording::Request request() const;
 
   struct Written {
-    std::string text;  // with a comment for each gap
+    std::string text;  // the YAML, with a comment for each gap
     std::size_t experiments = 0;
     Lines gaps;
   };

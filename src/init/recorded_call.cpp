@@ -19,27 +19,18 @@ struct Gap : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-bool has_run(const std::vector<Token>& tokens, std::initializer_list<std::string_view> run) {
-  return !std::ranges::search(tokens, run, {}, &Token::text).empty();
-}
-
 class CallReader {
  public:
   CallReader(RecordedCall& call, const KernelDeclaration& declaration, RecordedData& data)
-      : call_(call),
-        launched_(*call.launched),
-        source_(*call.source),
-        declaration_(declaration),
-        data_(data) {}
+      : call_(call), declaration_(declaration), data_(data) {}
 
   // Throws Gap.
   void read(const std::optional<std::vector<std::string>>& types) {
     for (std::size_t k = 0; k < launched_.arguments.size(); ++k) {
-      // A parameter pack declares fewer than there are.
+      // A parameter pack declares fewer parameters than there are arguments.
       const Parameter declared =
           k < declaration_.parameters.size() ? declaration_.parameters[k] : Parameter();
-      add_argument(declared,
-                   types ? clues_in(types->at(k), {}) : clues_in(declared.type, source_.clues),
+      add_argument(declared, types ? clues_in(types->at(k), {}) : clues_in(declared.type, source_),
                    launched_.arguments[k]);
     }
     for (RecordedCall::Array& buffer : call_.buffers) {
@@ -50,14 +41,13 @@ class CallReader {
         throw Gap(fmt::format("'{}' holds pointers; write such a table as {{pointers: [a, b]}}",
                               buffer.name));
     }
-    for (const VariableDeclaration& variable : source_.clues.variables) add_symbol(variable);
+    for (const VariableDeclaration& variable : source_.variables) add_symbol(variable);
   }
 
  private:
   void add_argument(const Parameter& declared, TypeClues type, std::string bytes) {
-    RecordedCall::Argument& argument =
-        call_.arguments.emplace_back(RecordedCall::Argument{declared.name});
-    const std::string written = clues_in(declared.type, source_.clues).element;
+    auto& argument = call_.arguments.emplace_back(RecordedCall::Argument{declared.name});
+    const std::string written = clues_in(declared.type, source_).element;
     if (written.ends_with("Object_t") || written == "CUtensorMap" ||
         type.element.starts_with("CUtensorMap")) {
       throw Gap(fmt::format(
@@ -90,7 +80,7 @@ class CallReader {
          (at = std::ranges::find(at, tokens.end(), "enum", &Token::text)) != tokens.end(); ++at) {
       const auto open = std::ranges::find(at, tokens.end(), "{", &Token::text);
       const auto end = std::ranges::find(at, tokens.end(), ";", &Token::text);
-      // Its name comes before its values, or in a typedef after them.
+      // An enum's name comes before its values, or after them in a typedef.
       if (open < end && (std::ranges::count(at, open, name, &Token::text) > 0 || end[-1] == name))
         return true;
     }
@@ -105,14 +95,13 @@ class CallReader {
   }
 
   const recording::Memory* memory_at(std::uint64_t address) const {
-    const auto found =
-        std::ranges::find_if(launched_.buffers, [&](const recording::Memory& memory) {
-          return std::cmp_less(address - memory.address, memory.size_bytes);
-        });
-    return found == launched_.buffers.end() ? nullptr : &*found;
+    for (const recording::Memory& memory : launched_.buffers) {
+      if (std::cmp_less(address - memory.address, memory.size_bytes)) return &memory;
+    }
+    return nullptr;
   }
 
-  // A pointer that is in no allocation is one that the kernel cannot have used.
+  // The kernel cannot have used a pointer that is in no allocation, so null replaces it.
   Item pointer(std::uint64_t address, const std::string& name, const TypeClues& type = {}) {
     const recording::Memory* memory = memory_at(address);
     if (memory == nullptr) return {"null"};
@@ -127,14 +116,14 @@ class CallReader {
           fmt::format("'{}' and '{}' are one allocation, with two types", buffer->name, name));
     }
     if (element) buffer->type = element;
-    const Use use = use_of(declaration_, name);
+    const PointerUse use = use_of(declaration_, name);
     buffer->may_read |= type.pointers == 0 || use.reads || !use.writes;
     buffer->may_write |= !type.is_const;
     return {.buffer = buffer - call_.buffers.begin(),
             .offset_bytes = static_cast<std::int64_t>(address - memory->address)};
   }
 
-  // Only a struct's bytes are known. Whatever is made of them, the same bytes are laid out again.
+  // Only a struct's bytes are known. The guessed fields always reproduce the same bytes.
   std::vector<Item> fields_of(std::string bytes, const std::string& name) {
     std::vector<Item> fields;
     const ElementType unit = bytes.size() % 4 == 0 ? ElementType::int32 : ElementType::uint8;
@@ -155,10 +144,10 @@ class CallReader {
     return fields;
   }
 
-  // Whether the name stands only in other kernels, and in no device function.
-  bool is_only_for_others(const std::string& name) const {
+  // Returns true if the name appears only in other kernels, and in no device function.
+  bool is_used_only_by_other_kernels(const std::string& name) const {
     const std::vector<Token>& tokens = source_.tokens;
-    std::ptrdiff_t elsewhere = -1;  // its declaration
+    std::ptrdiff_t elsewhere = -1;  // The declaration does not count.
     for (std::size_t at = 2; at < tokens.size(); ++at)
       elsewhere += tokens[at] == name && !tokens[at - 2].text.starts_with("cudaMemcpy") ? 1 : 0;
     for (const KernelDeclaration& kernel : source_.kernels) {
@@ -173,24 +162,24 @@ class CallReader {
     if (found == launched_.variables.end()) return;
     const recording::Memory& memory = found->second;
     const std::string bare = bare_name(variable.name);
-    const bool is_copied_to = has_run(source_.tokens, {"cudaMemcpyToSymbol", "(", bare}) ||
-                              has_run(source_.tokens, {"cudaMemcpyToSymbolAsync", "(", bare});
+    const bool is_copied_to = has_sequence(source_.tokens, {"cudaMemcpyToSymbol", "(", bare}) ||
+                              has_sequence(source_.tokens, {"cudaMemcpyToSymbolAsync", "(", bare});
     const bool is_as_compiled =
         variable.has_initialiser ? !is_copied_to
                                  : data_.expression_for(memory.before, ElementType::uint8) == "0";
-    if (is_as_compiled || is_only_for_others(bare)) return;
+    if (is_as_compiled || is_used_only_by_other_kernels(bare)) return;
     if (memory.holds_addresses)
       throw Gap(
           fmt::format("the variable '{}' holds pointers; set them in `setup`", variable.name));
-    const TypeClues type = clues_in(variable.type, source_.clues);
+    const TypeClues type = clues_in(variable.type, source_);
     call_.symbols.push_back({variable.name,
                              type.pointers == 0 ? parse_element_type(type.element) : std::nullopt,
                              &memory});
   }
 
   RecordedCall& call_;
-  const recording::Launched& launched_;
-  const SourceFile& source_;
+  const recording::Launched& launched_ = *call_.launched;
+  const SourceFile& source_ = *call_.source;
   const KernelDeclaration& declaration_;
   RecordedData& data_;
 };

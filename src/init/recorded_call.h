@@ -1,4 +1,4 @@
-// A recorded launch, with the names and types that its symbol and its source give it.
+// Gives a recorded launch the names and types from its symbol and its source.
 #pragma once
 
 #include "init/clues.h"
@@ -7,21 +7,13 @@
 
 namespace gpuexp::init {
 
-// What one of the program's files declares.
-struct SourceFile {
-  std::filesystem::path path;
-  std::vector<Token> tokens;
-  std::vector<KernelDeclaration> kernels;  // those that it defines
-  FileClues clues;
-};
-
-// How the linker knows the variable, and so the recorder.
+// Returns the variable's mangled name, by which the recorder finds it.
 std::string symbol_of(const VariableDeclaration& variable);
 
 struct RecordedCall {
   struct Array {
     std::string name;
-    std::optional<ElementType> type;  // a buffer always has one; a variable may be a struct
+    std::optional<ElementType> type;  // nullopt only for a variable of a struct type
     const recording::Memory* memory = nullptr;
     bool may_read = true;
     bool may_write = true;
@@ -29,7 +21,7 @@ struct RecordedCall {
     std::int64_t size() const { return memory->size_bytes / size_of(*type); }
     bool changed() const { return memory->before != memory->after; }
   };
-  // A number, or a place in a buffer.
+  // A number, or a pointer into a buffer.
   struct Item {
     std::string text;
     std::optional<std::size_t> buffer;
@@ -46,8 +38,8 @@ struct RecordedCall {
   std::string kernel;  // with its template arguments
   std::vector<Argument> arguments;
   std::vector<Array> buffers;
-  std::vector<Array> symbols;  // those that the program has set, and the kernel may read
-  std::string gap;             // why no experiment can be made of it, if so
+  std::vector<Array> symbols;  // variables that the program set and the kernel may read
+  std::string gap;             // why the launch cannot become an experiment, or ""
 };
 
 RecordedCall read_call(const recording::Launched& launched, const std::vector<SourceFile>& sources,

@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <cerrno>
 #include <cmath>
-#include <cstring>
 
 #include "support/error.h"
 #include "support/files.h"
@@ -15,17 +14,17 @@
 namespace gpuexp::init {
 namespace {
 
-constexpr std::int64_t most_sampled = 4096;
+constexpr std::int64_t max_sampled = 4096;
 
 std::string_view bytes_in(const expr::View& view, std::int64_t first, std::int64_t count) {
   return {static_cast<const char*>(view.data) + first * size_of(view.type),
           static_cast<std::size_t>(count * size_of(view.type))};
 }
 
-// The magnitudes of some of the elements, evenly spread.
+// Returns the magnitudes of an evenly spaced sample of the elements.
 std::vector<double> sample_of(const expr::View& view) {
   std::vector<double> sample;
-  for (std::int64_t i = 0; i < view.size; i += view.size / most_sampled | 1)
+  for (std::int64_t i = 0; i < view.size; i += view.size / max_sampled | 1)
     sample.push_back(std::fabs(expr::load(view, i).as_real()));
   return sample;
 }

@@ -1,4 +1,4 @@
-// The contents of a recording's memory, as arrays.
+// Reads the memory contents in a recording as arrays.
 #pragma once
 
 #include <filesystem>
@@ -11,26 +11,26 @@
 
 namespace gpuexp::init {
 
-// Contents go by the names that the recording gives them. Functions throw MachineError.
+// A `contents` argument is the name of a file in the recording. Functions throw MachineError.
 class RecordedData {
  public:
-  // Files go from `recorded` into `saved`, which is made if need be.
+  // Files are read from the folder `recorded`, and written to `saved`, which is created if needed.
   RecordedData(std::filesystem::path recorded, std::filesystem::path saved)
       : recorded_(std::move(recorded)), saved_(std::move(saved)) {}
 
-  // For memory whose type no signature tells: floats where they look like floats, else plain bits.
+  // Guesses the type of untyped memory: floats if the values look like floats, otherwise integers.
   ElementType likely_type(const std::string& contents);
 
-  // Whether a check with the default tolerance would pass `actual`, with room to spare.
+  // Returns true if a check with the default tolerance would pass `actual`, with room to spare.
   bool are_close(const std::string& actual, const std::string& expected, ElementType type);
   bool differ_everywhere(const std::string& a, const std::string& b, ElementType type);
   bool has_nan(const std::string& contents, ElementType type);
 
-  // The elements as an expression of `i`, if they are all one number or are their own indices.
+  // Returns an expression of `i` if the elements are all equal, or equal to their indices.
   std::optional<std::string> expression_for(const std::string& contents, ElementType type);
 
-  // Writes a .npy file, or without a type that it can hold a raw one, and gives its path. A file
-  // that is there already is used if it is the same, and otherwise left alone.
+  // Writes a .npy file, or a raw file if .npy lacks the type, and returns the path. An existing
+  // file is reused if it is identical, and is never overwritten.
   std::string save(const std::string& contents, std::optional<ElementType> type,
                    const std::string& name);
 
@@ -42,10 +42,10 @@ class RecordedData {
   std::map<std::pair<std::string, std::optional<ElementType>>, std::string> files_;
 };
 
-// As an experiment writes the element. Nothing if it cannot, as for an infinity.
+// Returns the element as an experiment file spells it, or nullopt for a value such as infinity.
 std::optional<std::string> literal_of(const expr::View& view, std::int64_t i);
 
-// Whether a program might well mean this as a float, rather than the same bits as an integer.
+// Returns true if the value is more likely a float than an integer with the same bits.
 bool is_likely_float(double value);
 
 }  // namespace gpuexp::init

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "core_types/to_string.h"
-#include "support/cpp_words.h"
 #include "support/signature.h"
 #include "support/text.h"
 
@@ -16,7 +15,7 @@ using Array = RecordedCall::Array;
 
 std::string in_brackets(const Lines& items) { return '[' + join(items, ", ") + ']'; }
 
-// The first kernel's numbers, under its own names for them.
+// The experiment's `params`, which are the first kernel's scalar arguments under their own names.
 class Parameters {
  public:
   Parameters(const RecordedCall& call, Names& names) {
@@ -32,7 +31,7 @@ class Parameters {
 
   void write(Lines& lines) const {
     Lines pairs;
-    for (const Named& each : all_)
+    for (const ScalarParameter& each : all_)
       pairs.push_back(each.name + ": " +
                       (each.whole > 0 ? to_short_string(each.whole) : each.text));
     if (!pairs.empty()) lines.push_back("params: {" + join(pairs, ", ") + '}');
@@ -40,40 +39,40 @@ class Parameters {
 
   // Another kernel may have another name for the same number.
   std::string for_argument(const std::string& declared, const std::string& text) const {
-    for (const Named& each : all_) {
+    for (const ScalarParameter& each : all_) {
       if (each.declared == declared && each.text == text) return each.name;
     }
-    return only_one([&](const Named& each) { return each.text == text && each.whole > 1; })
+    return only_match(
+               [&](const ScalarParameter& each) { return each.text == text && each.whole > 1; })
         .value_or(text);
   }
 
-  // As a product of up to three parameters, where only one such product gives it.
+  // Writes the size as a product of up to three parameters, if exactly one such product equals it.
   std::string for_size(std::int64_t size) const {
     Lines found;
     for (int factors = 1; factors <= 3 && found.empty(); ++factors)
       add_products(size, factors, 0, "", found);
-    const auto side = only_one([&](const Named& each) {
+    const auto side = only_match([&](const ScalarParameter& each) {
       return each.whole > 1 && each.whole == size / each.whole && size % each.whole == 0;
     });
     if (found.empty() && side) return *side + " * " + *side;
     return found.size() == 1 ? found[0] : to_short_string(size);
   }
 
-  // The one parameter that takes so many blocks of that size to cover.
+  // Returns the only parameter whose value takes `blocks` blocks of `block` threads to cover.
   std::optional<std::string> covered_by(std::int64_t blocks, std::int64_t block) const {
-    return only_one([&](const Named& each) {
+    return only_match([&](const ScalarParameter& each) {
       return each.whole > 1 && (each.whole - 1) / block + 1 == blocks;
     });
   }
 
  private:
-  struct Named {
+  struct ScalarParameter {
     std::string declared, name, text;
-    std::int64_t whole = 0;  // if it is a count
+    std::int64_t whole = 0;  // the value if it is a non-negative integer
   };
 
-  template <class Test>
-  std::optional<std::string> only_one(const Test& test) const {
+  std::optional<std::string> only_match(const auto& test) const {
     if (std::ranges::count_if(all_, test) != 1) return std::nullopt;
     return std::ranges::find_if(all_, test)->name;
   }
@@ -88,28 +87,21 @@ class Parameters {
     }
   }
 
-  std::vector<Named> all_;
+  std::vector<ScalarParameter> all_;
 };
 
-// No parameter may hide a word of a kernel's name.
-Names names_besides(const Rivals& rivals) {
+// No parameter may have the name of an identifier in a kernel's name or template arguments.
+Names names_avoiding_kernels(const VariantGroup& group) {
   Names names;
-  for (const Rivals::Member& member : rivals.members) {
-    for (std::string_view rest = member.call->kernel; !rest.empty();
-         rest.remove_prefix(token_length(rest)))
-      names.take(std::string(rest.substr(0, token_length(rest))));
+  for (const VariantGroup::Member& member : group.members) {
+    for (const Token& token : tokenize(member.call->kernel)) names.take(token.text);
   }
   return names;
 }
 
 class ExperimentWriter {
  public:
-  ExperimentWriter(const Rivals& rivals, RecordedData& data)
-      : rivals_(rivals),
-        first_(rivals.first()),
-        data_(data),
-        names_(names_besides(rivals)),
-        parameters_(first_, names_) {
+  ExperimentWriter(const VariantGroup& group, RecordedData& data) : group_(group), data_(data) {
     for (const Array& buffer : first_.buffers) buffer_names_.push_back(names_.take(buffer.name));
   }
 
@@ -126,16 +118,12 @@ class ExperimentWriter {
       if (is_output(buffer)) rules.push_back(fmt::format("  {}: {}", buffer_names_[k], rule_of(k)));
     }
     add_symbols(lines);
-    if (rules.empty())
-      lines.emplace_back("# Gap: it has no buffer to write, so nothing checks it.");
-    if (!rules.empty())
-      lines.push_back(commented(
-          "check:", changes_any()
-                        ? "the program's own outputs"
-                        : "the program's own outputs, which were there before this launch"));
+    const std::string when = changes_any() ? "" : ", which were there before this launch";
+    lines.push_back(rules.empty() ? "# Gap: it has no buffer to write, so nothing checks it."
+                                  : commented("check:", "the program's own outputs" + when));
     lines.insert(lines.end(), rules.begin(), rules.end());
     lines.push_back("launch: " + launch_of(first_.launched->launch, {}));
-    lines.push_back("args: " + arguments_of(rivals_.members.front()));
+    lines.push_back("args: " + arguments_of(group_.members.front()));
     add_variants(program, counts, lines);
     return lines;
   }
@@ -153,14 +141,15 @@ class ExperimentWriter {
     return "{file: " + yaml_text(data_.save(contents, type, name)) + '}';
   }
 
-  // Without `init`, each element must be written, which is the stronger check. Where one member
-  // started from a cleared buffer it may rely on that, and those that overwrite it do not mind.
-  std::string init_of(std::size_t place) {
-    const Array& buffer = first_.buffers[place];
+  // Without `init`, every element must be written, which is the stronger check. A member that
+  // started from a cleared buffer may rely on that, and clearing harms no member that overwrites.
+  std::string init_of(std::size_t index) {
+    const Array& buffer = first_.buffers[index];
     std::string before = buffer.memory->before;
     bool is_read = false;
-    for (const auto& [call, places] : rivals_.members) {
-      const Array& own = call->buffers[std::ranges::find(places, place) - places.begin()];
+    for (const auto& [call, buffer_indices] : group_.members) {
+      const Array& own =
+          call->buffers[std::ranges::find(buffer_indices, index) - buffer_indices.begin()];
       is_read |= own.may_read;
       if (own.may_read && own.changed() && own.memory->before != before &&
           data_.expression_for(own.memory->before, *own.type) &&
@@ -168,22 +157,22 @@ class ExperimentWriter {
         before = own.memory->before;
     }
     if (!is_read && data_.differ_everywhere(before, buffer.memory->after, *buffer.type)) return "";
-    return ", init: " + contents_of(before, buffer.type, buffer_names_[place]);
+    return ", init: " + contents_of(before, buffer.type, buffer_names_[index]);
   }
 
-  std::string rule_of(std::size_t place) {
-    const Array& buffer = first_.buffers[place];
+  std::string rule_of(std::size_t index) {
+    const Array& buffer = first_.buffers[index];
     const std::string& after = buffer.memory->after;
     if (const auto expression = data_.expression_for(after, *buffer.type))
       return "{equals: " + *expression + '}';
     return fmt::format("{{file: {}{}}}",
-                       yaml_text(data_.save(after, buffer.type, buffer_names_[place] + "-after")),
+                       yaml_text(data_.save(after, buffer.type, buffer_names_[index] + "-after")),
                        data_.has_nan(after, *buffer.type) ? ", nan: ok" : "");
   }
 
   void add_symbols(Lines& lines) {
     std::set<std::string> written;
-    for (const Rivals::Member& member : rivals_.members) {
+    for (const VariantGroup::Member& member : group_.members) {
       for (const Array& symbol : member.call->symbols) {
         if (!written.insert(symbol.name).second) continue;
         if (written.size() == 1) lines.emplace_back("symbols:");
@@ -194,14 +183,14 @@ class ExperimentWriter {
     }
   }
 
-  // What it leaves out is the default, or as in `inherited`.
+  // Keys whose values equal those in `inherited` are left out.
   std::string launch_of(const Launch& launch, const Launch& inherited) const {
     const auto extent = [](const Dim3& size, const auto& write) {
       Lines sizes;
       for (int k = 0; k < (size[2] > 1 ? 3 : size[1] > 1 ? 2 : 1); ++k) sizes.push_back(write(k));
       return sizes.size() == 1 ? sizes[0] : in_brackets(sizes);
     };
-    const auto plainly = [&](const Dim3& size) {
+    const auto as_numbers = [&](const Dim3& size) {
       return extent(size, [&](int k) { return std::to_string(size[k]); });
     };
     bool covers = true;
@@ -210,24 +199,21 @@ class ExperimentWriter {
       covers &= name.has_value() && launch.grid[k] > 1;
       return name.value_or("");
     });
-    Lines parts{covers && !launch.cluster
-                    ? "threads: " + threads
-                    : "grid: " + extent(launch.grid,
-                                        [&](int k) {
-                                          return parameters_.for_argument(
-                                              "?", std::to_string(launch.grid[k]));
-                                        }),
-                "block: " + plainly(launch.block)};
+    const std::string grid = extent(launch.grid, [&](int k) {
+      return parameters_.for_argument("?", std::to_string(launch.grid[k]));
+    });
+    Lines parts{covers && !launch.cluster ? "threads: " + threads : "grid: " + grid,
+                "block: " + as_numbers(launch.block)};
     if (launch.shared_bytes != inherited.shared_bytes)
       parts.push_back(fmt::format("shared: {}", launch.shared_bytes));
     if (launch.cluster != inherited.cluster)
-      parts.push_back("cluster: " + plainly(launch.cluster.value_or(Dim3{1, 1, 1})));
+      parts.push_back("cluster: " + as_numbers(launch.cluster.value_or(Dim3{1, 1, 1})));
     if (launch.cooperative != inherited.cooperative)
       parts.push_back(fmt::format("cooperative: {}", launch.cooperative));
     return '{' + join(parts, ", ") + '}';
   }
 
-  std::string arguments_of(const Rivals::Member& member) const {
+  std::string arguments_of(const VariantGroup::Member& member) const {
     Lines all;
     for (const RecordedCall::Argument& argument : member.call->arguments) {
       Lines items;
@@ -237,7 +223,7 @@ class ExperimentWriter {
           continue;
         }
         const std::int64_t offset = offset_bytes / size_of(*member.call->buffers[*buffer].type);
-        items.push_back(buffer_names_[member.places[*buffer]] +
+        items.push_back(buffer_names_[member.buffer_indices[*buffer]] +
                         (offset > 0 ? fmt::format(" + {}", offset) : ""));
       }
       all.push_back(argument.is_list ? in_brackets(items) : items[0]);
@@ -246,12 +232,12 @@ class ExperimentWriter {
   }
 
   void add_variants(const Program& program, const recording::Counts& counts, Lines& lines) const {
-    lines.push_back(rivals_.members.size() > 1
+    lines.push_back(group_.members.size() > 1
                         ? "variants:"
                         : commented("variants:", "add a rival, to compare the two"));
     Names names;
     std::set<std::string> seen;
-    for (const Rivals::Member& member : rivals_.members) {
+    for (const VariantGroup::Member& member : group_.members) {
       const RecordedCall& call = *member.call;
       const Launch& launch = call.launched->launch;
       Lines own{"kernel: " + yaml_text(call.kernel)};
@@ -259,7 +245,7 @@ class ExperimentWriter {
       if (launch != first_.launched->launch)
         own.push_back("launch: " + launch_of(launch, first_.launched->launch));
       if (const std::string args = arguments_of(member);
-          args != arguments_of(rivals_.members.front()))
+          args != arguments_of(group_.members.front()))
         own.push_back("args: " + args);
       const bool is_again = !seen.insert(call.kernel).second;
       const std::string name = names.take(
@@ -273,20 +259,19 @@ class ExperimentWriter {
     }
   }
 
-  const Rivals& rivals_;
-  const RecordedCall& first_;
+  const VariantGroup& group_;
+  const RecordedCall& first_ = group_.first();
   RecordedData& data_;
-  Names names_;
-  Parameters parameters_;
+  Names names_ = names_avoiding_kernels(group_);
+  Parameters parameters_{first_, names_};
   Lines buffer_names_;
 };
 
 }  // namespace
 
-std::pair<std::string, Lines> write_experiment(const Rivals& rivals, const Program& program,
-                                               const recording::Counts& counts,
-                                               RecordedData& data) {
-  return {bare_name(rivals.first().kernel), ExperimentWriter(rivals, data).write(program, counts)};
+Lines write_experiment(const VariantGroup& group, const Program& program,
+                       const recording::Counts& counts, RecordedData& data) {
+  return ExperimentWriter(group, data).write(program, counts);
 }
 
 }  // namespace gpuexp::init

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "init/rivals.h"
+#include "init/variant_groups.h"
 #include "init/writing.h"
 
 namespace gpuexp::init {
 
-// The experiment's name and lines. It saves the data that they name.
-std::pair<std::string, Lines> write_experiment(const Rivals& rivals, const Program& program,
-                                               const recording::Counts& counts, RecordedData& data);
+// Returns the experiment's lines, and saves the data files that they refer to.
+Lines write_experiment(const VariantGroup& group, const Program& program,
+                       const recording::Counts& counts, RecordedData& data);
 
 }  // namespace gpuexp::init

@@ -2,32 +2,28 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "init/guess.h"
 #include "support/error.h"
-#include "support/files.h"
 #include "support/text.h"
-#include "task/data.h"
 
 namespace gpuexp::init {
 namespace {
 
 using Kernels = std::vector<KernelDeclaration>;
 
-// Kernels whose parameters have the same types, in the order of the file.
-std::vector<Kernels> by_signature(const Kernels& kernels, const FileClues& file) {
+// Groups the kernels whose parameters have the same types, in the order of the file.
+std::vector<Kernels> group_by_signature(const SourceFile& file) {
   std::vector<Kernels> groups;
-  std::map<std::string, std::size_t> places;
-  for (const auto& kernel : kernels) {
+  std::map<std::string, std::size_t> group_of_key;
+  for (const auto& kernel : file.kernels) {
     std::string key;
     for (const auto& parameter : kernel.parameters) {
       const TypeClues type = clues_in(parameter.type, file);
       key += fmt::format("{} {} {};", type.element, type.lanes, type.pointers);
     }
-    const auto [place, is_new] = places.try_emplace(key, groups.size());
+    const auto [group, is_new] = group_of_key.try_emplace(key, groups.size());
     if (is_new) groups.emplace_back();
-    groups[place->second].push_back(kernel);
+    groups[group->second].push_back(kernel);
   }
   return groups;
 }
@@ -59,10 +55,10 @@ Lines experiment_lines(const Guess& guess, const Program& program, const fs::pat
   Lines lines = source_lines(program, source);
   add_map(lines, "params", guess.params);
   lines.push_back(commented("smoke: {" + join(guess.smoke, ", ") + '}', "sizes without a GPU"));
-  if (!guess.awkward.empty()) {
+  if (!guess.check_at.empty()) {
     lines.push_back(
-        commented("check_at: [{" + join(guess.awkward, ", ") + "}]",
-                  guess.awkward.size() > 1
+        commented("check_at: [{" + join(guess.check_at, ", ") + "}]",
+                  guess.check_at.size() > 1
                       ? "awkward sizes, if the kernels take them; unequal ones catch more"
                       : "an awkward size; drop it if the kernels need round ones"));
   }
@@ -80,21 +76,15 @@ Lines experiment_lines(const Guess& guess, const Program& program, const fs::pat
 std::string starter_experiment(const Program& program) {
   std::vector<std::pair<std::string, Lines>> experiments;
   bool has_main = false;
-  for (const fs::path& source : program.files) {
-    if (is_compiled(source)) continue;
-    const std::vector<Token> tokens = read_tokens(source, program.include_directories);
-    has_main |= std::ranges::count(tokens, "main", &Token::text) > 0;
-    Kernels kernels = find_kernels(source, program.include_directories);
-    std::erase_if(kernels, [](const auto& kernel) { return kernel.body.empty(); });
-    FileClues file = clues_in(tokens);
-    for (const auto& [name, value] : program.defines) file.aliases[name] = value;
-    for (const auto& kernel : kernels) {  // `main` may have a `T` of its own
+  for (SourceFile& file : read_sources(program)) {
+    has_main |= has_sequence(file.tokens, {"main"});
+    for (const auto& kernel : file.kernels) {  // `main` may define a `T` of its own.
       for (const auto& parameter : kernel.template_parameters) file.aliases.erase(parameter.name);
     }
-    for (const Kernels& group : by_signature(kernels, file)) {
+    for (const Kernels& group : group_by_signature(file)) {
       const Guess guess = guess_experiment(group, file);
       experiments.emplace_back(guess.variants.front().name,
-                               experiment_lines(guess, program, source));
+                               experiment_lines(guess, program, file.path));
     }
   }
   if (experiments.empty()) {
@@ -107,8 +97,7 @@ std::string starter_experiment(const Program& program) {
                                 "its launches in place of guesses.\n"
                               : "") +
          "# A starting point, made from the kernels' signatures. Look over each guess, then see "
-         "the\n"
-         "# launches with `gpuexp plan FILE` and measure with `gpuexp run FILE`.\n"
+         "the\n# launches with `gpuexp plan FILE` and measure with `gpuexp run FILE`.\n"
          "# Host code in the file can take part too: a launcher or library call as the variant\n"
          "# `NAME: {host: FUNCTION}`, and the right answer as `reference: {cpu: FUNCTION}`.\n" +
          file_of(experiments);

@@ -6,8 +6,8 @@
 
 namespace gpuexp::init {
 
-// A commented experiment file, guessed from the kernels that the files define. Throws InputError if
-// one cannot be read, or they have none.
+// Returns a commented experiment file, guessed from the kernels that the files define. Throws
+// InputError if a file cannot be read, or no file defines a kernel.
 std::string starter_experiment(const Program& program);
 
 }  // namespace gpuexp::init

@@ -11,7 +11,7 @@
 namespace gpuexp::init {
 namespace {
 
-// A whole number stays one, so that it can be swept. Anything else is quoted twice, as C++ text.
+// An integer stays unquoted, so that it can be swept. Anything else is quoted twice, as C++ text.
 std::string define_value(const std::string& text) {
   if (parse_count(text) && std::to_string(*parse_count(text)) == text) return text;
   const char quote = text.find('\'') == std::string::npos ? '\'' : '"';
@@ -23,8 +23,7 @@ std::string define_value(const std::string& text) {
 std::string Names::take(std::string wanted) {
   constexpr auto reserved =
       "i null true false yes no on off min max sum abs floor ceil sqrt log2 exp log sin cos tanh "
-      "round sizeof rand randn "
-      "nullptr smcount l2bytes warpsize";
+      "round sizeof rand randn nullptr smcount l2bytes warpsize";
   const auto is_ascii = [](unsigned char c) { return c == '_' || (c < 0x80 && std::isalnum(c)); };
   if (wanted.empty() || !std::ranges::all_of(wanted, is_ascii)) wanted = "arg";
   if (std::ranges::count(split(reserved, ' '), replace_all(to_lower(wanted), "_", "")) > 0 ||
@@ -55,7 +54,7 @@ std::string commented(const std::string& line, const std::string& comment) {
 
 std::string source_key(const Program& program, const std::filesystem::path& file) {
   Lines sources{yaml_text(file.string())};
-  for (const auto& other : program.files) {  // which may have functions that its kernels call
+  for (const auto& other : program.files) {  // The kernels may call functions in other files.
     if (other != file && other.extension() == ".cu") sources.push_back(yaml_text(other.string()));
   }
   return "source: " + (sources.size() == 1 ? sources[0] : '[' + join(sources, ", ") + ']');

@@ -1,4 +1,4 @@
-// What the guessed and the recorded experiments share.
+// Helps to write the YAML of both guessed and recorded experiments.
 #pragma once
 
 #include <filesystem>
@@ -10,7 +10,7 @@ namespace gpuexp::init {
 
 // A user's sources and compiler options, as the command line gave them.
 struct Program {
-  std::vector<std::filesystem::path> files;  // none of which another includes
+  std::vector<std::filesystem::path> files;  // No file here includes another.
   std::vector<std::filesystem::path> include_directories;
   std::vector<std::pair<std::string, std::string>> defines;
   std::vector<std::string> flags;
@@ -27,17 +27,16 @@ class Names {
 
 using Lines = std::vector<std::string>;
 
-// In double quotes, unless YAML is sure to take it as it is.
+// Returns the text in double quotes, unless YAML is sure to read it as it is.
 std::string yaml_text(const std::string& text);
 
 std::string commented(const std::string& line, const std::string& comment);
 
-// "source: ...", and that with `flags` and `defines`, for the kernels of one of the program's
-// files.
+// `source_key` returns the "source: ..." of one file. `source_lines` adds `flags` and `defines`.
 std::string source_key(const Program& program, const std::filesystem::path& file);
 Lines source_lines(const Program& program, const std::filesystem::path& file);
 
-// The experiments under their names, or one by itself.
+// Returns the text of a file with the named experiments. A single experiment needs no name.
 std::string file_of(const std::vector<std::pair<std::string, Lines>>& experiments);
 
 }  // namespace gpuexp::init

@@ -2,32 +2,29 @@
 
 #include <boost/core/demangle.hpp>
 
+#include "support/cpp_tokens.h"
 #include "support/text.h"
 
 namespace gpuexp {
+
+std::string demangle(const std::string& symbol) {
+  return symbol.starts_with("_Z") ? boost::core::demangle(symbol.c_str()) : symbol;
+}
 
 Signature::Signature(const std::string& symbol) : name(symbol) {
   // Relocatable code has a prefix on its static kernels.
   const std::size_t start = symbol.starts_with("__nv_static_") ? symbol.find("__Z") + 1 : 0;
   if (symbol.compare(start, 2, "_Z") != 0) return;
-  name = replace_all(boost::core::demangle(&symbol[start]), "(anonymous namespace)::", "");
+  name = replace_all(demangle(symbol.substr(start)), "(anonymous namespace)::", "");
   if (name.starts_with("void ")) name.erase(0, 5);
-  if (!name.ends_with(')')) return;
-  name.pop_back();
-  parameters.emplace(1);
-  for (int depth = 0; !name.empty(); name.pop_back()) {
-    const char c = name.back();
-    depth += (c == ')' || c == '>' ? 1 : 0) - (c == '(' || c == '<' ? 1 : 0);
-    if (depth < 0) break;
-    if (c == ',' && depth == 0) {
-      parameters->emplace(parameters->begin());
-    } else {
-      parameters->front().insert(0, 1, c);
-    }
+  const std::vector<Token> tokens = tokenize(name);
+  for (std::size_t at = 0; at < tokens.size(); at = closing_bracket(tokens, at) + 1) {
+    if (tokens[at] != "(" || closing_bracket(tokens, at) + 1 != tokens.size()) continue;
+    name.resize(tokens[at].offset);
+    parameters.emplace();
+    const TokenList types(Tokens(tokens).subspan(at + 1));
+    for (const Tokens type : types.items) parameters->push_back(text_of(type));
   }
-  if (name.ends_with('(')) name.pop_back();
-  for (std::string& type : *parameters) type = std::string(trim(type));
-  std::erase(*parameters, "");
 }
 
 std::string bare_name(const std::string& name) {

@@ -6,15 +6,18 @@
 
 namespace gpuexp {
 
-// What a kernel's symbol says of it.
+// Returns the C++ spelling of a mangled name. Any other name is returned unchanged.
+std::string demangle(const std::string& symbol);
+
+// A kernel's name and parameter types, read from its symbol. An `extern "C"` symbol has no types.
 struct Signature {
   explicit Signature(const std::string& symbol);
 
-  std::string name;  // as its source would write it: "ns::copy<float>"
-  std::optional<std::vector<std::string>> parameters;  // "float const*"; none with `extern "C"`
+  std::string name;                                    // as in the source: "ns::copy<float>"
+  std::optional<std::vector<std::string>> parameters;  // each like "float const*"
 };
 
-// "copy", of "ns::copy<float>".
+// Returns "copy" for "ns::copy<float>".
 std::string bare_name(const std::string& name);
 
 }  // namespace gpuexp

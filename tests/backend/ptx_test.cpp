@@ -43,10 +43,10 @@ Sites sites_in(const std::string& body, std::string* text = nullptr) {
 TEST(Ptx, AnAccessHasItsAddressAndSize) {
   const MemoryAccess load =
       accesses_in("@!p ld.global.nc.L2::128B.v4.f32 {a, b, c, d}, [ %rd1 + -16 ];")[0];
-  EXPECT_EQ(std::tuple(load.kind, load.base, load.offset, load.bytes, load.how),
+  EXPECT_EQ(std::tuple(load.kind, load.base, load.offset, load.bytes, load.flags),
             std::tuple(Kind::load, "%rd1", -16, 16, 0U));
   const MemoryAccess add = accesses_in("red.add.noftz.bf16x2 [x+0x10], %r1;")[0];
-  EXPECT_EQ(std::tuple(add.kind, add.offset, add.bytes, add.how),
+  EXPECT_EQ(std::tuple(add.kind, add.offset, add.bytes, add.flags),
             std::tuple(Kind::atomic, 16, 4,
                        inspection::generic | inspection::writes | inspection::atomic));
   const auto copy =
@@ -55,7 +55,7 @@ TEST(Ptx, AnAccessHasItsAddressAndSize) {
   EXPECT_EQ(std::tuple(copy[0].kind, copy[1].kind, copy[1].limit),
             std::tuple(Kind::store, Kind::load, "n"));
   const MemoryAccess spaced = accesses_in("st.shared .v2 .f32 [a], {b, c};").at(0);
-  EXPECT_EQ(std::pair(spaced.bytes, spaced.how),
+  EXPECT_EQ(std::pair(spaced.bytes, spaced.flags),
             std::pair(8, inspection::in_shared | inspection::writes));
   EXPECT_EQ(accesses_in("ldmatrix.sync.aligned.m8n8.x2.shared.b16 {a, b}, [c];")[0].lanes, 16);
 }
@@ -140,9 +140,9 @@ TEST(Ptx, OnlyWholeRunsOfSharedMemoryMayMerge) {
   for (const char* text :
        {"ld.shared.f32 a, [r];", "ld.shared.f32 a, [r+4];", "ld.shared.f32 a, [r+8];"})
     loads.push_back(accesses_in(text)[0]);
-  mark_runs(std::vector{loads.data(), &loads[1], &loads[2]});
-  EXPECT_EQ(loads[1].how, inspection::in_shared | inspection::in_run_of_8 | 4 << 8);
-  EXPECT_EQ(loads[2].how, inspection::in_shared);
+  mark_mergeable(std::vector{loads.data(), &loads[1], &loads[2]});
+  EXPECT_EQ(loads[1].flags, inspection::in_shared | inspection::in_run_of_8 | 4 << 8);
+  EXPECT_EQ(loads[2].flags, inspection::in_shared);
 }
 
 // However statements are spaced, commented and scoped, each is read, kept in its order, and has its

@@ -122,6 +122,12 @@ TEST(Listing, OfPtxHasWholeStatementsAndTheFunctionsCalled) {
              "  call.uni (r), L1, (p)", "  @%p1 bra L0", "L1:", "  ret"}));
 }
 
+TEST(Listing, OfPtxLeavesOutThePrototypeOfAnIndirectCall) {
+  const Listing listing = read_ptx(
+      ".entry k()\n{\nproto : .callprototype ()_ (.param .b32 _);\ncall %rd1, (p), proto;\n}");
+  EXPECT_EQ(listing.kernels.at("k"), (Lines{"L0:", "  call %rd1, (p), L0"}));
+}
+
 Counts counted(const Lines& lines, std::string_view read_from) {
   Counts counts = count_instructions(lines, read_from);
   counts.erase("instructions");
@@ -140,12 +146,23 @@ TEST(Instructions, AreCountedInEverySpelling) {
        {{"global load 128", 1}, {"shared store 128", 1}, {"async copy", 1}, {"matrix load", 1}}},
       {{"BRA.DIV UR4, L1", "L0:", "EXIT", "L1:", "WARPSYNC R0", "BRA L0"}, {}},
       {{"EXIT", "L0:", "BRA L0", "NOP"}, {}},
+      {{"L0:", "BRX R2 -0x30 (*\"BRANCH_TARGETS L1,L0\"*)", "L1:", "EXIT"}, {{"loops", 1}}},
       {{"MOV R1, R2", "L0:", "BRA L0"}, {{"loops", 1}}},
       {{"L0:", "L1:", "STL.U8 [R1], R0", "@P0 BRA L1", "@P1 BRA L0", "EXIT"},
        {{"loops", 1}, {"local store 8", 1}}},
   };
   for (const auto& [lines, expected] : cases) EXPECT_EQ(counted(lines, "SASS"), expected);
   EXPECT_EQ(count_instructions({"EXIT", "L0:", "BRA L0", "NOP"}, "SASS").at("instructions"), 1);
+}
+
+TEST(Instructions, OfInlineAssemblyMayHaveSpaces) {
+  EXPECT_EQ(counted({"cp.async.ca.shared.global [%r1 + 0], [%rd1 + 0], 16",
+                     "st.global .v2 .f32 [%rd1], {%f1, %f2}"},
+                    "PTX"),
+            (Counts{{"async copy", 1},
+                    {"global load 128", 1},
+                    {"shared store 128", 1},
+                    {"global store 64", 1}}));
 }
 
 // Each line of SASS is what ptxas 13.0 makes of the PTX beside it.

@@ -1,8 +1,10 @@
-// Reads PTX and instruments it. Statements must keep their order, and sites their numbers.
-#include <cstdlib>
-
-#include "backend/cuda/code/instrument.h"
+// Runs everything that reads PTX: statements, accesses, instrumenting, the listing and its counts.
 #include "backend/cuda/code/ptx.h"
+
+#include "backend/cuda/code/accesses.h"
+#include "backend/cuda/code/instructions.h"
+#include "backend/cuda/code/instrument.h"
+#include "backend/cuda/code/listing.h"
 #include "target.h"
 
 using namespace gpuexp;
@@ -11,15 +13,22 @@ using namespace gpuexp::backend::cuda;
 void read_input(std::string_view bytes) {
   const char* end = bytes.data();
   for (const Statement& statement : read_statements(bytes)) {
-    if (statement.text.empty() || statement.text.data() < end) std::abort();
+    require(!statement.text.empty() && statement.text.data() >= end);
     end = statement.text.data() + statement.text.size();
-    statement.operands();
+    for (const MemoryAccess& access : accesses_of(statement))
+      require(access.kind == Site::Kind::unseen || (access.bytes > 0 && !access.base.empty()));
   }
+
   Sites sites;
-  instrument(
-      bytes, [](std::string_view name) { return NamedFile{std::string(name), name.size() < 8}; },
-      sites);
-  for (const Site& site : sites.all) {
-    if (site.number >= sites.numbers || site.file >= sites.files.size()) std::abort();
+  const auto find_file = [](std::string_view name) {
+    return NamedFile{std::string(name), name.size() < 8};
+  };
+  instrument(bytes, find_file, sites);
+  for (const Site& site : sites.all)
+    require(site.number < sites.numbers && site.file < sites.files.size());
+
+  for (const auto& [name, lines] : read_ptx(bytes).kernels) {
+    const auto counts = count_instructions(lines, "PTX");
+    require(!has_no_effect(lines) || !counts.contains("loops"));
   }
 }

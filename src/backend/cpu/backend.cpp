@@ -9,7 +9,7 @@ class CpuBackend final : public Backend {
   std::string name() const override { return "cpu"; }
   Census find_devices() const override { return {1}; }
 
-  // A GPU's launch limits, with this machine's memory and a few SMs.
+  // The CPU device has an H100's launch limits, this machine's memory and two SMs.
   DeviceInfo describe(int /*number*/) const override {
     DeviceInfo info = h100();
     info.backend = info.name = info.arch = name();

@@ -1,4 +1,4 @@
-// The CPU backend: a checker, whose times tell nothing of a GPU.
+// The CPU backend checks kernels. Its times say nothing about a GPU.
 #pragma once
 
 #include <memory>

@@ -14,25 +14,25 @@
 namespace gpuexp::backend::cpu {
 namespace {
 
-constexpr std::size_t fence_bytes = 256 << 10;
+constexpr std::size_t guard_page_bytes = 256 << 10;
 
-// By the address that was handed out.
+// The size of each mapping, by the address that allocate_fenced returned.
 std::map<void*, std::size_t> mapped_bytes;
 
 void release(void* memory) {
-  munmap(static_cast<std::byte*>(memory) - fence_bytes, mapped_bytes.extract(memory).mapped());
+  munmap(static_cast<std::byte*>(memory) - guard_page_bytes, mapped_bytes.extract(memory).mapped());
 }
 
-Fiber* starting = nullptr;  // makecontext passes only ints
+Fiber* starting = nullptr;  // makecontext can pass only ints to the function that it starts.
 
 }  // namespace
 
 Memory allocate_fenced(std::size_t size_bytes) {
-  const std::size_t total = size_bytes + 2 * fence_bytes;
+  const std::size_t total = size_bytes + 2 * guard_page_bytes;
   const auto failure = [&] { return "cannot allocate " + format_bytes(size_bytes); };
   void* start = mmap(nullptr, total, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (start == MAP_FAILED) throw_errno(failure());
-  Memory memory(static_cast<std::byte*>(start) + fence_bytes, release);
+  Memory memory(static_cast<std::byte*>(start) + guard_page_bytes, release);
   mapped_bytes[memory.get()] = total;
   if (mprotect(memory.get(), size_bytes, PROT_READ | PROT_WRITE) != 0) throw_errno(failure());
   return memory;
@@ -41,7 +41,7 @@ Memory allocate_fenced(std::size_t size_bytes) {
 Fiber::Fiber(std::size_t stack_bytes, std::function<void()> body)
     : body_(std::move(body)), stack_bytes_(stack_bytes), stack_(allocate_fenced(stack_bytes)) {}
 
-// Only the first entry uses ucontext, each of whose switches costs a system call.
+// Only the first entry uses ucontext, because each ucontext switch costs a system call.
 void Fiber::resume() {
   if (_setjmp(outside_) != 0) return;
   if (started_) _longjmp(inside_, 1);

@@ -7,19 +7,19 @@
 
 namespace gpuexp::backend::cpu {
 
-// Zeroed pages between two inaccessible ranges, so that a stray access faults rather than spoil
-// this process's own data. Throws MachineError.
+// Allocates zeroed pages between two inaccessible ranges, so that an out-of-bounds access faults
+// and does not corrupt this process's own data. Throws MachineError.
 Memory allocate_fenced(std::size_t size_bytes);
 
-// A stack, on which `body` runs again each time that it has returned.
+// A coroutine with its own stack. After `body` returns, the next `resume` runs `body` again.
 class Fiber {
  public:
   Fiber(std::size_t stack_bytes, std::function<void()> body);
 
-  // Runs it until it suspends itself or `body` returns.
+  // Runs the fiber until it suspends itself or `body` returns.
   void resume();
 
-  // From inside `body`.
+  // Returns to the caller of `resume`. Only `body` may call this.
   void suspend();
 
  private:

@@ -11,12 +11,12 @@
 namespace gpuexp::backend::cpu {
 namespace {
 
-constexpr std::size_t kernel_stack_bytes = 576 << 10;  // a GPU gives a thread up to 512 KiB
+constexpr std::size_t kernel_stack_bytes = 576 << 10;  // A GPU thread has up to 512 KiB.
 
-// Reads as NaN or -1, so that a result which rests on unwritten shared memory fails its check.
+// This byte reads as NaN or -1, so a result that uses unwritten shared memory fails its check.
 constexpr unsigned char poison = 0xff;
 
-// So it is if the first byte is, and each byte equals the next.
+// All bytes are poison if the first byte is, and each byte equals the next.
 bool is_all_poison(const unsigned char* bytes, std::size_t count) {
   return count == 0 || (*bytes == poison && std::memcmp(bytes, bytes + 1, count - 1) == 0);
 }
@@ -30,8 +30,7 @@ link::Index nth_index(std::int64_t n, const Dim3& size) {
   return to_index({n % size[0], n / size[0] % size[1], n / size[0] / size[1]});
 }
 
-template <class Warp, class Condition>
-unsigned lanes_where(Warp warp, Condition condition) {
+unsigned lanes_where(auto warp, const auto& condition) {
   unsigned lanes = 0;
   for (std::size_t lane = 0; lane < warp.size(); ++lane) {
     if (condition(warp[lane])) lanes |= 1U << lane;
@@ -49,10 +48,8 @@ void GridRunner::run(const Call& kernel, void** arguments) {
   const std::unique_ptr<link::Link, void (*)(link::Link*)> attached(
       link_, [](link::Link* link) { link->scheduler = nullptr; });
   link_->scheduler = this;
-  run_grid(kernel.launch);
-}
 
-void GridRunner::run_grid(const Launch& launch) {
+  const Launch& launch = kernel.launch;
   shared_bytes_ = launch.shared_bytes;
   shared_declarations_.clear();
   shared_arrays_.clear();
@@ -60,9 +57,8 @@ void GridRunner::run_grid(const Launch& launch) {
   link_->grid_size = to_index(launch.grid);
   link_->block_size = to_index(launch.block);
   threads_.clear();
-  for (std::int64_t n = 0; n < volume(launch.block); ++n) {
+  for (std::int64_t n = 0; n < volume(launch.block); ++n)
     threads_.push_back({.index = nth_index(n, launch.block)});
-  }
 
   for (std::int64_t n = 0; n < volume(launch.grid); ++n) {
     link_->block = nth_index(n, launch.grid);
@@ -85,32 +81,30 @@ void GridRunner::run_grid(const Launch& launch) {
 
 void GridRunner::run_block() {
   for (Thread& thread : threads_) thread.state = State::ready;
-  for (bool live = true; live;) {
+  const auto count = [&](State state) {
+    return std::ranges::count(threads_, state, &Thread::state);
+  };
+  while (count(State::exited) < std::ssize(threads_)) {
     const std::size_t warps = (threads_.size() - 1) / link::warp_size + 1;
-    for (std::size_t turn = 0; turn < warps; ++turn) {
-      const std::size_t first = (reversed ? warps - 1 - turn : turn) * link::warp_size;
+    for (std::size_t k = 0; k < warps; ++k) {
+      const std::size_t first = (reversed ? warps - 1 - k : k) * link::warp_size;
       run_warp({&threads_[first], std::min<std::size_t>(link::warp_size, threads_.size() - first)});
     }
-    live = false;
-    bool yielded = false;
+    if (count(State::yielded) == 0) release_block();
     for (Thread& thread : threads_) {
-      live |= thread.state != State::exited;
-      if (thread.state != State::yielded) continue;
-      thread.state = State::ready;
-      yielded = true;
+      if (thread.state == State::yielded) thread.state = State::ready;
     }
-    if (live && !yielded) release_block();
   }
 }
 
-// Returns when none of its lanes can go on before other warps have had a turn.
+// Returns when no lane of the warp can continue until other warps have run.
 void GridRunner::run_warp(Warp warp) {
   for (bool released = true; released;) {
     bool waiting = false;
-    for (std::size_t turn = 0; turn < warp.size(); ++turn) {
-      Thread& thread = warp[reversed ? warp.size() - 1 - turn : turn];
+    for (std::size_t k = 0; k < warp.size(); ++k) {
+      Thread& thread = warp[reversed ? warp.size() - 1 - k : k];
       if (thread.state == State::ready) resume(thread);
-      waiting |= thread.state == State::at_lanes || thread.state == State::converging;
+      waiting |= thread.state == State::at_warp_barrier || thread.state == State::converging;
     }
     released = waiting && (release_lanes(warp) || release_converging(warp));
   }
@@ -146,10 +140,10 @@ bool GridRunner::release_lanes(Warp warp) {
   unsigned seen = 0;
   bool released = false;
   for (std::size_t lane = 0; lane < warp.size(); ++lane) {
-    if (warp[lane].state != State::at_lanes || (seen >> lane & 1) != 0) continue;
+    if (warp[lane].state != State::at_warp_barrier || (seen >> lane & 1) != 0) continue;
     const unsigned mask = warp[lane].key;
-    const unsigned arrived =
-        lanes_where(warp, [&](Thread& t) { return t.state == State::at_lanes && t.key == mask; });
+    const unsigned arrived = lanes_where(
+        warp, [&](Thread& t) { return t.state == State::at_warp_barrier && t.key == mask; });
     seen |= arrived;
     if ((mask & live & ~arrived) != 0) continue;
     release(warp, arrived);
@@ -158,7 +152,7 @@ bool GridRunner::release_lanes(Warp warp) {
   return released;
 }
 
-// The earliest line goes first, so that lanes in a branch catch up with those that wait below it.
+// Lanes at the earliest line go first, so lanes in a branch catch up with those waiting after it.
 bool GridRunner::release_converging(Warp warp) {
   unsigned line = ~0U;
   for (const Thread& thread : warp) {
@@ -174,17 +168,17 @@ void GridRunner::release(Warp warp, unsigned lanes) {
   for (std::size_t lane = 0; lane < warp.size(); ++lane) {
     if ((lanes >> lane & 1) == 0) continue;
     lane_values_[lane] = warp[lane].value;
-    warp[lane].met = lanes;
+    warp[lane].arrived_lanes = lanes;
     warp[lane].state = State::ready;
   }
 }
 
-// Every thread has exited or waits, so one that waits for lanes will wait for ever.
+// Every thread has exited or is waiting, so a thread that waits for other lanes is deadlocked.
 void GridRunner::release_block() {
   votes_ = 0;
   for (Thread& thread : threads_) {
     if (thread.state == State::exited) continue;
-    if (thread.state == State::at_lanes) {
+    if (thread.state == State::at_warp_barrier) {
       const link::Index block = link_->block;
       throw Crash(fmt::format(
           "a barrier can never complete: thread ({}, {}, {}) of block ({}, {}, {}) waits for lanes "
@@ -204,38 +198,40 @@ void GridRunner::wait(State state, unsigned key, unsigned long long value) {
   current_->fiber->suspend();
 }
 
-// The thread is never resumed: an exception could not pass through the user's noexcept functions.
-template <class Error>
-void GridRunner::stop(const std::string& message) {
-  error_ = std::make_exception_ptr(Error(message));
+// The thread is never resumed, because an exception cannot pass through a noexcept function.
+void GridRunner::stop(const auto& error) {
+  error_ = std::make_exception_ptr(error);
   wait(State::exited);
 }
 
-int GridRunner::meet_block(bool vote) {
-  wait(State::at_block, 0, vote ? 1 : 0);
+void GridRunner::needs_gpu(const char* what) {
+  stop(Unsupported(std::string("needs a GPU: ") + what));
+}
+void GridRunner::fail(const char* why) { stop(Crash(why)); }
+
+int GridRunner::sync_block(bool vote) {
+  wait(State::at_block_barrier, 0, vote ? 1 : 0);
   return votes_;
 }
 
-link::Meeting GridRunner::meet_lanes(unsigned mask, unsigned long long value) {
-  wait(State::at_lanes, mask, value);
-  return {current_->met, lane_values_.data()};
+link::LaneValues GridRunner::sync_lanes(unsigned mask, unsigned long long value) {
+  wait(State::at_warp_barrier, mask, value);
+  return {current_->arrived_lanes, lane_values_.data()};
 }
 
 unsigned GridRunner::converge(int line) {
   wait(State::converging, line);
-  return current_->met;
+  return current_->arrived_lanes;
 }
-
-void GridRunner::yield() { wait(State::yielded); }
 
 void GridRunner::use_shared(const void* declaration, unsigned long size_bytes) {
   if (std::ranges::find(shared_declarations_, declaration) != shared_declarations_.end()) return;
   shared_declarations_.push_back(declaration);
   shared_bytes_ += static_cast<std::int64_t>(size_bytes);
   if (shared_bytes_ <= link::max_shared_bytes) return;
-  stop<Unsupported>(fmt::format(
+  stop(Unsupported(fmt::format(
       "needs {} bytes of static and dynamic shared memory, past the limit of {} for a block",
-      shared_bytes_, link::max_shared_bytes));
+      shared_bytes_, link::max_shared_bytes)));
 }
 
 void GridRunner::watch_shared(const char* name, void* array, unsigned long size_bytes) {
@@ -244,11 +240,5 @@ void GridRunner::watch_shared(const char* name, void* array, unsigned long size_
   shared_arrays_.push_back({name, start, size_bytes});
   std::memset(start - link::guard_bytes, poison, size_bytes + 2UL * link::guard_bytes);
 }
-
-void GridRunner::needs_gpu(const char* what) {
-  stop<Unsupported>(std::string("needs a GPU: ") + what);
-}
-
-void GridRunner::fail(const char* why) { stop<Crash>(why); }
 
 }  // namespace gpuexp::backend::cpu

@@ -14,24 +14,24 @@ namespace gpuexp::backend::cpu {
 
 namespace link = ::gpuexp::cpu;
 
-// Runs a grid one block at a time. A thread runs until it must wait for others, so it needs a fiber
-// of its own only from then on.
+// Runs a grid one block at a time. A thread runs until it must wait for other threads, and only a
+// waiting thread keeps a fiber of its own.
 class GridRunner final : link::Scheduler {
  public:
   // Throws Unsupported and Crash.
   void run(const Call& kernel, void** arguments);
 
-  bool reversed = false;  // a block's last thread goes first, which shows a missing barrier
+  bool reversed = false;  // Running a block's last thread first reveals a missing barrier.
 
  private:
-  enum class State { ready, yielded, at_block, at_lanes, converging, exited };
+  enum class State { ready, yielded, at_block_barrier, at_warp_barrier, converging, exited };
   struct Thread {
     link::Index index{};
     State state = State::ready;
     std::unique_ptr<Fiber> fiber;
-    unsigned key = 0;  // the mask or the line at which it waits
+    unsigned key = 0;  // the lane mask or the source line at which the thread waits
     unsigned long long value = 0;
-    unsigned met = 0;  // the lanes that it then met
+    unsigned arrived_lanes = 0;  // the lanes that were released together with this thread
   };
   using Warp = std::span<Thread>;
   struct SharedArray {
@@ -40,16 +40,15 @@ class GridRunner final : link::Scheduler {
     unsigned long size_bytes;
   };
 
-  int meet_block(bool vote) override;
-  link::Meeting meet_lanes(unsigned mask, unsigned long long value) override;
+  int sync_block(bool vote) override;
+  link::LaneValues sync_lanes(unsigned mask, unsigned long long value) override;
   unsigned converge(int line) override;
-  void yield() override;
+  void yield() override { wait(State::yielded); }
   void use_shared(const void* declaration, unsigned long size_bytes) override;
   void watch_shared(const char* name, void* array, unsigned long size_bytes) override;
   void needs_gpu(const char* what) override;
   void fail(const char* why) override;
 
-  void run_grid(const Launch& launch);
   void run_block();
   void run_warp(Warp warp);
   void resume(Thread& thread);
@@ -59,10 +58,9 @@ class GridRunner final : link::Scheduler {
   bool release_converging(Warp warp);
   void release(Warp warp, unsigned lanes);
   void release_block();
-  template <class Error>
-  void stop(const std::string& message);
+  void stop(const auto& error);
 
-  // Of the call in hand.
+  // These members describe the current launch.
   link::Link* link_ = nullptr;
   void (*function_)(void**) = nullptr;
   void** arguments_ = nullptr;

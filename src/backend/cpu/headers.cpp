@@ -5,15 +5,16 @@
 #include <algorithm>
 #include <array>
 
+#include "support/cpp_tokens.h"
 #include "support/text.h"
 
 namespace gpuexp::backend::cpu {
 namespace {
 
 struct GpuFeature {
-  std::string_view header;  // how the header's name starts
+  std::string_view header;  // the start of the header's name
   std::string_view what;
-  std::string_view names;  // its namespaces, and what is often used after `using namespace`
+  std::string_view names;  // its namespaces, and the names often used after `using namespace`
 };
 
 constexpr std::array<GpuFeature, 12> gpu_features{{
@@ -34,7 +35,7 @@ constexpr std::array<GpuFeature, 12> gpu_features{{
     {"curand_kernel.h", "cuRAND",
      "curand curand_init curand_uniform curand_uniform_double curand_normal curand_normal_double "
      "curandState curandState_t curandStatePhilox4_32_10_t"},
-    // Every file has these, without an #include.
+    // Every file has the remaining features without an #include.
     {"cpu/prelude.h", "textures and surfaces",
      "tex1D tex2D tex3D tex1Dfetch tex2DLayered surf1Dread surf1Dwrite surf2Dread surf2Dwrite"},
     {"cpu/prelude.h", "address spaces",
@@ -46,16 +47,6 @@ constexpr std::array<GpuFeature, 12> gpu_features{{
     {"cpu/prelude.h", "a function that only CUDA has",
      "erfinv erfinvf erfcinv erfcinvf erfcx erfcxf normcdfinv normcdfinvf __fns"},
 }};
-
-// The prelude has what kernels take from these, and the toolkit's would clash with it.
-constexpr std::array<std::string_view, 4> in_prelude{
-    "device_launch_parameters.h", "device_functions.h", "device_atomic_functions.h",
-    "math_functions.h"};
-
-// Only host code takes more from these than the prelude has, and host code is not compiled.
-constexpr std::array<std::string_view, 7> dispensable{
-    "cuda.h",         "cuda_runtime.h",     "cuda_runtime_api.h", "cuda_profiler_api.h",
-    "vector_types.h", "vector_functions.h", "cublas_v2.h"};
 
 // A user's file is compiled as device code, but the toolkit's headers as host code.
 constexpr auto as_host_code = R"(#pragma push_macro("__CUDACC__")
@@ -73,12 +64,17 @@ std::optional<std::string> stand_in_for(std::string_view header,
                                         const std::optional<std::filesystem::path>& toolkit) {
   if (header.starts_with('/') || header.find("..") != std::string_view::npos) return std::nullopt;
   if (header.starts_with("cooperative_groups")) return "#include <cpu/groups.h>\n";
-  const auto is_its = [&](const GpuFeature& feature) { return header.starts_with(feature.header); };
-  if (std::ranges::any_of(gpu_features, is_its) || std::ranges::count(in_prelude, header) != 0) {
+  const auto provides = [&](const GpuFeature& each) { return header.starts_with(each.header); };
+  if (std::ranges::any_of(gpu_features, provides)) return "";
+  // The prelude has what kernels take from these headers, and the toolkit's would clash with it.
+  if (is_any(header, {"device_launch_parameters.h", "device_functions.h",
+                      "device_atomic_functions.h", "math_functions.h"}))
     return "";
-  }
   if (toolkit && is_regular_file(*toolkit / header)) return fmt::format(as_host_code, header);
-  if (std::ranges::count(dispensable, header) != 0) return "";
+  // Only host code needs more from these headers than the prelude has, and it is not compiled.
+  if (is_any(header, {"cuda.h", "cuda_runtime.h", "cuda_runtime_api.h", "cuda_profiler_api.h",
+                      "vector_types.h", "vector_functions.h", "cublas_v2.h"}))
+    return "";
   return std::nullopt;
 }
 

@@ -1,4 +1,4 @@
-// What the CPU toolchain does about the CUDA headers that a file includes.
+// Replaces the CUDA headers that a file includes when it is compiled for the CPU.
 #pragma once
 
 #include <filesystem>
@@ -10,12 +10,12 @@
 
 namespace gpuexp::backend::cpu {
 
-// The text to compile in place of `#include <header>`, if that is CUDA's. `toolkit` is the folder
-// of the toolkit's headers.
+// Returns the text to compile in place of `#include <header>`, or nullopt if the header is not
+// CUDA's. `toolkit` is the folder of the toolkit's headers.
 std::optional<std::string> stand_in_for(std::string_view header,
                                         const std::optional<std::filesystem::path>& toolkit);
 
-// Adds the names that `header` would have declared, if it is of no use without a GPU.
+// If `header` needs a GPU, adds the names that it would have declared.
 void add_gpu_names(std::string_view header, GpuNames& names);
 
 }  // namespace gpuexp::backend::cpu

@@ -1,11 +1,9 @@
 #include "backend/cpu/rewrite.h"
 
 #include <algorithm>
-#include <array>
 #include <optional>
 
 #include "backend/cpu/statements.h"
-#include "backend/cpu/tokens.h"
 
 namespace gpuexp::backend::cpu {
 namespace {
@@ -13,40 +11,35 @@ namespace {
 constexpr auto device_attribute = "gpuexp_device";  // from runtime/cpu/prelude.h
 constexpr auto kernel_attribute = "gpuexp_kernel";
 
-// Like cudaMalloc, cublasSgemm or cuInit.
+// Returns true for a name such as cudaMalloc, cublasSgemm or cuInit.
 bool is_host_api(std::string_view name) {
-  constexpr std::array<std::string_view, 10> prefixes{
-      "cuda", "cu", "cublas", "cudnn", "cufft", "curand", "cusolver", "cusparse", "nccl", "nvtx"};
-  const auto capital = std::ranges::find_if(name, [](char c) { return c >= 'A' && c <= 'Z'; });
-  return capital != name.end() &&
-         std::ranges::count(prefixes, std::string_view(name.begin(), capital)) != 0;
+  const std::size_t capital = name.find_first_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+  return capital != name.npos &&
+         is_any(name.substr(0, capital), {"cuda", "cu", "cublas", "cudnn", "cufft", "curand",
+                                          "cusolver", "cusparse", "nccl", "nvtx"});
 }
 
-bool takes_brackets(std::string_view word) {
-  return word == "__attribute__" || word == "alignas" || word == "decltype";
-}
-
-// One declaration in a namespace or a class. Only as much is parsed as finds its end and its name.
+// One declaration in a namespace or a class. Only its kind, its end and its name are parsed.
 struct Declaration {
   enum class Kind { other, function, scope, type };
   Kind kind = Kind::other;
   std::size_t begin = 0;
-  std::size_t body = 0;  // its opening brace, or `end`
+  std::size_t body = 0;  // the index of the opening brace, or `end`
   std::size_t end = 0;
   std::optional<std::size_t> name;
 };
 
 // Some editors space a launch out, as `<< <`.
-bool starts_launch(const Tokens& tokens, std::size_t i) {
+bool starts_launch(const TokenEditor& tokens, std::size_t i) {
   return tokens[i] == "<<" && tokens[i + 1] == "<" && tokens[i - 1] != "operator";
 }
 
-Declaration read_declaration(const Tokens& tokens, std::size_t begin, std::size_t limit) {
+Declaration read_declaration(const TokenEditor& tokens, std::size_t begin, std::size_t limit) {
   using Kind = Declaration::Kind;
   Declaration found{.begin = begin, .body = limit, .end = limit};
-  bool named = false;  // nothing further on is its name, or changes its kind
+  bool past_name = false;  // Later tokens change neither the name nor the kind.
   std::size_t i = begin;
-  while (tokens[i] == "template") i = after_angles(tokens, i + 1, limit);
+  while (tokens[i] == "template") i = tokens.after_angles(i + 1, limit);
   for (; i < limit && tokens[i] != ";"; i = tokens.closing(i) + 1) {
     const std::string_view word = tokens[i];
     const std::string_view next = tokens[tokens.closing(i) + 1];
@@ -55,21 +48,21 @@ Declaration read_declaration(const Tokens& tokens, std::size_t begin, std::size_
       if (tokens[i - 2] == "extern" && tokens[i - 1].starts_with('"')) found.kind = Kind::scope;
       if (found.kind != Kind::other) found.body = i;
       if (found.kind == Kind::function || found.kind == Kind::scope) break;
-      named = true;
-    } else if (named) {
+      past_name = true;
+    } else if (past_name) {
       continue;
-    } else if (takes_brackets(word)) {
+    } else if (is_any(word, {"__attribute__", "alignas", "decltype"})) {
       ++i;
     } else if (word == "operator" || word == "(") {
       found.kind = Kind::function;
       if (word == "operator") found.name.reset();
-      named = true;
+      past_name = true;
     } else if (word == "=" || (word == ":" && found.kind == Kind::type)) {
       if (word == "=") found.kind = Kind::other;
-      named = true;
+      past_name = true;
     } else if (word == "namespace") {
       found.kind = Kind::scope;
-    } else if (word == "struct" || word == "class" || word == "union") {
+    } else if (is_any(word, {"struct", "class", "union"})) {
       found.kind = Kind::type;
     } else if (tokens.is_name(i)) {
       found.name = tokens[i - 1] == "::" ? std::nullopt : std::optional(i);
@@ -82,10 +75,10 @@ Declaration read_declaration(const Tokens& tokens, std::size_t begin, std::size_
 
 class Rewriter {
  public:
-  Rewriter(Tokens& tokens, GpuNames gpu_names)
+  Rewriter(TokenEditor& tokens, GpuNames gpu_names)
       : tokens_(tokens), gpu_names_(std::move(gpu_names)) {}
 
-  // Gives the reason if it removed a declaration, which in a class removes the class.
+  // In a class, returns why a member needs a GPU, and the caller removes the whole class.
   std::optional<std::string> rewrite_scope(std::size_t begin, std::size_t end,
                                            bool in_class = false) {
     while (begin < end) {
@@ -101,39 +94,44 @@ class Rewriter {
   }
 
  private:
-  // Gives the reason if it must be removed.
-  std::optional<std::string> rewrite(const Declaration& it) {
+  // Returns the reason if the declaration must be removed.
+  std::optional<std::string> rewrite(const Declaration& item) {
     using Kind = Declaration::Kind;
-    if (it.kind == Kind::scope) return rewrite_scope(it.body + 1, tokens_.closing(it.body));
-    const bool is_kernel = tokens_.contains(kernel_attribute, it.begin, it.body);
-    auto reason = gpu_use(it.begin, it.body);
+    if (item.kind == Kind::scope) return rewrite_scope(item.body + 1, tokens_.closing(item.body));
+    const bool is_kernel = has_sequence(tokens_.range(item.begin, item.body), {kernel_attribute});
+    auto reason = gpu_use(item.begin, item.body);
     if (reason && !is_kernel) return reason;
-    if (reason) replace_gpu_types(it.begin, it.body);
-    if (it.kind == Kind::type) return rewrite_scope(it.body + 1, tokens_.closing(it.body), true);
-    if (it.kind == Kind::other) {
-      rewrite_dynamic_shared(tokens_, it.begin, it.end);
+    if (reason) replace_gpu_types(item.begin, item.body);
+    if (item.kind == Kind::type)
+      return rewrite_scope(item.body + 1, tokens_.closing(item.body), true);
+    if (item.kind == Kind::other) {
+      rewrite_dynamic_shared(tokens_, item.begin, item.end);
       return std::nullopt;
     }
 
-    const bool on_device = is_kernel || tokens_.contains(device_attribute, it.begin, it.body);
-    if (!reason) reason = gpu_use(it.body, it.end);
-    if (!reason && !on_device) reason = host_api_use(it.body, it.end);
+    const bool on_device =
+        is_kernel || has_sequence(tokens_.range(item.begin, item.body), {device_attribute});
+    if (!reason) reason = gpu_use(item.body, item.end);
+    for (const Token& token : tokens_.range(item.body, item.end)) {
+      if (!reason && !on_device && is_host_api(token.text)) reason = token.text;
+    }
     if (reason) {
-      if (tokens_.find("auto", it.begin, it.body) != it.body) return reason;  // its type is unknown
-      tokens_.erase(it.body + 1, it.end - 1);
-      tokens_.append(it.body, needs_gpu(*reason) + ';');
+      if (tokens_.find("auto", item.begin, item.body) != item.body)
+        return reason;  // The return type is unknown.
+      tokens_.erase(item.body + 1, item.end - 1);
+      tokens_.append(item.body, needs_gpu(*reason) + ';');
     } else if (on_device) {
-      rewrite_device_function(tokens_, it.begin, it.body);
+      rewrite_device_function(tokens_, item.begin, item.body);
     }
     return std::nullopt;
   }
 
-  // An experiment may name any kernel, so each must stay declared.
+  // An experiment may name any kernel, so every kernel must stay declared.
   void replace_gpu_types(std::size_t begin, std::size_t end) {
     for (std::size_t i = begin; i < end; ++i) {
       if (!gpu_names_.contains(tokens_[i])) continue;
-      std::size_t after = after_angles(tokens_, i + 1, end);
-      while (tokens_[after] == "::") after = after_angles(tokens_, after + 2, end);
+      std::size_t after = tokens_.after_angles(i + 1, end);
+      while (tokens_[after] == "::") after = tokens_.after_angles(after + 2, end);
       tokens_.erase(i, after);
       tokens_.replace(i, "gpuexp::cpu::GpuType");
       i = after - 1;
@@ -143,29 +141,20 @@ class Rewriter {
   std::optional<std::string> gpu_use(std::size_t begin, std::size_t end) const {
     for (std::size_t i = begin; i < end; ++i) {
       if (starts_launch(tokens_, i)) return "it launches a kernel";
-      if (tokens_[i - 1] == "." || tokens_[i - 1] == "->") continue;
-      if (const auto found = gpu_names_.find(tokens_[i]); found != gpu_names_.end()) {
-        return found->second;
-      }
+      const auto found = gpu_names_.find(tokens_[i]);
+      if (found != gpu_names_.end() && !is_any(tokens_[i - 1], {".", "->"})) return found->second;
     }
     return std::nullopt;
   }
 
-  std::optional<std::string> host_api_use(std::size_t begin, std::size_t end) const {
-    for (std::size_t i = begin; i < end; ++i) {
-      if (is_host_api(tokens_[i])) return std::string(tokens_[i]);
-    }
-    return std::nullopt;
-  }
-
-  Tokens& tokens_;
+  TokenEditor& tokens_;
   GpuNames gpu_names_;
 };
 
 }  // namespace
 
 std::string rewrite_for_cpu(std::string_view preprocessed, GpuNames gpu_names) {
-  Tokens tokens(preprocessed);
+  TokenEditor tokens(preprocessed);
   Rewriter(tokens, std::move(gpu_names)).rewrite_scope(0, tokens.size());
   return tokens.edited_text();
 }

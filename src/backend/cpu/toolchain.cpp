@@ -10,6 +10,7 @@
 #include "backend/entries.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/signature.h"
 #include "support/text.h"
 
 namespace gpuexp::backend::cpu {

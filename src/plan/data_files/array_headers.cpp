@@ -14,19 +14,18 @@ namespace {
 
 constexpr auto npos = std::string_view::npos;
 
-// In the order of ElementType. NumPy has no bfloat16, and saves one as two raw bytes. Its files
-// do not tell one kind of fp8 from another.
+// The codes are in the order of ElementType. NumPy has no bfloat16, and saves it as two raw bytes.
+// Its files do not tell one kind of fp8 from another.
 constexpr std::array<std::string_view, 14> npy_codes{"i1", "i2", "i4", "i8", "u1", "u2", "u4",
                                                      "u8", "?",  "?",  "f2", "V2", "f4", "f8"};
 
 std::size_t little_endian(std::string_view bytes) {
   std::size_t value = 0;
-  for (std::size_t k = bytes.size(); k > 0; --k)
-    value = value << 8 | static_cast<unsigned char>(bytes[k - 1]);
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof value);  // Every host is little-endian.
   return value;
 }
 
-// Nothing if no array can have that shape.
+// Returns nullopt if no array can have the shape.
 std::optional<std::int64_t> bytes_in(const Shape& shape, ElementType type) {
   std::int64_t bytes = size_of(type);
   for (const std::int64_t extent : shape) {
@@ -44,7 +43,7 @@ std::optional<std::int64_t> bytes_in(const Shape& shape, ElementType type) {
   throw InputError("its safetensors header is damaged or cut short; save or download it again");
 }
 
-// The header is a Python dict. Gives what follows the key's colon.
+// The header is a Python dict. This returns the text after the key's colon.
 std::string_view value_of(std::string_view header, std::string_view key) {
   const std::size_t colon = header.find(':', header.find(key));
   if (colon == npos || trim(header.substr(colon + 1)).empty()) refuse_npy();

@@ -19,7 +19,7 @@ void check_length(const ArrayLayout& layout, std::int64_t file_bytes, bool may_h
                                layout.size_bytes, there));
 }
 
-// What a file holds decides, since its name may be anything: PyTorch's archives are often .bin.
+// The contents decide the format, since names mislead: PyTorch's archives are often .bin.
 ArrayLayout layout_of(const fs::path& path, const std::string& tensor, bool as_bytes) {
   const std::string start = read_file(path, start_bytes);
   const std::string extension = to_lower(path.extension().string());

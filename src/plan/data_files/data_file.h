@@ -1,4 +1,4 @@
-// The files that fill buffers and give answers. Planning reads only their headers.
+// Reads the data files that fill buffers and hold answers. Planning reads only their headers.
 #pragma once
 
 #include <filesystem>
@@ -9,12 +9,12 @@
 
 namespace gpuexp::plan {
 
-// Finds the array in a .npy, safetensors or raw file. `tensor` may be empty, and `wanted` is the
-// type that it is to fill, where that is known. Throws InputError.
+// Finds the array in a .npy, safetensors or raw file. `tensor` may be empty. `wanted` is the
+// element type of the buffer to fill, if known. Throws InputError.
 DataFile inspect(const std::filesystem::path& path, const std::string& tensor,
                  std::optional<ElementType> wanted, const Position& at);
 
-// Throws InputError unless the file has `size` elements that can become those of `name`.
+// Throws InputError unless the file has `size` elements that can be converted to `type`.
 void check_fits(const DataFile& file, const std::string& name, ElementType type, std::int64_t size);
 
 }  // namespace gpuexp::plan

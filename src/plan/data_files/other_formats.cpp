@@ -16,11 +16,11 @@ namespace {
 using namespace std::string_view_literals;
 constexpr auto npos = std::string_view::npos;
 
-struct Format {
+struct KnownFormat {
   std::string_view name;
   std::string_view advice;
-  std::vector<std::string_view> signatures;  // '?' is any byte
-  // A signature of under four bytes is met by chance, so it counts only with one of these.
+  std::vector<std::string_view> signatures;  // '?' matches any byte.
+  // A signature under four bytes long occurs by chance, so it counts only with these extensions.
   std::string_view extensions;
   std::size_t offset = 0;
 };
@@ -28,8 +28,8 @@ struct Format {
 constexpr auto save_array = "load one array `a` from it, and use numpy.save('a.npy', a)";
 constexpr auto unpack = "unpack it, and name the file that comes out";
 
-const std::vector<Format>& formats() {
-  static const std::vector<Format> all{
+std::vector<KnownFormat> known_formats() {
+  return {
       {"a Git LFS pointer", "fetch the data with `git lfs pull`", {"version https://git-lfs"}},
       {"a zip archive, as .npz and PyTorch's files are",
        "unpack it, or save one array with numpy.save, or tensors with safetensors.torch.save_file",
@@ -40,31 +40,28 @@ const std::vector<Format>& formats() {
         "\x80\5"},
        ".pkl .pickle .joblib .pt .pth .ckpt"},
       {"a gzip file", unpack, {"\x1f\x8b\x08\0"sv, "\x1f\x8b\x08\x08", "\x1f\x8b"}, ".gz .tgz"},
-      {"a compressed file", unpack, {"BZh?1AY&SY", "\xfd\x37zXZ", "\x28\xb5\x2f\xfd", "\4\"M\x18"}},
-      {"an archive", unpack, {"7z\xbc\xaf", "Rar!\x1a"}},
+      {"a compressed file", unpack, {"BZh?1AY&SY", "\xfd\x37zXZ", "\x28\xb5\x2f\xfd"}},
+      {"an archive", unpack, {"7z\xbc\xaf"}},
       {"a tar archive", unpack, {"ustar"}, "", 257},
       {"an image",
        "use numpy.save('a.npy', numpy.asarray(PIL.Image.open(FILE)))",
        {"\x89PNG", "\xff\xd8\xff???JFIF", "\xff\xd8\xff???Exif", "\xff\xd8\xff", "GIF8?a",
         "II*\0\x08\0\0\0"sv, "II*", "MM\0*"sv, "RIFF????WEBP", "BM", "P5", "P6"},
        ".jpg .jpeg .tif .tiff .bmp .pgm .ppm .pnm"},
-      {"a floating-point image", save_array, {"v/1\1", "SIMPLE  =", "PF", "Pf"}, ".pfm"},
-      {"a sound or video file", save_array, {"RIFF", "fLaC", "OggS", "????ftyp", "ID3"}, ".mp3"},
       {"an HDF5 file", "use numpy.save('a.npy', h5py.File(FILE)[NAME][()])", {"\x89HDF"}},
+      // These hold arrays behind a header, which would be read as elements.
+      {"a floating-point image", save_array, {"v/1\1", "PF", "Pf"}, ".pfm"},
+      {"a sound or video file", save_array, {"RIFF"}},
       {"a MATLAB file", save_array, {"MATLAB "}},
-      {"a NetCDF file", save_array, {"CDF\1", "CDF\2", "CDF\5"}},
       {"a Parquet or Arrow file", save_array, {"PAR1", "ARROW1"}},
-      {"a GGUF file", save_array, {"GGUF"}},
-      {"an ONNX model", save_array, {"\x08?\x12", "\x08?\x3a"}, ".onnx"},
-      {"a database or a document", save_array, {"SQLite format", "%PDF-", "\xd0\xcf\x11\xe0"}}};
-  return all;
+      {"a GGUF file", save_array, {"GGUF"}}};
 }
 
 bool is_among(std::string_view extension, std::string_view extensions) {
   return !extension.empty() && std::ranges::count(split(extensions, ' '), extension) > 0;
 }
 
-bool has_signature(std::string_view start, std::string_view extension, const Format& format) {
+bool has_signature(std::string_view start, std::string_view extension, const KnownFormat& format) {
   start.remove_prefix(std::min(format.offset, start.size()));
   return std::ranges::any_of(format.signatures, [&](std::string_view signature) {
     return (signature.size() >= 4 || is_among(extension, format.extensions)) &&
@@ -78,11 +75,11 @@ bool is_numbers(std::string_view text) {
          text.find_first_of("0123456789") != npos && text.find_first_of(" \t\n,;") != npos;
 }
 
-// A few elements, or many equal ones, can be letters by chance: ten as a bfloat16 is " A". So it
-// takes more than that: a text file's name, rows of numbers, or many different letters.
+// A few elements, or many equal elements, can be letters by chance: ten as a bfloat16 is " A". So
+// text also needs a text file's extension, rows of numbers, or many different letters.
 bool is_text(std::string text, std::string_view extension, bool as_bytes) {
   if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
-  if (text.starts_with("\xff\xfe")) {  // UTF-16, as PowerShell redirects
+  if (text.starts_with("\xff\xfe")) {  // PowerShell redirects output as UTF-16.
     std::erase(text.erase(0, 2), '\0');
   }
   const auto is_control = [](unsigned char c) { return c < ' ' && (c < '\t' || c > '\r'); };
@@ -108,7 +105,7 @@ void refuse_other_formats(std::string_view start, std::string_view extension, bo
         fmt::format("it is {}, not .npy, safetensors or raw elements; {}{}", name, advice,
                     as_bytes ? "\nTo fill 8-bit elements with its bytes, name it .raw" : ""));
   };
-  for (const Format& format : formats()) {
+  for (const KnownFormat& format : known_formats()) {
     if (has_signature(start, extension, format)) refuse(format.name, format.advice);
   }
   if (!is_among(extension, ".csv .txt") && !is_text(std::string(start), extension, as_bytes))

@@ -219,6 +219,7 @@ OTHERS = [
     ("a.png", b"\x89PNG\r\n\x1a\n" + bytes(8), "an image"),
     ("photo", b"\xff\xd8\xff\xe0\0\x10JFIF\0\1", "an image"),
     ("a.PGM", b"P5\n2 2\n255\n" + bytes(5), "an image"),
+    ("a.wav", b"RIFF\x24\0\0\0WAVE", "a sound or video file"),
     ("a.mat", b"\x89HDF\r\n\x1a\n", "an HDF5 file"),
 ]
 

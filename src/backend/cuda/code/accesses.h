@@ -1,4 +1,4 @@
-// What a PTX instruction does to global and shared memory.
+// Finds the accesses that a PTX instruction makes to global and shared memory.
 #pragma once
 
 #include <functional>
@@ -12,25 +12,24 @@
 namespace gpuexp::backend::cuda {
 
 struct MemoryAccess {
-  Site::Kind kind = Site::Kind::unseen;  // of which nothing more is known
-  unsigned how = 0;                      // as inspection::How has it
+  Site::Kind kind = Site::Kind::unseen;  // An unseen access has no other fields set.
+  unsigned flags = 0;                    // inspection::AccessFlags
   std::string_view base;                 // a register, a variable or a number
   std::int64_t offset = 0;
   int bytes = 0;
-  std::string_view limit;              // an operand that has fewer bytes read, or none
-  int lanes = 32;                      // that give an address
-  std::vector<std::string_view> into;  // the registers that a load fills
-  int spare_bytes = 0;                 // at its end, which the source may not have asked for
+  std::string_view limit;  // the operand of cp.async that limits the bytes read, if any
+  int lanes = 32;          // how many lanes supply an address
+  std::vector<std::string_view> destinations;  // the registers that a load fills
+  int spare_bytes = 0;  // trailing bytes that the source may not have asked for
 };
 
-// A copy has two, and most instructions none.
+// An asynchronous copy makes two accesses, and most instructions make none.
 std::vector<MemoryAccess> accesses_of(const Statement& instruction);
 
-// The compiler may widen a load, and leave its last registers unused.
+// The compiler may widen a load and leave its last registers unused. These count as spare bytes.
 void mark_unused(MemoryAccess& access, const std::function<bool(std::string_view)>& is_used);
 
-// ptxas makes one wide access of neighbouring ones to shared memory. Marks those that it may, among
-// a basic block's.
-void mark_runs(std::span<MemoryAccess* const> accesses);
+// Flags the neighbouring shared-memory accesses of a basic block that ptxas may merge into one.
+void mark_mergeable(std::span<MemoryAccess* const> accesses);
 
 }  // namespace gpuexp::backend::cuda

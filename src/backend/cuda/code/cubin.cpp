@@ -9,6 +9,7 @@
 #include "backend/entries.h"
 #include "support/files.h"
 #include "support/hash.h"
+#include "support/signature.h"
 #include "support/text.h"
 
 namespace gpuexp::backend::cuda {
@@ -20,19 +21,17 @@ fs::path cubin_beside(fs::path library, int index) {
   return library.replace_extension(fmt::format("cubin{}", index));
 }
 
-// What a tool has printed of a kernel, from its `heading` to the line that has `last`.
-struct Report {
-  Report(std::string_view log, const std::string& heading, std::string_view last) {
+// The part of ptxas's or nvlink's log about one kernel, from `heading` to the line with `last`.
+struct KernelReport {
+  KernelReport(std::string_view log, const std::string& heading, std::string_view last) {
     log.remove_prefix(std::min(log.find("Function properties for " + heading + '\n'), log.size()));
     text = log.substr(0, log.find('\n', log.find(last)));
   }
 
-  // The number before `words`, or 0.
+  // Returns the number before `words`, or 0.
   std::int64_t number(std::string_view words) const {
     const std::size_t end = text.find(words);
-    return end == std::string_view::npos
-               ? 0
-               : std::stoll(std::string(text.substr(text.rfind(' ', end - 1))));
+    return end == text.npos ? 0 : std::stoll(std::string(text.substr(text.rfind(' ', end - 1))));
   }
 
   std::string_view text;
@@ -48,8 +47,8 @@ bool is_name_of_kernel(const Elf::Symbol& symbol) {
          symbol.name.find("6gpuexp5named") != std::string::npos;
 }
 
-// The one that is in "gpuexp::named<void (*)(int), &(void k<1>(int))>". A nested name stands there
-// without its parameters, and one from `extern "C"` with them.
+// Finds the kernel in a symbol like "gpuexp::named<void (*)(int), &(void k<1>(int))>". A nested
+// name appears there without its parameters, and an `extern "C"` name appears with them.
 const Elf::Symbol* kernel_named_by(const Elf& elf, const Elf::Symbol& holder) {
   std::string name = demangle(holder.name);
   const std::size_t start = name.find("), &");
@@ -67,31 +66,28 @@ const Elf::Symbol* kernel_named_by(const Elf& elf, const Elf::Symbol& holder) {
   return found;
 }
 
-// Of the PTX between a kernel's name and its body, the size of its clusters.
+// Returns the cluster-size directive between the kernel's name and its body, or "".
 std::string cluster_of(std::string_view ptx, const std::string& kernel) {
   ptx.remove_prefix(std::min(ptx.find(".entry " + kernel + '('), ptx.size()));
   ptx = ptx.substr(0, ptx.find_first_of("{;"));
   return std::string(ptx.substr(std::min(ptx.find(".reqnctapercluster"), ptx.size())));
 }
 
-// The kernels of a cubin, with the PTX that it was made from and what the compiler printed.
-class Kernels {
+// Reads facts about a cubin's kernels from the cubin, its PTX and the compiler's log.
+class CubinKernels {
  public:
-  Kernels(const Elf& elf, std::string_view ptx, std::string_view log)
-      : elf_(elf),
-        ptx_(ptx),
-        listing_(read_ptx(ptx)),
-        log_(log),
-        tables_(elf.section_bytes(".nv.constant3")) {
+  CubinKernels(const Elf& elf, std::string_view ptx, std::string_view log)
+      : elf_(elf), ptx_(ptx), log_(log) {
     for (const Elf::Symbol& symbol : elf.symbols()) {
       if (is_users_variable(elf, symbol)) tables_ += elf.bytes_of(symbol);
     }
   }
 
   CodeFacts facts_of(const Elf::Symbol& kernel) {
-    const Report compiled(log_, kernel.name, "Used ");
-    const Report linked(log_, '\'' + kernel.name + "':", "used ");  // only of relocatable code
-    const Report& last = linked.text.empty() ? compiled : linked;
+    const KernelReport compiled(log_, kernel.name, "Used ");
+    const KernelReport linked(log_,
+                              '\'' + kernel.name + "':", "used ");  // only for relocatable code
+    const KernelReport& last = linked.text.empty() ? compiled : linked;
     return {
         .registers = static_cast<int>(last.number(" registers")),
         .shared_bytes = last.number(" bytes smem"),
@@ -104,8 +100,8 @@ class Kernels {
   }
 
  private:
-  // All that decides what a kernel does: its instructions, those of what it calls, its literals,
-  // and the module's tables, since two builds with other `defines` may differ in those alone.
+  // Returns all that decides what a kernel does: its instructions and its callees', its literals,
+  // and the module's tables, since builds with different `defines` may differ only in the tables.
   // Relocatable code may reach any function, through an address or a launch.
   std::string machine_code(const Elf::Symbol& kernel, bool is_relocatable) const {
     const auto is_defined = [](const Elf::Symbol& symbol) {
@@ -132,12 +128,12 @@ class Kernels {
 
   const Elf& elf_;
   std::string_view ptx_;
-  Listing listing_;
+  Listing listing_ = read_ptx(ptx_);
   std::string_view log_;
-  std::string tables_;
+  std::string tables_{elf_.section_bytes(".nv.constant3")};
 };
 
-// That of every source together.
+// Saves the PTX of all the sources as one file beside the module, and returns it.
 std::string keep_ptx(const fs::path& folder, const fs::path& home) {
   std::string ptx;
   for (const fs::path& file : files_in(folder, ".ptx")) ptx += read_file(file);
@@ -150,12 +146,12 @@ bool is_constant(const Elf& elf, const Elf::Symbol& symbol) {
          elf.name_of(elf.section_of(symbol)) == ".nv.constant3";
 }
 
-void add_disassembly(const fs::path& cubin, const fs::path& home,
-                     std::map<std::string, Disassembly>& kernels) {
-  const Listing listing = read_listing(cubin, ptx_beside(home));
-  for (const auto& [name, lines] : listing.kernels) {
+std::map<std::string, Disassembly> disassemble(const fs::path& cubin, const fs::path& ptx) {
+  const Listing listing = read_listing(cubin, ptx);
+  std::map<std::string, Disassembly> kernels;
+  for (const auto& [name, lines] : listing.kernels)
     kernels[name] = {listing.read_from, lines, count_instructions(lines, listing.read_from)};
-  }
+  return kernels;
 }
 
 }  // namespace
@@ -179,7 +175,7 @@ Module read_cubin(const Exports& exports, const fs::path& folder, std::string_vi
     if (is_function ? !is_kernel(target) : target == nullptr) return std::nullopt;
     return Location{home, false, target->name};
   });
-  Kernels kernels(elf, ptx, log);
+  CubinKernels kernels(elf, ptx, log);
   for (auto& [name, entry] : module.entries) {
     const Elf::Symbol& kernel = elf.named(entry.location.symbol);
     entry.code_bytes = static_cast<std::int64_t>(kernel.st_size);
@@ -199,9 +195,7 @@ Module read_cubin(const Exports& exports, const fs::path& folder, std::string_vi
 }
 
 std::map<std::string, Disassembly> disassemble_cubin(const fs::path& home) {
-  std::map<std::string, Disassembly> kernels;
-  add_disassembly(home, home, kernels);
-  return kernels;
+  return disassemble(home, ptx_beside(home));
 }
 
 ModuleFacts read_embedded_cubins(const fs::path& folder, std::string_view log,
@@ -215,12 +209,12 @@ ModuleFacts read_embedded_cubins(const fs::path& folder, std::string_view log,
     const std::string bytes = read_file(cubin);
     write_file(cubin_beside(home, kept++), bytes);
     const Elf elf(bytes);
-    Kernels kernels(elf, ptx, log);
+    CubinKernels kernels(elf, ptx, log);
     for (const Elf::Symbol& symbol : elf.symbols()) {
       facts.has_hidden_state |= is_constant(elf, symbol) || is_users_variable(elf, symbol);
       if (!is_kernel(&symbol)) continue;
       const auto [known, is_new] = facts.kernels.try_emplace(symbol.name, kernels.facts_of(symbol));
-      // Two sources may each have a static kernel of one name.
+      // Two sources may each have a static kernel of the same name.
       if (!is_new && known->second.hash != kernels.facts_of(symbol).hash) known->second = {};
     }
   }
@@ -229,8 +223,10 @@ ModuleFacts read_embedded_cubins(const fs::path& folder, std::string_view log,
 
 std::map<std::string, Disassembly> disassemble_embedded_cubins(const fs::path& home) {
   std::map<std::string, Disassembly> kernels;
-  for (int k = 0; fs::exists(cubin_beside(home, k)); ++k)
-    add_disassembly(cubin_beside(home, k), home, kernels);
+  for (int k = 0; fs::exists(cubin_beside(home, k)); ++k) {
+    for (auto& [name, code] : disassemble(cubin_beside(home, k), ptx_beside(home)))
+      kernels[name] = std::move(code);
+  }
   return kernels;
 }
 

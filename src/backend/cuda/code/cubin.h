@@ -4,16 +4,16 @@
 
 namespace gpuexp::backend::cuda {
 
-// Whether the names that runtime/gpuexp/entries.h has left in the cubin all lead to their kernels.
+// Returns true if every name that runtime/gpuexp/entries.h left in the cubin identifies a kernel.
 bool finds_every_kernel(const fs::path& folder);
 
-// As Toolchain's `read` and `disassemble`. The PTX stays beside the cubin, for want of a
-// disassembler.
+// These implement Toolchain's `read` and `disassemble`. The PTX is kept beside the cubin, to be
+// listed when there is no disassembler.
 Module read_cubin(const Exports& exports, const fs::path& folder, std::string_view log,
                   const fs::path& home);
 std::map<std::string, Disassembly> disassemble_cubin(const fs::path& home);
 
-// Likewise for the cubins that went into a library of host functions, which stay beside it too.
+// These read and disassemble the cubins in a library of host functions, and keep them beside it.
 ModuleFacts read_embedded_cubins(const fs::path& folder, std::string_view log,
                                  const fs::path& home);
 std::map<std::string, Disassembly> disassemble_embedded_cubins(const fs::path& home);

@@ -19,37 +19,32 @@ bool mentions(const Statement& statement, std::string_view part) {
   return statement.text.find(part) != std::string_view::npos;
 }
 
-int change_of_depth(const Statement& statement) {
-  return int(statement.kind == Statement::Kind::open) -
-         int(statement.kind == Statement::Kind::close);
-}
-
-// "tex", or "cp.reduce.async.bulk".
+// Returns an opcode without its modifiers, such as "tex" or "cp.reduce.async.bulk".
 std::string name_of(std::string_view opcode) {
   constexpr std::string_view bulk = ".bulk";
   const std::size_t at = opcode.find(bulk);
   return std::string(opcode.substr(0, at == opcode.npos ? opcode.find('.') : at + bulk.size()));
 }
 
-// What must precede an instruction at which lanes meet, since the delays may have parted them.
-std::string for_parted_lanes(const Statement& instruction, std::string_view guard) {
+// Returns the code to put before a synchronising instruction, as delays may have diverged the warp.
+std::string reconverge_before(const Statement& instruction, std::string_view guard) {
   const bool is_barrier = instruction.word.starts_with("barrier.");
   if (!(is_barrier || mentions(instruction, ".sync")) || mentions(instruction, ".aligned"))
     return "";
-  // ptxas asks whether a warp is together only once in a basic block, even if a call follows. A
+  // ptxas tests whether a warp is converged only once in a basic block, even if a call follows. A
   // trap that is never taken starts a new block.
   const std::string new_block =
       "{ .reg .b64 %gpuexp_now; .reg .pred %gpuexp_go; mov.u64 %gpuexp_now, %clock64;"
       " setp.eq.u64 %gpuexp_go, %gpuexp_now, -1; @%gpuexp_go trap; }\n";
-  // Such a barrier, as in `cg::sync`, waits for the whole warp anyway. But on an H100, parted lanes
-  // get through it out of step in a loop, unless they meet first.
+  // A `barrier`, as in `cg::sync`, waits for the whole warp anyway. But on an H100, diverged lanes
+  // pass it in different iterations of a loop unless they reconverge first.
   return is_barrier ? fmt::format("{}{} bar.warp.sync -1; ", new_block, guard) : new_block;
 }
 
-// Follows the `.loc` directives to the innermost line that is the user's, or else the outermost.
-class Places {
+// Follows the `.loc` directives to the innermost line in a user's file, or else the outermost line.
+class SourceLines {
  public:
-  struct Place {
+  struct SourceLine {
     std::size_t file = 0;
     int line = 0;
     bool is_users = false;
@@ -61,26 +56,26 @@ class Places {
     if (known == files.end()) files.push_back(file.path);
   }
 
-  // ".loc 4 107 3, function_name $L__info_string2, inlined_at 7 6 30"
+  // `loc` is like ".loc 4 107 3, function_name $L__info_string2, inlined_at 7 6 30".
   void move_to(const Statement& loc) {
     const auto words = words_in(loc.text);
     if (words.size() < 4 || !files_.contains(words[1])) return;
-    Place place = files_[words[1]];
-    place.line = parse_count(words[2]).value_or(0);
-    if (!place.is_users && mentions(loc, "inlined_at")) {
+    SourceLine source = files_[words[1]];
+    source.line = parse_count(words[2]).value_or(0);
+    if (!source.is_users && mentions(loc, "inlined_at")) {
       const auto caller = seen_.find({words.end()[-3], words.end()[-2], words.end()[-1]});
-      if (caller != seen_.end()) place = caller->second;
+      if (caller != seen_.end()) source = caller->second;
     }
-    seen_[{words[1], words[2], words[3]}] = place;
-    if (place.line > 0) now_ = place;
+    seen_[{words[1], words[2], words[3]}] = source;
+    if (source.line > 0) current_ = source;
   }
 
-  const Place& now() const { return now_; }
+  const SourceLine& current() const { return current_; }
 
  private:
-  std::map<std::string_view, Place> files_;
-  std::map<std::array<std::string_view, 3>, Place> seen_;
-  Place now_;
+  std::map<std::string_view, SourceLine> files_;
+  std::map<std::array<std::string_view, 3>, SourceLine> seen_;
+  SourceLine current_;
 };
 
 class Instrumenter {
@@ -92,30 +87,29 @@ class Instrumenter {
     for (const Statement& statement : statements_) {
       const auto quoted = split(statement.text, '"');
       if (statement.word == ".file" && quoted.size() > 2)
-        places_.add_file(words_in(quoted[0]).back(), find_file(quoted[1]), sites_.files);
+        lines_.add_file(words_in(quoted[0]).back(), find_file(quoted[1]), sites_.files);
       if (statement.kind == Statement::Kind::directive) find_probes(statement);
     }
     if (access_probe_.empty() || lanes_probe_.empty()) return std::string(ptx_);
     if (sites_.files.empty()) sites_.files.emplace_back();
-    int depth = 0;
-    bool is_users = false;  // the function
+    bool in_users_function = false;
     for (const Statement& statement : statements_) {
-      if (depth == 0 && statement.kind == Statement::Kind::open) count_mentions(&statement);
-      depth += change_of_depth(statement);
-      if (depth == 0) end_block();
+      if (statement.depth == 1 && statement.kind == Statement::Kind::open)
+        count_mentions(&statement);
+      if (statement.depth == 0) end_block();
       if (statement.kind == Statement::Kind::directive) declare(statement);
-      if (depth == 0 && statement.kind == Statement::Kind::directive)
-        is_users = !mentions(statement, "gpuexp_probe_") && statement.word != ".section";
-      if (depth > 0 && is_users) read_in_function(statement);
+      if (statement.depth == 0 && statement.kind == Statement::Kind::directive)
+        in_users_function = !mentions(statement, "gpuexp_probe_") && statement.word != ".section";
+      if (statement.depth > 0 && in_users_function) read_in_function(statement);
     }
     end_block();
     return text_ += ptx_.substr(copied_);
   }
 
  private:
-  struct Step {
+  struct BlockInstruction {
     const Statement* instruction;
-    Places::Place place;
+    SourceLines::SourceLine source;
     std::vector<MemoryAccess> accesses;
   };
 
@@ -135,9 +129,9 @@ class Instrumenter {
   void declare(const Statement& directive) {
     if (directive.word == ".address_size")
       replace(directive, fmt::format("{}{}", directive.text, prototypes_));
-    if (directive.word == ".loc") places_.move_to(directive);
+    if (directive.word == ".loc") lines_.move_to(directive);
     const bool is_function = mentions(directive, ".func") || mentions(directive, ".entry");
-    // Such as malloc, or what launches a child.
+    // An external function, such as malloc or a child launch, may bring memory of its own.
     if (directive.word == ".extern" && is_function)
       sites_.has_own_memory |=
           !mentions(directive, "vprintf") && !mentions(directive, "__assertfail");
@@ -157,12 +151,10 @@ class Instrumenter {
     });
   }
 
-  // Of the function that starts there.
+  // Counts the uses of each word in the function whose body opens at `statement`.
   void count_mentions(const Statement* statement) {
     mentions_.clear();
-    for (int depth = 0; statement <= &statements_.back(); ++statement) {
-      depth += change_of_depth(*statement);
-      if (depth == 0) break;
+    for (; statement <= &statements_.back() && statement->depth > 0; ++statement) {
       if (statement->kind != Statement::Kind::instruction) continue;
       for (const std::string_view word : words_in(statement->text)) ++mentions_[word];
     }
@@ -170,7 +162,7 @@ class Instrumenter {
 
   void read_in_function(const Statement& statement) {
     const Statement* next = &statement == &statements_.back() ? &statement : &statement + 1;
-    // A call's prototype and a table of branches have labels too.
+    // A label starts a block, unless it only names a call's prototype or a table of targets.
     if (statement.kind == Statement::Kind::label && next->word != ".callprototype" &&
         next->word != ".calltargets" && next->word != ".branchtargets")
       end_block();
@@ -178,7 +170,7 @@ class Instrumenter {
     const std::string_view word = statement.word;
     sites_.has_own_memory |= word.starts_with("cvta.const") || word.starts_with("cvta.param") ||
                              mentions(statement, "%envreg") || names_own_memory(statement);
-    block_.push_back({&statement, places_.now(), accesses_of(statement)});
+    block_.push_back({&statement, lines_.current(), accesses_of(statement)});
     for (MemoryAccess& access : block_.back().accesses)
       mark_unused(access, [&](std::string_view name) { return mentions_[name] > 1; });
     if (word.starts_with("bra") || word.starts_with("brx") || word.starts_with("ret") ||
@@ -190,15 +182,15 @@ class Instrumenter {
     if (block_.empty()) return;
     std::vector<MemoryAccess*> accesses;
     std::map<std::pair<std::size_t, int>, int> instructions;
-    for (Step& step : block_) {
-      ++instructions[{step.place.file, step.place.line}];
+    for (BlockInstruction& step : block_) {
+      ++instructions[{step.source.file, step.source.line}];
       for (MemoryAccess& access : step.accesses) accesses.push_back(&access);
     }
-    mark_runs(accesses);
-    for (const auto& [place, count] : instructions)
-      sites_.all.push_back({Site::Kind::block, sites_.numbers, place.first, place.second, count});
+    mark_mergeable(accesses);
+    for (const auto& [source, count] : instructions)
+      sites_.all.push_back({Site::Kind::block, sites_.numbers, source.first, source.second, count});
     std::string opening = count_lanes("");
-    for (const Step& step : block_)
+    for (const BlockInstruction& step : block_)
       replace(*step.instruction, std::exchange(opening, "") + with_probes(step));
     block_.clear();
   }
@@ -209,38 +201,38 @@ class Instrumenter {
         sites_.numbers++, guard, lanes_probe_);
   }
 
-  std::string with_probes(const Step& step) {
+  std::string with_probes(const BlockInstruction& step) {
     const Statement& instruction = *step.instruction;
-    // A probe needs registers too, which a warp that gives up its own might lack.
+    // setmaxnreg is dropped, since a warp that gives up registers might have too few for a probe.
     if (instruction.word.starts_with("setmaxnreg")) return "";
     const std::string guard =
         instruction.guard.empty() ? "" : fmt::format("@{}", instruction.guard);
     if (step.accesses.empty())
-      return for_parted_lanes(instruction, guard) + std::string(instruction.text);
+      return reconverge_before(instruction, guard) + std::string(instruction.text);
     std::string text = "{ .reg .b64 %gpuexp_at; .reg .b32 %gpuexp_n; .reg .pred %gpuexp_go;\n";
-    bool may_be_left_out = false;
+    bool may_be_skipped = false;
     for (const MemoryAccess& access : step.accesses) {
       const bool is_seen = access.kind != Site::Kind::unseen;
-      sites_.all.push_back({access.kind, sites_.numbers, step.place.file, step.place.line, 0,
+      sites_.all.push_back({access.kind, sites_.numbers, step.source.file, step.source.line, 0,
                             is_seen ? "" : name_of(instruction.word)});
       text += is_seen ? probe(access, instruction.guard) : count_lanes(guard);
-      may_be_left_out = is_seen && (access.how & inspection::in_shared) == 0 &&
-                        !mentions(instruction, ".aligned");
+      may_be_skipped = is_seen && (access.flags & inspection::in_shared) == 0 &&
+                       !mentions(instruction, ".aligned");
     }
-    if (!may_be_left_out) return fmt::format("{}{} }}", text, instruction.text);
+    if (!may_be_skipped) return fmt::format("{}{} }}", text, instruction.text);
     return fmt::format("{}setp.ne.and.u32 %gpuexp_go, %gpuexp_n, 0, %gpuexp_go; @%gpuexp_go {} }}",
                        text,
                        instruction.text.substr(instruction.word.data() - instruction.text.data()));
   }
 
-  // Leaves the lanes that take part in %gpuexp_go, and the probe's answer in %gpuexp_n.
+  // The returned code sets %gpuexp_go in the active lanes, and %gpuexp_n to the probe's result.
   std::string probe(const MemoryAccess& access, std::string_view guard) {
     const bool is_register = !variables_.contains(access.base) && !is_digit(access.base[0]);
-    const bool in_shared = (access.how & inspection::in_shared) != 0;
-    const bool is_short = is_register && in_shared;
+    const bool in_shared = (access.flags & inspection::in_shared) != 0;
+    const bool is_32_bit = is_register && in_shared;
     const bool is_negated = access.limit.starts_with('!');
     const std::string_view limit = trim(access.limit.substr(is_negated ? 1 : 0));
-    const bool is_switch =
+    const bool is_predicate =
         predicates_.contains(limit) ||
         predicates_.contains(limit.substr(0, limit.find_last_not_of("0123456789") + 1));
     const std::string taking_part =
@@ -255,13 +247,14 @@ class Instrumenter {
         " st.param.b32 [gpuexp_2], %gpuexp_n; st.param.b32 [gpuexp_3], {};\n"
         "@%gpuexp_go call (gpuexp_4), {}, (gpuexp_0, gpuexp_1, gpuexp_2, gpuexp_3);"
         " ld.param.b32 %gpuexp_n, [gpuexp_4]; }}\n",
-        taking_part, guard.empty() ? "" : ", ", guard, is_short ? "cvt.u64.u32" : "mov.u64",
+        taking_part, guard.empty() ? "" : ", ", guard, is_32_bit ? "cvt.u64.u32" : "mov.u64",
         access.base, access.offset,
         limit.empty() ? fmt::format("mov.u32 %gpuexp_n, {}", access.bytes)
-        : is_switch   ? fmt::format("selp.u32 %gpuexp_n, {}, {}, {}", is_negated ? access.bytes : 0,
-                                  is_negated ? 0 : access.bytes, limit)
-                      : fmt::format("mov.u32 %gpuexp_n, {}", limit),
-        sites_.numbers++, access.how | (in_shared ? 0 : access.spare_bytes << 8), access_probe_);
+        : is_predicate
+            ? fmt::format("selp.u32 %gpuexp_n, {}, {}, {}", is_negated ? access.bytes : 0,
+                          is_negated ? 0 : access.bytes, limit)
+            : fmt::format("mov.u32 %gpuexp_n, {}", limit),
+        sites_.numbers++, access.flags | (in_shared ? 0 : access.spare_bytes << 8), access_probe_);
   }
 
   void replace(const Statement& statement, const std::string& with) {
@@ -274,13 +267,13 @@ class Instrumenter {
   std::string_view ptx_;
   std::vector<Statement> statements_;
   Sites& sites_;
-  Places places_;
+  SourceLines lines_;
   std::string_view access_probe_, lanes_probe_;
-  std::string prototypes_;  // of those two, which may be defined after their first use
+  std::string prototypes_;  // The two probes may be defined after their first use.
   std::set<std::string_view> predicates_;
-  std::map<std::string_view, bool> variables_;  // and whether each is, or points to, global memory
-  std::map<std::string_view, int> mentions_;    // of each word, in this function's instructions
-  std::vector<Step> block_;
+  std::map<std::string_view, bool> variables_;  // true if it is, or points to, global memory
+  std::map<std::string_view, int> mentions_;    // uses of each word in the current function
+  std::vector<BlockInstruction> block_;
   std::string text_;
   std::size_t copied_ = 0;
 };

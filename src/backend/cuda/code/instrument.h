@@ -7,14 +7,14 @@
 
 namespace gpuexp::backend::cuda {
 
-// What one of the PTX's `.file` names stands for.
+// The source file that a `.file` directive names.
 struct NamedFile {
   std::string path;
-  bool is_users = true;  // a library's inlined code counts for the line that calls it
+  bool is_users = true;  // A library's inlined code is attributed to the line that calls it.
 };
 
-// The PTX, with a call of a probe at the start of each basic block and before each access to global
-// or shared memory; `sites` gains those places. PTX without the probes' code stays as it is.
+// Returns the PTX with a probe call at the start of each basic block and before each access to
+// global or shared memory, and adds those sites. PTX without the probes' code stays unchanged.
 std::string instrument(std::string_view ptx,
                        const std::function<NamedFile(std::string_view)>& find_file, Sites& sites);
 

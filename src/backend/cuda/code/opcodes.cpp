@@ -2,10 +2,15 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <map>
+
+#include "support/text.h"
+
 namespace gpuexp::backend::cuda {
 namespace {
 
-// Of the matrices that are multiplied. The accumulator's type is named too, and is never narrower.
+// Returns the multiplied matrices' type. The opcode also names the accumulator's, never narrower.
 std::string_view operand_type(const Instruction& mma, std::string_view otherwise) {
   if (mma.has({"b1"})) return "int1";
   if (mma.has({"s4", "u4"})) return "int4";
@@ -23,93 +28,103 @@ std::string tensor_kind(const Instruction& mma, std::string_view family, std::st
 
 // A letter for the type comes before "MMA", or before "GMMA" for a warpgroup.
 std::string sass_tensor_kind(const Instruction& mma) {
-  if (mma.is({"utchmma"})) return "tensor tcgen05 fp16/tf32";  // a register says which
+  if (mma.is({"utchmma"})) return "tensor tcgen05 fp16/tf32";  // A register selects which.
   const bool is_tcgen05 = mma.opcode.starts_with("utc");
   const bool is_wgmma = mma.opcode.ends_with("gmma");
   const std::string_view family = is_tcgen05 ? "tcgen05" : is_wgmma ? "wgmma" : "mma";
-  switch (mma.opcode[mma.opcode.size() - (is_wgmma ? 5 : 4)]) {
-    case 'd':
-      return tensor_kind(mma, family, "fp64");
-    case 'h':
-      return tensor_kind(mma, family, "fp16");
-    case 'q':
-      return tensor_kind(mma, family, "fp8");
-    case 'o':
-      return tensor_kind(mma, family, "fp4");
-    case 'i':
-      return tensor_kind(mma, family, "int8");
-    case 'b':
-      return tensor_kind(mma, family, "int1");
-    default:
-      return tensor_kind(mma, family, "unknown");
-  }
+  static const std::map<char, std::string_view> types{{'d', "fp64"}, {'h', "fp16"}, {'q', "fp8"},
+                                                      {'o', "fp4"},  {'i', "int8"}, {'b', "int1"}};
+  const auto type = types.find(mma.opcode[mma.opcode.size() - (is_wgmma ? 5 : 4)]);
+  return tensor_kind(mma, family, type == types.end() ? "unknown" : type->second);
 }
 
-std::string sass_arithmetic(const Instruction& it) {
-  // ptxas also makes constants with "HFMA2 R0, -RZ, RZ, 1, 0", and widens with HADD2.F32.
-  if (it.operands.size() < 2 || it.operands[1].starts_with("-rz") || it.has({"f32"})) return "";
-  if (it.is({"ffma", "fadd", "fmul", "ffma2", "fadd2", "fmul2", "ffma32i", "fadd32i", "fmul32i"})) {
-    return "arithmetic fp32";
-  }
-  if (it.is({"dfma", "dadd", "dmul"})) return "arithmetic fp64";
-  if (it.is({"hfma2", "hadd2", "hmul2"})) {
-    return it.has({"bf16_v2"}) ? "arithmetic bf16" : "arithmetic fp16";
-  }
-  return it.is({"idp"}) ? "arithmetic int8" : "";
-}
-
-std::string ptx_arithmetic(const Instruction& it) {
-  if (it.is({"dp4a", "dp2a"})) return "arithmetic int8";
-  if (!it.is({"fma", "mad", "add", "sub", "mul"})) return "";
-  if (it.has({"f32", "f32x2"})) return "arithmetic fp32";
-  if (it.has({"f64"})) return "arithmetic fp64";
-  if (it.has({"f16", "f16x2"})) return "arithmetic fp16";
-  return it.has({"bf16", "bf16x2"}) ? "arithmetic bf16" : "";
-}
-
-// A copy names where it goes, and then where it comes from.
+// A bulk copy names its destination's state space, and then its source's.
 std::string ptx_copy(const Instruction& copy) {
   if (copy.has({"ca", "cg"})) return "async copy";
   if (!copy.has({"bulk"}) || copy.has({"prefetch", "commit_group", "wait_group"})) return "";
   if (copy.has({"reduce"})) return "bulk reduction";
-  const auto global = std::ranges::find(copy.modifiers, "global");
-  const bool from_global =
-      global != copy.modifiers.end() && (global[-1] == "shared" || global[-1] == "cluster");
-  return from_global ? "bulk load" : "bulk store";
+  const auto is_load = [](const std::string& to, const std::string& from) {
+    return to.starts_with("shared") && from == "global";
+  };
+  return std::ranges::adjacent_find(copy.modifiers, is_load) != copy.modifiers.end() ? "bulk load"
+                                                                                     : "bulk store";
+}
+
+std::string sass_kind(const Instruction& op) {
+  if (op.opcode.size() > 3 && op.opcode.ends_with("mma")) return sass_tensor_kind(op);
+  if (op.is({"ublkcp"})) {  // .S.G copies from global to shared memory.
+    return op.modifiers.size() > 1 && op.modifiers[1] == "g" ? "bulk load" : "bulk store";
+  }
+  if (op.is({"utmaldg"})) return "bulk load";
+  if (op.is({"utmastg"})) return "bulk store";
+  if (op.is({"utmaredg", "ublkred"})) return "bulk reduction";
+  if (op.is({"ldgsts"})) return "async copy";
+  if (op.is({"ldsm"})) return "matrix load";
+  if (op.is({"stsm"})) return "matrix store";
+  // ptxas also makes constants with "HFMA2 R0, -RZ, RZ, 1, 0", and widens with HADD2.F32.
+  if (op.operands.size() < 2 || op.operands[1].starts_with("-RZ") || op.has({"f32"})) return "";
+  if (op.is({"ffma", "fadd", "fmul", "ffma2", "fadd2", "fmul2", "ffma32i", "fadd32i", "fmul32i"}))
+    return "arithmetic fp32";
+  if (op.is({"dfma", "dadd", "dmul"})) return "arithmetic fp64";
+  if (op.is({"hfma2", "hadd2", "hmul2"}))
+    return op.has({"bf16_v2"}) ? "arithmetic bf16" : "arithmetic fp16";
+  return op.is({"idp"}) ? "arithmetic int8" : "";
+}
+
+std::string ptx_kind(const Instruction& op) {
+  if (op.is({"mma"}) || (op.is({"wmma"}) && op.has({"mma"}))) return tensor_kind(op, "mma", "fp16");
+  if (op.is({"wgmma"}) && op.has({"mma_async"})) return tensor_kind(op, "wgmma", "fp16");
+  if (op.is({"tcgen05"}) && op.has({"mma"})) return tensor_kind(op, "tcgen05", "fp16");
+  if (op.is({"cp"})) return ptx_copy(op);
+  if (op.is({"ldmatrix"}) || (op.is({"wmma"}) && op.has({"load"}))) return "matrix load";
+  if (op.is({"stmatrix"}) || (op.is({"wmma"}) && op.has({"store"}))) return "matrix store";
+  if (op.is({"dp4a", "dp2a"})) return "arithmetic int8";
+  if (!op.is({"fma", "mad", "add", "sub", "mul"})) return "";
+  if (op.has({"f32", "f32x2"})) return "arithmetic fp32";
+  if (op.has({"f64"})) return "arithmetic fp64";
+  if (op.has({"f16", "f16x2"})) return "arithmetic fp16";
+  return op.has({"bf16", "bf16x2"}) ? "arithmetic bf16" : "";
 }
 
 }  // namespace
 
-std::string sass_kind(const Instruction& it) {
-  if (it.opcode.size() > 3 && it.opcode.ends_with("mma")) return sass_tensor_kind(it);
-  if (it.is({"ublkcp"})) {  // .S.G is to shared from global
-    return it.modifiers.size() > 1 && it.modifiers[1] == "g" ? "bulk load" : "bulk store";
-  }
-  if (it.is({"utmaldg"})) return "bulk load";
-  if (it.is({"utmastg"})) return "bulk store";
-  if (it.is({"utmaredg", "ublkred"})) return "bulk reduction";
-  if (it.is({"ldgsts"})) return "async copy";
-  if (it.is({"ldsm"})) return "matrix load";
-  if (it.is({"stsm"})) return "matrix store";
-  if (it.is({"tex", "texs", "tld", "tlds", "tld4", "tld4s", "txd"})) return "texture load";
-  if (it.is({"suld"})) return "surface load";
-  if (it.is({"sust"})) return "surface store";
-  if (it.is({"sured", "suatom"})) return "surface atomic";
-  return sass_arithmetic(it);
+Instruction::Instruction(const Statement& statement)
+    : guard(statement.guard), operands(statement.operands()) {
+  const std::string word = replace_all(to_lower(statement.word), ".kind::", ".");
+  for (const std::string_view part : split(word, '.'))
+    modifiers.emplace_back(part.substr(0, part.find_first_of(" \t\r\n/")));
+  opcode = modifiers.front();
+  modifiers.erase(modifiers.begin());
 }
 
-std::string ptx_kind(const Instruction& it) {
-  if (it.is({"mma"}) || (it.is({"wmma"}) && it.has({"mma"}))) return tensor_kind(it, "mma", "fp16");
-  if (it.is({"wgmma"}) && it.has({"mma_async"})) return tensor_kind(it, "wgmma", "fp16");
-  if (it.is({"tcgen05"}) && it.has({"mma"})) return tensor_kind(it, "tcgen05", "fp16");
-  if (it.is({"cp"})) return ptx_copy(it);
-  if (it.is({"ldmatrix"}) || (it.is({"wmma"}) && it.has({"load"}))) return "matrix load";
-  if (it.is({"stmatrix"}) || (it.is({"wmma"}) && it.has({"store"}))) return "matrix store";
-  if (it.is({"tex", "tld4"})) return "texture load";
-  if (it.is({"suld"})) return "surface load";
-  if (it.is({"sust"})) return "surface store";
-  if (it.is({"sured"})) return "surface atomic";
-  return ptx_arithmetic(it);
+std::string_view Instruction::modifier(Spellings names) const {
+  const auto* found =
+      std::ranges::find_first_of(names, modifiers, [](auto name, std::string_view own) {
+        return own == name || own.substr(0, own.find(':')) == name;
+      });
+  return found == names.end() ? "" : *found;
+}
+
+int Instruction::type_bytes() const {
+  int bits = 0;
+  int count = 1;
+  for (std::string_view part : modifiers) {
+    if (part.starts_with("bf")) part.remove_prefix(1);
+    if (part.empty()) continue;
+    const int number = parse_count(part.substr(1, part.find('x') - 1)).value_or(0);
+    if (number == 0 || number > 128) continue;
+    if (part[0] == 'v') count = number;
+    if (part.find_first_of("busf") == 0) bits = part.ends_with("x2") ? 2 * number : number;
+  }
+  return bits / 8 * count;
+}
+
+std::string kind_of(const Instruction& op, bool is_ptx) {
+  if (op.is({"tex", "texs", "tld", "tlds", "tld4", "tld4s", "txd"})) return "texture load";
+  if (op.is({"suld"})) return "surface load";
+  if (op.is({"sust"})) return "surface store";
+  if (op.is({"sured", "suatom"})) return "surface atomic";
+  return is_ptx ? ptx_kind(op) : sass_kind(op);
 }
 
 }  // namespace gpuexp::backend::cuda

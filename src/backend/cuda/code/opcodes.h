@@ -1,37 +1,32 @@
-// One instruction, and which of the GPU's units it asks for.
+// Decodes an instruction of PTX or SASS, and says which of the GPU's units runs it.
 #pragma once
 
-#include <algorithm>
-#include <initializer_list>
-#include <string>
-#include <string_view>
-#include <vector>
+#include "backend/cuda/code/ptx.h"
+#include "support/cpp_tokens.h"
 
 namespace gpuexp::backend::cuda {
 
-using Names = std::initializer_list<std::string_view>;
-
-// SASS and PTX have one form, "@guard opcode.modifier.modifier operands", here in lower case.
+// SASS and PTX share the form "@guard opcode.modifier.modifier operands".
 struct Instruction {
-  std::string guard;
-  std::string opcode;
-  std::vector<std::string> modifiers;
-  std::vector<std::string> operands;
-  std::vector<std::size_t> next;  // the instructions that may run after it
+  explicit Instruction(const Statement& statement);
 
-  bool is(Names opcodes) const { return std::ranges::find(opcodes, opcode) != opcodes.end(); }
+  bool is(Spellings opcodes) const { return is_any(opcode, opcodes); }
 
-  // The first of the names that is among its modifiers, or nothing.
-  std::string_view modifier(Names names) const {
-    const auto* found = std::ranges::find_first_of(names, modifiers);
-    return found == names.end() ? "" : *found;
-  }
-  bool has(Names names) const { return !modifier(names).empty(); }
+  // Returns the first of `names` that is a modifier, or "". "shared" also matches "shared::cta".
+  std::string_view modifier(Spellings names) const;
+  bool has(Spellings names) const { return !modifier(names).empty(); }
+
+  // Returns the size of a PTX instruction's type, such as 16 for ".v4.f32", or 0 if it has none.
+  int type_bytes() const;
+
+  std::string_view guard;
+  std::string opcode;                  // in lower case
+  std::vector<std::string> modifiers;  // in lower case, and with "kind::f16" shortened to "f16"
+  std::vector<std::string_view> operands;
 };
 
-// Its key in CodeFacts::instructions if it is arithmetic, a tensor-core instruction, a bulk or
-// asynchronous copy, or an access to a matrix, texture or surface. Otherwise "".
-std::string sass_kind(const Instruction& instruction);
-std::string ptx_kind(const Instruction& instruction);
+// Returns the key in CodeFacts::instructions for arithmetic, a tensor-core instruction, a bulk or
+// asynchronous copy, or an access to a matrix, texture or surface. Otherwise returns "".
+std::string kind_of(const Instruction& op, bool is_ptx);
 
 }  // namespace gpuexp::backend::cuda

@@ -1,9 +1,9 @@
 #include "backend/cuda/code/ptx.h"
 
 #include <algorithm>
-#include <array>
 #include <cctype>
 
+#include "support/cpp_tokens.h"
 #include "support/text.h"
 
 namespace gpuexp::backend::cuda {
@@ -13,31 +13,21 @@ bool is_in_name(char c) {
   return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '$' || c == '%';
 }
 
-// The length of the comment or string that the text starts with, or 0.
-std::size_t aside_length(std::string_view text) {
-  const auto up_to = [&](std::string_view end, std::size_t from) {
-    return std::min(text.find(end, from), text.size() - end.size()) + end.size();
-  };
-  if (text.starts_with("//")) return std::min(text.find('\n'), text.size());
-  if (text.starts_with("/*")) return up_to("*/", 2);
-  return text.starts_with('"') ? up_to("\"", 1) : 0;
-}
-
-// Without the spaces and comments that it starts with.
-std::string_view from_next_word(std::string_view text) {
+// Returns the text without its leading white space and comments.
+std::string_view skip_space(std::string_view text) {
   while (!text.empty() && text[0] != '"') {
     const bool is_space = std::isspace(static_cast<unsigned char>(text[0])) != 0;
-    if (!is_space && aside_length(text) == 0) break;
-    text.remove_prefix(is_space ? 1 : aside_length(text));
+    if (!is_space && comment_or_string_length(text) == 0) break;
+    text.remove_prefix(is_space ? 1 : comment_or_string_length(text));
   }
   return text;
 }
 
-// Where the first of those characters stands, outside comments and strings; else the end.
-std::size_t find_plain(std::string_view text, std::string_view characters) {
+// Returns the index of the first of `characters` outside comments and strings, or text.size().
+std::size_t find_in_code(std::string_view text, std::string_view characters) {
   std::size_t at = 0;
   while (at < text.size() && characters.find(text[at]) == std::string_view::npos)
-    at += std::max<std::size_t>(aside_length(text.substr(at)), 1);
+    at += std::max<std::size_t>(comment_or_string_length(text.substr(at)), 1);
   return at;
 }
 
@@ -51,10 +41,10 @@ std::string_view first_word(std::string_view text) {
   return text.substr(0, end);
 }
 
-// Inline assembly may space its parts out: "st.global .f32".
+// Inline assembly may put spaces inside an opcode: "st.global .f32".
 std::string_view opcode_of(std::string_view text) {
   std::string_view opcode = first_word(text);
-  for (std::string_view rest; (rest = from_next_word(text.substr(opcode.size()))).starts_with('.');)
+  for (std::string_view rest; (rest = skip_space(text.substr(opcode.size()))).starts_with('.');)
     opcode = text.substr(0, text.size() - rest.size() + first_word(rest).size());
   return opcode;
 }
@@ -65,25 +55,26 @@ Statement first_statement(std::string_view text) {
     return {text[0] == '{' ? Kind::open : Kind::close, text.substr(0, 1)};
   const std::string_view word = first_word(text);
   if (text[0] == '.') {
-    constexpr std::array one_line{".loc", ".file", ".version", ".target", ".address_size",
-                                  ".b8",  ".b16",  ".b32",     ".b64"};
-    if (std::ranges::count(one_line, word) > 0)
-      return {Kind::directive, text.substr(0, find_plain(text, "\n")), {}, word};
-    // A brace starts a body, unless it starts a variable's contents.
-    const std::size_t end = find_plain(text, ";{=");
+    // These directives end with their line, and have no semicolon.
+    if (is_any(word, {".loc", ".file", ".version", ".target", ".address_size", ".b8", ".b16",
+                      ".b32", ".b64"}))
+      return {Kind::directive, text.substr(0, find_in_code(text, "\n")), {}, word};
+    // A brace starts a body, unless it follows `=` and so starts a variable's initialiser.
+    const std::size_t end = find_in_code(text, ";{=");
     const bool has_body = text.substr(end).starts_with('{');
-    return {Kind::directive, text.substr(0, has_body ? end : find_plain(text, ";") + 1), {}, word};
+    return {
+        Kind::directive, text.substr(0, has_body ? end : find_in_code(text, ";") + 1), {}, word};
   }
-  const std::string_view rest = from_next_word(text.substr(word.size()));
+  const std::string_view rest = skip_space(text.substr(word.size()));
   if (rest.starts_with(':'))
     return {Kind::label, text.substr(0, text.size() - rest.size() + 1), {}, word};
-  Statement instruction{Kind::instruction, text.substr(0, find_plain(text, ";") + 1)};
+  Statement instruction{Kind::instruction, text.substr(0, find_in_code(text, ";") + 1)};
   instruction.word = opcode_of(instruction.text);
   if (text[0] == '@') {
-    const std::string_view after = from_next_word(instruction.text.substr(1));
-    const std::string_view name = from_next_word(after.substr(after.starts_with('!') ? 1 : 0));
+    const std::string_view after = skip_space(instruction.text.substr(1));
+    const std::string_view name = skip_space(after.substr(after.starts_with('!') ? 1 : 0));
     instruction.guard = after.substr(0, after.size() - name.size() + first_word(name).size());
-    instruction.word = opcode_of(from_next_word(after.substr(instruction.guard.size())));
+    instruction.word = opcode_of(skip_space(after.substr(instruction.guard.size())));
   }
   return instruction;
 }
@@ -94,12 +85,13 @@ std::vector<std::string_view> Statement::operands() const {
   std::vector<std::string_view> all;
   if (word.empty()) return all;
   std::string_view rest = text.substr(word.data() - text.data() + word.size());
-  while (!(rest = from_next_word(rest)).empty()) {
+  while (!(rest = skip_space(rest)).empty()) {
     std::size_t end = 0;
-    for (int depth = 0; (end += find_plain(rest.substr(end), ",;[]{}()")) < rest.size(); ++end) {
+    for (int brackets = 0; (end += find_in_code(rest.substr(end), ",;[]{}()")) < rest.size();
+         ++end) {
       const char c = rest[end];
-      if (depth == 0 && (c == ',' || c == ';')) break;
-      depth += c == '[' || c == '{' || c == '(' ? 1 : c == ',' || c == ';' ? 0 : -1;
+      if (brackets == 0 && (c == ',' || c == ';')) break;
+      brackets += c == '[' || c == '{' || c == '(' ? 1 : c == ',' || c == ';' ? 0 : -1;
     }
     if (end > 0) all.push_back(trim(rest.substr(0, end)));
     rest.remove_prefix(std::min(end + 1, rest.size()));
@@ -109,8 +101,11 @@ std::vector<std::string_view> Statement::operands() const {
 
 std::vector<Statement> read_statements(std::string_view ptx) {
   std::vector<Statement> statements;
-  while (!(ptx = from_next_word(ptx)).empty())
-    ptx.remove_prefix(statements.emplace_back(first_statement(ptx)).text.size());
+  for (int depth = 0; !(ptx = skip_space(ptx)).empty();) {
+    Statement& statement = statements.emplace_back(first_statement(ptx));
+    statement.depth = depth = std::max(0, depth + int(ptx[0] == '{') - int(ptx[0] == '}'));
+    ptx.remove_prefix(statement.text.size());
+  }
   return statements;
 }
 
@@ -119,7 +114,7 @@ std::vector<std::string_view> words_in(std::string_view text) {
   while (!text.empty()) {
     const std::size_t length = std::ranges::find_if_not(text, is_in_name) - text.begin();
     if (length > 0) words.push_back(text.substr(0, length));
-    text.remove_prefix(std::max({length, aside_length(text), std::size_t{1}}));
+    text.remove_prefix(std::max({length, comment_or_string_length(text), std::size_t{1}}));
   }
   return words;
 }

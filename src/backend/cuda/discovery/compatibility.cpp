@@ -12,20 +12,20 @@
 namespace gpuexp::backend::cuda {
 namespace {
 
-// 86 of "sm_86" or "86-real", 12 of "CUDA 12.4", and 0 if there is none.
+// Returns 86 for "sm_86" or "86-real", 12 for "CUDA 12.4", and 0 if there is no number.
 int first_number(std::string_view text) {
   const std::string rest(std::ranges::find_if(text, is_digit), text.end());
   return static_cast<int>(std::strtol(rest.c_str(), nullptr, 10));
 }
 
 bool compiles_for(const fs::path& nvcc, const std::string& arch) {
-  if (first_number(arch) >= 75 && first_number(arch) <= 90) return true;  // saves asking
+  if (first_number(arch) >= 75 && first_number(arch) <= 90) return true;  // Every nvcc can.
   const Finished known = run_command({{nvcc, "--list-gpu-code"}});
   return !known.ok || known.output.find(arch + '\n') != std::string::npos;
 }
 
-// A cubin runs on later GPUs of its major version, and PTX on all later ones. But what was compiled
-// for less than sm_80 cannot flush the L2 of a GPU whose lines have priorities.
+// A cubin runs on later GPUs of its major version, and PTX on all later GPUs. But code compiled for
+// less than sm_80 cannot flush the L2 of a GPU whose cache lines have eviction priorities.
 bool has_code_for(std::string_view architectures, int gpu) {
   return std::ranges::any_of(split(architectures, ','), [&](std::string_view entry) {
     const int built = first_number(entry);
@@ -52,7 +52,7 @@ std::string misfit(const DeviceInfo& gpu) {
   const auto nvcc = find_nvcc();
   const std::string compiler = nvcc ? version_of_nvcc(*nvcc) : "no nvcc";
 
-  // A driver runs the cubins of every toolkit of its own major version, or an earlier one.
+  // A driver runs the cubins of any toolkit of the same or an earlier major version.
   const int driver = first_number(gpu.driver);
   const int needed = std::max(first_number(compiler), first_number(build.toolkit));
   std::string remedy;

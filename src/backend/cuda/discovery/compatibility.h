@@ -1,4 +1,4 @@
-// Whether a GPU, its driver, the toolkit and this build can work together.
+// Checks that a GPU, its driver, the toolkit and this build can work together.
 #pragma once
 
 #include <string>
@@ -7,10 +7,10 @@
 
 namespace gpuexp::backend::cuda {
 
-// Empty if they can. Otherwise a message that names the versions and the remedy.
+// Returns "" if the four are compatible, or a message that names the versions and the remedy.
 std::string misfit(const DeviceInfo& gpu);
 
-// What to do when nvcc does not know the architecture.
+// Returns advice for when nvcc does not know the architecture.
 std::string toolkit_advice(const std::string& arch);
 
 }  // namespace gpuexp::backend::cuda

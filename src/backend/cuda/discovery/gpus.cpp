@@ -1,4 +1,4 @@
-// Asks the driver directly, since the runtime does not start on one that is older than itself.
+// This file calls the driver directly, since the runtime does not start on an older driver.
 #include "backend/cuda/discovery/gpus.h"
 
 #include <dlfcn.h>

@@ -1,4 +1,4 @@
-// What needs CUDA's headers, for the files that are built without them too.
+// Declares the functions that need CUDA's headers. without_toolkit.cpp defines them without CUDA.
 #pragma once
 
 #include <memory>
@@ -9,16 +9,16 @@ namespace gpuexp::backend::cuda {
 
 struct Build {
   std::string toolkit;        // "CUDA 12.4"
-  std::string architectures;  // of gpuexp's own kernels, as CMake names them: "70-real,80"
+  std::string architectures;  // the targets of gpuexp's own kernels, like CMake's "70-real,80"
 };
 Build this_build();
 
-// Throws MachineError where a driver is there but fails.
+// Throws MachineError if a driver is installed but fails.
 Census find_gpus();
 
 DeviceInfo describe(int gpu);
 
-// A process opens at most one.
+// A process opens at most one GPU.
 std::unique_ptr<Device> open(int gpu);
 
 }  // namespace gpuexp::backend::cuda

@@ -12,7 +12,7 @@ namespace {
 
 struct UnitRates {
   std::string_view archs;
-  std::string_view models;  // words of the name; none for every model
+  std::string_view models;  // words of the GPU's name, or "" for every model
   std::map<std::string, int> rates;
 };
 
@@ -59,7 +59,7 @@ bool share_a_word(std::string_view a, std::string_view b) {
 
 std::map<std::string, int> flops_per_sm_clock(std::string_view arch, std::string_view name) {
   const std::string words = replace_all(std::string(name), "-", " ");  // "A100-SXM4-40GB"
-  if (share_a_word(words, "CMP")) return {};  // made for mining, with even fp32 slowed
+  if (share_a_word(words, "CMP")) return {};  // These mining cards have even fp32 slowed.
   std::map<std::string, int> known;
   for (auto& [archs, models, rates] : known_rates()) {
     if (share_a_word(archs, arch) && (models.empty() || share_a_word(models, words))) {

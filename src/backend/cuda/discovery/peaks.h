@@ -6,7 +6,7 @@
 
 namespace gpuexp::backend::cuda {
 
-// For DeviceInfo::flops_per_sm_clock, from an architecture like "sm_90" and the driver's name.
+// Returns DeviceInfo::flops_per_sm_clock for an architecture like "sm_90" and the GPU's name.
 std::map<std::string, int> flops_per_sm_clock(std::string_view arch, std::string_view name);
 
 }  // namespace gpuexp::backend::cuda

@@ -1,4 +1,4 @@
-// The driver, as the recorder calls it from inside a user's program.
+// Calls the CUDA driver from inside a user's program, without linking to the driver.
 #pragma once
 
 #include <cuda.h>
@@ -8,7 +8,6 @@
 
 namespace gpuexp::recorder {
 
-// What the driver gave for a call that failed.
 struct DriverError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };

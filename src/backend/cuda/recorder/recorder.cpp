@@ -1,11 +1,10 @@
-// recorder.so, which CUDA loads into a user's program when CUDA_INJECTION64_PATH names it. CUPTI
-// calls it on either side of each of the driver's functions, and it records some of the launches.
+// CUDA loads recorder.so into a user's program when CUDA_INJECTION64_PATH names it. CUPTI calls the
+// recorder before and after each driver function, and some of the launches are saved.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdlib>
-#include <cstring>
 #include <mutex>
 #include <span>
 #include <utility>
@@ -16,11 +15,11 @@
 namespace gpuexp::recorder {
 namespace {
 
-// Of CUPTI's interface, the little that is needed here, so that any version of it will do.
+// Only the needed part of CUPTI's interface is declared here, so that any version of CUPTI works.
 struct ApiCall {
   enum class Site : int { enter, exit } site;
   const char* function;
-  const void* parameters;  // a struct of the function's own
+  const void* parameters;  // a struct of the function's arguments
   const CUresult* result;
   const char* symbol;
 };
@@ -40,13 +39,13 @@ struct ExtendedLaunchParameters {
   void** arguments;
 };
 
-struct Attempt {
+struct KernelCall {
   CUfunction kernel;
   void** arguments;
   Launch launch;
 };
 
-Attempt attempt_in(const ApiCall& call) {
+KernelCall kernel_call_in(const ApiCall& call) {
   const std::string_view function = call.function;
   if (!function.starts_with("cuLaunchKernelEx")) {
     const auto& [kernel, grid, block, shared_bytes, stream, arguments] =
@@ -63,11 +62,11 @@ Attempt attempt_in(const ApiCall& call) {
   Launch launch{{config->gridDimX, config->gridDimY, config->gridDimZ},
                 {config->blockDimX, config->blockDimY, config->blockDimZ},
                 config->sharedMemBytes};
-  for (const CUlaunchAttribute& given : std::span(config->attrs, config->numAttrs)) {
-    const auto [x, y, z] = given.value.clusterDim;
-    if (given.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
-      launch.cooperative = given.value.cooperative != 0;
-    if (given.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION && x * y * z > 1)
+  for (const CUlaunchAttribute& attribute : std::span(config->attrs, config->numAttrs)) {
+    const auto [x, y, z] = attribute.value.clusterDim;
+    if (attribute.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
+      launch.cooperative = attribute.value.cooperative != 0;
+    if (attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION && x * y * z > 1)
       launch.cluster = {x, y, z};
   }
   return {kernel, arguments, launch};
@@ -79,11 +78,11 @@ class Recorder {
       : folder_(folder), request_(recording::read_request(folder)), snapshots_(folder) {}
 
   void before_launch(const ApiCall& call) {
-    const Attempt attempt = attempt_in(call);
-    CUfunction kernel = nullptr;  // the runtime gives a CUkernel, and other callers a CUfunction
-    if (DRIVER(cuKernelGetFunction)(&kernel, reinterpret_cast<CUkernel>(attempt.kernel)) !=
+    const KernelCall given = kernel_call_in(call);
+    CUfunction kernel = nullptr;  // The runtime passes a CUkernel, and other callers a CUfunction.
+    if (DRIVER(cuKernelGetFunction)(&kernel, reinterpret_cast<CUkernel>(given.kernel)) !=
         CUDA_SUCCESS)
-      kernel = attempt.kernel;
+      kernel = given.kernel;
     const auto [found, is_new] = kernels_.try_emplace(call.symbol != nullptr ? call.symbol : "");
     Kernel& known = found->second;
     ++known.launches;
@@ -91,23 +90,21 @@ class Recorder {
       known.wanted =
           std::ranges::count(request_.kernels, bare_name(Signature(found->first).name)) > 0;
     if (!known.wanted) return;
-    recording::Launched launched{found->first, attempt.launch,
-                                 arguments_of(kernel, attempt.arguments)};
-    if (!known.is_news(launched)) return;
-    if (captures_ > 0) {  // where nothing runs yet, and no wait is allowed
+    recording::Launched launched{found->first, given.launch, arguments_of(kernel, given.arguments)};
+    if (!known.is_worth_recording(launched)) return;
+    if (captures_ > 0) {  // During stream capture nothing runs, and waiting is not allowed.
       launched.gap = "it is launched only into a graph";
       if (!std::exchange(known.was_captured, true)) recording::save(folder_, launched);
       return;
     }
     known.recorded.push_back(launched);
-    record(launched, [&] {
+    try_step(launched, [&] {
       if (++recorded_ > recording::most_launches)
         throw std::length_error(
             fmt::format("the limit of {} recorded launches was reached", recording::most_launches));
       check(DRIVER(cuCtxSynchronize)());
       find_memory(kernel, launched);
-      for_memory(launched,
-                 [&](recording::Memory& memory) { memory.before = snapshots_.take(memory); });
+      take_snapshots(launched, &recording::Memory::before);
     });
     if (!launched.gap.empty()) return recording::save(folder_, launched);
     pending_ = std::move(launched);
@@ -117,11 +114,10 @@ class Recorder {
     if (!pending_) return;
     recording::Launched launched = std::move(*pending_);
     pending_.reset();
-    record(launched, [&] {
+    try_step(launched, [&] {
       check(*call.result);
       check(DRIVER(cuCtxSynchronize)());
-      for_memory(launched,
-                 [&](recording::Memory& memory) { memory.after = snapshots_.take(memory); });
+      take_snapshots(launched, &recording::Memory::after);
     });
     recording::save(folder_, launched);
   }
@@ -138,8 +134,8 @@ class Recorder {
 
  private:
   struct Kernel {
-    // Another launch is of use as a variant, with the same arguments, or as a far larger problem.
-    bool is_news(const recording::Launched& next) const {
+    // A further launch is useful as a variant with the same arguments, or as a far larger problem.
+    bool is_worth_recording(const recording::Launched& next) const {
       const auto threads = [](const recording::Launched& of) {
         return 1.0 * volume(of.launch.grid) * volume(of.launch.block);
       };
@@ -171,13 +167,9 @@ class Recorder {
 
   void find_memory(CUfunction kernel, recording::Launched& launched) const {
     for (const std::string& bytes : launched.arguments) {
-      for (std::size_t at = 0; at + 8 <= bytes.size(); at += 8) {
-        std::uint64_t word = 0;
-        std::memcpy(&word, &bytes[at], sizeof word);
-        const auto buffer = allocation_at(word);
-        if (buffer &&
-            std::ranges::count(launched.buffers, buffer->address, &recording::Memory::address) == 0)
-          launched.buffers.push_back(*buffer);
+      for (const recording::Memory& buffer : allocations_in(bytes)) {
+        if (std::ranges::count(launched.buffers, buffer.address, &recording::Memory::address) == 0)
+          launched.buffers.push_back(buffer);
       }
     }
     CUmodule module = nullptr;
@@ -190,12 +182,12 @@ class Recorder {
     }
   }
 
-  static void for_memory(recording::Launched& launched, const auto& visit) {
-    std::ranges::for_each(launched.buffers, visit);
-    for (auto& [symbol, variable] : launched.variables) visit(variable);
+  void take_snapshots(recording::Launched& launched, std::string recording::Memory::* contents) {
+    for (recording::Memory& buffer : launched.buffers) buffer.*contents = snapshots_.take(buffer);
+    for (auto& [symbol, memory] : launched.variables) memory.*contents = snapshots_.take(memory);
   }
 
-  static void record(recording::Launched& launched, const auto& step) {
+  static void try_step(recording::Launched& launched, const auto& step) {
     try {
       step();
     } catch (const DriverError& error) {
@@ -215,11 +207,11 @@ class Recorder {
   int captures_ = 0;
 };
 
-Recorder* recorder = nullptr;  // never destroyed, since the program may launch as it ends
+Recorder* recorder = nullptr;  // It is never destroyed, since the program may launch during exit.
 std::mutex one_launch_at_a_time;
 
 void on_call(void* /*user*/, int /*domain*/, unsigned /*id*/, const ApiCall* call) {
-  thread_local bool is_inside = false;  // the recorder calls the driver too
+  thread_local bool is_inside = false;  // The recorder's own driver calls must be ignored.
   const std::string_view function = call->function;
   const bool launches =
       function.starts_with("cuLaunchKernel") ||

@@ -13,7 +13,7 @@
 namespace gpuexp::recorder {
 namespace {
 
-// Adds up a hash of each 32-bit word with its index. As PTX, it runs on any GPU.
+// This kernel sums a hash of each 32-bit word and its index. It is PTX so that it runs on any GPU.
 constexpr auto checksum_ptx = R"(
 .version 7.0
 .target sm_50
@@ -49,7 +49,7 @@ end:
   red.global.add.u64 [%y], %sum;
   ret;
 })";
-constexpr unsigned checksum_side = 256;  // blocks, and threads in each
+constexpr unsigned checksum_side = 256;  // the number of blocks, and of threads in each block
 
 std::string bytes_at(CUdeviceptr address, std::size_t size) {
   std::string bytes(size, 0);
@@ -57,20 +57,8 @@ std::string bytes_at(CUdeviceptr address, std::size_t size) {
   return bytes;
 }
 
-bool starts_with_addresses(std::string_view bytes) {
-  constexpr std::size_t most_looked_at = 2048;
-  for (std::size_t at = 0; at + 8 <= std::min(bytes.size(), most_looked_at); at += 8) {
-    std::uint64_t word = 0;
-    std::memcpy(&word, &bytes[at], sizeof word);
-    if (allocation_at(word)) return true;
-  }
-  return false;
-}
-
-}  // namespace
-
 std::optional<recording::Memory> allocation_at(std::uint64_t word) {
-  if (word >> 32 == 0 || word >> 57 != 0) return std::nullopt;  // saves asking
+  if (word >> 32 == 0 || word >> 57 != 0) return std::nullopt;  // This saves a driver call.
   CUdeviceptr start = 0;
   std::size_t size = 0;
   std::array attributes{CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE};
@@ -81,14 +69,25 @@ std::optional<recording::Memory> allocation_at(std::uint64_t word) {
   return recording::Memory{start, static_cast<std::int64_t>(size)};
 }
 
+}  // namespace
+
+std::vector<recording::Memory> allocations_in(std::string_view bytes) {
+  std::vector<recording::Memory> all;
+  for (std::uint64_t word = 0; bytes.size() >= sizeof word; bytes.remove_prefix(sizeof word)) {
+    std::memcpy(&word, bytes.data(), sizeof word);
+    if (const auto allocation = allocation_at(word)) all.push_back(*allocation);
+  }
+  return all;
+}
+
 std::string Snapshots::take(recording::Memory& memory) {
-  constexpr std::int64_t least_summed_bytes = 1 << 16;
-  const std::int64_t summed_bytes =
-      memory.address % 4 == 0 && memory.size_bytes >= least_summed_bytes ? memory.size_bytes / 4 * 4
+  constexpr std::int64_t min_checksum_bytes = 1 << 16;
+  const std::int64_t checksum_bytes =
+      memory.address % 4 == 0 && memory.size_bytes >= min_checksum_bytes ? memory.size_bytes / 4 * 4
                                                                          : 0;
   const std::string rest =
-      bytes_at(memory.address + summed_bytes, memory.size_bytes - summed_bytes);
-  const std::uint64_t sum = summed_bytes > 0 ? checksum(memory.address, summed_bytes / 4) : 0;
+      bytes_at(memory.address + checksum_bytes, memory.size_bytes - checksum_bytes);
+  const std::uint64_t sum = checksum_bytes > 0 ? checksum(memory.address, checksum_bytes / 4) : 0;
   std::string name =
       fmt::format("{}-{:016x}", memory.size_bytes, sum ^ std::hash<std::string>()(rest));
   if (!kept_.contains(name)) copy_out(memory, name);
@@ -97,9 +96,9 @@ std::string Snapshots::take(recording::Memory& memory) {
 }
 
 std::uint64_t Snapshots::checksum(CUdeviceptr address, std::uint64_t words) {
-  unsigned long long context = 0;  // a new one may lie where an old one did
+  unsigned long long context = 0;  // A new context may reuse an old handle, but not an old id.
   check(DRIVER(cuCtxGetId)(nullptr, &context));
-  auto& [kernel, total] = summers_[context];
+  auto& [kernel, total] = checksum_kernels_[context];
   if (kernel == nullptr) {
     CUmodule module = nullptr;
     check(DRIVER(cuModuleLoadData)(&module, checksum_ptx));
@@ -115,7 +114,7 @@ std::uint64_t Snapshots::checksum(CUdeviceptr address, std::uint64_t words) {
   return sum;
 }
 
-// In pieces, so that the program's memory does not grow with its buffers.
+// The copy goes in pieces, so that the program's memory use does not grow with its buffers.
 void Snapshots::copy_out(const recording::Memory& memory, const std::string& name) {
   constexpr std::int64_t piece_bytes = 16 << 20;
   if (kept_bytes_ + memory.size_bytes > recording::most_bytes) {
@@ -128,7 +127,7 @@ void Snapshots::copy_out(const recording::Memory& memory, const std::string& nam
   for (std::int64_t at = 0; at < memory.size_bytes; at += piece_bytes) {
     const std::string piece =
         bytes_at(memory.address + at, std::min(piece_bytes, memory.size_bytes - at));
-    if (at == 0 && starts_with_addresses(piece)) with_addresses_.insert(name);
+    if (at == 0 && !allocations_in(piece.substr(0, 2048)).empty()) with_addresses_.insert(name);
     file << piece;
   }
   if (!file.flush()) throw_errno("its buffers cannot be written");

@@ -2,7 +2,6 @@
 
 #include <filesystem>
 #include <map>
-#include <optional>
 #include <set>
 
 #include "backend/cuda/recorder/driver.h"
@@ -10,15 +9,15 @@
 
 namespace gpuexp::recorder {
 
-// The allocation that the word points into, if it is an address that kernels can use.
-std::optional<recording::Memory> allocation_at(std::uint64_t word);
+// Returns the GPU allocations that the 64-bit words in `bytes` point into.
+std::vector<recording::Memory> allocations_in(std::string_view bytes);
 
-// Keeps the contents of memory in a folder. The GPU sums them, so only what is new is copied.
+// Saves the contents of GPU memory in a folder. A checksum on the GPU avoids copying them twice.
 class Snapshots {
  public:
   explicit Snapshots(std::filesystem::path folder) : folder_(std::move(folder)) {}
 
-  // Gives the contents' name. Throws DriverError, MachineError, or std::length_error at the limit.
+  // Returns the saved file's name. Throws DriverError, MachineError, or length_error at the limit.
   std::string take(recording::Memory& memory);
 
  private:
@@ -26,7 +25,7 @@ class Snapshots {
   void copy_out(const recording::Memory& memory, const std::string& name);
 
   std::filesystem::path folder_;
-  std::map<unsigned long long, std::pair<CUfunction, CUdeviceptr>> summers_;  // by context
+  std::map<unsigned long long, std::pair<CUfunction, CUdeviceptr>> checksum_kernels_;  // by context
   std::set<std::string> kept_, with_addresses_;
   std::int64_t kept_bytes_ = 0;
 };

@@ -14,14 +14,14 @@ namespace {
 
 constexpr auto sites_file = "sites";
 
-NamedFile named_in(const fs::path& folder, const std::string& toolkit_includes,
-                   std::string_view name) {
+NamedFile resolve_ptx_file(const fs::path& folder, const std::string& toolkit_includes,
+                           std::string_view name) {
   const auto resolved = [&](std::string_view path) {
     std::error_code unreadable;
     return fs::weakly_canonical(folder / path, unreadable).string();
   };
   const std::string path = resolved(name);
-  // Those of the toolkit start with one of the quoted folders, and the host compiler's are in /usr.
+  // The toolkit's headers are in one of the quoted folders, and the host compiler's are in /usr.
   bool is_users = !path.starts_with("/usr/include/") && !path.starts_with("/usr/lib/") &&
                   path.find("/include/c++/") == std::string::npos;
   for (std::string_view include : split(toolkit_includes, '"')) {
@@ -67,14 +67,14 @@ Finished build_instrumented(Command nvcc) {
       for (const std::string_view word : split(step, '"')) {
         if (!word.ends_with(".ptx")) continue;
         const auto find = [&](auto name) {
-          return named_in(nvcc.directory, toolkit_includes, name);
+          return resolve_ptx_file(nvcc.directory, toolkit_includes, name);
         };
         write_file(nvcc.directory / word,
                    instrument(read_file(nvcc.directory / word), find, sites));
       }
-      // With more registers, the largest blocks would not launch. Some instructions need more,
-      // and the probes need fewer if a kernel with tight launch bounds is to call them. Last,
-      // optimised code may keep more predicates across a call than there are.
+      // With over 64 registers, the largest blocks would not launch. But some instructions need
+      // more, and the probes need fewer if a kernel with tight launch bounds calls them. -O0 is the
+      // last resort, since optimised code may keep more predicates across a call than exist.
       step =
           fmt::format("{0} {1}=64 || {0} || {0} {1}=32 || {0} {1}=64 -O0", step, "--maxrregcount");
     }

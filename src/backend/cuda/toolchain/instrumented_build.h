@@ -1,5 +1,5 @@
-// nvcc has no hook between its making of PTX and ptxas. So it is asked for its steps, and those are
-// run from here.
+// nvcc has no hook between making PTX and running ptxas. So gpuexp asks nvcc for its steps with
+// --dryrun, and runs the steps itself.
 #pragma once
 
 #include "backend/module.h"
@@ -7,10 +7,10 @@
 
 namespace gpuexp::backend::cuda {
 
-// As `run_command` for that call of nvcc, but all PTX is instrumented on the way.
+// Runs the nvcc command, and instruments all PTX before ptxas reads it.
 Finished build_instrumented(Command nvcc);
 
-// Adds what such a build has left in the folder, if it was one.
+// Adds the sites and probe settings in the folder to `facts`, if the build was instrumented.
 void read_sites(const fs::path& folder, const Location& home, ModuleFacts& facts);
 
 }  // namespace gpuexp::backend::cuda

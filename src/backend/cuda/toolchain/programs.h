@@ -1,4 +1,4 @@
-// Users' whole programs, for `gpuexp init`. These throw MachineError.
+// Builds and records users' whole programs, for `gpuexp init`. These functions throw MachineError.
 #pragma once
 
 #include <memory>
@@ -9,7 +9,7 @@ namespace gpuexp::backend::cuda {
 
 std::unique_ptr<Toolchain> program_toolchain(const std::string& arch);
 
-// What has CUDA load recorder/ into a program.
+// Returns the environment variables that make CUDA load the recorder into a program.
 std::vector<std::string> recorder_environment();
 
 }  // namespace gpuexp::backend::cuda
