@@ -30,7 +30,7 @@ class Scheduler {
   virtual void use_shared(const void* declaration, unsigned long size_bytes) = 0;
   // Poisons a static shared array and its guards once per launch, and checks the guards at the end.
   virtual void watch_shared(const char* name, void* array, unsigned long size_bytes) = 0;
-  // These end the launch.
+  // These two functions end the launch.
   virtual void needs_gpu(const char* what) = 0;
   virtual void fail(const char* why) = 0;
 

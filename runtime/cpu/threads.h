@@ -27,10 +27,10 @@ To bits_as(const From& from) {
 
 // Rewritten code uses the rest of this namespace.
 
-// Stands in a kernel's signature for a type that needs a GPU.
+// In a kernel's signature, this type replaces any type that needs a GPU.
 struct GpuType {};
 
-// Does nothing in the constructor of a global object, which must not stop the library loading.
+// Ends the launch. It does nothing in a global object's constructor, so the library still loads.
 inline void needs_gpu(const char* what) {
   if (gpuexp_cpu_link.scheduler != nullptr) scheduler().needs_gpu(what);
 }
@@ -81,7 +81,7 @@ inline void __nanosleep(unsigned) { gpuexp::cpu::yield(); }
 inline void __trap() { gpuexp::cpu::scheduler().fail("the kernel called __trap()"); }
 #define __builtin_assume(condition) ((void)0)
 
-// A cycle is a nanosecond.
+// On the CPU device, one cycle is one nanosecond.
 inline long long clock64() {
   timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);

@@ -15,9 +15,8 @@ T Elf::read(std::uint64_t offset) const {
 
 Elf::Elf(std::string bytes) : bytes_(std::move(bytes)) {
   const auto header = read<Elf64_Ehdr>(0);
-  for (std::uint64_t i = 0; i < header.e_shnum; ++i) {
+  for (std::uint64_t i = 0; i < header.e_shnum; ++i)
     sections_.push_back(read<Elf64_Shdr>(header.e_shoff + i * header.e_shentsize));
-  }
   for (const Elf64_Shdr& table : sections_) {
     if (table.sh_type != SHT_SYMTAB) continue;
     const std::uint64_t names = sections_.at(table.sh_link).sh_offset;
@@ -60,7 +59,7 @@ std::map<std::uint64_t, const Elf::Symbol*> Elf::references_from(const Symbol& h
     const bool relocates = table.sh_type == SHT_REL || table.sh_type == SHT_RELA;
     if (!relocates || table.sh_info != holder.st_shndx) continue;
     for (std::uint64_t at = 0; at < table.sh_size; at += table.sh_entsize) {
-      const auto relocation = read<Elf64_Rel>(table.sh_offset + at);  // A Rela starts as a Rel.
+      const auto relocation = read<Elf64_Rel>(table.sh_offset + at);  // A Rela has the same start.
       references[relocation.r_offset] = &symbols_.at(ELF64_R_SYM(relocation.r_info));
     }
   }

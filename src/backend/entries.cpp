@@ -86,13 +86,12 @@ bool is_users_variable(const Elf& elf, const Elf::Symbol& symbol) {
   if (type != STT_OBJECT || !defined || symbol.st_size == 0) return false;
   const auto has = [&](const char* part) { return symbol.name.find(part) != std::string::npos; };
   const auto starts = [&](const char* prefix) { return symbol.name.starts_with(prefix); };
-  const std::array writable{".nv.global", ".nv.global.init", ".data", ".bss"};
   // The names rule out gpuexp's variables, and the compiler's string literals, tables and guards.
   // Relocatable code has a prefix on its static variables.
-  const bool is_static = starts("__nv_static_");
-  return std::ranges::count(writable, elf.name_of(elf.section_of(symbol))) > 0 &&
+  const std::string_view section = elf.name_of(elf.section_of(symbol));
+  return is_any(section, {".nv.global", ".nv.global.init", ".data", ".bss"}) &&
          std::ranges::none_of(std::array{"gpuexp", "$", ".", "cuda_device_runtime"}, has) &&
-         (is_static ||
+         (starts("__nv_static_") ||
           std::ranges::none_of(std::array{"__cuda", "cudartError", "__CNPRT", "__nv_", "__unnamed",
                                           "__dso_handle", "__TMC_END", "_ZGV", "_ZSt"},
                                starts));

@@ -122,9 +122,8 @@ void refuse_missing(const plan::Call& call) {
   constexpr std::size_t max_listed = 20;
   const std::string file = call.source.file.filename();
   if (!fs::exists(call.source.file)) throw InputError(call.at, "there is no file " + file);
-  if (call.kind != CallKind::kernel) {
+  if (call.kind != CallKind::kernel)
     throw InputError(call.at, fmt::format("{} has no function '{}'", file, call.function));
-  }
   const auto kernels = init::find_kernels(call.source.file, call.source.include_directories);
   std::vector<std::string> names(kernels.size());
   std::ranges::transform(kernels, names.begin(), &init::KernelDeclaration::name);

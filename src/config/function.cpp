@@ -102,9 +102,8 @@ bool is_cpp_name(std::string_view text) {
 }
 
 Function parse_function(const Text& name, const expr::Names& names) {
-  if (name.text.size() > expr::max_characters) {
+  if (name.text.size() > expr::max_characters)
     throw InputError(name.at, "this name is over the limit of 4,096 characters; shorten it");
-  }
   if (!is_cpp_name(name.text)) {
     throw InputError(name.at,
                      fmt::format("'{}' is not a function's name; write it like `reduce` or "

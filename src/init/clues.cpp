@@ -59,9 +59,8 @@ std::map<std::string, std::string> aliases_in(Tokens tokens) {
 }  // namespace
 
 std::string SourceFile::resolve(std::string text) const {
-  for (std::size_t step = 0; step < aliases.size() && aliases.contains(text); ++step) {
+  for (std::size_t step = 0; step < aliases.size() && aliases.contains(text); ++step)
     text = aliases.at(text);
-  }
   return text;
 }
 

@@ -52,23 +52,20 @@ class Guesser {
     for (const KernelDeclaration& kernel :
          kernels) {  // The first kernel may have no block size in its source.
       const LaunchClues clues = launch_clues(kernel);
-      if (launch_.block_size.empty() && clues.dimensions == launch_.dimensions) {
+      if (launch_.block_size.empty() && clues.dimensions == launch_.dimensions)
         launch_.block_size = clues.block_size;
-      }
     }
   }
 
   Guess guess() && {
     for (const KernelDeclaration& kernel : kernels_) names_.take(kernel.name);
-    for (const Parameter& parameter : first_.parameters) {
+    for (const Parameter& parameter : first_.parameters)
       guess_.args.push_back(names_.take(parameter.name));
-    }
     guess_sizes();
     guess_block();
     for (const KernelDeclaration& kernel : kernels_) add_variant(kernel);
-    for (std::size_t at = 0; at < first_.parameters.size(); ++at) {
+    for (std::size_t at = 0; at < first_.parameters.size(); ++at)
       clues_in(first_.parameters[at].type, file_).pointers > 0 ? add_buffer(at) : add_scalar(at);
-    }
     add_symbols();
     return std::move(guess_);
   }
@@ -139,8 +136,8 @@ class Guesser {
     block_ = names_.take("block");
     guess_.params.push_back({block_, std::to_string(side),
                              fits ? "guess, from " + launch_.block_size + " in the kernel"
-                                  : "guess; a list is swept: [128, 256]"});
-    if (!fits && dimensions > 1) guess_.params.back().comment = "guess: threads along each side";
+                             : dimensions > 1 ? "guess: threads along each side"
+                                              : "guess; a list is swept: [128, 256]"});
   }
 
   std::string element_count() const { return join(sides_, " * "); }
@@ -212,9 +209,8 @@ class Guesser {
 
   std::string element_of(const TypeClues& type) const {
     if (template_names_.contains(type.element)) return template_names_.at(type.element);
-    const auto element = parse_element_type(type.element);
-    if (element == ElementType::int32) return "int";
-    return std::string(name_of(element.value_or(ElementType::float32)));
+    const auto element = parse_element_type(type.element).value_or(ElementType::float32);
+    return element == ElementType::int32 ? "int" : std::string(name_of(element));
   }
 
   // Replaces a template's type parameter with its guessed value.

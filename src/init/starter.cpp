@@ -30,9 +30,8 @@ std::vector<Kernels> group_by_signature(const SourceFile& file) {
 
 void add_map(Lines& lines, const std::string& key, const std::vector<Setting>& settings) {
   if (!settings.empty()) lines.push_back(key + ':');
-  for (const auto& [name, value, comment] : settings) {
+  for (const auto& [name, value, comment] : settings)
     lines.push_back(commented(fmt::format("  {}: {}", name, value), comment));
-  }
 }
 
 void add_variants(Lines& lines, const std::vector<GuessedVariant>& variants) {
@@ -44,9 +43,8 @@ void add_variants(Lines& lines, const std::vector<GuessedVariant>& variants) {
     if (variant.launch == variants.front().launch) {
       lines.push_back(fmt::format("  {}: {}", variant.name, variant.kernel));
     } else {
-      lines.push_back(fmt::format("  {}:", variant.name));
-      lines.push_back("    kernel: " + variant.kernel);
-      lines.push_back(commented("    launch: " + variant.launch, "guess"));
+      lines.insert(lines.end(), {"  " + variant.name + ':', "    kernel: " + variant.kernel,
+                                 commented("    launch: " + variant.launch, "guess")});
     }
   }
 }

@@ -112,9 +112,8 @@ void GridRunner::run_warp(Warp warp) {
 
 void GridRunner::resume(Thread& thread) {
   if (!thread.fiber) {
-    if (idle_.empty()) {
+    if (idle_.empty())
       idle_.push_back(std::make_unique<Fiber>(kernel_stack_bytes, [this] { run_current(); }));
-    }
     thread.fiber = std::move(idle_.back());
     idle_.pop_back();
   }

@@ -8,7 +8,7 @@
 namespace gpuexp::backend::cpu {
 namespace {
 
-constexpr auto device_attribute = "gpuexp_device";  // from runtime/cpu/prelude.h
+constexpr auto device_attribute = "gpuexp_device";  // runtime/cpu/prelude.h adds these.
 constexpr auto kernel_attribute = "gpuexp_kernel";
 
 // Returns true for a name such as cudaMalloc, cublasSgemm or cuInit.
@@ -44,7 +44,8 @@ Declaration read_declaration(const TokenEditor& tokens, std::size_t begin, std::
     const std::string_view word = tokens[i];
     const std::string_view next = tokens[tokens.closing(i) + 1];
     if (word == "{") {
-      if (found.kind == Kind::function && (next == "," || next == "{")) continue;  // `: a{1} {`
+      if (found.kind == Kind::function && (next == "," || next == "{"))
+        continue;  // a member initialiser
       if (tokens[i - 2] == "extern" && tokens[i - 1].starts_with('"')) found.kind = Kind::scope;
       if (found.kind != Kind::other) found.body = i;
       if (found.kind == Kind::function || found.kind == Kind::scope) break;

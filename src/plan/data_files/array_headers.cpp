@@ -60,9 +60,8 @@ ElementType read_type(std::string_view descr) {
                                      ? "numpy.stack([a.real, a.imag], -1)"
                                      : "a.astype(numpy.float32), or another such type"));
   }
-  if (text[0] == '>' && code[1] != '1') {
+  if (text[0] == '>' && code[1] != '1')
     throw InputError(fmt::format("it is big-endian; save a.astype('<{}')", code));
-  }
   return static_cast<ElementType>(found - npy_codes.begin());
 }
 
@@ -98,14 +97,12 @@ const nlohmann::json& choose_tensor(const nlohmann::json& tensors, const std::st
 bool is_npy(std::string_view start) { return start.starts_with("\x93NUMPY"); }
 
 ArrayLayout parse_npy_header(std::string_view start) {
-  if (!is_npy(start)) {
+  if (!is_npy(start))
     throw InputError("it is not a .npy file; save it with numpy.save, or name raw data .bin");
-  }
   if (start.size() < 12) refuse_npy();
   const std::size_t version = little_endian(start.substr(6, 1));
-  if (version < 1 || version > 3) {
+  if (version < 1 || version > 3)
     throw InputError(fmt::format("it is .npy version {}; save it as version 1, 2 or 3", version));
-  }
   const std::size_t prefix = version == 1 ? 10 : 12;
   const std::size_t length = little_endian(start.substr(8, prefix - 8));
   if (length > start.size() - prefix) refuse_npy();

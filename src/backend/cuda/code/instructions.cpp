@@ -103,10 +103,8 @@ std::vector<Access> sass_accesses(const Instruction& op) {
       {"atomg", {"global", "atomic"}}, {"atoms", {"shared", "atomic"}},
       {"redg", {"global", "atomic"}},  {"red", {"global", "atomic"}},
       {"atom", {"generic", "atomic"}}};
-  const int bits = op.has({"u8", "s8"}) ? 8
-                   : op.has({"u16", "s16"})
-                       ? 16
-                       : parse_count(op.modifier({"64", "128", "256"})).value_or(32);
+  const int wide = parse_count(op.modifier({"64", "128", "256"})).value_or(32);
+  const int bits = op.has({"u8", "s8"}) ? 8 : op.has({"u16", "s16"}) ? 16 : wide;
   if (op.is({"ldgsts"})) return {{"global", "load", bits}, {"shared", "store", bits}};
   const auto found = known.find(op.opcode);
   if (found == known.end()) return {};

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "backend/cuda/code/accesses.h"
+#include "backend/cuda/code/opcodes.h"
 #include "runtime/gpuexp/inspection.h"
 #include "support/text.h"
 
@@ -163,8 +164,8 @@ class Instrumenter {
   void read_in_function(const Statement& statement) {
     const Statement* next = &statement == &statements_.back() ? &statement : &statement + 1;
     // A label starts a block, unless it only names a call's prototype or a table of targets.
-    if (statement.kind == Statement::Kind::label && next->word != ".callprototype" &&
-        next->word != ".calltargets" && next->word != ".branchtargets")
+    if (statement.kind == Statement::Kind::label &&
+        !is_any(next->word, {".callprototype", ".calltargets", ".branchtargets"}))
       end_block();
     if (statement.kind != Statement::Kind::instruction) return;
     const std::string_view word = statement.word;
@@ -173,9 +174,7 @@ class Instrumenter {
     block_.push_back({&statement, lines_.current(), accesses_of(statement)});
     for (MemoryAccess& access : block_.back().accesses)
       mark_unused(access, [&](std::string_view name) { return mentions_[name] > 1; });
-    if (word.starts_with("bra") || word.starts_with("brx") || word.starts_with("ret") ||
-        word.starts_with("exit"))
-      end_block();
+    if (Instruction(statement).is({"bra", "brx", "ret", "exit"})) end_block();
   }
 
   void end_block() {

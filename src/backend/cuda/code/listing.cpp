@@ -52,15 +52,13 @@ std::string replace_words(std::string_view line, const auto& rename) {
 // This renumbers them from L0, and drops the labels that nothing refers to.
 Lines renumber_labels(const Lines& lines) {
   std::set<std::string_view> named;
-  for (const std::string& line : lines) {
+  for (const std::string& line : lines)
     replace_words(line, [&](std::string_view word) { return *named.insert(word).first; });
-  }
   std::map<std::string_view, std::string> labels;
   for (const std::string_view line : lines) {
     const std::string_view label = line.substr(0, line.size() - 1);
-    if (!line.starts_with(' ') && named.contains(label)) {
+    if (!line.starts_with(' ') && named.contains(label))
       labels.try_emplace(label, fmt::format("L{}", labels.size()));
-    }
   }
   Lines renamed;
   for (const std::string_view line : lines) {

@@ -62,9 +62,8 @@ std::map<std::string, int> flops_per_sm_clock(std::string_view arch, std::string
   if (share_a_word(words, "CMP")) return {};  // These mining cards have even fp32 slowed.
   std::map<std::string, int> known;
   for (auto& [archs, models, rates] : known_rates()) {
-    if (share_a_word(archs, arch) && (models.empty() || share_a_word(models, words))) {
+    if (share_a_word(archs, arch) && (models.empty() || share_a_word(models, words)))
       known.merge(rates);
-    }
   }
   return known;
 }
