@@ -222,6 +222,7 @@ TEST(Instructions, OfEachUnitHaveOneNameInPtxAndInSass) {
     EXPECT_EQ(counted({sass}, "SASS"), (Counts{{kind, 1}})) << sass;
     EXPECT_EQ(has_no_effect({ptx, "ret"}), std::string_view(kind).starts_with("arithmetic")) << ptx;
   }
+  EXPECT_EQ(counted({"GMMA"}, "SASS"), (Counts{{"tensor mma unknown", 1}}));
   EXPECT_EQ(counted({"UTCHMMA"}, "SASS"), (Counts{{"tensor tcgen05 fp16/tf32", 1}}));
 }
 

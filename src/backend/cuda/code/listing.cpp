@@ -82,7 +82,7 @@ std::string sass_instruction(std::string_view text) {
   std::string line = instruction_line(before(text, ";"));
   const auto has = [&](std::string_view part) { return line.find(part) != std::string::npos; };
   const std::size_t last = line.rfind(' ');
-  if (has(" RET.REL")) return line.substr(0, last);
+  if (has(" RET.REL") && last > 1) return line.substr(0, last);
   if (const std::string_view rest = after(line, "`("); !rest.empty())
     return fmt::format("{}{}{}", before(line, "`("), before(rest, ")"), after(rest, ")"));
   if (has(" BRA") || has(" BSSY") || has(" CALL.REL") || has(" LEPC")) line.insert(last + 1, "@");

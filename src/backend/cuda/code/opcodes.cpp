@@ -30,7 +30,7 @@ std::string tensor_kind(const Instruction& mma, std::string_view family, std::st
 std::string sass_tensor_kind(const Instruction& mma) {
   if (mma.is({"utchmma"})) return "tensor tcgen05 fp16/tf32";  // A register selects which.
   const bool is_tcgen05 = mma.opcode.starts_with("utc");
-  const bool is_wgmma = mma.opcode.ends_with("gmma");
+  const bool is_wgmma = mma.opcode.size() > 4 && mma.opcode.ends_with("gmma");
   const std::string_view family = is_tcgen05 ? "tcgen05" : is_wgmma ? "wgmma" : "mma";
   static const std::map<char, std::string_view> types{{'d', "fp64"}, {'h', "fp16"}, {'q', "fp8"},
                                                       {'o', "fp4"},  {'i', "int8"}, {'b', "int1"}};
