@@ -31,8 +31,8 @@ class Peers:
     def __init__(self, scratch: Path) -> None:
         self.scratch = scratch
         cubin = scratch / "kernels.cubin"
-        output_of("nvcc", "-cubin", "-arch=native", HERE / "kernels.cu", "-o", cubin)
-        self.launcher: list[Word] = [sys.executable, HERE / "launcher.py", cubin]
+        output_of("nvcc", "-cubin", "-arch=native", HERE / "timing/kernels.cu", "-o", cubin)
+        self.launcher: list[Word] = [sys.executable, HERE / "timing/launcher.py", cubin]
 
     def nvbench(self) -> list[Word]:
         """The command, built against the C++ library in the cuda-bench package."""
@@ -43,7 +43,15 @@ class Peers:
             if root is None:
                 raise Unavailable("pip install cuda-bench")
             output_of(
-                *("nvcc", "-O2", "-std=c++17", "-arch=native", HERE / "nvbench.cu", "-o", program),
+                *(
+                    "nvcc",
+                    "-O2",
+                    "-std=c++17",
+                    "-arch=native",
+                    HERE / "timing/nvbench.cu",
+                    "-o",
+                    program,
+                ),
                 *(f"-I{root}/include", f"-L{root}/lib", f"-Xlinker=-rpath,{root}/lib"),
                 *("-lnvbench_main", "-lnvbench", "-lcuda", "-Xlinker=--allow-shlib-undefined"),
             )

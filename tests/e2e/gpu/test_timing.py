@@ -10,7 +10,7 @@ from conftest import PROGRAM, ROOT
 
 pytestmark = pytest.mark.gpu
 
-BENCHMARK = ROOT / "tools/benchmark"
+BENCHMARK = ROOT / "tools/benchmark/timing"
 
 ONE_WARP = """
 source: k.cu

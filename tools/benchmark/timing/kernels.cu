@@ -1,6 +1,6 @@
 // The kernels that gpuexp and its peers are measured on.
 
-#include "../../kernels/staging.cu"
+#include "../../../kernels/staging.cu"
 
 // Takes a known time, by the GPU's own clock.
 __global__ void spin(unsigned long long ns) {

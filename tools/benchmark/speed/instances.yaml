@@ -1,5 +1,5 @@
 question: How long does it take to compile, check and rank 200 template instances?
-source: kernels.cu
+source: ../timing/kernels.cu
 params: {n: 2^22}
 buffers:
   in: {type: float, size: n, init: rand()}

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"  # as in gpuexp's worker
-sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "kernels"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[3] / "kernels"))
 
 import torch  # noqa: E402
 from rows_triton import rmsnorm  # noqa: E402

@@ -1,7 +1,9 @@
-question: How long does an answer take?
-source: kernels.cu
+question: What does a point cost?
+source: ../timing/kernels.cu
 params:
-  n: [2^16, 2^20, 2^24, 2^26]
+  points: 1000
+  k: {from: 1, to: points, step: 1}
+  n: 2^12 + 64 * k
 buffers:
   lhs: {type: float, size: n, init: 1 + rand()}
   rhs: {type: float, size: n, init: 1 + rand()}
@@ -11,4 +13,3 @@ variants:
   direct: multiply_direct
   staged: multiply_staged<false>
   stored_back: multiply_staged<true>
-bytes: 12 * n

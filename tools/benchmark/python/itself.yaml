@@ -8,5 +8,5 @@ buffers:
 launch: {threads: n, block: 256}
 args: [lhs, rhs, 1.5, n]
 variants:
-  by_name: {source: kernels.cu, kernel: multiply_direct}
+  by_name: {source: ../timing/kernels.cu, kernel: multiply_direct}
   from_python: {source: extension.cu, python: "launch_multiply(lhs.data_ptr(), rhs.data_ptr(), n)"}

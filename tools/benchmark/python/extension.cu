@@ -1,7 +1,7 @@
 // Launches the benchmark's kernels from Python. It takes addresses, and so is quick to compile.
 #include <pybind11/pybind11.h>
 
-#include "kernels.cu"
+#include "../timing/kernels.cu"
 
 PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {
   m.def("launch_spin", [](unsigned long long ns) { spin<<<1, 1>>>(ns); });
