@@ -77,15 +77,22 @@ class Project:
         return done
 
     def rows(self, *arguments, exit_code=0):
-        """The CSV of `gpuexp run`, as a list of dicts."""
+        """The CSV of `gpuexp run`, as a list of dicts. With None for `exit_code`, the code must be
+        the one that the rows' statuses call for."""
         done = self.gpuexp("run", *arguments, "--csv", "-", exit_code=exit_code)
-        return list(csv.DictReader(io.StringIO(done.stdout)))
+        rows = list(csv.DictReader(io.StringIO(done.stdout)))
+        if exit_code is None:
+            ran = {row["status"] for row in rows} - {"skipped"}
+            assert done.returncode == (0 if ran == {"ok"} else 1), done.stdout + done.stderr
+        return rows
 
     def run(self, source, experiment, *arguments, exit_code=0):
         """Writes k.cu and e.yaml, runs them, and gives the last row of each variant by name."""
         self.write("k.cu", source)
         self.write("e.yaml", experiment)
-        return {row["variant"]: row for row in self.rows("e.yaml", *arguments, exit_code=exit_code)}
+        rows = self.rows("e.yaml", *arguments, exit_code=exit_code)
+        assert rows
+        return {row["variant"]: row for row in rows}
 
     def refusal(self, source, experiment, *arguments):
         """As `run`, for input that must be refused; gives the message."""
@@ -96,6 +103,21 @@ class Project:
     def results(self, name):
         """The lines of a results file."""
         return [json.loads(line) for line in (self.folder / name).read_text().splitlines()]
+
+    def eligible_for_best(self, name):
+        """The variants of a results file that `report` calls `best` if all take the same GPU time.
+
+        The CPU device names no best, so this shows on any device which checks gpuexp trusts.
+        """
+        header, *points = self.results(name)
+        header["device"]["traits"]["times_count"] = True
+        for row in (row for point in points for row in point["variants"] if row["samples_ns"]):
+            row["samples_ns"] = [100_000] * 16
+        self.write("tied.jsonl", "".join(json.dumps(line) + "\n" for line in [header, *points]))
+        table = self.gpuexp("report", "tied.jsonl", "--csv", "-", exit_code=None).stdout
+        rows = list(csv.DictReader(io.StringIO(table)))
+        assert rows and all(row["best"] for row in rows if row["status"] == "ok")
+        return {row["variant"] for row in rows if row["best"] == "1"}
 
 
 @pytest.fixture

@@ -14,9 +14,8 @@ PROGRAM = Path(os.environ.get("GPUEXP", ROOT / "build/gpuexp")).resolve()
 
 
 def run(*command, exit_code=0, **options):
-    """With None, any exit code will do."""
     done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
-    assert exit_code in (None, done.returncode), done.stdout + done.stderr
+    assert done.returncode == exit_code, done.stdout + done.stderr
     return done
 
 

@@ -146,6 +146,7 @@ def test_a_shard_that_never_finishes_is_named_and_a_second_run_completes_it():
     done = run(*slurm_run("e.yaml", "--tries", "1", program=program), exit_code=1)
     assert "shard 2 did not finish" in done.stderr
     points = Path("sweep/shard-0-of-3.jsonl").read_text().splitlines()[1:]
+    assert len(points) == 2
     assert sizes_measured(run(*slurm_run("e.yaml", "--csv", "-"))) == [1, 2, 3, 4, 5, 6]
     assert Path("sweep/shard-0-of-3.jsonl").read_text().splitlines()[1:] == points
 

@@ -53,7 +53,7 @@ def test_it_catches_what_the_systems_cpp_library_throws(prefix):
         reference: {cpu: answer}
         variants: [k]
     """)
-    done = run(prefix / "bin/gpuexp", "run", "e.yaml", exit_code=None)
+    done = run(prefix / "bin/gpuexp", "run", "e.yaml")
     assert "threw an exception: vector::_M_range_check" in " ".join(done.stdout.split())
 
 
@@ -62,8 +62,9 @@ def test_it_has_the_cuda_device_of_the_oldest_toolkit(prefix):
     tests = [ROOT / "tests/e2e/running/test_machines.py", "-k", "misfit or peak"]
     program = {"GPUEXP": str(prefix / "bin/gpuexp")}
     assert "CPU device only" not in run(program["GPUEXP"], "devices").stdout
-    if "nvcc 1" in run(program["GPUEXP"], "devices").stdout:
-        run(sys.executable, "-m", "pytest", *tests, env=os.environ | program)
+    if "nvcc 1" not in run(program["GPUEXP"], "devices").stdout:
+        pytest.skip("the rest needs nvcc")
+    run(sys.executable, "-m", "pytest", *tests, env=os.environ | program)
 
 
 def test_its_manual_has_no_broken_link(prefix):

@@ -127,7 +127,9 @@ def test_right_loops_survive_the_parting_of_their_lanes(project):
     variants: [aligned, by_group, twice, counted, by_warp, twice_by_warp, twice_shuffled, shuffled,
                by_cluster]
     """
-    for name, row in project.run(source, text, "--delays", 3).items():
+    rows = project.run(source, text, "--delays", 3)
+    assert len(rows) == 9
+    for name, row in rows.items():
         assert "no race" in row["note"], name
 
 
@@ -277,4 +279,4 @@ def test_what_cannot_be_instrumented_is_named_and_never_called_clean(project):
     rows = project.run(source, text, "--inspect")
     assert "not inspected: the memory that `tex` uses, as at k.cu:3" in rows["fetched"]["note"]
     assert "not inspected: the kernels of any library" in rows["library"]["note"]
-    assert all("no race" not in row["note"] and not row.get("gb_per_s") for row in rows.values())
+    assert all("no race" not in row["note"] and not row["gb_per_s"] for row in rows.values())

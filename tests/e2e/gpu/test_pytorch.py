@@ -85,6 +85,7 @@ variants:
         "unjoined": ("crashed", "not captured"),
         "reads_back": ("crashed", "rivals.py:34: "),
     }
+    assert len(rows) == 11 and failures.keys() <= rows.keys()
     for name, row in rows.items():
         status, words = failures.get(name, ("ok", ""))
         assert row["status"] == status and words in row["note"], row

@@ -77,22 +77,35 @@ args: [x, y, n]
 variants:
 """
     text += "".join(f"  {name}: {{host: {name}}}\n" for name in names.split())
-    return project.run(LAUNCHERS, text, exit_code=exit_code)
+    rows = project.run(LAUNCHERS, text, exit_code=exit_code)
+    assert list(rows) == names.split()
+    return rows
+
+
+def speedups(rows):
+    """Each rival's speed-up over the first variant. Every rival must have one."""
+    baseline, *rivals = rows.values()
+    assert baseline["verdict"] == "baseline"
+    return {row["variant"]: float(row["speedup"]) for row in rivals}
 
 
 @pytest.mark.parametrize("cache", ["cold", "warm", "loop"])
 def test_work_on_any_stream_is_timed_in_full(project, cache):
     names = "right side_first side_last given_and_default never_joined waits fresh_stream forks"
-    for name, row in launch(project, names, more=f"cache: {cache}").items():
+    rows = launch(project, names, more=f"cache: {cache}")
+    for name, row in rows.items():
         assert row["status"] == "ok", (name, row["note"])
-        assert 0.97 < float(row["speedup"] or 1) < 1.03, name
+    for name, speedup in speedups(rows).items():
+        assert 0.97 < speedup < 1.03, name
 
 
 def test_so_it_is_where_the_point_is_timed_directly(project):
     names = "right side_first side_last given_and_default never_joined waits forks threaded"
-    for name, row in launch(project, names).items():
+    rows = launch(project, names)
+    for name, row in rows.items():
         assert row["status"] == "ok" and "timed directly" in row["note"], (name, row["note"])
-        assert float(row["speedup"] or 1) < 1.05, name
+    for name, speedup in speedups(rows).items():
+        assert speedup < 1.05, name
 
 
 def test_a_reference_may_use_streams_too(project):
@@ -156,6 +169,7 @@ def test_a_cold_cache_is_cold_whatever_a_rival_asks_of_it(project):
     )
     rows = project.rows("e.yaml")
     times = [float(row["median_us"]) for row in rows if row["variant"] != "hint"]
+    assert len(times) == 5
     assert min(times) > 0.93 * max(times), times
 
 

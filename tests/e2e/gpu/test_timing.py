@@ -96,7 +96,8 @@ def test_a_warm_cache_does_not_depend_on_the_variant_before(project):
         """,
     )
     assert float(rows["warm"]["speedup"]) > 1.5
-    assert rows["cold_again"]["verdict"] != "faster"
+    # Identical code has the verdict `same` whatever its samples, so the times must show this.
+    assert float(rows["cold_again"]["speedup"]) < 1.1
     assert float(rows["warm"]["max_us"]) < float(rows["cold"]["min_us"])
 
 
@@ -128,7 +129,9 @@ variants:
   too_much_shared: {kernel: roomy, launch: {shared: 200000}}
   too_many_blocks: {kernel: together, launch: {grid: 100000, cooperative: true}}
 """
-    for name, row in project.run(source, ONE_WARP + variants).items():
+    rows = project.run(source, ONE_WARP + variants)
+    assert len(rows) == 5
+    for name, row in rows.items():
         assert row["status"] == ("skipped" if name.startswith("too_") else "ok"), row["note"]
         assert ("limit of" in row["note"]) == name.startswith("too_")
 
@@ -207,6 +210,7 @@ def test_host_functions(project):
         variants = "".join(f"  {name}: {{host: {name}}}\n" for name in [*names, *more])
         text = ONE_WARP + "symbols: {one: 1}\nvariants:\n  kernel: fill\n" + variants
         rows = project.run(source, text, exit_code=0 if directly else 1)
+        assert list(rows) == ["kernel", *names, *more]
         for name, row in rows.items():
             assert row["status"] == ("crashed" if name in reasons else "ok"), row["note"]
             assert reasons.get(name, "") in row["note"]
@@ -265,6 +269,7 @@ def test_warming_the_cache_reads_nothing_past_a_buffer(project):
     project.write("e.yaml", ONE_WARP.replace("32", "33") + "cache: warm\nvariants: [k]")
     command = ["compute-sanitizer", PROGRAM, "run", "e.yaml", "--once"]
     done = subprocess.run(command, cwd=project.folder, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
     assert "ERROR SUMMARY: 0 errors" in done.stdout
 
 

@@ -82,7 +82,8 @@ def test_a_data_file_that_is_replaced_stops_the_run(project):
     first = project.results("r.jsonl")[1:]
     assert len(first) == 1
     project.gpuexp("run", "e.yaml", "--out", "r.jsonl", "--resume")
-    assert first[0] not in project.results("r.jsonl")
+    identities = [point["identity"] for point in project.results("r.jsonl")[1:]]
+    assert len(identities) == 3 and first[0]["identity"] not in identities
 
 
 @pytest.mark.skipif(not has_gpu(), reason="needs a GPU")

@@ -106,16 +106,18 @@ def test_once_runs_the_chosen_variant_exactly_once(small):
 
 def test_times_are_given_where_counters_are_not(small):
     rows = small.rows("e.yaml", "--device", "cpu", "--counters")
+    assert len(rows) == 6
     assert all(row["median_us"] and "no counters: " in row["note"] for row in rows)
 
 
 def test_the_cpu_device_says_that_it_cannot_inspect(small):
     rows = small.rows("e.yaml", "--device", "cpu", "--inspect")
+    assert len(rows) == 6
     assert all(row["median_us"] and "not inspected: " in row["note"] for row in rows)
 
 
 def test_progress_shows_only_on_a_terminal(small):
-    assert "\r" not in small.gpuexp("run", "e.yaml").stderr
+    assert "] 0 of 3" not in small.gpuexp("run", "e.yaml").stderr
     ours, theirs = pty.openpty()
     subprocess.run([PROGRAM, "run", "e.yaml"], cwd=small.folder, stderr=theirs, check=True)
     assert "] 0 of 3" in os.read(ours, 1 << 16).decode()

@@ -40,7 +40,9 @@ def test_the_commands_for_explaining_run(project):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "code", page.read_text(), flags=re.S)
-    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
+    links = re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose)
+    assert links
+    for file, anchor in links:
         target = page.parent / file if file else page
         assert target.exists(), file
         if anchor:

@@ -79,7 +79,9 @@ def test_results_that_contradict_the_prose_are_refused_and_nothing_is_written(co
 
 
 def test_every_bundled_experiment_has_an_index_line_a_section_and_a_command():
-    for file in (ROOT / "configs").glob("*.yaml"):
+    files = list((ROOT / "configs").glob("*.yaml"))
+    assert files
+    for file in files:
         names = re.findall(r"^  - name: (\w+)", file.read_text(), re.MULTILINE) or [file.stem]
         for name in names:
             assert f"](#{name}) |" in PAGE

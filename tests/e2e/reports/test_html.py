@@ -153,7 +153,7 @@ def test_a_cpu_run_says_so_and_has_no_verdicts(project):
     page, plots = report(project, results_file("cpu"))
     assert "These are CPU times" in words_of(page)
     assert not re.search("faster|slower|confirmed|refuted|GB/s", words_of(page))
-    assert all("CPU" in labels_of(svg)[0] for svg in plots.values())
+    assert plots and all("CPU" in labels_of(svg)[0] for svg in plots.values())
 
 
 def test_incomplete_results_say_so(project):

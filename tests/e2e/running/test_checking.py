@@ -100,19 +100,27 @@ def test_rules(project, rule, expected):
 
 
 @pytest.mark.parametrize(
-    ("variants", "more", "exit_code"),
+    ("variants", "more", "exit_code", "best"),
     [
-        ("right", "", 0),
-        ("idle, right", "", 1),
-        ("right, also_right", "check: {out: skip}", 0),
-        ("right, also_right", "reference: idle", 0),
+        ("right", "", 0, set()),
+        ("idle, right", "", 1, set()),
+        ("right, also_right", "check: {out: skip}", 0, set()),
+        (
+            "right, also_right",
+            "reference: idle",
+            0,
+            {"right", "also_right"},
+        ),  # each checks the other
     ],
 )
-def test_a_variant_with_nothing_to_meet_is_timed_but_unchecked(project, variants, more, exit_code):
-    row = project.run(SOURCE, experiment(variants, more), exit_code=exit_code)["right"]
+def test_a_variant_with_nothing_to_meet_is_timed_but_unchecked(
+    project, variants, more, exit_code, best
+):
+    text = experiment(variants, more)
+    row = project.run(SOURCE, text, "--out", "r.jsonl", exit_code=exit_code)["right"]
     assert row["median_us"] != ""
     assert "unchecked" in row["note"]
-    assert row["best"] != "1" or "reference" in more  # there the two confirm each other
+    assert project.eligible_for_best("r.jsonl") == best
 
 
 def test_a_reference_judges_the_baseline_too(project):

@@ -69,14 +69,14 @@ variants: [{variants}]
 
 
 def standings(project, text, *arguments):
-    project.write("k.cu", SOURCE)
-    project.write("e.yaml", text)
-    rows = {row["variant"]: row for row in project.rows("e.yaml", *arguments, exit_code=None)}
+    """Gives each variant's status, or the doubt about its check, and the rows."""
+    (project.folder / "r.jsonl").unlink(missing_ok=True)
+    rows = project.run(SOURCE, text, "--out", "r.jsonl", *arguments, exit_code=None)
     found = {}
     for name, row in rows.items():
         doubts = [word for word in ("weak check:", "unchecked") if word in row["note"]]
         found[name] = row["status"] if row["status"] != "ok" else doubts[0] if doubts else "ok"
-        assert row["best"] != "1" or found[name] == "ok"
+    assert project.eligible_for_best("r.jsonl") == {name for name in found if found[name] == "ok"}
     return found, rows
 
 

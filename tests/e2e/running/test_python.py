@@ -1,6 +1,7 @@
 """Python as a variant, a step, `setup` and `reference`. Each run imports PyTorch, which takes
 seconds, so a test puts many cases into one."""
 
+import re
 import subprocess
 
 import pytest
@@ -82,7 +83,8 @@ variants:
 """
     rows = project.run(KERNELS, DOUBLING + variants, exit_code=1)
 
-    assert outcomes(rows) == {name: "wrong" if name.startswith("bad") else "ok" for name in rows}
+    names = re.findall(r"^  (\w+):", variants, re.MULTILINE)
+    assert outcomes(rows) == {name: "wrong" if name.startswith("bad") else "ok" for name in names}
     assert {row["max_error"] for row in rows.values() if row["status"] == "ok"} == {"0"}
     assert "y[16]" in rows["bad_half"]["note"]
     assert "second draw" in rows["bad_memory"]["note"]

@@ -1,4 +1,4 @@
-"""Large families run in heats: saved, resumed and sharded by member, with a final at the end."""
+"""Large families are screened in batches, and are saved, resumed and sharded by member."""
 
 import csv
 import io
@@ -41,15 +41,29 @@ def family(project):
     return project
 
 
+def batches(project, name="r.jsonl"):
+    return [line["heat"]["members"] for line in project.results(name) if "heat" in line]
+
+
 def entries(project, name="r.jsonl"):
-    lines = project.results(name)[1:]
-    return [row for line in lines if "heat" in line for row in line["heat"]["members"]]
+    """The members' rows from the screening batches. No member may have been screened twice.
+
+    On a GPU, more than 16 tied members meet again in the last batch before the final comparison.
+    That batch is left out, provided that it holds only members that were already screened.
+    """
+    found = batches(project, name)
+    earlier = [row for batch in found[:-1] for row in batch]
+    has_final = "heat" not in project.results(name)[-1]
+    is_tie_break = len(found[-1]) > 16 and set(names(found[-1])) <= set(names(earlier))
+    rows = earlier if has_gpu() and has_final and is_tie_break else earlier + found[-1]
+    assert len(set(names(rows))) == len(rows)
+    return rows
 
 
 def latest(project):
-    """On a GPU, members that tie meet in one more heat, whose rows replace their first."""
-    rows = entries(project)
-    return list({row["name"]: row for row in rows}.values()) if has_gpu() else rows
+    """The rows that resuming keeps, in which a member's tie-break replaces its screening."""
+    last = {row["name"]: row for batch in batches(project) for row in batch}
+    return [last[row["name"]] for row in entries(project)]
 
 
 def names(rows):
@@ -69,7 +83,8 @@ def test_resuming_keeps_each_member_until_what_it_depends_on_changes(family):
     whole = family.rows(*RESUME)
     saved = latest(family)
     header, first_heat = (family.folder / "r.jsonl").read_text().splitlines()[:2]
-    assert family.rows(*RESUME) == whole
+    assert len(saved) == 60
+    assert family.rows(*RESUME) == whole and batches(family) == [saved]
 
     family.write("r.jsonl", f"{header}\n{first_heat}\n")
     kept = entries(family)
@@ -79,7 +94,7 @@ def test_resuming_keeps_each_member_until_what_it_depends_on_changes(family):
 
     saved = latest(family)
     assert len(family.rows(*RESUME, "--set", "b=6,3,4,5")) == 81
-    assert entries(family)[:60] == saved
+    assert len(entries(family)) == 80 and entries(family)[:60] == saved
 
     family.write("value.h", "#define VALUE (2 - 1)")
     family.rows(*RESUME)
@@ -112,7 +127,7 @@ def test_a_search_keeps_its_members_when_a_range_or_a_limit_moves(family):
     wider = EXPERIMENT.replace("from: 1,", "from: -5,").replace("[3, 4, 5]", "[6, 5, 4, 3]")
     family.write("e.yaml", wider + "    search: {members: 24}\ntimeout: 5\nmargin: 3%")
     assert len(family.rows(*RESUME)) == 25
-    assert entries(family)[:20] == saved
+    assert len(entries(family)) == 24 and entries(family)[:20] == saved
 
 
 def test_resuming_notices_a_header_that_a_define_names(family):
@@ -145,7 +160,7 @@ def test_shards_split_the_members_and_one_more_run_holds_the_final(family, searc
     family.write("r.jsonl", "".join((family.folder / file).read_text() for file in files))
     saved = latest(family)
     assert len(family.rows(*RESUME, "--strict")) == members + 1
-    assert entries(family)[:members] == saved and len(latest(family)) == members
+    assert len(saved) == members and entries(family) == saved
 
 
 def test_a_search_tries_so_many_of_a_space_past_every_limit(family):
@@ -159,7 +174,7 @@ def test_a_search_tries_so_many_of_a_space_past_every_limit(family):
     saved = latest(family)
     family.write("e.yaml", wide + "    search: {members: 30}\nbaseline: t")
     assert len(family.rows(*RESUME)) == 31
-    assert entries(family)[:24] == saved
+    assert len(entries(family)) == 30 and entries(family)[:24] == saved
 
 
 @pytest.mark.parametrize(
