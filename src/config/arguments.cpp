@@ -1,4 +1,4 @@
-// The items of `args`.
+// Reads the items of `args`.
 #include <fmt/core.h>
 
 #include "config/reader.h"
@@ -34,7 +34,7 @@ Argument read_table(const Node& node, const Reader& reader) {
   return table;
 }
 
-// `{int: rows}` or `{float2: [2, 3]}`.
+// Reads a value with an explicit type: `{int: rows}` or `{float2: [2, 3]}`.
 Argument read_typed(const Node& node, const Reader& reader) {
   const Node& key = *node.entries[0].key;
   const Node& value = *node.entries[0].value;

@@ -1,4 +1,4 @@
-// An experiment as its file gives it: checked and parsed, with nothing yet worked out.
+// An experiment as its file gives it. It is parsed and validated, but no expression is evaluated.
 #pragma once
 
 #include <filesystem>
@@ -24,9 +24,9 @@ struct Text {
 };
 
 struct Path {
-  Text written;                 // may be a parameter's name
-  std::filesystem::path found;  // absolute; empty where it is a parameter's name
-  std::optional<Text> tensor;   // which of a data file's; may be a parameter's name too
+  Text written;                 // the path, or the name of a parameter that holds it
+  std::filesystem::path found;  // the absolute path; empty if `written` is a parameter
+  std::optional<Text> tensor;   // the tensor's name in a safetensors file, or a parameter
 };
 
 struct Range {
@@ -37,18 +37,18 @@ struct Range {
   bool may_be_empty = false;
 };
 
-// One entry of `params`: a name and its values, or several names that move together.
+// One entry of `params`: a name and its values, or several names that are swept together.
 struct Axis {
   std::vector<std::string> names;
   Position at;
-  std::vector<std::vector<Expression>> rows;  // each has a value for each name
-  std::optional<Range> range;                 // in place of rows
-  bool swept = false;                         // written as a list or a range
-  bool may_repeat = false;                    // it has lost a name that told its rows apart
-  bool keeps_repeats = false;                 // as a loop does
+  std::vector<std::vector<Expression>> rows;  // a row has one value for each name
+  std::optional<Range> range;                 // set instead of `rows`
+  bool swept = false;                         // the file gives a list or a range
+  bool may_repeat = false;                    // overriding one of its names may make rows equal
+  bool keeps_repeats = false;                 // a `for` loop runs repeated values again
 };
 
-// How a tensor map or a texture sees its buffer. Each list may be empty.
+// Describes how a tensor map or a texture views its buffer. Each list may be empty.
 struct Handle {
   bool is_texture = false;
   std::vector<Expression> shape, strides, box;
@@ -59,15 +59,15 @@ struct Argument {
   Position at;
   std::optional<Expression> value;
   std::optional<Expression> type;
-  std::vector<Argument> fields;  // in place of a value
+  std::vector<Argument> fields;  // the items of a struct, vector or table, instead of `value`
   bool is_vector = false;
   bool is_table = false;
   std::optional<Handle> handle;
 };
 
 struct Extent {
-  std::vector<Expression> sizes;  // one to three
-  bool in_threads = false;        // a grid given as the threads to cover
+  std::vector<Expression> sizes;  // x, and optionally y and z
+  bool in_threads = false;        // the grid is given as `threads`, not in blocks
 };
 
 struct Flags {
@@ -79,25 +79,25 @@ struct Flags {
 using Contents = std::variant<Expression, Path>;
 
 struct Rule {
-  std::optional<Expression> word;  // `exact` or `skip`, in place of all the rest
+  std::optional<Expression> word;  // `exact` or `skip`, instead of the other fields
   std::optional<Expression> as, rtol, atol, exact, nan;
   std::optional<Contents> answer;
 };
 
-// What a step takes from its variant, and a variant from its experiment, unless it has its own.
+// A step inherits these settings from its variant, and a variant from its experiment.
 struct Settings {
   std::optional<std::vector<Path>> source;  // never empty
   std::optional<Extent> block, grid, cluster;
   std::optional<Expression> shared, cooperative;
-  std::optional<Argument> args;  // as its fields
+  std::optional<Argument> args;  // the arguments are its `fields`
   Named<Expression> defines;
   std::optional<Flags> flags;
   Named<Rule> rules;
-  std::optional<Rule> every_rule;  // `check: skip`
+  std::optional<Rule> every_rule;  // one rule for all buffers, as in `check: skip`
   std::optional<Expression> cache, bytes, flops, items;
 };
 
-// A C++ name: text as written, and the template arguments that depend on parameters.
+// A function's C++ name, split into literal text and template arguments that use parameters.
 struct Function {
   std::vector<std::variant<std::string, Expression>> pieces;
   Position at;
@@ -108,15 +108,15 @@ struct Step {
   Kind kind = Kind::kernel;
   Function function;
   Settings settings;
-  Text python;  // in place of the function
+  Text python;  // the Python expression, instead of `function`
   std::vector<Text> returns;
-  // In place of a function, steps that repeat for each combination of these.
+  // A loop has no function. It repeats `steps` for each combination of `loop` that meets `where`.
   std::vector<Step> steps;
   std::vector<Axis> loop;
   std::vector<Expression> where;
 };
 
-// How much of a family to try. It has one or both.
+// Limits how much of a family a search tries. At least one limit is set.
 struct Search {
   std::optional<Expression> members, seconds;
 };
@@ -133,8 +133,8 @@ struct Variant {
 
 struct Buffer {
   std::string name;
-  std::optional<Expression> type;  // a data file may give this and the shape
-  std::vector<Expression> shape;   // a `size` is its one extent
+  std::optional<Expression> type;  // a data file may supply the type and the shape
+  std::vector<Expression> shape;   // `size: n` is stored as the shape [n]
   std::optional<Contents> init;
   Position at;
 };
@@ -157,7 +157,7 @@ struct Experiment {
   std::string name;
   std::string question;
   Position at;
-  std::filesystem::path directory;  // of its file; absolute
+  std::filesystem::path directory;  // the absolute folder of the experiment file
 
   std::vector<Axis> params;
   std::vector<Axis> smoke;

@@ -1,4 +1,4 @@
-// Nodes as the shapes that keys expect. All of these throw InputError.
+// Reads YAML nodes in the form that each key expects. Every function here throws InputError.
 #pragma once
 
 #include <map>
@@ -13,7 +13,7 @@ namespace gpuexp::config {
 
 using Keys = std::vector<std::string>;
 
-// A map with fixed keys, which match in any letter case. Refuses unknown and repeated ones.
+// A map with fixed keys, which match in any letter case. Unknown and repeated keys are refused.
 class Fields {
  public:
   // `what` names the map in messages: "a buffer".
@@ -23,7 +23,7 @@ class Fields {
   const Node* find(std::string_view key) const;
   const Node& require(std::string_view key) const;
 
-  // The one of `keys` that is given, or "" if none is. A map's own key beats one that it inherits.
+  // Returns which of `keys` the map has, or "". The map's own key overrides an inherited key.
   std::string one_of(const Keys& keys) const;
 
  private:
@@ -32,21 +32,21 @@ class Fields {
   std::map<std::string, const Entry*, std::less<>> entries_;
 };
 
-// Whether the node is a map with this fixed key.
+// Whether the node is a map that has `key`, in any letter case.
 bool has_key(const Node& node, std::string_view key);
 
 [[noreturn]] void refuse_shape(const Node& node, std::string_view expected);
 
-// The text of a scalar, which must not be blank, as one line.
+// Returns a scalar's text as one line. Blank text is refused.
 Text text_of(const Node& node, std::string_view expected);
 
-// The entries of a map whose keys are the user's own names; none where there is no node.
+// Returns the entries of a map whose keys the user names. A null `node` has no entries.
 const std::vector<Entry>& entries_of(const Node* node, std::string_view expected);
 
-// The items of a list, or the node itself if it is not one; none where there is no node.
+// Returns a list's items, or the node itself if it is not a list. A null `node` has no items.
 std::vector<const Node*> items_of(const Node* node);
 
-// The key, which must be usable in an expression or in C++.
+// Returns the key's text, which must be an identifier so that expressions and C++ can use it.
 const std::string& identifier_of(const Node& key, std::string_view what);
 
 }  // namespace gpuexp::config

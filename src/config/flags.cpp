@@ -1,4 +1,4 @@
-// nvcc hands its options to a shell, so only characters that no shell acts on get through.
+// Reads `flags`. nvcc passes its options to a shell, so shell metacharacters are refused.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -14,7 +14,7 @@ namespace {
 
 constexpr auto npos = std::string::npos;
 
-// The options that change what nvcc writes, or where, or that bring in options unseen.
+// These options change what nvcc writes or where, or load other options that cannot be checked.
 constexpr std::string_view reserved_options =
     " o output-file odir output-directory c compile E preprocess ptx cubin fatbin cuda optix-ir "
     "ltoir dc device-c dw device-w dlink device-link link lib shared run run-args M MM MD MMD MF "
@@ -48,7 +48,7 @@ void check_not_reserved(const Text& flag) {
                                         option));
 }
 
-// One item may hold several options. A directory keeps its spaces.
+// Splits the items of `flags` at spaces, except for the spaces in an include directory's name.
 std::vector<Text> split_words(const Node& node) {
   std::vector<Text> words;
   for (const Node* item : items_of(&node)) {
@@ -56,23 +56,23 @@ std::vector<Text> split_words(const Node& node) {
     check_characters(flag);
     bool in_directory =
         !words.empty() && std::ranges::count(include_options, words.back().text) > 0;
-    bool continues = false;
+    bool follows_word = false;
     for (const std::string_view word : split(flag.text, ' ')) {
       if (word.starts_with('-')) {
         in_directory = std::ranges::any_of(include_options,
                                            [&](const char* o) { return word.starts_with(o); });
-      } else if (in_directory && continues) {
+      } else if (in_directory && follows_word) {
         words.back().text += fmt::format(" {}", word);
         continue;
       }
       if (!word.empty()) words.push_back({std::string(word), flag.at});
-      continues = true;
+      follows_word = true;
     }
   }
   return words;
 }
 
-// If words[k] is one of the options, gives its values and moves `k` to the last word that it takes.
+// If words[k] is one of `options`, returns its values and advances `k` to the last word consumed.
 template <typename Options>
 std::vector<Text> take_values(const Options& options, const std::vector<Text>& words,
                               std::size_t& k) {
@@ -110,17 +110,18 @@ std::pair<std::string, std::string> read_define(const Text& define) {
 Flags read_flags(const Node& node, const fs::path& directory) {
   const std::vector<Text> words = split_words(node);
   Flags flags;
-  std::string before;  // the word before, if it is an option that may be waiting for a value
+  std::string previous_option;  // set if the last word is an option that may take a value
   for (std::size_t k = 0; k < words.size(); ++k) {
     const Text& word = words[k];
     check_not_reserved(word);
-    if (!word.text.starts_with('-') && before.empty()) {
+    if (!word.text.starts_with('-') && previous_option.empty()) {
       throw InputError(word.at,
                        fmt::format("'{}' is not an option; options start with '-', and one "
                                    "with a comma needs quotes",
                                    word.text));
     }
-    const bool is_forwarded = before.starts_with("-X") || before.ends_with("-options");
+    const bool is_forwarded =
+        previous_option.starts_with("-X") || previous_option.ends_with("-options");
     const auto includes =
         is_forwarded ? std::vector<Text>() : take_values(include_options, words, k);
     const auto defines = is_forwarded || !includes.empty() ? std::vector<Text>()
@@ -128,11 +129,11 @@ Flags read_flags(const Node& node, const fs::path& directory) {
     for (const Text& path : includes)
       flags.include_directories.push_back(find_directory(directory, path));
     for (const Text& define : defines) flags.defines.push_back(read_define(define));
-    before.clear();
+    previous_option.clear();
     if (!includes.empty() || !defines.empty()) continue;
     flags.others.push_back(word.text);
     if (!is_forwarded && word.text.starts_with('-') && word.text.find('=') == npos)
-      before = word.text;
+      previous_option = word.text;
   }
   return flags;
 }

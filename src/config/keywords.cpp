@@ -10,15 +10,15 @@
 namespace gpuexp::config {
 namespace {
 
-// "; did you mean 'x.cu'?", from the files of that kind in the same folder.
+// Returns "; did you mean 'x.cu'?", chosen from the folder's files with the same extension.
 std::string suggest_neighbour(const fs::path& path) {
   std::vector<std::string> names;
   std::error_code error;
   for (fs::directory_iterator next(path.parent_path(), error), end; next != end;
        next.increment(error)) {
-    const bool is_alike =
+    const bool has_same_extension =
         next->path().extension() == path.extension() && next->is_regular_file(error);
-    if (is_alike) names.push_back(next->path().filename());
+    if (has_same_extension) names.push_back(next->path().filename());
   }
   std::ranges::sort(names);
   return suggest(path.filename().string(), names);
@@ -43,7 +43,7 @@ fs::path find_file(const fs::path& directory, const Text& path) {
   const fs::path joined = directory / path.text;
   std::error_code error;
   if (fs::is_regular_file(joined, error)) {
-    // The file itself may be a link: its includes are found beside the link.
+    // Only the folder is resolved, because a symlinked source finds its includes beside the link.
     return fs::canonical(joined.parent_path(), error) / joined.filename();
   }
   throw InputError(

@@ -1,5 +1,5 @@
-// The fixed words that a key can take, and the files that it can name. Loading checks those that
-// are written out, and planning those that a parameter gives. All of these throw InputError.
+// Validates the keywords and file names that keys take. Literal values are validated on loading,
+// and parameters' values on planning. Every function here throws InputError.
 #pragma once
 
 #include <filesystem>
@@ -15,7 +15,7 @@ struct Choice {
   std::string what;
   std::vector<std::string> words;
 
-  // The word's place in `words`, whatever its letter case.
+  // Returns the index of `word` in `words`, ignoring letter case.
   std::size_t index_of(const Text& word) const;
 };
 
@@ -29,7 +29,7 @@ inline const Choice nan_words{"rule for NaN", {"ok", "fail"}};
 
 ElementType type_named(const Text& word);
 
-// The absolute path of a file that exists.
+// Returns the absolute path of the file, which must exist.
 std::filesystem::path find_file(const std::filesystem::path& directory, const Text& path);
 
 }  // namespace gpuexp::config

@@ -14,7 +14,7 @@
 namespace gpuexp::config {
 namespace {
 
-// The maps that merge with those in `defaults`, key by key. Any other key replaces the default.
+// These maps merge with their `defaults` key by key. Any other key replaces its default.
 constexpr std::array merged_keys{"params", "smoke",   "buffers", "launch",
                                  "check",  "defines", "symbols", "show"};
 
@@ -57,9 +57,9 @@ std::vector<Node> experiment_nodes(const Node& root) {
   if (list.items.empty()) refuse_shape(list, "a list of experiments, each starting `- name: NAME`");
   const Node* defaults = fields.find("defaults");
   std::vector<Node> nodes;
-  Weight weight = list.weight;
+  ExpandedSize expanded_size = list.expanded_size;
   for (const NodePtr& item : list.items) {
-    if (defaults != nullptr) weight.add(defaults->weight, item->at);
+    if (defaults != nullptr) expanded_size.add(defaults->expanded_size, item->at);
     nodes.push_back(with_defaults(*item, defaults));
   }
   return nodes;

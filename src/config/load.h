@@ -1,4 +1,5 @@
-// YAML to experiments. All that is wrong whatever the device and the point is refused here.
+// Loads experiment files, and refuses every mistake that does not depend on the device or the
+// point.
 #pragma once
 
 #include <filesystem>
@@ -9,10 +10,10 @@
 
 namespace gpuexp::config {
 
-// The experiments of all the files, in order. Throws InputError.
+// Returns the experiments of all the files, in order. Throws InputError.
 std::vector<Experiment> load(const std::vector<std::filesystem::path>& files);
 
-// As if `file` held `text`.
+// Loads `text` as if it were the contents of `file`.
 std::vector<Experiment> load_text(std::string text, const std::filesystem::path& file);
 
 }  // namespace gpuexp::config

@@ -1,4 +1,4 @@
-// Lets the entries of a map use each other in any order, since programs that write YAML sort keys.
+// Sorts a map's entries by their dependencies, since programs that write YAML often sort the keys.
 #pragma once
 
 #include <algorithm>
@@ -8,20 +8,21 @@
 
 namespace gpuexp::config {
 
-// Moves each item down to just after the last that it needs; `needs` has their indices. Gives the
-// number that are in order: the others wait on a circle, and come last.
+// Moves each item down to just after its last dependency; `dependencies` holds each item's as
+// indices. Returns how many items were sorted. The rest depend on a cycle, and come last.
 template <class Item>
-std::size_t order_by_needs(std::vector<Item>& items,
-                           const std::vector<std::vector<std::size_t>>& needs) {
+std::size_t sort_by_dependencies(std::vector<Item>& items,
+                                 const std::vector<std::vector<std::size_t>>& dependencies) {
   std::vector<Item> ordered;
   std::vector<bool> placed(items.size());
   for (std::size_t k = 0; k < items.size(); ++k) {
-    if (placed[k] ||
-        !std::ranges::all_of(needs[k], [&](auto need) -> bool { return placed[need]; }))
+    if (placed[k] || !std::ranges::all_of(dependencies[k], [&](auto dependency) -> bool {
+          return placed[dependency];
+        }))
       continue;
     placed[k] = true;
     ordered.push_back(std::move(items[k]));
-    k = -1;  // an earlier one may have been waiting for it
+    k = -1;  // start again, since an earlier item may depend on this item
   }
   const std::size_t in_order = ordered.size();
   for (std::size_t k = 0; k < items.size(); ++k) {

@@ -56,7 +56,7 @@ NodePtr scalar_within(const std::shared_ptr<const Document>& document, std::size
       Node{.kind = Node::Kind::scalar, .at = at, .offset = start, .text = text});
 }
 
-// The items of `A,B,min(C, D)`, which starts at `start` in the document.
+// Splits text such as `A,B,min(C, D)` into a list. The text begins at `start` in the document.
 Node split_values(const std::shared_ptr<const Document>& document, std::size_t start) {
   const std::string& text = document->text;
   Node list{.kind = Node::Kind::list};
@@ -71,34 +71,35 @@ Node split_values(const std::shared_ptr<const Document>& document, std::size_t s
   return list.items.size() == 1 ? *list.items[0] : list;
 }
 
-// Puts each parameter after those that it uses. A name that is `known` from outside the map needs
-// no wait, and neither does a word among words, as `tile` in `[naive, tile]`.
+// Sorts each parameter after the parameters that it uses. A name does not refer to a later
+// parameter if it is `known` from outside the map, or if it is in a list of bare words, as `tile`
+// is in `[naive, tile]`.
 void order_params(std::vector<Axis>& params, const expr::Names& known) {
-  std::map<std::string_view, std::size_t> places;
+  std::map<std::string_view, std::size_t> index_by_name;
   for (std::size_t k = 0; k < params.size(); ++k) {
-    for (const std::string& name : params[k].names) places.emplace(name, k);
+    for (const std::string& name : params[k].names) index_by_name.emplace(name, k);
   }
   const auto is_word = [&](const Expression* value) {
-    return value->is_name() && !places.contains(value->root->name) &&
+    return value->is_name() && !index_by_name.contains(value->root->name) &&
            !known.params.contains(value->root->name) &&
            std::ranges::count(expr::device_names, value->root->name) == 0;
   };
-  std::vector<std::vector<std::size_t>> needs(params.size());
+  std::vector<std::vector<std::size_t>> dependencies(params.size());
   for (std::size_t k = 0; k < params.size(); ++k) {
     const auto values = expressions_of(params[k]);
     const bool has_words = std::ranges::any_of(values, is_word);
     std::set<std::size_t> used;
     for (const Expression* value : values) {
       for (const std::string_view name : value->names()) {
-        const auto place = places.find(name);
-        if (place == places.end() || place->second == k) continue;
-        const bool may_wait = !known.params.contains(name) && !(has_words && value->is_name());
-        if (place->second < k || may_wait) used.insert(place->second);
+        const auto found = index_by_name.find(name);
+        if (found == index_by_name.end() || found->second == k) continue;
+        const bool may_move_down = !known.params.contains(name) && !(has_words && value->is_name());
+        if (found->second < k || may_move_down) used.insert(found->second);
       }
     }
-    needs[k].assign(used.begin(), used.end());
+    dependencies[k].assign(used.begin(), used.end());
   }
-  const std::size_t in_order = order_by_needs(params, needs);
+  const std::size_t in_order = sort_by_dependencies(params, dependencies);
   if (in_order == params.size()) return;
   throw InputError(params[in_order].at,
                    fmt::format("'{}' has no value, since parameters that it uses are worked out "

@@ -1,4 +1,4 @@
-// Parameters, from a file or the command line. All of these throw InputError.
+// Reads parameters from a file or the command line. Every function here throws InputError.
 #pragma once
 
 #include <string>
@@ -10,15 +10,15 @@
 
 namespace gpuexp::config {
 
-// Of parameters in one map, and of buffers. Names are found by a plain search.
+// Limits the parameters in one map, and the buffers, because names are found by linear search.
 inline constexpr std::size_t max_names = 1000;
 
 Axis read_axis(const Entry& entry);
 
-// The entries of a `params` map, each of which may use `known` and those before it.
+// Reads a `params` map. An entry may use the `known` names and the map's other entries.
 std::vector<Axis> read_params(const Node* node, expr::Names known);
 
-// What follows `--set`: NAME=VALUE[,VALUE...], or NAME= and a list or range as a file has it.
+// Reads the argument of `--set`: NAME=VALUE[,VALUE...], or NAME= and a YAML list or range.
 Axis read_setting(const std::string& text);
 
 std::vector<const Expression*> expressions_of(const Axis& axis);

@@ -14,7 +14,7 @@ Step read_python(const Fields& fields, const Reader& reader) {
       .kind = Step::Kind::python,
       .python = text_of(expression, "a Python expression in quotes, as in \"torch.relu(x)\"")};
   step.function.at = expression.at;
-  step.python.text = trim(expression.text);  // with its line breaks, which end comments
+  step.python.text = trim(expression.text);  // line breaks stay, since they end Python comments
   for (const Node* item : items_of(fields.find("returns"))) {
     const Text name = text_of(*item, "a buffer's name");
     if (std::ranges::count(reader.names.buffers, name.text) == 0) {

@@ -4,10 +4,10 @@
 
 namespace gpuexp::config {
 
-// The step of a map that has `python`.
+// Reads the step of a map that has the key `python`.
 Step read_python(const Fields& fields, const Reader& reader);
 
-// For a map that does not.
+// Throws InputError if a map without `python` has `returns`.
 void refuse_returns(const Fields& fields);
 
 }  // namespace gpuexp::config

@@ -47,17 +47,17 @@ void add_buffers_read(const expr::Term& term, const Keys& names, std::vector<std
   for (const expr::Term& operand : term.operands) add_buffers_read(operand, names, read);
 }
 
-// Each comes after those that its `init` reads. Planning refuses a circle.
+// Sorts each buffer after the buffers that its `init` reads. Planning refuses a cycle later.
 std::vector<Buffer> read_buffers(const Node* node, const Reader& reader) {
   std::vector<Buffer> buffers;
-  std::vector<std::vector<std::size_t>> needs;
+  std::vector<std::vector<std::size_t>> dependencies;
   for (const Entry& entry : entries_of(node, buffers_shape)) {
     const auto& init = buffers.emplace_back(read_buffer(entry, reader)).init;
-    needs.emplace_back();
+    dependencies.emplace_back();
     if (const auto* expression = init ? std::get_if<Expression>(&*init) : nullptr)
-      add_buffers_read(*expression->root, reader.names.buffers, needs.back());
+      add_buffers_read(*expression->root, reader.names.buffers, dependencies.back());
   }
-  order_by_needs(buffers, needs);
+  sort_by_dependencies(buffers, dependencies);
   return buffers;
 }
 
@@ -96,7 +96,7 @@ std::vector<Axis> read_smoke(const Node* node, const expr::Names& names) {
 
 // As with `smoke`, `defaults` may name parameters that only some experiments have.
 std::vector<Named<Expression>> read_check_at(const Entry* given, const expr::Names& names) {
-  std::vector<Named<Expression>> places;
+  std::vector<Named<Expression>> check_points;
   for (const Node* item : items_of(given != nullptr ? given->value.get() : nullptr)) {
     Named<Expression> changes;
     for (const Entry& entry : entries_of(item, "changes to the parameters, as in [{n: 1001}]")) {
@@ -113,12 +113,12 @@ std::vector<Named<Expression>> read_check_at(const Entry* given, const expr::Nam
                         suggest(name, {names.params.begin(), names.params.end()})));
       }
     }
-    if (!changes.empty()) places.push_back(std::move(changes));
+    if (!changes.empty()) check_points.push_back(std::move(changes));
   }
-  return places;
+  return check_points;
 }
 
-// A variant, a family, or what may be one of its members: planning finds those.
+// Reads the name of a variant, a family or a member. Only planning can tell if a member exists.
 Text read_variant_name(const Node& node, const std::vector<Variant>& variants) {
   Text name = text_of(node, "a variant's name");
   const bool is_known = std::ranges::any_of(variants, [&](const Variant& variant) {
@@ -143,7 +143,7 @@ Claim read_claim(const Node& node, const Experiment& experiment, const Reader& r
   if (const Node* than = fields.find("than"))
     claim.than = read_variant_name(*than, experiment.variants);
 
-  // A family's fastest member can be compared with its first, which is the baseline.
+  // A claim may compare a family's fastest member with its first member, which is the baseline.
   const auto variant = std::ranges::find(experiment.variants, claim.variant.text, &Variant::name);
   const bool may_be_family = variant != experiment.variants.end() && !variant->params.empty();
   if (claim.variant.text == claim.than.value_or(experiment.baseline).text &&
@@ -173,8 +173,8 @@ void read_sampling(const Fields& fields, const Reader& reader, Experiment& exper
   }
 }
 
-// `reader` knows the variants' parameters too: they may be used in what the variants inherit, and
-// planning refuses them, with the reason, in what the variants share.
+// `reader` also knows the variants' own parameters, which the inherited settings may use. Planning
+// refuses them, with the reason, in what all variants share, such as buffers.
 void read_shared(const Fields& fields, const Reader& reader, Experiment& experiment) {
   experiment.smoke = read_smoke(fields.find("smoke"), reader.names);
   experiment.buffers = read_buffers(fields.find("buffers"), reader);
@@ -218,9 +218,9 @@ Experiment read_experiment(const Node& node, const std::filesystem::path& direct
   read_sampling(fields, reader, experiment);
 
   experiment.variants = read_variants(fields.require("variants"), reader);
-  Reader widest = reader;
-  for (const Variant& variant : experiment.variants) widest.add(variant.params);
-  read_shared(fields, widest, experiment);
+  Reader with_variant_params = reader;
+  for (const Variant& variant : experiment.variants) with_variant_params.add(variant.params);
+  read_shared(fields, with_variant_params, experiment);
   for (const Variant& variant : experiment.variants) {
     check_complete(variant.steps, {&experiment.settings, &variant.settings});
   }

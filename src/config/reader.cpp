@@ -17,8 +17,8 @@ Expression parse(const Node& node) {
   return expr::parse(text_of(node, "a number or an expression").text, node.at);
 }
 
-// Whether it is a fixed word, rather than a parameter or a choice with `?:`.
-bool is_written_out(const Text& word, const expr::Names& names) {
+// Whether `word` is a literal keyword, rather than a parameter or a `?:` expression.
+bool is_literal(const Text& word, const expr::Names& names) {
   return word.text.find('?') == std::string::npos && !names.params.contains(word.text);
 }
 
@@ -29,7 +29,7 @@ bool is_file_name(std::string_view text) {
       [&](const char* extension) { return lower.ends_with(extension); });
 }
 
-// `0.5f` or `256u`: C++ must see the suffix, which decides the type.
+// A number such as `0.5f` or `256u` must reach C++ with its suffix, which decides its type.
 bool is_suffixed_number(std::string_view text) {
   const std::size_t suffix = text.find_first_not_of("0123456789.eE+-");
   return suffix > 0 && suffix != std::string_view::npos &&
@@ -138,14 +138,14 @@ std::vector<Expression> Reader::numbers(const Node* node) const {
 std::optional<Expression> Reader::word(const Node* node, const Choice& choice) const {
   if (node == nullptr) return std::nullopt;
   const Text word = text_of(*node, join(choice.words, " or "));
-  if (is_written_out(word, names)) choice.index_of(word);
+  if (is_literal(word, names)) choice.index_of(word);
   return expression(*node, Use::value);
 }
 
 std::optional<Expression> Reader::type(const Node* node) const {
   if (node == nullptr) return std::nullopt;
   const Text word = text_of(*node, "a type; to sweep types, list them under `params`");
-  if (is_written_out(word, names)) type_named(word);
+  if (is_literal(word, names)) type_named(word);
   return expression(*node, Use::value);
 }
 

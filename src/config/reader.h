@@ -1,4 +1,5 @@
-// Reads the values of keys, given the names that they may use. All of these throw InputError.
+// Reads the values of keys, given the names that they may use. Every method throws InputError. A
+// method that returns an optional returns nullopt for a null `node`.
 #pragma once
 
 #include <filesystem>
@@ -18,7 +19,7 @@ struct Reader {
 
   Expression expression(const Node& node, expr::Use use) const;
   std::optional<Expression> number(const Node* node) const;
-  // A list of them, or one.
+  // Reads a list of numbers, or a single number.
   std::vector<Expression> numbers(const Node* node) const;
   std::optional<Expression> word(const Node* node, const Choice& choice) const;
   std::optional<Expression> type(const Node* node) const;
@@ -26,19 +27,19 @@ struct Reader {
   std::vector<Expression> conditions(const Node* node) const;
   Path path(const Node& node) const;
 
-  // The map's `file`, with its `tensor`.
+  // Reads the keys `file` and `tensor`.
   Path data_file(const Fields& fields) const;
 
-  // An expression of `i`, or `{file: PATH}`.
+  // Reads an expression of the index `i`, or `{file: PATH}`.
   Contents contents(const Node& node) const;
 
-  // Whichever of the keys that can be inherited the map has.
+  // Reads the inheritable keys that the map has.
   Settings settings(const Fields& fields) const;
 
   void add(const std::vector<Axis>& params);
 };
 
-// An expression, or text that can only be a word: `data/a.npy`, `Sum<float>`.
+// Parses an expression. Text such as `data/a.npy` or `Sum<float>` becomes a literal word.
 Expression parse_value(const Node& node);
 
 Argument read_arguments(const Node& node, const Reader& reader);

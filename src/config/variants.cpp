@@ -62,15 +62,15 @@ Search read_search(const Node& node, const Variant& variant, const Reader& reade
   return {reader.number(fields.find("members")), reader.number(fields.find("seconds"))};
 }
 
-// `runs` has the keys that say what it runs, and `keys` the rest.
-Variant read_variant(const Node& node, const std::string& what, const Keys& runs, Keys keys,
+// `call_keys` are the alternative keys that say what the variant runs. `keys` are its other keys.
+Variant read_variant(const Node& node, const std::string& what, const Keys& call_keys, Keys keys,
                      const Reader& outer) {
   Variant variant{.at = node.at};
   if (node.is_scalar()) {
     variant.steps = {read_call("kernel", node, outer)};
     return variant;
   }
-  keys.insert(keys.begin(), runs.begin(), runs.end());
+  keys.insert(keys.begin(), call_keys.begin(), call_keys.end());
   const Fields fields(node, what, keys);
   variant.params = read_params(fields.find("params"), outer.names);
   Reader reader = outer;
@@ -80,7 +80,7 @@ Variant read_variant(const Node& node, const std::string& what, const Keys& runs
   if (const Node* search = fields.find("search"))
     variant.search = read_search(*search, variant, outer);
 
-  const std::string key = fields.one_of(runs);
+  const std::string key = fields.one_of(call_keys);
   if (key.empty())
     throw InputError(node.at, what + " needs `kernel`, `steps`, `host` or `python`; add one");
   const Node& run = fields.require(key);

@@ -1,4 +1,4 @@
-// What an experiment runs. All of these throw InputError.
+// Reads the variants, the reference and their steps. Every function here throws InputError.
 #pragma once
 
 #include <vector>
@@ -12,7 +12,7 @@ std::vector<Variant> read_variants(const Node& node, const Reader& reader);
 Variant read_reference(const Node& node, const Reader& reader);
 std::vector<Step> read_steps(const Node* node, const Reader& reader);
 
-// Refuses a step that has no source or launch, either of its own or to inherit.
+// Refuses a step that neither has nor inherits a source and a launch.
 void check_complete(const std::vector<Step>& steps, const std::vector<const Settings*>& outer);
 
 }  // namespace gpuexp::config

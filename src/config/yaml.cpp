@@ -1,5 +1,5 @@
-// The only user of yaml-cpp. It takes the parser's events rather than its tree, which accepts
-// duplicate keys and aliases that contain themselves, and guesses at the types of scalars.
+// Only this file uses yaml-cpp. It builds its own tree from the parser's events, because yaml-cpp's
+// tree accepts duplicate keys and recursive aliases, and guesses the types of scalars.
 #include <fmt/core.h>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
@@ -21,7 +21,7 @@ using Kind = Node::Kind;
 
 bool is_merge(const Entry& entry) { return entry.key->text == "<<" && !entry.key->quoted; }
 
-// Of several merged maps, the first that has a key gives it.
+// If several merged maps have the same key, the first map's value is used.
 std::vector<Entry> merged_entries(const NodePtr& value) {
   std::vector<Entry> entries;
   std::set<std::string_view> seen;
@@ -34,7 +34,7 @@ std::vector<Entry> merged_entries(const NodePtr& value) {
   return entries;
 }
 
-// A map is gathered as a list of its keys and values in turn.
+// Turns the alternating keys and values that the parser delivered into the map's entries.
 void pair_up(Node& map) {
   std::map<std::string_view, int> lines;
   for (std::size_t k = 0; k + 1 < map.items.size(); k += 2) {
@@ -57,23 +57,23 @@ void pair_up(Node& map) {
   map.entries = overlay(std::move(base), map.entries);
 }
 
-class Builder : public YAML::EventHandler {
+class TreeBuilder : public YAML::EventHandler {
  public:
-  explicit Builder(std::shared_ptr<const Document> document) : document_(std::move(document)) {}
+  explicit TreeBuilder(std::shared_ptr<const Document> document) : document_(std::move(document)) {}
 
   const NodePtr& root() const { return root_; }
   Position position(const YAML::Mark& mark) const {
     return {document_, std::max(mark.line, 0) + 1, std::max(mark.column, 0) + 1};
   }
 
-  // yaml-cpp reads a stray comma as empty documents without end.
+  // yaml-cpp reads a misplaced comma as an endless series of empty documents.
   void OnDocumentStart(const YAML::Mark& mark) override {
     if (mark.pos == document_start_) throw InputError(position(mark), "unexpected text; remove it");
     document_start_ = mark.pos;
   }
   void OnDocumentEnd() override {}
 
-  // A null is either nothing at all or a word, which `args` has a use for.
+  // YAML reports both a missing value and the word `null` as null, and `args` needs the word.
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     Node node = start(Kind::empty, mark);
     const std::string_view word = source(node).substr(0, 4);
@@ -102,7 +102,7 @@ class Builder : public YAML::EventHandler {
                        "this alias contains itself, so its nesting is over the "
                        "limit of 64 levels and 100,000 nodes; remove it");
     }
-    total_.add(found->second->weight, position(mark));
+    total_.add(found->second->expanded_size, position(mark));
     check_depth(found->second->depth, mark);
     attach(found->second);
   }
@@ -119,7 +119,7 @@ class Builder : public YAML::EventHandler {
   void OnMapEnd() override { close(); }
 
  private:
-  struct Open {
+  struct OpenNode {
     Node node;
     YAML::anchor_t anchor;
     bool in_brackets;
@@ -130,14 +130,14 @@ class Builder : public YAML::EventHandler {
   }
 
   Node start(Kind kind, const YAML::Mark& mark, std::size_t text_bytes = 0) {
-    Node node{.kind = kind, .at = position(mark), .weight = {1, text_bytes}};
+    Node node{.kind = kind, .at = position(mark), .expanded_size = {1, text_bytes}};
     node.offset = std::min<std::size_t>(std::max(mark.pos, 0), document_->text.size());
     if (open_.empty() && root_ && kind != Kind::empty) {
       throw InputError(node.at,
                        "a second YAML document starts here; list the experiments under "
                        "one `experiments` key, or use a file for each");
     }
-    total_.add(node.weight, node.at);
+    total_.add(node.expanded_size, node.at);
     return node;
   }
 
@@ -153,7 +153,7 @@ class Builder : public YAML::EventHandler {
   }
 
   void close() {
-    Open done = std::move(open_.back());
+    OpenNode done = std::move(open_.back());
     open_.pop_back();
     if (done.node.is_map()) pair_up(done.node);
     if (done.in_brackets) check_not_split(done.node.items);
@@ -173,21 +173,21 @@ class Builder : public YAML::EventHandler {
     }
     Node& parent = open_.back().node;
     parent.items.push_back(node);
-    parent.weight.add(node->weight, node->at);
+    parent.expanded_size.add(node->expanded_size, node->at);
     parent.depth = std::max(parent.depth, node->depth + 1);
   }
 
   std::shared_ptr<const Document> document_;
-  std::vector<Open> open_;
-  std::map<YAML::anchor_t, NodePtr> anchors_;  // of the nodes that are complete
-  Weight total_;
+  std::vector<OpenNode> open_;
+  std::map<YAML::anchor_t, NodePtr> anchors_;  // only nodes that are complete
+  ExpandedSize total_;
   int document_start_ = -1;
   NodePtr root_;
 };
 
 }  // namespace
 
-void Weight::add(const Weight& other, const Position& at) {
+void ExpandedSize::add(const ExpandedSize& other, const Position& at) {
   nodes += other.nodes;
   text_bytes += other.text_bytes;
   if (nodes <= 100'000 && text_bytes <= 2 * max_file_bytes) return;
@@ -198,11 +198,11 @@ void Weight::add(const Weight& other, const Position& at) {
 
 std::vector<Entry> overlay(std::vector<Entry> base, const std::vector<Entry>& own) {
   std::vector<Entry> entries;
-  std::map<std::string, std::size_t> places;
+  std::map<std::string, std::size_t> index_by_key;
   const auto put = [&](const Entry& entry) {
-    const auto [place, is_new] = places.emplace(entry.key->text, entries.size());
+    const auto [slot, is_new] = index_by_key.emplace(entry.key->text, entries.size());
     if (is_new) entries.emplace_back();
-    entries[place->second] = entry;
+    entries[slot->second] = entry;
   };
   for (Entry& entry : base) {
     entry.inherited = true;
@@ -214,7 +214,7 @@ std::vector<Entry> overlay(std::vector<Entry> base, const std::vector<Entry>& ow
 
 NodePtr parse_yaml(std::string text, std::string name) {
   const auto document = clean_document(std::move(text), std::move(name));
-  Builder builder(document);
+  TreeBuilder builder(document);
   try {
     std::istringstream stream(document->text);
     YAML::Parser parser(stream);

@@ -20,7 +20,7 @@ Position position_at(const std::shared_ptr<const Document>& document, std::size_
           static_cast<int>(offset - (before.rfind('\n') + 1)) + 1};
 }
 
-// Where the first byte is that is not UTF-8, or is a control character.
+// Returns the offset of the first invalid UTF-8 byte or control character, or npos.
 std::size_t first_unreadable(std::string_view text) {
   namespace utf = boost::locale::utf;
   for (const char* next = text.begin(); next != text.end();) {
@@ -46,15 +46,15 @@ void check_indentation(const std::shared_ptr<const Document>& document) {
   }
 }
 
-// yaml-cpp reads all the brackets that are open before it reports any, at 200 bytes each. The bound
-// is loose because this count takes in quotes and comments too.
+// yaml-cpp buffers every open bracket, at 200 bytes each, before it reports any. The limit is
+// generous because this count includes brackets in quotes and comments.
 void check_open_brackets(const std::shared_ptr<const Document>& document) {
-  constexpr int most_open = 10'000;
+  constexpr int max_open = 10'000;
   int open = 0;
   for (std::size_t k = 0; k < document->text.size(); ++k) {
     const char c = document->text[k];
     if (c == ']' || c == '}') open = std::max(open - 1, 0);
-    if ((c == '[' || c == '{') && ++open > most_open) refuse_nesting(position_at(document, k));
+    if ((c == '[' || c == '{') && ++open > max_open) refuse_nesting(position_at(document, k));
   }
 }
 
@@ -63,11 +63,11 @@ std::string in_quotes(std::string_view text) {
                      replace_all(replace_all(std::string(text), "\\", "\\\\"), "\"", "\\\""));
 }
 
-// The value that `rest` starts with, as its writer meant it: up to a comment, the next key, or a
-// bracket that it did not open.
+// Returns the value that `rest` starts with, as its writer meant it. The value ends at a comment,
+// at the next key, or at a closing bracket that it did not open.
 std::string_view intended_value(std::string_view rest) {
-  constexpr std::size_t longest_shown = 400;
-  rest = rest.substr(0, std::min(rest.find('\n'), longest_shown));
+  constexpr std::size_t max_shown = 400;
+  rest = rest.substr(0, std::min(rest.find('\n'), max_shown));
   rest = rest.substr(0, rest.find(" #"));
   int depth = 0;
   for (std::size_t k = 0; k < rest.size(); ++k) {
@@ -92,7 +92,7 @@ std::string as_typed(const Node& first, const Node& last) {
 
 bool is_plain(const Node& node) { return node.is_scalar() && !node.quoted; }
 
-std::ptrdiff_t excess(std::string_view text, char opening, char closing) {
+std::ptrdiff_t unclosed_count(std::string_view text, char opening, char closing) {
   return std::ranges::count(text, opening) - std::ranges::count(text, closing);
 }
 
@@ -133,8 +133,8 @@ void check_space_after_colon(std::string_view text, const Position& at) {
       at, fmt::format("YAML needs a space after the colon: {}: {}", text.substr(0, colon), value));
 }
 
-// Whether the two are digits with only a comma between them.
-bool touch(const Node& first, const Node& second) {
+// Whether the two nodes are digits with only a comma between them, as in `1,000`.
+bool are_digit_groups(const Node& first, const Node& second) {
   return is_plain(first) && is_plain(second) && !first.text.empty() &&
          second.offset == first.offset + first.text.size() + 1 && is_digit(first.text.back()) &&
          std::ranges::all_of(second.text, is_digit);
@@ -153,7 +153,7 @@ std::shared_ptr<const Document> clean_document(std::string text, std::string nam
   const auto document = std::make_shared<Document>(Document{std::move(name), std::move(text)});
   if (const std::size_t bad = first_unreadable(document->text); bad != npos) {
     const unsigned char byte = document->text[bad];
-    document->text.resize(bad);  // so that the message itself is readable
+    document->text.resize(bad);  // keeps the bad byte out of the message's excerpt
     throw InputError(position_at(document, bad),
                      fmt::format("the file is not UTF-8 text: it has the byte 0x{:02X} here; save "
                                  "it as UTF-8",
@@ -188,8 +188,8 @@ void check_not_split(const std::vector<NodePtr>& items) {
     for (const NodePtr& item : items) {
       if (!is_plain(*item)) continue;
       if (open <= 0) first = item.get();
-      open = std::max<std::ptrdiff_t>(open, 0) + excess(item->text, opening, closing);
-      // A '>' that compares, as in `[a < b, c > d]`, is never the last character.
+      open = std::max<std::ptrdiff_t>(open, 0) + unclosed_count(item->text, opening, closing);
+      // A greater-than sign, as in `[a < b, c > d]`, is never an item's last character.
       const bool closes = open == 0 && (closing == ')' || item->text.ends_with('>'));
       if (closes && first != item.get()) refuse_split(*first, *item);
     }
@@ -197,8 +197,8 @@ void check_not_split(const std::vector<NodePtr>& items) {
 }
 
 void check_no_grouped_digits(const std::vector<NodePtr>& items) {
-  // `[128,256,512]` is a list, and so is `[8,16, 32,64]`, since no number is written `8,16`.
-  // `[1,000]` is not, and `[16,384, 65,536]` probably is not.
+  // `[128,256,512]` is a list, and so is `[8,16, 32,64]`, since no number is written `8,16`. The
+  // commas in `[1,000]` separate thousands, as some in `[16,384, 65,536]` probably do.
   std::vector<std::pair<const Node*, const Node*>> runs;
   bool all_could_be_numbers = true;
   const auto refuse = [](const auto& run) {
@@ -206,7 +206,7 @@ void check_no_grouped_digits(const std::vector<NodePtr>& items) {
   };
   for (std::size_t start = 0, end = 1; start < items.size(); start = end++) {
     bool has_leading_zero = false;
-    for (; end < items.size() && touch(*items[end - 1], *items[end]); ++end) {
+    for (; end < items.size() && are_digit_groups(*items[end - 1], *items[end]); ++end) {
       has_leading_zero |= items[end]->text.size() == 3 && items[end]->text[0] == '0';
       all_could_be_numbers &= items[end]->text.size() == 3 && items[start]->text.size() <= 3;
     }
@@ -217,7 +217,7 @@ void check_no_grouped_digits(const std::vector<NodePtr>& items) {
 }
 
 void refuse_missing_value(const std::vector<NodePtr>& items, std::size_t key) {
-  const auto is_loose = [&](std::size_t k) {
+  const auto is_bare_key = [&](std::size_t k) {
     if (k + 1 >= items.size() || !is_plain(*items[k])) return false;
     const std::string_view source = source_from(*items[k]);
     const std::size_t next = source.find_first_not_of(" \n", items[k]->text.size());
@@ -225,15 +225,15 @@ void refuse_missing_value(const std::vector<NodePtr>& items, std::size_t key) {
   };
   check_space_after_colon(items[key]->text, items[key]->at);
   const std::string_view meant = intended_value(source_from(*items[key]));
-  if (is_loose(key) && meant.find('?') < meant.find(',')) refuse_unquoted(items[key]->at, meant);
-  if (key == 0 || !is_loose(key) || !is_plain(*items[key - 1])) {
+  if (is_bare_key(key) && meant.find('?') < meant.find(',')) refuse_unquoted(items[key]->at, meant);
+  if (key == 0 || !is_bare_key(key) || !is_plain(*items[key - 1])) {
     throw InputError(items[key]->at,
                      fmt::format("'{0}' has no value; write `{0}: VALUE`, with a space after the "
                                  "colon, or remove it",
                                  items[key]->text));
   }
   std::size_t last = key;
-  while (is_loose(last + 2)) last += 2;
+  while (is_bare_key(last + 2)) last += 2;
   const Node& first = *items[key - 1];
   const std::string typed = as_typed(first, *items[last]);
   if (typed.find_first_not_of("0123456789, ") == npos) {

@@ -1,5 +1,5 @@
-// The ways in which a file is often mistyped or badly saved, each with its cause and its cure.
-// All of these throw InputError.
+// Detects common mistakes in typing or saving YAML, and explains how to fix each. Every function
+// here throws InputError.
 #pragma once
 
 #include <memory>
@@ -10,8 +10,8 @@
 
 namespace gpuexp::config {
 
-// The text without a byte-order mark, and with plain line ends. Refuses what is too long, is not
-// UTF-8, or is indented with tabs.
+// Removes a byte-order mark and normalises line ends. Refuses text that is too long, is not UTF-8,
+// or is indented with tabs.
 std::shared_ptr<const Document> clean_document(std::string text, std::string name);
 
 // Refuses a quote that is never closed, and a leading `!` that YAML took for a tag.
@@ -23,7 +23,7 @@ void check_not_split(const std::vector<NodePtr>& items);
 // Refuses the items of a list where `[1,000, 2,000]` was meant as two numbers.
 void check_no_grouped_digits(const std::vector<NodePtr>& items);
 
-// `items` holds a map's keys and values in turn.
+// `items` alternates a map's keys and values, and `key` indexes the key without a value.
 [[noreturn]] void refuse_missing_value(const std::vector<NodePtr>& items, std::size_t key);
 
 [[noreturn]] void refuse_repeated_key(const Node& key, int first_line);

@@ -1,4 +1,4 @@
-// What each operator and function gives. nvcc compiles this header too, as C++17.
+// The semantics of each operator and function. nvcc compiles this header too, as C++17.
 #pragma once
 
 #include "expr/element.h"
@@ -6,17 +6,17 @@
 namespace gpuexp::expr {
 
 enum class Op {
-  // These push a number. The operand is its bits, or the call's place in the expression.
+  // These operations push a number. The operand is its bits, or a random call's ordinal.
   whole,
   real,
   index,
   rand,
   randn,
-  // These skip as many instructions as the operand says.
+  // These operations skip as many instructions as the operand says.
   jump,
   jump_if_false,  // pops its condition
-  // These replace the top number.
-  read,  // from the buffer that the operand names
+  // These operations replace the top of the stack.
+  read,  // loads an element of the buffer that the operand indexes
   negate,
   logical_not,
   bit_not,
@@ -31,12 +31,12 @@ enum class Op {
   cos,
   tanh,
   round,
-  // These replace the top two.
+  // These operations replace the top two numbers with one.
   add,
   subtract,
   multiply,
   divide,
-  divide_exactly,  // keeps the fraction of two integers
+  divide_exactly,  // divides two integers without truncating
   divide_up,       // `ceil(a / b)`, exact beyond 2^53
   remainder,
   power,
@@ -54,7 +54,7 @@ enum class Op {
   not_equal
 };
 
-// All that follow set `fault` only if there is one, and their result then means nothing.
+// The functions below write `fault` only when they fail, and their result is then meaningless.
 
 GPUEXP_HOST_DEVICE inline Number fail(Fault why, Fault& fault) {
   fault = why;
@@ -63,7 +63,7 @@ GPUEXP_HOST_DEVICE inline Number fail(Fault why, Fault& fault) {
 
 GPUEXP_HOST_DEVICE inline Number truth(bool holds) { return whole_number(holds ? 1 : 0); }
 
-// An integer where the value is one and fits.
+// Returns an integer if `value` has no fraction and fits in 64 bits, and otherwise a real number.
 GPUEXP_HOST_DEVICE inline Number whole_if_possible(double value) {
   Fault fault = Fault::none;
   const std::int64_t whole = to_whole(real_number(value), fault);
@@ -74,7 +74,7 @@ GPUEXP_HOST_DEVICE inline std::int64_t checked_product(std::int64_t a, std::int6
                                                        Fault& fault) {
   const auto product =
       static_cast<std::int64_t>(static_cast<std::uint64_t>(a) * static_cast<std::uint64_t>(b));
-  // A product that wrapped is off by 2^64 or more; rounding is off by far less.
+  // A product that wrapped differs from the estimate by 2^64 or more, far more than rounding.
   const double estimate = static_cast<double>(a) * static_cast<double>(b);
   if (std::fabs(estimate - static_cast<double>(product)) > 0x1p62) fault = Fault::overflow;
   return product;
@@ -95,10 +95,10 @@ GPUEXP_HOST_DEVICE inline Number divide_wholes(Op op, std::int64_t a, std::int64
   if (b == 0) return fail(Fault::division_by_zero, fault);
   if (b == -1) return whole_number(op == Op::remainder ? 0 : checked_product(a, b, fault));
   const std::int64_t quotient = a / b;
-  const std::int64_t rest = a - quotient * b;
-  if (op == Op::remainder) return whole_number(rest);
-  if (op == Op::divide || rest == 0) return whole_number(quotient);
-  if (op == Op::divide_up) return whole_number(quotient + ((rest > 0) == (b > 0) ? 1 : 0));
+  const std::int64_t remainder = a - quotient * b;
+  if (op == Op::remainder) return whole_number(remainder);
+  if (op == Op::divide || remainder == 0) return whole_number(quotient);
+  if (op == Op::divide_up) return whole_number(quotient + ((remainder > 0) == (b > 0) ? 1 : 0));
   return real_number(static_cast<double>(a) / static_cast<double>(b));
 }
 
@@ -172,7 +172,7 @@ GPUEXP_HOST_DEVICE inline bool compare(Op op, const T& a, const T& b) {
   }
 }
 
-// Infinities and NaN that were read from a buffer pass through; making one is a fault.
+// Infinities and NaN from a buffer propagate. Producing one from finite operands is a fault.
 GPUEXP_HOST_DEVICE inline Number apply(Op op, Number a, Number b, Fault& fault) {
   const bool wholes = !a.is_real && !b.is_real;
   const double x = a.as_real();

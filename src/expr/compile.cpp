@@ -18,12 +18,12 @@ struct Compiler {
     return code.size() - 1;
   }
 
-  // Makes the jump land on the next instruction to be added.
-  void land(std::size_t jump) {
+  // Points the jump at the next instruction to be added.
+  void patch_jump(std::size_t jump) {
     code[jump].operand = static_cast<std::int64_t>(code.size() - jump - 1);
   }
 
-  // Nothing for a term with a fault: it may lie in a branch that no element takes.
+  // Folds a constant term. A term that faults is not folded, since no element may take its branch.
   std::optional<Number> constant(const Term& term) const {
     const bool is_parameter = term.kind == Kind::name && links.aggregate;
     if (term.varies && !is_parameter && term.kind != Kind::size_of) return std::nullopt;
@@ -32,23 +32,22 @@ struct Compiler {
     return evaluator.fault == Fault::none ? std::optional(number) : std::nullopt;
   }
 
-  void emit_choice(const Term& term, int waiting) {
+  void emit_choice(const Term& term, int stack_depth) {
     if (const auto condition = constant(term.operands[0])) {
-      emit(term.operands[condition->is_true() ? 1 : 2], waiting);
+      emit(term.operands[condition->is_true() ? 1 : 2], stack_depth);
       return;
     }
-    emit(term.operands[0], waiting);
+    emit(term.operands[0], stack_depth);
     const std::size_t to_second = add(Op::jump_if_false);
-    emit(term.operands[1], waiting);
+    emit(term.operands[1], stack_depth);
     const std::size_t to_end = add(Op::jump);
-    land(to_second);
-    emit(term.operands[2], waiting);
-    land(to_end);
+    patch_jump(to_second);
+    emit(term.operands[2], stack_depth);
+    patch_jump(to_end);
   }
 
-  // `waiting` numbers are on the stack already.
-  void emit(const Term& term, int waiting) {
-    if (waiting >= Stack::capacity) {
+  void emit(const Term& term, int stack_depth) {
+    if (stack_depth >= Stack::capacity) {
       throw InputError(expression.position_of(term),
                        fmt::format("nesting is over the limit of {} unfinished operations for each "
                                    "element; write a + (b + c) as b + c + a",
@@ -60,12 +59,12 @@ struct Compiler {
     } else if (term.kind == Kind::name) {
       add(Op::index);
     } else if (term.kind == Kind::choice) {
-      emit_choice(term, waiting);
+      emit_choice(term, stack_depth);
     } else if (term.kind == Kind::aggregate) {
       add(Op::whole, static_cast<std::int64_t>(links.aggregate(term)));
       add(Op::read, 0);
     } else {
-      for (const Term& operand : term.operands) emit(operand, waiting++);
+      for (const Term& operand : term.operands) emit(operand, stack_depth++);
       const bool reads = term.kind == Kind::element;
       add(term.op, reads ? static_cast<std::int64_t>(links.buffer(term)) : term.number.whole);
     }

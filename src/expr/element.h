@@ -1,4 +1,4 @@
-// Numbers, and their place in a buffer. nvcc compiles this header too, as C++17.
+// Loads and stores buffer elements of any type. nvcc compiles this header too, as C++17.
 #pragma once
 
 #include <cmath>
@@ -27,10 +27,10 @@ enum class Fault {
   fraction,
   does_not_fit,
   index_out_of_range,
-  undefined  // as the square root of -1 is
+  undefined  // the result is not a real number, as for sqrt(-1)
 };
 
-// Elements in host or device memory.
+// A typed array in host or device memory.
 struct View {
   void* data = nullptr;
   ElementType type = ElementType::uint8;
@@ -46,7 +46,7 @@ GPUEXP_HOST_DEVICE inline To bit_cast(From from) {
   return to;
 }
 
-// The number as an integer. Sets `fault` only if it is not one.
+// Converts to an integer. Writes `fault` only if the number has a fraction or does not fit.
 GPUEXP_HOST_DEVICE inline std::int64_t to_whole(Number number, Fault& fault) {
   if (!number.is_real) return number.whole;
   if (!(number.real >= -0x1p63 && number.real < 0x1p63)) {
@@ -57,8 +57,9 @@ GPUEXP_HOST_DEVICE inline std::int64_t to_whole(Number number, Fault& fault) {
   return static_cast<std::int64_t>(number.real);
 }
 
-// A floating type of 8 or 16 bits: a sign, an exponent and `FractionBits` more. One without
-// infinities has a single NaN in their place, and goes no further than its largest number.
+// A floating-point format of 8 or 16 bits: sign, exponent and `FractionBits` fraction bits. A
+// format without infinities has one NaN pattern instead, and encodes infinity as its largest
+// number.
 template <class Bits, int FractionBits, bool HasInfinity = true>
 struct SmallFloat {
   static constexpr int sign = 1 << (8 * sizeof(Bits) - 1);
@@ -100,7 +101,7 @@ GPUEXP_HOST_DEVICE inline T& element(const View& view, std::int64_t i) {
   return static_cast<T*>(view.data)[i];
 }
 
-// A uint64 beyond int64's range comes back as a real number.
+// A uint64 beyond int64's range is returned as a real number.
 GPUEXP_HOST_DEVICE inline Number load(const View& view, std::int64_t i) {
   switch (view.type) {
     case ElementType::int8:
@@ -159,8 +160,8 @@ GPUEXP_HOST_DEVICE inline Fault store_floating(const View& view, std::int64_t i,
   }
 }
 
-// Rounds to a floating type, to the nearest. A fraction for an integer type, or a finite number
-// beyond the type's range, is a fault and stores nothing.
+// Floating types round to the nearest. A fraction for an integer type, or a finite number beyond
+// the type's range, is a fault and stores nothing.
 GPUEXP_HOST_DEVICE inline Fault store(const View& view, std::int64_t i, Number number) {
   if (is_floating(view.type)) return store_floating(view, i, number.as_real());
   if (view.type == ElementType::uint64 && number.real >= 0x1p63 && number.real < 0x1p64) {

@@ -34,7 +34,7 @@ Position position_within(std::string_view text, Position at, std::size_t offset)
   if (!at.document) return at;
   const auto lines = split(at.document->text, '\n');
   if (at.line < 1 || static_cast<std::size_t>(at.line) > lines.size()) return at;
-  // Text with escapes, or over several lines, is not found: its start is the best that is known.
+  // Text with escapes or line breaks is not found, so the position then stays at its start.
   const std::size_t start = lines[at.line - 1].find(text, at.column - 1);
   if (start != std::string_view::npos) at.column = static_cast<int>(start + offset + 1);
   return at;

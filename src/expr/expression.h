@@ -1,4 +1,4 @@
-// An expression's text as a tree, parsed once and evaluated at every point.
+// An expression's syntax tree, which is parsed once and evaluated at every point.
 #pragma once
 
 #include <memory>
@@ -18,19 +18,19 @@ struct Term {
   enum class Kind {
     number,
     name,
-    word,       // in quotes, so never a name
-    operation,  // `op` of the operands
-    choice,     // `?:`, and what `&&` and `||` become
-    size_of,    // of its one operand
-    random,     // `op` says which, and `number` counts the calls before it
+    word,       // quoted text, which is never looked up as a name
+    operation,  // `op` applied to the operands
+    choice,     // `?:`; `&&` and `||` are lowered to it
+    size_of,    // `sizeof(operand)`
+    random,     // `op` is rand or randn; `number` counts the random calls before this call
     element,    // `name[operand]`
     aggregate   // `op(name)`: min, max, or add for sum
   };
   Kind kind = Kind::number;
   Op op = Op::whole;
-  int offset = 0;          // in the text
-  bool varies = false;     // from element to element, or with what a buffer holds
-  bool has_point = false;  // written as `2.0` is, which asks for a real number
+  int offset = 0;          // the byte offset in the expression's text
+  bool varies = false;     // the value depends on the element or on a buffer's contents
+  bool has_point = false;  // a literal with a decimal point, which stays a real number
   Number number;
   std::string name;
   std::vector<Term> operands;
@@ -41,10 +41,10 @@ struct Expression {
   Position at;
   std::shared_ptr<const Term> root;
 
-  // Where the term stands in the file.
+  // Returns the term's position in the file.
   Position position_of(const Term& term) const;
 
-  // The names that it uses, bare words among them.
+  // Returns the names that the expression uses, including bare words.
   std::vector<std::string_view> names() const;
   bool is_name() const { return root->kind == Term::Kind::name; }
 };
@@ -52,13 +52,13 @@ struct Expression {
 // Throws InputError.
 Expression parse(std::string_view text, const Position& at);
 
-// An expression whose value is the text itself.
+// Returns an expression whose value is the text itself.
 Expression literal_word(std::string_view text, const Position& at);
 
-// The place `offset` bytes into `text`, which stands at or just after `at`.
+// Returns the position `offset` bytes into `text`, which starts at or just after `at`.
 Position position_within(std::string_view text, Position at, std::size_t offset);
 
-// What to write in place of text such as `1,000` or `32, 8`.
+// Returns advice on what to write instead of text such as `1,000` or `32, 8`.
 std::string comma_advice(std::string_view text);
 
 bool is_identifier_character(char c);

@@ -11,7 +11,7 @@ namespace {
 
 using Kind = Term::Kind;
 
-struct Checker {
+struct NameChecker {
   const Expression& expression;
   Use use;
   const Names& names;
@@ -34,10 +34,10 @@ struct Checker {
     return term.kind == Kind::choice || names.params.contains(term.name);
   }
 
-  void check_name(const Term& term, bool may_be_place) const {
+  void check_name(const Term& term, bool may_be_pointer) const {
     if (is_known(term)) return;
     if (use == Use::argument && (is_buffer(term) || is_null(term.name))) {
-      if (may_be_place) return;
+      if (may_be_pointer) return;
       refuse(term,
              fmt::format("'{}' is a pointer, not a number; only a buffer can be moved, by adding "
                          "or subtracting elements",
@@ -63,8 +63,8 @@ struct Checker {
            fmt::format("unknown buffer '{}'{}", term.name, suggest(term.name, names.buffers)));
   }
 
-  void check(const Term& term, bool may_be_word, bool may_be_place) const {
-    if (term.kind == Kind::name && !may_be_word) check_name(term, may_be_place);
+  void check(const Term& term, bool may_be_word, bool may_be_pointer) const {
+    if (term.kind == Kind::name && !may_be_word) check_name(term, may_be_pointer);
     if (term.kind == Kind::random && use != Use::contents) {
       refuse(term, "only `init` and `equals` can use random numbers");
     }
@@ -83,10 +83,10 @@ struct Checker {
       const bool is_branch = term.kind == Kind::choice && k > 0;
       const bool is_compared = term.op >= Op::less && may_hold_word(term.operands[1 - k]);
       const Term& operand = term.operands[k];
-      const bool is_moved =
+      const bool is_offset =
           (term.op == Op::add || (term.op == Op::subtract && k == 0)) && !is_null(operand.name);
       check(operand, (is_branch && may_be_word) || is_compared || term.kind == Kind::size_of,
-            may_be_place && (is_branch || is_moved));
+            may_be_pointer && (is_branch || is_offset));
     }
   }
 };
@@ -94,7 +94,8 @@ struct Checker {
 }  // namespace
 
 void check_names(const Expression& expression, Use use, const Names& names) {
-  Checker{expression, use, names}.check(*expression.root, use == Use::value, use == Use::argument);
+  NameChecker{expression, use, names}.check(*expression.root, use == Use::value,
+                                            use == Use::argument);
 }
 
 void refuse_name(const Expression& expression, const Term& term, std::vector<std::string> known) {

@@ -1,4 +1,4 @@
-// What an expression may mention, checked before any parameter has a value.
+// Checks the names in an expression before any parameter has a value.
 #pragma once
 
 #include <array>
@@ -19,26 +19,26 @@ struct Names {
   std::vector<std::string> buffers;
 };
 
-// Where an expression stands.
+// The context of an expression, which decides what the expression may contain.
 enum class Use {
   number,
   value,     // a number or a bare word
-  argument,  // a number, `null`, or a place in a buffer
+  argument,  // a number, `null`, or a buffer with an optional offset
   contents,  // may use `i`, rand() and `buffer[index]`
   figure     // may use min, max and sum of a buffer
 };
 
-// Throws InputError at the first name that means nothing there.
+// Throws InputError at the first name that is not valid for `use`.
 void check_names(const Expression& expression, Use use, const Names& names);
 
 [[noreturn]] void refuse_name(const Expression& expression, const Term& term,
                               std::vector<std::string> known);
 
-// `true` and `false`, which are words that count as numbers too.
+// Returns the value of the words `true` and `false`, which also serve as numbers.
 std::optional<bool> truth_of(std::string_view word);
 bool is_null(std::string_view word);
 
-// Of an element type, or of a CUDA vector of one such as `float4`.
+// Returns the size in bytes of an element type, or of a CUDA vector type such as `float4`.
 std::optional<int> size_of_type(std::string_view word);
 
 }  // namespace gpuexp::expr

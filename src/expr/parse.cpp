@@ -73,7 +73,7 @@ Term make(Kind kind, Op op, int offset, Terms... operands) {
   return term;
 }
 
-// `&&` and `||` as choices, which evaluate only the side that they need.
+// Lowers `&&` and `||` to `?:`, so that they short-circuit.
 Term logical(bool is_and, int offset, Term left, Term right) {
   Term negated = make(Kind::operation, Op::logical_not, offset, std::move(right));
   Term if_true = make(Kind::operation, Op::logical_not, offset, std::move(negated));
@@ -83,7 +83,7 @@ Term logical(bool is_and, int offset, Term left, Term right) {
               std::move(if_false));
 }
 
-// Where the parser stands. It is passed down by value, so that leaving a bracket restores it.
+// The parser's nesting state. It is passed by value, so that leaving a bracket restores it.
 struct Context {
   int depth = 0;
   bool in_ceil = false;
@@ -94,7 +94,7 @@ class Parser {
   Parser(std::string_view text, const Position& at)
       : text_(text), at_(at), tokens_(tokenise(text, at)) {}
 
-  Term whole_text() {
+  Term parse_all() {
     Term term = choice({});
     if (next().text == ",") refuse(next(), comma_advice(text_));
     if (next().kind != Token::Kind::end) unexpected("an operator");
@@ -153,11 +153,11 @@ class Parser {
                 choice(deeper(context)));
   }
 
-  Term binary(Context context, int least_precedence) {
+  Term binary(Context context, int min_precedence) {
     Term left = unary(context);
     while (true) {
       const auto* found = std::ranges::find(operators, next().text, &Operator::text);
-      if (found == operators.end() || found->precedence < least_precedence) return left;
+      if (found == operators.end() || found->precedence < min_precedence) return left;
       const int offset = tokens_[position_++].offset;
       Term right = binary(context, found->precedence + 1);
       const Op op = found->op == Op::divide && context.in_ceil ? Op::divide_exactly : found->op;
@@ -261,7 +261,7 @@ Expression parse(std::string_view text, const Position& at) {
                      "this expression is over the limit of 4,096 characters; make a part of "
                      "it a parameter");
   }
-  return {std::string(text), at, std::make_shared<Term>(Parser(text, at).whole_text())};
+  return {std::string(text), at, std::make_shared<Term>(Parser(text, at).parse_all())};
 }
 
 }  // namespace gpuexp::expr

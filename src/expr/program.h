@@ -8,10 +8,10 @@
 
 namespace gpuexp::expr {
 
-// An expression of the index `i` as flat code, with all parameters folded in.
+// An expression of the index `i`, compiled to stack-machine code with all parameters folded in.
 struct Program {
   std::vector<Instruction> code;
-  std::uint64_t seed = 0;  // of its rand() and randn()
+  std::uint64_t seed = 0;  // the seed of rand() and randn()
   std::string text;
   Position at;
 };
@@ -21,10 +21,10 @@ inline bool is_random(const Program& program) {
   return uses(program, Op::rand) || uses(program, Op::randn);
 }
 
-// "divides by zero", to follow the expression's text in a message.
+// Returns a phrase such as "divides by zero", which follows the expression's text in a message.
 std::string describe(Fault fault);
 
-// "; round it with floor() or ceil()", to end that message.
+// Returns the end of a fault's message, such as "; round it with floor() or ceil()".
 std::string advice_for(Fault fault);
 
 }  // namespace gpuexp::expr

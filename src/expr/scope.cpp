@@ -16,8 +16,8 @@ using Kind = Term::Kind;
 
 Value to_value(Number number) { return number.is_real ? Value(number.real) : Value(number.whole); }
 
-// Fixed words are equal in any spelling; users' own only as written.
-std::string comparable(const std::string& word) {
+// Type names and cache modes compare equal in any spelling. Other words must match exactly.
+std::string canonical_word(const std::string& word) {
   if (const auto type = parse_element_type(word)) return std::string(name_of(*type));
   const std::string lower = to_lower(word);
   return lower == name_of(Cache::cold) || lower == name_of(Cache::warm) ? lower : word;
@@ -109,7 +109,7 @@ Number Evaluator::compare_values(const Term& term) {
   const auto* left_word = std::get_if<std::string>(&left);
   const auto* right_word = std::get_if<std::string>(&right);
   if (left_word != nullptr && right_word != nullptr) {
-    return truth(compare(term.op, comparable(*left_word), comparable(*right_word)));
+    return truth(compare(term.op, canonical_word(*left_word), canonical_word(*right_word)));
   }
   const Number first = as_number(left, term.operands[0]);
   return apply(term.op, first, as_number(right, term.operands[1]), fault);

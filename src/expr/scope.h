@@ -1,4 +1,4 @@
-// The value of an expression, given the parameters. All of these throw InputError.
+// Evaluates an expression for given parameter values. Every function here throws InputError.
 #pragma once
 
 #include <optional>
@@ -16,28 +16,28 @@ using Scope = Params;
 
 const Value* look_up(const Scope& scope, std::string_view name);
 
-// A name that is not in scope is a bare word. A whole real number becomes an integer, as `1e6` and
-// `log2(64)` do, unless it comes from a number with a decimal point.
+// A name that is not in scope evaluates to a bare word. A real number with no fraction, such as
+// `1e6` or `log2(64)`, becomes an integer, unless it comes from a literal with a decimal point.
 Value value_of(const Expression& expression, const Scope& scope);
 
 Number number_of(const Expression& expression, const Scope& scope);
 std::int64_t whole_of(const Expression& expression, const Scope& scope);
 
-// A place in a buffer: `in + n / 2`.
+// A pointer into a buffer, such as `in + n / 2`. The offset counts elements.
 struct Place {
-  std::optional<std::size_t> buffer;  // none for `null`
+  std::optional<std::size_t> buffer;  // nullopt for `null`
   std::int64_t offset = 0;
 };
 
-// Nothing if the expression is not a place.
+// Returns nullopt if the expression is not a pointer.
 std::optional<Place> place_of(const Expression& expression, const Scope& scope,
                               std::span<const std::string> buffers);
 
-// Reads "'n / k' PROBLEM (n = 4, k = 0)ADVICE".
+// Throws an error that reads "'n / k' PROBLEM (n = 4, k = 0)ADVICE".
 [[noreturn]] void refuse(const Expression& expression, const Scope& scope, std::string_view problem,
                          std::string_view advice = {});
 
-// Works out the terms of one expression. A fault in arithmetic is kept, not thrown.
+// Evaluates the terms of one expression. An arithmetic fault is stored in `fault`, not thrown.
 struct Evaluator {
   const Expression& expression;
   const Scope& scope;

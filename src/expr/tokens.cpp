@@ -14,7 +14,7 @@ namespace {
 
 bool is_hexadecimal(std::string_view text) { return to_lower(text.substr(0, 2)) == "0x"; }
 
-// Takes in whatever touches the digits, so that `16M` is one bad number.
+// A number includes the letters that follow its digits, so that `16M` is reported as one token.
 std::size_t number_length(std::string_view rest) {
   std::size_t end = 1;
   for (; end < rest.size(); ++end) {
@@ -36,10 +36,10 @@ std::size_t name_length(std::string_view rest) {
 }
 
 std::size_t name_or_type_length(std::string_view rest) {
-  constexpr int most_words = 4;  // unsigned long long int
+  constexpr int max_words = 4;  // unsigned long long int
   std::size_t length = name_length(rest);
   std::size_t end = length;
-  for (int words = 2; words <= most_words && rest.substr(end, 1) == " "; ++words) {
+  for (int words = 2; words <= max_words && rest.substr(end, 1) == " "; ++words) {
     const std::size_t next = name_length(rest.substr(end + 1));
     if (next == 0) break;
     end += 1 + next;
@@ -54,7 +54,7 @@ std::size_t symbol_length(std::string_view rest) {
   return std::string_view("+-*/%^&|<>!~?:()[],").find(rest[0]) == std::string_view::npos ? 0 : 1;
 }
 
-// Gives what is wrong with the text, if anything is.
+// Parses `text` into `number`. Returns an error message, or "" on success.
 std::string read_number(std::string_view text, Number& number) {
   const bool hexadecimal = is_hexadecimal(text);
   const std::string digits = replace_all(std::string(text.substr(hexadecimal ? 2 : 0)), "_", "");
@@ -75,7 +75,7 @@ std::string read_number(std::string_view text, Number& number) {
       number.is_real ? "a double" : "a 64-bit integer; write a larger one like 1e19");
 }
 
-std::string describe_stray(std::string_view rest) {
+std::string describe_bad_character(std::string_view rest) {
   std::size_t length = 1;
   while (length < rest.size() && is_continuation_byte(rest[length])) ++length;
   const char* advice = length > 1       ? "; it is not plain ASCII, so type it again"
@@ -84,7 +84,7 @@ std::string describe_stray(std::string_view rest) {
   return fmt::format("unexpected '{}' in an expression{}", rest.substr(0, length), advice);
 }
 
-// Reads the token that `rest` starts with. Gives what is wrong with it, if anything is.
+// Reads the token that `rest` starts with. Returns an error message, or "" on success.
 std::string read_token(std::string_view rest, Token& token) {
   if (is_digit(rest[0]) || (rest[0] == '.' && rest.size() > 1 && is_digit(rest[1]))) {
     token = {Token::Kind::number, rest.substr(0, number_length(rest))};
@@ -99,7 +99,7 @@ std::string read_token(std::string_view rest, Token& token) {
     return token.text.empty() ? "this quote is never closed" : "";
   }
   token = {Token::Kind::symbol, rest.substr(0, symbol_length(rest))};
-  return token.text.empty() ? describe_stray(rest) : "";
+  return token.text.empty() ? describe_bad_character(rest) : "";
 }
 
 }  // namespace
@@ -109,8 +109,8 @@ std::vector<Token> tokenise(std::string_view text, const Position& at) {
   std::size_t offset = 0;
   while ((offset = text.find_first_not_of(" \t\n", offset)) != std::string_view::npos) {
     Token& token = tokens.emplace_back();
-    const std::string wrong = read_token(text.substr(offset), token);
-    if (!wrong.empty()) throw InputError(position_within(text, at, offset), wrong);
+    const std::string problem = read_token(text.substr(offset), token);
+    if (!problem.empty()) throw InputError(position_within(text, at, offset), problem);
     token.offset = static_cast<int>(offset);
     offset += token.text.size();
   }

@@ -14,12 +14,12 @@ inline constexpr std::string_view number_spellings =
 struct Token {
   enum class Kind { number, name, word, symbol, end };
   Kind kind = Kind::end;
-  std::string_view text;  // a word's includes its quotes
+  std::string_view text;  // for a word, this includes the quotes
   int offset = 0;
   Number number;
 };
 
-// The last token is an `end`. A type of several words, as `unsigned int`, is one name.
+// The last token has the kind `end`. A type of several words, such as `unsigned int`, is one name.
 std::vector<Token> tokenise(std::string_view text, const Position& at);
 
 }  // namespace gpuexp::expr

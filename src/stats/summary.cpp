@@ -7,18 +7,18 @@
 namespace gpuexp::stats {
 namespace {
 
-// The largest k for which the k-th smallest and k-th largest of n samples enclose the median often
-// enough, or 0. How many samples fall under the median is binomial, so this widens a range from the
-// middle of that distribution until it holds all but `error_rate`.
+// Returns the largest k for which the k-th smallest and k-th largest of n samples enclose the true
+// median with probability 1 - `error_rate`, or 0. The number of samples under the median is
+// binomial, so the loop sums that distribution outwards from its middle.
 std::size_t enclosing_rank(std::size_t n, double error_rate) {
   std::size_t k = n / 2;
   const auto log_factorial = [](std::size_t x) { return std::lgamma(static_cast<double>(x) + 1); };
-  double chance = std::exp(log_factorial(n) - log_factorial(k) - log_factorial(n - k) -
-                           static_cast<double>(n) * std::numbers::ln2);
-  double covered = n % 2 == 0 ? chance : 2 * chance;
+  double probability = std::exp(log_factorial(n) - log_factorial(k) - log_factorial(n - k) -
+                                static_cast<double>(n) * std::numbers::ln2);
+  double covered = n % 2 == 0 ? probability : 2 * probability;
   for (; k > 0 && covered < 1 - error_rate; --k) {
-    chance *= static_cast<double>(k) / static_cast<double>(n - k + 1);
-    covered += 2 * chance;
+    probability *= static_cast<double>(k) / static_cast<double>(n - k + 1);
+    covered += 2 * probability;
   }
   return k;
 }

@@ -1,4 +1,4 @@
-// What a set of samples says about its median. Nothing here assumes a distribution.
+// Summary statistics, and a distribution-free confidence interval for the median.
 #pragma once
 
 #include <cmath>
@@ -9,22 +9,22 @@
 
 namespace gpuexp::stats {
 
-// Finite numbers, at least one.
+// There must be at least one sample, and every sample must be finite.
 using Samples = std::span<const double>;
 
-// A figure and its confidence interval, which has no ends if the samples are too few.
+// A value and its confidence interval, which is infinite if the samples are too few.
 struct Estimate {
   double value = 0;
   double low = -std::numeric_limits<double>::infinity();
   double high = std::numeric_limits<double>::infinity();
 
   bool bounded() const { return std::isfinite(low) && std::isfinite(high); }
-  // With ends at least `half_width` from the value.
+  // Widens an interval narrower than 2 * `half_width` to reach that far on each side of the value.
   Estimate at_least(double half_width) const {
     if (high - low >= 2 * half_width) return *this;
     return {value, std::fmin(low, value - half_width), std::fmax(high, value + half_width)};
   }
-  // How far the further end is from the value.
+  // Returns the distance from the value to the further end of the interval.
   double reach() const { return std::fmax(value - low, high - value); }
 };
 

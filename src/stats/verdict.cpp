@@ -7,50 +7,50 @@
 namespace gpuexp::stats {
 namespace {
 
-// Taking off the empty bracket can leave a time at or under zero, which only means "under a tick".
+// Subtracting the timing overhead can leave a time at or under zero, which means "under a tick".
 double at_least_a_tick(double time_ns, const Criteria& criteria) {
   return std::max({time_ns, criteria.tick_ns, 1.0});
 }
 
-// The variant's time against the baseline's, over some pairs of samples.
+// The difference (variant minus baseline) and the speed-up for each pair of samples.
 struct Pairs {
-  std::vector<double> excess_ns;
+  std::vector<double> differences_ns;
   std::vector<double> speedups;
 
   explicit Pairs(std::size_t count) {
-    excess_ns.reserve(count);
+    differences_ns.reserve(count);
     speedups.reserve(count);
   }
 
   void add(double baseline_ns, double variant_ns, const Criteria& criteria) {
-    excess_ns.push_back(variant_ns - baseline_ns);
+    differences_ns.push_back(variant_ns - baseline_ns);
     speedups.push_back(at_least_a_tick(baseline_ns, criteria) /
                        at_least_a_tick(variant_ns, criteria));
   }
 };
 
-Contrast decide(const Estimate& excess_ns, const Estimate& speedup, Samples baseline_ns,
+Contrast decide(const Estimate& differences_ns, const Estimate& speedup, Samples baseline_ns,
                 const Criteria& criteria) {
   const double time_ns = at_least_a_tick(median(baseline_ns), criteria);
   const double margin_ns = criteria.margin_ns(time_ns);
   Verdict verdict = Verdict::unclear;
-  if (excess_ns.high < -margin_ns) verdict = Verdict::faster;
-  if (excess_ns.low > margin_ns) verdict = Verdict::slower;
-  if (excess_ns.low >= -margin_ns && excess_ns.high <= margin_ns) verdict = Verdict::same;
-  // A timer that cannot tell a quarter of the time shows no two things to be the same.
-  const bool is_blind =
+  if (differences_ns.high < -margin_ns) verdict = Verdict::faster;
+  if (differences_ns.low > margin_ns) verdict = Verdict::slower;
+  if (differences_ns.low >= -margin_ns && differences_ns.high <= margin_ns) verdict = Verdict::same;
+  // A coarse timer, whose margin exceeds a quarter of the time, cannot show that two times agree.
+  const bool is_timer_too_coarse =
       margin_ns > std::max(0.25, criteria.margin) * time_ns && criteria.tick_ns > 100;
-  if (is_blind && verdict == Verdict::same) verdict = Verdict::unclear;
-  const bool at_resolution =
-      baseline_ns.size() >= looks[2] && excess_ns.high - excess_ns.low <= 2 * criteria.tick_ns;
+  if (is_timer_too_coarse && verdict == Verdict::same) verdict = Verdict::unclear;
+  const bool at_resolution = baseline_ns.size() >= looks[2] &&
+                             differences_ns.high - differences_ns.low <= 2 * criteria.tick_ns;
   const double variant_ns = at_least_a_tick(time_ns / speedup.value, criteria);
-  const double least_share = criteria.least_width_ns / 2 / std::min(time_ns, variant_ns);
-  return {verdict, speedup.at_least(speedup.value * least_share), margin_ns / time_ns,
-          at_resolution, excess_ns.high <= margin_ns && !is_blind};
+  const double min_relative_width = criteria.least_width_ns / 2 / std::min(time_ns, variant_ns);
+  return {verdict, speedup.at_least(speedup.value * min_relative_width), margin_ns / time_ns,
+          at_resolution, differences_ns.high <= margin_ns && !is_timer_too_coarse};
 }
 
-// Evenly spaced quantiles stand in for a long series, which can only widen an interval.
-std::vector<double> thinned(Samples samples) {
+// Reduces a long series to evenly spaced quantiles, which can only widen an interval.
+std::vector<double> subsample_quantiles(Samples samples) {
   const std::size_t count = std::min(samples.size(), looks.back());
   std::vector<double> sorted(samples.begin(), samples.end());
   std::ranges::sort(sorted);
@@ -59,7 +59,7 @@ std::vector<double> thinned(Samples samples) {
   return kept;
 }
 
-// The Hodges-Lehmann estimate from all n * m pairs, with the interval of the rank-sum test.
+// Returns the Hodges-Lehmann estimate from all n * m pairs, with the rank-sum test's interval.
 Estimate estimate_shift(std::vector<double> pairs, double n, double m, double rate) {
   const auto nth = [&](std::size_t i) {
     std::ranges::nth_element(pairs, pairs.begin() + static_cast<std::ptrdiff_t>(i));
@@ -83,14 +83,14 @@ Contrast contrast_paired(Samples baseline_ns, Samples variant_ns, const Criteria
   const std::size_t rounds = std::min(baseline_ns.size(), variant_ns.size());
   Pairs pairs(rounds);
   for (std::size_t i = 0; i < rounds; ++i) pairs.add(baseline_ns[i], variant_ns[i], criteria);
-  return decide(estimate_median(std::move(pairs.excess_ns), criteria.error_rate),
+  return decide(estimate_median(std::move(pairs.differences_ns), criteria.error_rate),
                 estimate_median(std::move(pairs.speedups), criteria.error_rate),
                 baseline_ns.first(rounds), criteria);
 }
 
 Contrast contrast_unpaired(Samples baseline_ns, Samples variant_ns, const Criteria& criteria) {
-  const std::vector<double> baselines = thinned(baseline_ns);
-  const std::vector<double> variants = thinned(variant_ns);
+  const std::vector<double> baselines = subsample_quantiles(baseline_ns);
+  const std::vector<double> variants = subsample_quantiles(variant_ns);
   Pairs pairs(baselines.size() * variants.size());
   for (const double baseline : baselines) {
     for (const double variant : variants) pairs.add(baseline, variant, criteria);
@@ -99,7 +99,7 @@ Contrast contrast_unpaired(Samples baseline_ns, Samples variant_ns, const Criter
     return estimate_shift(std::move(values), static_cast<double>(baselines.size()),
                           static_cast<double>(variants.size()), criteria.error_rate);
   };
-  return decide(estimate(pairs.excess_ns), estimate(pairs.speedups), baseline_ns, criteria);
+  return decide(estimate(pairs.differences_ns), estimate(pairs.speedups), baseline_ns, criteria);
 }
 
 }  // namespace gpuexp::stats

@@ -1,4 +1,4 @@
-// Whether one set of times differs from another. docs/verdicts.md gives the reasoning.
+// Tests whether one set of times differs from another. docs/verdicts.md gives the reasoning.
 #pragma once
 
 #include <array>
@@ -9,44 +9,45 @@
 
 namespace gpuexp::stats {
 
-// Automatic sampling looks after these many rounds, and each look gets an equal share of the
-// error rate. A fixed number of repetitions is one look, which gets all of it.
+// Adaptive sampling tests the samples after each of these round counts. Each such interim test, or
+// look, gets an equal share of the error rate. A fixed number of repetitions is a single look.
 inline constexpr std::array<std::size_t, 5> looks{16, 32, 64, 128, 256};
 inline constexpr std::array<std::size_t, 9> gate_looks{16, 32, 64, 128, 256, 512, 1024, 2048, 4096};
 inline constexpr double error_rate = 0.01;
-inline constexpr std::size_t min_rounds = 10;  // the fewest that give an interval at one look
+// Fewer rounds give no interval at one look's error rate.
+inline constexpr std::size_t min_rounds = 10;
 
 enum class Verdict { faster, slower, same, unclear };
 std::string_view name_of(Verdict verdict);
 
 struct Criteria {
-  double margin = 0.01;  // a smaller share of the baseline's time counts as `same`
+  double margin = 0.01;  // a difference under this share of the baseline's time is `same`
   double tick_ns = 0;
   double error_rate = stats::error_rate;
-  double least_width_ns = 0;  // of an interval for a time or a speed-up
+  double least_width_ns = 0;  // the narrowest interval to report for a time or a speed-up
 
-  // The margin at that time: never under two ticks, since rounding alone can give one.
+  // The margin is at least two ticks, since rounding alone can make a difference of one tick.
   double margin_ns(double time_ns) const { return std::fmax(margin * time_ns, 2 * tick_ns); }
 };
 
-// A variant against a baseline.
+// The result of comparing a variant's times with a baseline's.
 struct Contrast {
   Verdict verdict = Verdict::unclear;
   Estimate speedup;   // the baseline's time over the variant's; always above zero
-  double margin = 0;  // the one applied, as a share of the baseline's time
-  // After many rounds, the difference is known to a tick either way. If it is unclear even so, it
-  // lies on the margin, and more samples would mostly show which way the timer rounds.
+  double margin = 0;  // the margin that was applied, as a share of the baseline's time
+  // Set when many rounds have narrowed the difference to a tick either way. A difference that is
+  // still unclear lies on the margin, and more samples would mostly show how the timer rounds.
   bool at_resolution = false;
-  bool no_slower = false;  // than the margin allows, which is all that a gate asks
-  bool identical = false;  // the verdict is `same` because the code is, whatever the samples
+  bool no_slower = false;  // any slowdown is within the margin, as `--strict` requires
+  bool identical = false;  // the machine code is identical, so the verdict is `same`
 
   bool needs_more_samples() const { return verdict == Verdict::unclear && !at_resolution; }
 };
 
-// For samples taken in the same rounds. If one side left early, only the shared rounds count.
+// Compares samples from the same rounds. If one side has fewer, only the shared rounds count.
 Contrast contrast_paired(Samples baseline_ns, Samples variant_ns, const Criteria& criteria);
 
-// For samples of two separate runs.
+// Compares samples from two separate runs.
 Contrast contrast_unpaired(Samples baseline_ns, Samples variant_ns, const Criteria& criteria);
 
 }  // namespace gpuexp::stats

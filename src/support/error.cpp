@@ -11,7 +11,7 @@
 namespace gpuexp {
 namespace {
 
-// The line, cut to a window around the column if it is long, and a caret under that column.
+// Returns the source line with a caret under the column. A long line is cut around the column.
 std::string excerpt(const Position& at) {
   constexpr std::size_t window_bytes = 160;
   const auto lines = split(at.document->text, '\n');

@@ -7,31 +7,31 @@
 
 namespace gpuexp {
 
-// A text that errors can point into.
+// A named text, such as an experiment file, that error messages can quote.
 struct Document {
-  std::string name;  // as the user gave it
+  std::string name;  // the path or option, as the user typed it
   std::string text;
 };
 
-// Lines and columns count from 1; columns count bytes. Without a document it points nowhere.
+// Lines and columns count from 1, and columns count bytes. A null `document` means no position.
 struct Position {
   std::shared_ptr<const Document> document;
   int line = 0;
   int column = 0;
 };
 
-// Bad arguments or a bad file: exit code 2.
+// An error in the arguments or in a file, which gives exit code 2.
 class InputError : public std::runtime_error {
  public:
   explicit InputError(const std::string& message) : InputError({}, message) {}
-  // Reads "FILE:LINE:COLUMN: message", then the line with a caret, then the message's other lines.
+  // what() is "FILE:LINE:COLUMN: message", the source line with a caret, and the message's rest.
   InputError(const Position& at, std::string_view message);
 
-  // The message's first line, without the position.
+  // Returns the message's first line, without the position.
   const char* problem() const { return problem_.what(); }
 
  private:
-  std::runtime_error problem_;  // copying it cannot throw
+  std::runtime_error problem_;  // not a string, because copying an exception must not throw
 };
 
 // The machine cannot do what was asked (no compiler, no such device, a full disk): exit code 3.

@@ -4,15 +4,15 @@
 
 namespace gpuexp {
 
-// The user asked to stop: exit code 130.
+// Thrown after SIGINT or SIGTERM, and gives exit code 130.
 struct Interrupted : std::exception {};
 
-// From here on, SIGINT and SIGTERM do not end the program but make `throw_if_interrupted` throw,
-// so that whatever waits can stop its children and leave its files whole.
+// After this call, SIGINT and SIGTERM only make `throw_if_interrupted` throw, so that the program
+// can stop its child processes and leave its files intact.
 void defer_interrupts();
 void throw_if_interrupted();
 
-// How long a wait may last between two looks at `throw_if_interrupted`.
+// A blocking wait calls `throw_if_interrupted` at least this often.
 constexpr int interrupt_poll_ms = 50;
 
 }  // namespace gpuexp

@@ -9,15 +9,15 @@
 
 namespace gpuexp {
 
-// That this process may use.
+// Returns the number of cores that this process may use.
 inline std::size_t core_count() {
   cpu_set_t cores{};
   sched_getaffinity(0, sizeof cores, &cores);
   return std::max(CPU_COUNT(&cores), 1);
 }
 
-// Calls `work` with each index below `count`, on all of those. If a call throws, no more
-// are started and its exception passes on.
+// Calls `work` with each index below `count`, on all cores. If a call throws, no more calls start
+// and the exception propagates.
 template <class Work>
 void parallel_for(std::size_t count, const Work& work) {
   std::atomic<std::size_t> next = 0;

@@ -26,7 +26,7 @@ std::vector<char*> pointers_to(std::vector<std::string>& strings) {
   return pointers;
 }
 
-// The child leads a process group, so that a compiler can be stopped with all its stages.
+// The child leads a process group, so that a compiler can be killed with its subprocesses.
 pid_t spawn(Command command, int output_fd) {
   const std::vector<std::string> given = command.environment;
   for (char** entry = environ; *entry != nullptr; ++entry) {
@@ -59,7 +59,7 @@ pid_t spawn(Command command, int output_fd) {
 }
 
 Finished read_to_end(int fd, double timeout_s) {
-  constexpr std::size_t most_bytes = 64 << 20;
+  constexpr std::size_t max_bytes = 64 << 20;
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::duration<double>(timeout_s);
   Finished read_so_far;
   std::string& output = read_so_far.output;
@@ -72,7 +72,7 @@ Finished read_to_end(int fd, double timeout_s) {
     const ssize_t count = read(fd, chunk.data(), chunk.size());
     if (count <= 0) return read_so_far;
     output.append(chunk.data(), count);
-    if (timeout_s > 0 && output.size() > most_bytes) output.erase(0, most_bytes / 2);
+    if (timeout_s > 0 && output.size() > max_bytes) output.erase(0, max_bytes / 2);
   }
 }
 

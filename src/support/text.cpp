@@ -12,7 +12,7 @@
 namespace gpuexp {
 namespace {
 
-// Edits between the two, whatever their case. Only the start of an absurdly long name counts.
+// Returns the Levenshtein distance of the first 100 characters, ignoring letter case.
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   const std::string a = to_lower(from.substr(0, 100));
   const std::string b = to_lower(to.substr(0, 100));
@@ -29,7 +29,7 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
   return row.back();
 }
 
-// The length in bytes of the control character that `text` starts with, or 0.
+// Returns the length in bytes of the control character that `text` starts with, or 0.
 std::size_t control_bytes(std::string_view text) {
   const auto byte = static_cast<unsigned char>(text[0]);
   if (byte < 0x80) return (byte < ' ' && byte != '\n') || byte == 0x7F ? 1 : 0;
@@ -38,7 +38,7 @@ std::size_t control_bytes(std::string_view text) {
     return start >= first && start <= last;
   };
   if (within("\xC2\x80", "\xC2\x9F")) return 2;
-  // These reorder the text around them.
+  // Unicode's bidirectional controls count too, because they reorder the text around them.
   return within("\xE2\x80\xAA", "\xE2\x80\xAE") || within("\xE2\x81\xA6", "\xE2\x81\xA9") ? 3 : 0;
 }
 
@@ -117,7 +117,7 @@ std::vector<std::string> nearest_first(std::string_view name, std::vector<std::s
 }
 
 std::string suggest(std::string_view name, const std::vector<std::string>& candidates) {
-  constexpr std::size_t most_listed = 30;
+  constexpr std::size_t max_listed = 30;
   if (candidates.empty()) return {};
   const auto distance = [&](const std::string& c) { return edit_distance(name, c); };
   const std::string& nearest = *std::ranges::min_element(candidates, {}, distance);
@@ -125,8 +125,8 @@ std::string suggest(std::string_view name, const std::vector<std::string>& candi
     return fmt::format("; did you mean '{}'?", nearest);
   }
   auto listed = candidates;
-  if (listed.size() > most_listed) {
-    listed.resize(most_listed);
+  if (listed.size() > max_listed) {
+    listed.resize(max_listed);
     listed.emplace_back("...");
   }
   return "; expected one of: " + join(listed, ", ");

@@ -10,7 +10,7 @@ namespace gpuexp {
 inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
 inline bool is_continuation_byte(char c) { return (static_cast<unsigned char>(c) & 0xC0) == 0x80; }
 
-// The number of characters in UTF-8 text.
+// Returns the number of characters in UTF-8 text.
 std::size_t display_width(std::string_view text);
 
 std::string to_lower(std::string_view text);
@@ -19,25 +19,25 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 std::string replace_all(std::string text, std::string_view from, std::string_view to);
 
-// The text with a tab as a space, and U+FFFD for every other control character but a newline.
+// Replaces a tab with a space, and every other control character but a newline with U+FFFD.
 std::string printable(std::string_view text);
 
-// The number, if the text is one in decimal digits and nothing else.
+// Parses a non-negative decimal integer. Any other text gives nullopt.
 std::optional<int> parse_count(std::string_view text);
 
-// Shell-style: `*`, `?` and `[a-z]`.
+// Matches a shell-style pattern with `*`, `?` and `[a-z]`.
 bool matches_glob(const std::string& pattern, const std::string& text);
 
-// The candidates, most like `name` first.
+// Sorts the candidates by their edit distance from `name`.
 std::vector<std::string> nearest_first(std::string_view name, std::vector<std::string> candidates);
 
-// "; did you mean 'x'?" when a candidate is close, else "; expected one of: ...", else nothing.
+// Returns "; did you mean 'x'?" if a candidate is close, else "; expected one of: ...", or "".
 std::string suggest(std::string_view name, const std::vector<std::string>& candidates);
 
-// "1 loop", "2 loops".
+// Returns text such as "1 loop" or "2 loops".
 std::string counted(std::size_t count, std::string_view noun);
 
-// Like "64 MiB" or "1.5 GiB".
+// Returns text such as "64 MiB" or "1.5 GiB".
 std::string format_bytes(double bytes);
 
 }  // namespace gpuexp

@@ -17,7 +17,7 @@ class Loading : public testing::Test {
     return load_text(text, folder_.path() / "e.yaml");
   }
 
-  // Each case is followed by `rest`, and its message starts with the line and column.
+  // Loads each case followed by `rest`. The expected message starts with the line and column.
   void expect_refused(const std::vector<Case>& cases, const std::string& rest = "") const {
     const std::string file = folder_.path() / "e.yaml:";
     for (const Case& c : cases) {

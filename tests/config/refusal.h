@@ -6,7 +6,7 @@
 
 namespace gpuexp {
 
-// The first line of the InputError that the action throws.
+// Returns the first line of the InputError that the action throws, or "accepted".
 template <typename Action>
 std::string refusal(const Action& action) {
   try {
@@ -24,7 +24,7 @@ inline std::string repeated(const std::string& text, int times) {
   return all;
 }
 
-// Some text, and what comes of it.
+// An input text and its expected result.
 struct Case {
   std::string given;
   std::string expected;

@@ -10,8 +10,8 @@ namespace {
 
 using Times = std::vector<double>;
 
-// Skewed, as real times are; the median is `median_ns`.
-Times draw(std::mt19937& random, std::size_t count, double median_ns) {
+// Returns log-normal times with the given median, since real times are skewed too.
+Times random_times(std::mt19937& random, std::size_t count, double median_ns) {
   std::lognormal_distribution<double> noise(0, 0.2);
   Times times(count);
   for (double& time : times) time = median_ns * noise(random);
@@ -19,7 +19,7 @@ Times draw(std::mt19937& random, std::size_t count, double median_ns) {
 }
 
 TEST(Median, IntervalHasTheRanksOfTheSignTest) {
-  // From exact binomial sums. A rank of 0 is no interval.
+  // The expected ranks come from exact binomial sums. A rank of 0 means no interval.
   for (const auto& [count, rate, rank] : {std::tuple{1, 0.01, 0},
                                           {7, 0.01, 0},
                                           {8, 0.01, 1},
@@ -47,8 +47,8 @@ TEST(Intervals, MissTheTruthAboutAsOftenAsTheyPromise) {
     return e.low > truth || e.high < truth;
   };
   for (int trial = 0; trial < 1000; ++trial) {
-    const Times a = draw(random, 20, 2000);
-    const Times b = draw(random, 20, 1000);
+    const Times a = random_times(random, 20, 2000);
+    const Times b = random_times(random, 20, 1000);
     misses[0] += misses_it(estimate_median(a, criteria.error_rate), 2000);
     misses[1] += misses_it(contrast_paired(a, b, criteria).speedup, 2);
     misses[2] += misses_it(contrast_unpaired(a, b, criteria).speedup, 2);
