@@ -1,1 +1,1 @@
-gpuexp_test(support support_test.cpp USES support values)
+gpuexp_test(support support_test.cpp USES core_types)
