@@ -21,7 +21,7 @@ std::vector<fs::path> bundled_files() {
   return files;
 }
 
-// The bundled file that is, or holds, `name`; and whether it is the whole file.
+// Returns the bundled file that is or contains `name`, and whether `name` means the whole file.
 std::pair<fs::path, bool> find_bundled(const std::string& name) {
   const std::vector<fs::path> files = bundled_files();
   auto file = std::ranges::find_if(

@@ -12,13 +12,13 @@ namespace gpuexp::cli {
 
 struct Located {
   std::vector<fs::path> files;
-  std::set<std::string> left_out;  // of a bundled file, where only others of it were named
+  std::set<std::string> left_out;  // the unnamed experiments of a partly named bundled file
 };
 
-// Each argument is a file; or else the name of a bundled file, or of an experiment in one.
+// Each argument is a file, or else the name of a bundled file or of a bundled experiment.
 Located locate(const std::vector<std::string>& arguments);
 
-// The recorded H100 results of a bundled file, if it is one.
+// Returns the recorded H100 results for `file`, or nullopt if it is not a bundled file.
 std::optional<fs::path> recorded_results(const fs::path& file);
 
 }  // namespace gpuexp::cli

@@ -13,27 +13,27 @@
 namespace gpuexp::cli {
 namespace {
 
-// In decimal, where CLI11 would read 010 as 8.
-std::optional<int> whole_number(std::string_view text, int least) {
-  constexpr int most = 1'000'000;
+// Parses a decimal integer, because CLI11 would read 010 as octal.
+std::optional<int> whole_number(std::string_view text, int min) {
+  constexpr int max = 1'000'000;
   const std::optional<int> number = parse_count(text);
-  return number >= least && number <= most ? number : std::nullopt;
+  return number >= min && number <= max ? number : std::nullopt;
 }
 
-// The option takes one word, which `read` stores or refuses.
+// Adds an option with one argument, which `read` stores or refuses.
 template <class Read>
-CLI::Option* add_read(CLI::App& command, const std::string& name, const std::string& word,
-                      const std::string& help, const Read& read) {
+CLI::Option* add_parsed_option(CLI::App& command, const std::string& name, const std::string& word,
+                               const std::string& help, const Read& read) {
   return command.add_option_function<std::string>(name, read, help)->type_name(word);
 }
 
-void add_count(CLI::App& command, const std::string& name, std::optional<int>& count, int least,
+void add_count(CLI::App& command, const std::string& name, std::optional<int>& count, int min,
                const std::string& help) {
-  add_read(command, name, "N", help, [&count, name, least](const std::string& text) {
-    count = whole_number(text, least);
+  add_parsed_option(command, name, "N", help, [&count, name, min](const std::string& text) {
+    count = whole_number(text, min);
     if (!count)
       throw InputError(
-          fmt::format("{} {}: expected a whole number from {} to 1000000", name, text, least));
+          fmt::format("{} {}: expected a whole number from {} to 1000000", name, text, min));
   });
 }
 
@@ -49,16 +49,16 @@ results::Shard read_shard(const std::string& text) {
 }
 
 void add_margin(CLI::App& command, std::optional<double>& margin) {
-  add_read(command, "--margin", "M", "Differences below this are `same`: 2% or 0.02",
-           [&margin](const std::string& text) {
-             char* end = nullptr;
-             const double number = std::strtod(text.c_str(), &end);
-             margin = trim(end) == "%" ? number / 100 : number;
-             if (end == text.c_str() || (!trim(end).empty() && trim(end) != "%") ||
-                 !(margin >= 0 && margin < 1))
-               throw InputError(
-                   fmt::format("--margin {}: expected a share under 100%, like 2% or 0.02", text));
-           });
+  add_parsed_option(command, "--margin", "M", "Differences below this are `same`: 2% or 0.02",
+                    [&margin](const std::string& text) {
+                      char* end = nullptr;
+                      const double number = std::strtod(text.c_str(), &end);
+                      margin = trim(end) == "%" ? number / 100 : number;
+                      if (end == text.c_str() || (!trim(end).empty() && trim(end) != "%") ||
+                          !(margin >= 0 && margin < 1))
+                        throw InputError(fmt::format(
+                            "--margin {}: expected a share under 100%, like 2% or 0.02", text));
+                    });
 }
 
 std::vector<std::string> read_metrics(const std::string& text) {
@@ -92,13 +92,13 @@ void add_selection(CLI::App& command, Selection& selection) {
       .add_option("--device", selection.device,
                   "GPU 0, or the CPU if there is none (auto); or as named")
       ->type_name("auto|cpu|all|N[,N...]");
-  add_read(
+  add_parsed_option(
       command, "--against", "REV", "Add each variant as it was at a git revision",
       [&selection](const std::string& name) { selection.options.against = git_revision(name); });
 }
 
 void add_format(CLI::App& command, const Format& format, Outputs& outputs) {
-  add_read(command, format.option, "FILE", format.help, [&](const std::string& file) {
+  add_parsed_option(command, format.option, "FILE", format.help, [&](const std::string& file) {
     if (!file.empty()) outputs.files[format.option] = file;
   });
 }
@@ -123,10 +123,11 @@ void add_run(CLI::App& app, RunOptions& options, ExitCode& code) {
   add_count(command, "--warmup", options.selection.options.warmup, 0,
             "Untimed runs of each variant");
   add_margin(command, options.selection.options.margin);
-  add_read(command, "--cache", "cold|warm|loop", "Replace the file's `cache`",
-           [&options](const std::string& word) {
-             options.selection.options.cache = static_cast<Cache>(config::caches.index_of({word}));
-           });
+  add_parsed_option(command, "--cache", "cold|warm|loop", "Replace the file's `cache`",
+                    [&options](const std::string& word) {
+                      options.selection.options.cache =
+                          static_cast<Cache>(config::caches.index_of({word}));
+                    });
   add_outputs(command, options.outputs);
   auto* out =
       command.add_option("--out", options.out, "The results file (a new name under output/)")
@@ -135,8 +136,8 @@ void add_run(CLI::App& app, RunOptions& options, ExitCode& code) {
       .add_flag("--resume", options.resume,
                 "Measure only what --out lacks, or what failed or changed")
       ->needs(out);
-  add_read(command, "--shard", "I/N", "Measure the I-th of N parts of the plan, from 0",
-           [&options](const std::string& text) { options.shard = read_shard(text); });
+  add_parsed_option(command, "--shard", "I/N", "Measure the I-th of N parts of the plan, from 0",
+                    [&options](const std::string& text) { options.shard = read_shard(text); });
   auto* counters = command.add_flag("--counters{default}")
                        ->description("Read hardware counters; --counters=METRIC,... names them");
   std::optional<int>& delays = options.selection.options.delays;
@@ -203,7 +204,8 @@ ExitCode dispatch(int argc, char** argv) {
   app.require_subcommand(0, 1);
   ExitCode code = success;
 
-  RunOptions running{.command_line = {"gpuexp"}};  // not its path, since results get shared
+  // The path is omitted, since users share results files.
+  RunOptions running{.command_line = {"gpuexp"}};
   running.command_line.insert(running.command_line.end(), argv + 1, argv + argc);
   add_run(app, running, code);
 

@@ -1,4 +1,4 @@
-// The commands, and what the command line gives each. They return the exit code, or throw.
+// The commands and their options. Each command returns the exit code, or throws.
 #pragma once
 
 #include <algorithm>
@@ -13,7 +13,7 @@ namespace gpuexp::cli {
 
 enum ExitCode { success = 0, failed = 1, bad_input = 2, bad_machine = 3, interrupted = 130 };
 
-// Which points, on what.
+// Selects the points to run, and the device.
 struct Selection {
   std::vector<std::string> files;
   plan::Options options;
@@ -21,11 +21,11 @@ struct Selection {
 };
 
 struct Outputs {
-  std::map<std::string, std::string> files;  // by the format's option; "-" is stdout
+  std::map<std::string, std::string> files;  // file names by option, such as "--csv"; "-" is stdout
   std::string csv_style = "comma";
   std::string plots;
   bool strict = false;
-  std::optional<double> margin;  // in place of the saved one
+  std::optional<double> margin;  // overrides the margin in the results file
 
   bool replace_the_table() const {
     return std::ranges::any_of(files, [](const auto& file) { return file.second == "-"; });
@@ -53,7 +53,7 @@ struct ExplainOptions {
 struct InitOptions {
   std::vector<std::string> files, include_directories, defines, flags;
   bool builds = false;
-  std::string program;  // one that is built already
+  std::string program;  // the path of an executable that is already built
   std::vector<std::string> arguments;
   std::string data;
   double timeout_s = 60;

@@ -46,7 +46,7 @@ bool has_host_variant(const Task& task) {
   });
 }
 
-// What a host function launches shows only when it runs, so its point is checked and run once.
+// A host function's kernels are known only when it runs, so its point is checked and run once.
 void run_host_functions(const plan::Plan& plan, const compile::Modules& modules,
                         const backend::Choice& device, std::deque<std::size_t> indices,
                         std::vector<results::Point>& points) {

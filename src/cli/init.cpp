@@ -19,7 +19,7 @@
 namespace gpuexp::cli {
 namespace {
 
-// As an experiment's `flags` are read, so that what is printed is sure to be taken.
+// Parses the options as an experiment's `flags`, so that the printed experiment is sure to load.
 config::Flags read_flags(const std::vector<std::string>& words) {
   config::Node list{.kind = config::Node::Kind::list};
   for (const std::string& word : words)
@@ -46,7 +46,7 @@ init::Program program_of(const InitOptions& options) {
     program.defines.emplace_back(name,
                                  equals == std::string::npos ? "1" : define.substr(equals + 1));
   }
-  // `*.cu` often brings in files that another includes.
+  // `*.cu` often matches files that another source includes, and those must not be compiled twice.
   std::set<fs::path> included;
   for (const std::string& file : options.files) {
     if (!is_compiled(file)) included.merge(init::included_by(file, program.include_directories));
@@ -80,10 +80,10 @@ fs::path build_program(const init::Program& program, const backend::Toolchain& t
       compile::compiler_complaint(done.output));
 }
 
-// How it ended, if not well, with the last that it printed.
-std::string trouble_in(const Finished& run, double timeout_s) {
-  constexpr std::ptrdiff_t most_lines = 10;
-  std::string trouble =
+// Describes how the program ended, with the last lines that it printed.
+std::string describe_failure(const Finished& run, double timeout_s) {
+  constexpr std::ptrdiff_t max_lines = 10;
+  std::string failure =
       run.timed_out ? fmt::format(
                           "the program was still running after {} s, and was stopped; if it needs "
                           "longer, raise --timeout",
@@ -92,11 +92,11 @@ std::string trouble_in(const Finished& run, double timeout_s) {
           ? fmt::format("the program crashed ({})", strsignal(WTERMSIG(run.status)))
           : fmt::format("the program ended with exit code {}", WEXITSTATUS(run.status));
   const auto lines = split(trim(run.output), '\n');
-  for (auto line = lines.end() - std::min(std::ssize(lines), most_lines); line != lines.end();
+  for (auto line = lines.end() - std::min(std::ssize(lines), max_lines); line != lines.end();
        ++line) {
-    if (!line->empty()) trouble += "\n  " + printable(line->substr(0, 200));
+    if (!line->empty()) failure += "\n  " + printable(line->substr(0, 200));
   }
-  return trouble;
+  return failure;
 }
 
 ExitCode record(const init::Program& program, const InitOptions& options) {
@@ -124,10 +124,10 @@ ExitCode record(const init::Program& program, const InitOptions& options) {
   const Finished run = run_command(command);
 
   const recording::Recording recording = recording::read(folder);
-  const std::string trouble = trouble_in(run, options.timeout_s);
+  const std::string failure = describe_failure(run, options.timeout_s);
   if (recording.launches.empty() && recording.counts.empty()) {
     return exit_code_for(
-        {"no kernel was launched; if the program needs arguments, put them after --", trouble});
+        {"no kernel was launched; if the program needs arguments, put them after --", failure});
   }
   const auto written = recorded.write(
       recording,
@@ -135,13 +135,13 @@ ExitCode record(const init::Program& program, const InitOptions& options) {
   if (written.experiments > 0) print(written.text);
   for (const std::string& gap : written.gaps) tell("gpuexp: " + gap);
   if (written.experiments == 0)
-    return exit_code_for({"none of the launches makes an experiment", trouble});
-  const bool broke = run.timed_out || WIFSIGNALED(run.status) ||
-                     std::ranges::any_of(recording.launches, &recording::Launched::failed);
+    return exit_code_for({"none of the launches makes an experiment", failure});
+  const bool has_crashed = run.timed_out || WIFSIGNALED(run.status) ||
+                           std::ranges::any_of(recording.launches, &recording::Launched::failed);
   if (!run.ok)
-    tell("gpuexp: " + trouble +
+    tell("gpuexp: " + failure +
          "\nWhat it had launched is recorded, but its outputs may be wrong.");
-  return broke ? failed : success;
+  return has_crashed ? failed : success;
 }
 
 }  // namespace

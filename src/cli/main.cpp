@@ -11,13 +11,13 @@
 
 int main(int argc, char** argv) {
   using namespace gpuexp;
-  // The next file to be opened would take a closed stream's number, and with it the messages.
+  // A closed standard stream is reopened, or the next file would get its descriptor and its output.
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0) return cli::bad_machine;
   }
   if (argc == 2 && std::string_view(argv[1]) == worker::worker_argument) worker::serve();
-  std::signal(SIGPIPE, SIG_DFL);  // a closed pipe ends it quietly
-  std::signal(SIGXFSZ, SIG_IGN);  // a file past its limit is an error like a full disk
+  std::signal(SIGPIPE, SIG_DFL);  // a closed pipe ends the program quietly
+  std::signal(SIGXFSZ, SIG_IGN);  // exceeding the file size limit is an error, like a full disk
   std::signal(SIGCHLD, SIG_DFL);  // so that children's statuses can be read
   try {
     return cli::dispatch(argc, argv);

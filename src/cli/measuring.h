@@ -10,7 +10,7 @@ namespace gpuexp::cli {
 
 struct Measuring {
   const plan::Plan& plan;
-  const compile::Modules& modules;  // of the plan's own points
+  const compile::Modules& modules;  // the compiled code of the plan's points
   const compile::Disassemblies& code;
   compile::Tasks& tasks;
   worker::Supervisor& supervisor;

@@ -22,12 +22,12 @@ bool is_same_file(const fs::path& a, const fs::path& b) {
          fs::absolute(a).lexically_normal() == fs::absolute(b).lexically_normal();
 }
 
-// Of any format, and however damaged: the header's first key tells.
+// The header's first key identifies a results file of any format, even a damaged file.
 bool is_results_file(const fs::path& file) {
   return fs::is_regular_file(file) && read_file(file, 64).starts_with("{\"format\"");
 }
 
-// `run --csv a.yaml b.yaml`, with --csv taken for a switch, must not cost a.yaml.
+// `run --csv a.yaml b.yaml`, where the user mistook --csv for a switch, must not overwrite a.yaml.
 bool looks_like_input(const fs::path& file) {
   constexpr std::array endings{".yaml", ".yml", ".cu", ".cuh", ".h", ".npy", ".bin"};
   return std::ranges::count(endings, to_lower(file.extension().string())) > 0;
@@ -110,14 +110,14 @@ void refuse_overwriting(const Outputs& outputs, const std::vector<fs::path>& inp
   }
 }
 
-// The files come first, since a closed pipe ends the program; but a full disk must not cost the
-// table.
+// The files are written first, since a closed pipe ends the program. The table is still printed if
+// writing fails.
 void present(const results::Results& results, const Outputs& outputs) {
-  std::exception_ptr unwritten;
+  std::exception_ptr write_error;
   try {
     write_files(results, outputs);
   } catch (const MachineError&) {
-    unwritten = std::current_exception();
+    write_error = std::current_exception();
   }
   for (const auto& [option, file] : outputs.files) {
     if (file == "-") print(format_of(option).write(results, outputs));
@@ -127,7 +127,7 @@ void present(const results::Results& results, const Outputs& outputs) {
     report::print_results(out, results);
     print(std::move(out).text());
   }
-  if (unwritten) std::rethrow_exception(unwritten);
+  if (write_error) std::rethrow_exception(write_error);
 }
 
 }  // namespace gpuexp::cli

@@ -12,7 +12,7 @@
 
 namespace gpuexp::cli {
 
-// What `run` and `report` can write besides the table.
+// A format that `run` and `report` can write besides the table.
 struct Format {
   const char* option;
   const char* help;
@@ -21,11 +21,11 @@ struct Format {
 };
 std::span<const Format> formats();
 
-void print(std::string_view text);  // to stdout; throws MachineError
-void tell(std::string_view lines);  // to stderr, with a newline
+void print(std::string_view text);  // writes to stdout; throws MachineError
+void tell(std::string_view lines);  // writes to stderr, with a newline
 bool stdout_takes_colour();
 
-// Tells each reason, and fails if there is one.
+// Prints each reason to stderr. Returns `failed` if there is any reason, and otherwise `success`.
 ExitCode exit_code_for(const std::vector<std::string>& reasons);
 
 results::Results read_results(const std::vector<fs::path>& files, const Outputs& outputs);

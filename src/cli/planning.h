@@ -8,7 +8,7 @@
 
 namespace gpuexp::cli {
 
-// The selected experiments, loaded, and waiting to hear what device they are for.
+// Loads the selected experiments, and plans them once the device is known.
 class Planner {
  public:
   explicit Planner(const Selection& selection, bool with_screening = false);
@@ -16,8 +16,8 @@ class Planner {
   plan::Plan operator()(const DeviceInfo& device) const;
   const std::vector<fs::path>& files() const { return files_; }
 
-  // The first experiment, if it seems to have Python that can run: importing PyTorch is slow, and
-  // can start before anything is planned.
+  // Returns the first experiment's name if it seems to have Python that can run, or "". Importing
+  // PyTorch is slow, so the import starts before anything is planned.
   std::string likely_python_experiment() const;
 
  private:
@@ -26,8 +26,8 @@ class Planner {
   plan::Options options_;
 };
 
-// For commands that need no device: the one selected; but an H100, assumed, where `auto` finds no
-// GPU that can be used.
+// Returns the selected device, for commands that run nothing. If `auto` finds no usable GPU, an
+// H100 is assumed.
 DeviceInfo device_to_plan_for(const Selection& selection);
 
 }  // namespace gpuexp::cli

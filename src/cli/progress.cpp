@@ -9,7 +9,7 @@
 namespace gpuexp::cli {
 namespace {
 
-constexpr auto wipe = "\r\x1b[K";
+constexpr auto erase_line = "\r\x1b[K";
 
 std::string duration_text(double seconds) {
   if (seconds < 90) return fmt::format("{:.0f} s", std::ceil(seconds));
@@ -21,11 +21,11 @@ std::string duration_text(double seconds) {
 
 ProgressBar::ProgressBar(std::string label)
     : label_(std::move(label)), visible_(isatty(STDERR_FILENO) != 0) {
-  if (visible_) std::cerr << wipe + label_;
+  if (visible_) std::cerr << erase_line + label_;
 }
 
 ProgressBar::~ProgressBar() {
-  if (visible_) std::cerr << wipe;
+  if (visible_) std::cerr << erase_line;
 }
 
 void ProgressBar::show(std::size_t done, std::size_t total) {
@@ -36,7 +36,7 @@ void ProgressBar::show(std::size_t done, std::size_t total) {
   const double spent_s = std::chrono::duration<double>(now - start_).count();
   const std::string left =
       done == 0 ? "" : fmt::format(", {} left", duration_text(spent_s * (total - done) / done));
-  std::cerr << fmt::format("{}{} [{:<{}}] {} of {}{}", wipe, label_,
+  std::cerr << fmt::format("{}{} [{:<{}}] {} of {}{}", erase_line, label_,
                            std::string(width * done / total, '='), width, done, total, left);
 }
 

@@ -5,7 +5,7 @@
 
 namespace gpuexp::cli {
 
-// One line on stderr, if that is a terminal; wiped when the bar goes.
+// Draws a progress bar on stderr, if that is a terminal. The destructor erases the line.
 class ProgressBar {
  public:
   explicit ProgressBar(std::string label);

@@ -24,7 +24,7 @@ ExitCode compare_saved(const std::string& old_file, const std::string& new_file,
     report::print_comparison(out, comparison);
     return std::move(out).text();
   };
-  for (const auto& [option, file] : outputs.files) {  // only --markdown
+  for (const auto& [option, file] : outputs.files) {  // `compare` has only --markdown
     file == "-" ? print(text_of(report::Markdown()))
                 : write_file(file, text_of(report::Markdown()));
   }

@@ -17,16 +17,16 @@
 namespace gpuexp::cli {
 namespace {
 
-// `--only` also keeps what a variant is compared with; this wants only the one that it names.
+// Returns the variant that `--only` names, since the plan also keeps that variant's baseline.
 std::size_t chosen_variant(const plan::Point& point, const std::vector<std::string>& only) {
   if (point.variants.size() == 1) return 0;
   std::vector<std::size_t> chosen;
   std::vector<std::string> names;
   for (const plan::Variant& variant : point.variants) {
-    const auto names_it = [&](const std::string& glob) {
+    const auto matches_variant = [&](const std::string& glob) {
       return matches_glob(glob, point.experiment + '/' + variant.name);
     };
-    if (std::ranges::any_of(only, names_it)) chosen.push_back(names.size());
+    if (std::ranges::any_of(only, matches_variant)) chosen.push_back(names.size());
     names.push_back(variant.name);
   }
   if (chosen.size() == 1) return chosen.front();

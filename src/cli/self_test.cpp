@@ -1,4 +1,4 @@
-// `gpuexp devices --test`: a bundled experiment whose claims hold wherever gpuexp measures truly.
+// `gpuexp devices --test` runs a bundled experiment whose claims hold if the timing is accurate.
 #include <fmt/core.h>
 #include <sys/utsname.h>
 

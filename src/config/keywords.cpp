@@ -26,7 +26,7 @@ std::string suggest_neighbour(const fs::path& path) {
 
 }  // namespace
 
-std::size_t Choice::index_of(const Text& word) const {
+std::size_t Keywords::index_of(const Text& word) const {
   const auto found = std::ranges::find(words, to_lower(word.text));
   if (found != words.end()) return found - words.begin();
   throw InputError(word.at,

@@ -11,7 +11,7 @@
 
 namespace gpuexp::config {
 
-struct Choice {
+struct Keywords {
   std::string what;
   std::vector<std::string> words;
 
@@ -20,12 +20,12 @@ struct Choice {
 };
 
 // The words of `caches` and `relations` are in the order of their enums.
-inline const Choice caches{"cache state", {"cold", "warm", "loop"}};
-inline const Choice relations{"relation", {"faster", "slower", "same"}};
-inline const Choice rule_words{"rule", {"exact", "skip"}};
-inline const Choice comparisons{"comparison", {"elements", "sum", "sorted"}};
-inline const Choice filters{"filter", {"point", "linear"}};
-inline const Choice nan_words{"rule for NaN", {"ok", "fail"}};
+inline const Keywords caches{"cache state", {"cold", "warm", "loop"}};
+inline const Keywords relations{"relation", {"faster", "slower", "same"}};
+inline const Keywords rule_words{"rule", {"exact", "skip"}};
+inline const Keywords comparisons{"comparison", {"elements", "sum", "sorted"}};
+inline const Keywords filters{"filter", {"point", "linear"}};
+inline const Keywords nan_words{"rule for NaN", {"ok", "fail"}};
 
 ElementType type_named(const Text& word);
 

@@ -135,10 +135,10 @@ std::vector<Expression> Reader::numbers(const Node* node) const {
   return all;
 }
 
-std::optional<Expression> Reader::word(const Node* node, const Choice& choice) const {
+std::optional<Expression> Reader::word(const Node* node, const Keywords& keywords) const {
   if (node == nullptr) return std::nullopt;
-  const Text word = text_of(*node, join(choice.words, " or "));
-  if (is_literal(word, names)) choice.index_of(word);
+  const Text word = text_of(*node, join(keywords.words, " or "));
+  if (is_literal(word, names)) keywords.index_of(word);
   return expression(*node, Use::value);
 }
 

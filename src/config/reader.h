@@ -21,7 +21,7 @@ struct Reader {
   std::optional<Expression> number(const Node* node) const;
   // Reads a list of numbers, or a single number.
   std::vector<Expression> numbers(const Node* node) const;
-  std::optional<Expression> word(const Node* node, const Choice& choice) const;
+  std::optional<Expression> word(const Node* node, const Keywords& keywords) const;
   std::optional<Expression> type(const Node* node) const;
   std::optional<Expression> yes_or_no(const Node* node) const;
   std::vector<Expression> conditions(const Node* node) const;

@@ -12,11 +12,11 @@ namespace gpuexp {
 // What the compiler made of one kernel.
 struct CodeFacts {
   int registers = 0;
-  std::int64_t shared_bytes = 0;  // static
+  std::int64_t shared_bytes = 0;  // static shared memory
   std::int64_t local_bytes = 0;   // the stack frame of each thread
   std::int64_t spill_bytes = 0;   // stores plus loads
-  std::string hash;               // of the machine code: equal for identical code
-  bool removed = false;           // nothing with an effect is left
+  std::string hash;               // the machine code's hash, equal for identical code
+  bool removed = false;           // the compiler left nothing with an effect
 
   // How often each kind of instruction that matters stands in the code (not how often it runs):
   //   "instructions", "loops", "barriers", "shuffles",
@@ -31,10 +31,10 @@ struct CodeFacts {
   std::string read_from;  // "SASS" or "PTX"; empty where the instructions are not known
 };
 
-// How one launch fills a GPU.
+// How fully one launch occupies a GPU.
 struct Occupancy {
   int blocks_per_sm = 0;
-  double fraction = 0;  // of the warps that an SM can hold
+  double fraction = 0;  // the resident share of the warps that an SM can hold
   std::string limiter;  // "threads", "registers", "shared memory" or "blocks"
   double waves = 0;
 };

@@ -21,9 +21,10 @@ inline constexpr auto shared_stores = "smsp__inst_executed_op_shared_st.sum";
 inline constexpr auto shared_store_conflicts =
     "l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_st.sum";
 inline constexpr auto shared_atomics = "smsp__inst_executed_op_shared_atom.sum";
-inline constexpr auto l2_atomic_sectors = "lts__t_sectors_op_atom.sum";    // the result is used
-inline constexpr auto l2_reduction_sectors = "lts__t_sectors_op_red.sum";  // it is not
-inline constexpr auto instructions = "smsp__inst_executed.sum";            // counted per warp
+// L2 counts an atomic as "atom" if its result is used, and otherwise as "red".
+inline constexpr auto l2_atomic_sectors = "lts__t_sectors_op_atom.sum";
+inline constexpr auto l2_reduction_sectors = "lts__t_sectors_op_red.sum";
+inline constexpr auto instructions = "smsp__inst_executed.sum";  // counted per warp
 inline constexpr auto occupancy_pct = "sm__warps_active.avg.pct_of_peak_sustained_active";
 
 inline constexpr std::array defaults{

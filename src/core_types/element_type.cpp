@@ -14,7 +14,7 @@ struct Spellings {
   std::array<std::string_view, 8> others;
 };
 
-// In the order of ElementType.
+// The entries are in the order of ElementType.
 constexpr std::array<Spellings, 14> spellings{{
     {"int8", "signed char", {"int8_t", "i8"}},
     {"int16", "short", {"int16_t", "short int", "i16"}},
@@ -43,7 +43,7 @@ std::string_view name_of(ElementType type) { return spellings[static_cast<int>(t
 
 double default_rtol(ElementType type) {
   if (!is_floating(type)) return 0;
-  if (size_of(type) == 1) return epsilon_of(type);  // the next number, either way
+  if (size_of(type) == 1) return epsilon_of(type);  // one unit in the last place
   return type == ElementType::float64 ? 1e-10 : type == ElementType::float32 ? 1e-4 : 1e-2;
 }
 
@@ -70,7 +70,8 @@ std::optional<ElementType> parse_element_type(std::string_view text) {
 std::optional<VectorType> parse_vector_type(std::string_view text) {
   if (text.empty() || text.back() < '1' || text.back() > '4' || parse_element_type(text)) return {};
   const std::string_view stem = text.substr(0, text.size() - 1);
-  const auto element = parse_element_type(stem == "char" ? "int8" : stem);  // on every machine
+  // The elements of `char4` are signed, even where `char` is not.
+  const auto element = parse_element_type(stem == "char" ? "int8" : stem);
   if (!element) return {};
   return VectorType{*element, text.back() - '0'};
 }

@@ -1,4 +1,4 @@
-// What a buffer holds. nvcc compiles this header too.
+// The element types of buffers. nvcc compiles this header too.
 #pragma once
 
 #include <optional>
@@ -43,27 +43,27 @@ GPUEXP_HOST_DEVICE constexpr int size_of(ElementType type) {
   return type == ElementType::float64 ? 8 : type == ElementType::float32 ? 4 : 2;
 }
 
-// Of a floating type, the gap between 1 and the next number.
+// Returns a floating type's machine epsilon: the gap between 1 and the next number.
 constexpr double epsilon_of(ElementType type) {
   constexpr double gaps[] = {0x1p-3, 0x1p-2,  0x1p-10,
                              0x1p-7, 0x1p-23, 0x1p-52};  // NOLINT(*-c-arrays)
   return gaps[static_cast<int>(type) - static_cast<int>(ElementType::fp8_e4m3)];
 }
 
-// The relative tolerance of a check whose rule gives none.
+// Returns the relative tolerance for a check whose rule gives none.
 double default_rtol(ElementType type);
 
-// "int32", "float", "bfloat16".
+// Returns a name such as "int32", "float" or "bfloat16".
 std::string_view name_of(ElementType type);
 std::vector<std::string> element_type_names();
 
-// The type's name in CUDA C++: "int", "unsigned long long", "__nv_bfloat16".
+// Returns the type's name in CUDA C++: "int", "unsigned long long", "__nv_bfloat16".
 std::string_view cuda_name_of(ElementType type);
 
 // Takes any usual spelling, in any letter case: "int", "uint32_t", "unsigned long long", "float32".
 std::optional<ElementType> parse_element_type(std::string_view text);
 
-// One of CUDA's vectors: "float2", "uchar4".
+// A CUDA vector type, such as float2 or uchar4.
 struct VectorType {
   ElementType element;
   int lanes;

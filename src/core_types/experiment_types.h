@@ -1,4 +1,4 @@
-// The terms of an experiment that pass unchanged from the plan into the results.
+// The types that pass unchanged from the plan into the results.
 #pragma once
 
 #include <array>
@@ -11,7 +11,7 @@
 
 namespace gpuexp {
 
-// A whole number, a real number or a word.
+// A parameter's value: an integer, a real number or a word.
 using Value = std::variant<std::int64_t, double, std::string>;
 inline std::optional<double> number_in(const Value& value) {
   if (const auto* whole = std::get_if<std::int64_t>(&value)) return static_cast<double>(*whole);
@@ -21,7 +21,7 @@ inline std::optional<double> number_in(const Value& value) {
 
 using Params = std::vector<std::pair<std::string, Value>>;
 
-// Which of its values each swept parameter has.
+// For each swept parameter, the index of its value.
 using Coordinates = std::vector<std::uint32_t>;
 
 using Dim3 = std::array<std::int64_t, 3>;
@@ -30,7 +30,7 @@ inline std::int64_t volume(const Dim3& size) { return size[0] * size[1] * size[2
 struct Launch {
   Dim3 grid{1, 1, 1};
   Dim3 block{1, 1, 1};
-  std::int64_t shared_bytes = 0;  // dynamic
+  std::int64_t shared_bytes = 0;  // dynamic shared memory
   bool cooperative = false;
   std::optional<Dim3> cluster;  // in blocks
   bool operator==(const Launch&) const = default;
@@ -38,7 +38,7 @@ struct Launch {
 
 enum class Cache { cold, warm, loop };
 
-// What one run does, for rates.
+// The work in one run, from which rates are computed.
 struct Work {
   std::optional<double> bytes;
   std::optional<double> flops;
@@ -49,7 +49,7 @@ enum class Relation { faster, slower, same };
 
 // `variant` and `than` each name a variant or a family.
 struct Claim {
-  int index = 0;  // among its experiment's claims
+  int index = 0;  // the index among the experiment's claims
   std::string says;
   std::string variant;
   Relation is = Relation::faster;
@@ -57,12 +57,12 @@ struct Claim {
   std::optional<double> by;
 };
 
-// What stands above an experiment's results.
+// The heading of an experiment's results.
 struct Heading {
   std::string name;
   std::string question;
-  std::vector<std::string> claims;  // what each says, by Claim::index
-  std::vector<std::string> swept;   // the parameters that it gives as lists or ranges
+  std::vector<std::string> claims;  // each claim's text, by Claim::index
+  std::vector<std::string> swept;   // the parameters that are given as lists or ranges
 };
 
 // Where a variant comes from. A derived variant is a copy of a declared one, its origin, with one

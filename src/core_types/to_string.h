@@ -1,4 +1,4 @@
-// The one spelling of each value in files, tables and messages.
+// Defines how each value is spelled in files, tables and messages.
 #pragma once
 
 #include <string>
@@ -8,7 +8,7 @@
 
 namespace gpuexp {
 
-// In the order of each enum.
+// The names are in the order of their enums.
 constexpr std::array<std::string_view, 3> names_of(Cache) { return {"cold", "warm", "loop"}; }
 constexpr std::array<std::string_view, 3> names_of(Relation) {
   return {"faster", "slower", "same"};
@@ -22,16 +22,16 @@ auto name_of(Enum value) -> typename decltype(names_of(value))::value_type {
   return names_of(value).at(static_cast<int>(value));
 }
 
-std::string to_string(const Value& value);    // numbers in full, as short as is exact
+std::string to_string(const Value& value);    // the shortest text that round-trips
 std::string to_string(const Params& params);  // "n = 2^24, block = 256"
 std::string to_string(const Dim3& size);      // "32x8x1"
 
-// The rule that a grid breaks in such clusters, or "".
+// Returns an error message if the grid is not a multiple of the cluster, or "".
 std::string misfit_of_cluster(const Dim3& grid, const Dim3& cluster);
 
 std::string to_string(const Launch& launch);  // "grid 4x1x1, block 32x8x1, shared 64 B"
 
-// As `to_string`, but a large power of two reads "2^24".
+// Like `to_string`, but a large power of two reads "2^24".
 std::string to_short_string(const Value& value);
 
 }  // namespace gpuexp

@@ -10,7 +10,7 @@ using Kind = Term::Kind;
 struct Compiler {
   const Expression& expression;
   const Scope& scope;
-  const Links& links;
+  const BufferResolver& resolver;
   std::vector<Instruction> code;
 
   std::size_t add(Op op, std::int64_t operand = 0) {
@@ -25,7 +25,7 @@ struct Compiler {
 
   // Folds a constant term. A term that faults is not folded, since no element may take its branch.
   std::optional<Number> constant(const Term& term) const {
-    const bool is_parameter = term.kind == Kind::name && links.aggregate;
+    const bool is_parameter = term.kind == Kind::name && resolver.aggregate;
     if (term.varies && !is_parameter && term.kind != Kind::size_of) return std::nullopt;
     Evaluator evaluator{expression, scope};
     const Number number = evaluator.number(term);
@@ -61,20 +61,20 @@ struct Compiler {
     } else if (term.kind == Kind::choice) {
       emit_choice(term, stack_depth);
     } else if (term.kind == Kind::aggregate) {
-      add(Op::whole, static_cast<std::int64_t>(links.aggregate(term)));
+      add(Op::whole, static_cast<std::int64_t>(resolver.aggregate(term)));
       add(Op::read, 0);
     } else {
       for (const Term& operand : term.operands) emit(operand, stack_depth++);
       const bool reads = term.kind == Kind::element;
-      add(term.op, reads ? static_cast<std::int64_t>(links.buffer(term)) : term.number.whole);
+      add(term.op, reads ? static_cast<std::int64_t>(resolver.buffer(term)) : term.number.whole);
     }
   }
 };
 
 }  // namespace
 
-Program compile(const Expression& expression, const Scope& scope, const Links& links) {
-  Compiler compiler{expression, scope, links};
+Program compile(const Expression& expression, const Scope& scope, const BufferResolver& resolver) {
+  Compiler compiler{expression, scope, resolver};
   compiler.emit(*expression.root, 0);
   return {.code = std::move(compiler.code), .text = expression.text, .at = expression.at};
 }

@@ -8,7 +8,7 @@
 namespace gpuexp::expr {
 
 // Resolves the buffers that an expression names. Both callbacks may throw InputError.
-struct Links {
+struct BufferResolver {
   // Returns the index in Machine::buffers of the buffer that `name[index]` reads.
   std::function<std::size_t(const Term&)> buffer;
   // Returns the element of buffer 0 that holds `max(name)`. If set, `i` is an ordinary name.
@@ -16,7 +16,7 @@ struct Links {
 };
 
 // The expression must have passed `check_names`. Throws InputError.
-Program compile(const Expression& expression, const Scope& scope, const Links& links);
+Program compile(const Expression& expression, const Scope& scope, const BufferResolver& resolver);
 
 // Returns the seed of the random numbers for the buffer or symbol `name`.
 std::uint64_t stream_of(std::uint64_t seed, std::string_view name);

@@ -29,24 +29,24 @@ bool asks_for_real(const Term& term, const Scope& scope) {
          std::ranges::any_of(term.operands, [&](const Term& t) { return asks_for_real(t, scope); });
 }
 
-std::optional<Place> find_place(const Term& term, Evaluator& evaluator,
-                                std::span<const std::string> buffers) {
-  if (term.kind == Kind::choice) return find_place(evaluator.chosen(term), evaluator, buffers);
+std::optional<BufferPointer> find_pointer(const Term& term, Evaluator& evaluator,
+                                          std::span<const std::string> buffers) {
+  if (term.kind == Kind::choice) return find_pointer(evaluator.chosen(term), evaluator, buffers);
   if (term.kind == Kind::name) {
     const Value value = evaluator.value(term);
     const auto* word = std::get_if<std::string>(&value);
     if (word == nullptr) return std::nullopt;
     const auto found = std::ranges::find(buffers, *word);
-    if (found != buffers.end()) return Place{found - buffers.begin()};
-    return is_null(*word) ? std::optional(Place{}) : std::nullopt;
+    if (found != buffers.end()) return BufferPointer{found - buffers.begin()};
+    return is_null(*word) ? std::optional(BufferPointer{}) : std::nullopt;
   }
   if (term.kind != Kind::operation || (term.op != Op::add && term.op != Op::subtract)) return {};
   for (int side = 0; side < (term.op == Op::add ? 2 : 1); ++side) {
-    auto place = find_place(term.operands[side], evaluator, buffers);
-    if (!place || !place->buffer) continue;
+    auto pointer = find_pointer(term.operands[side], evaluator, buffers);
+    if (!pointer || !pointer->buffer) continue;
     const std::int64_t step = to_whole(evaluator.number(term.operands[1 - side]), evaluator.fault);
-    place->offset = apply_to_wholes(term.op, place->offset, step, evaluator.fault).whole;
-    return place;
+    pointer->offset = apply_to_wholes(term.op, pointer->offset, step, evaluator.fault).whole;
+    return pointer;
   }
   return std::nullopt;
 }
@@ -161,12 +161,12 @@ std::int64_t whole_of(const Expression& expression, const Scope& scope) {
   return whole;
 }
 
-std::optional<Place> place_of(const Expression& expression, const Scope& scope,
-                              std::span<const std::string> buffers) {
+std::optional<BufferPointer> pointer_of(const Expression& expression, const Scope& scope,
+                                        std::span<const std::string> buffers) {
   Evaluator evaluator{expression, scope};
-  const auto place = find_place(*expression.root, evaluator, buffers);
+  const auto pointer = find_pointer(*expression.root, evaluator, buffers);
   evaluator.refuse_any_fault();
-  return place;
+  return pointer;
 }
 
 void refuse(const Expression& expression, const Scope& scope, std::string_view problem,

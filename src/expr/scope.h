@@ -24,14 +24,14 @@ Number number_of(const Expression& expression, const Scope& scope);
 std::int64_t whole_of(const Expression& expression, const Scope& scope);
 
 // A pointer into a buffer, such as `in + n / 2`. The offset counts elements.
-struct Place {
+struct BufferPointer {
   std::optional<std::size_t> buffer;  // nullopt for `null`
   std::int64_t offset = 0;
 };
 
 // Returns nullopt if the expression is not a pointer.
-std::optional<Place> place_of(const Expression& expression, const Scope& scope,
-                              std::span<const std::string> buffers);
+std::optional<BufferPointer> pointer_of(const Expression& expression, const Scope& scope,
+                                        std::span<const std::string> buffers);
 
 // Throws an error that reads "'n / k' PROBLEM (n = 4, k = 0)ADVICE".
 [[noreturn]] void refuse(const Expression& expression, const Scope& scope, std::string_view problem,

@@ -18,16 +18,16 @@ namespace {
 using config::Expression;
 
 std::size_t buffer_index(const Context& context, const expr::Term& term) {
-  const auto& names = context.outline.buffer_names;
+  const auto& names = context.planned.buffer_names;
   return std::ranges::find(names, term.name) - names.begin();
 }
 
-// It may read the buffers that `point` has so far, if they have been filled by then.
+// The expression may read those buffers that `point` has so far and that are filled by then.
 expr::Program compile_contents(const Expression& expression, std::string_view stream,
                                bool after_setup, const Context& context, const Point& point) {
   const auto readable = [&](const expr::Term& term) {
     const std::size_t index = buffer_index(context, term);
-    const bool is_set_up = after_setup && !context.outline.experiment.setup.empty();
+    const bool is_set_up = after_setup && !context.planned.experiment.setup.empty();
     if (index < point.buffers.size() && (point.buffers[index].init || is_set_up)) return index;
     throw InputError(
         expression.position_of(term),
@@ -47,7 +47,7 @@ DataFile data_of(const config::Path& path, std::optional<ElementType> wanted,
                  path.written.at);
 }
 
-// Any other shape with as many elements is taken as a reshaping.
+// Refuses a file with the buffer's extents in another order. Any other shape is a valid reshape.
 void refuse_transposed(const DataFile& file, const Buffer& buffer) {
   const Shape& held = file.layout.shape;
   if (held == buffer.shape || !std::ranges::is_permutation(held, buffer.shape) ||
@@ -91,7 +91,7 @@ Buffer resolve_buffer(const config::Buffer& given, const Context& context, const
 Symbol resolve_symbol(const config::Symbol& given, const Context& context, const Point& point) {
   const auto& [name, at] = given.name;
   if (const auto* path = std::get_if<config::Path>(&given.init)) {
-    // Only the compiler knows its type, so `bind` looks again.
+    // Only the compiler knows a symbol's type, so `bind` inspects the file again.
     return {name, data_of(*path, ElementType::uint8, context), at};
   }
   return {
@@ -139,9 +139,9 @@ Rule resolve_rule(const Buffer& buffer, const Context& context, const Point& poi
   const config::Rule* given = rule_for(buffer.name, context);
   if (given == nullptr) return rule;
 
-  const auto is = [&](const std::optional<Expression>& word, const config::Choice& choice,
+  const auto is = [&](const std::optional<Expression>& word, const config::Keywords& keywords,
                       std::string_view wanted) {
-    return word && choice.words[choice.index_of(context.word(*word))] == wanted;
+    return word && keywords.words[keywords.index_of(context.word(*word))] == wanted;
   };
   if (is(given->word, config::rule_words, "skip")) rule.as = Rule::As::skip;
   if (is(given->as, config::comparisons, "sum")) rule.as = Rule::As::sum;
@@ -166,8 +166,8 @@ Rule resolve_rule(const Buffer& buffer, const Context& context, const Point& poi
   return rule;
 }
 
-void try_program(const std::optional<Contents>& contents, std::string_view name, ElementType type,
-                 std::int64_t size) {
+void precheck_program(const std::optional<Contents>& contents, std::string_view name,
+                      ElementType type, std::int64_t size) {
   const auto* program = contents ? std::get_if<expr::Program>(&*contents) : nullptr;
   if (program == nullptr || expr::uses(*program, expr::Op::read)) return;
   const expr::Machine machine{program->code.data(), static_cast<int>(program->code.size()),
@@ -189,7 +189,7 @@ void try_program(const std::optional<Contents>& contents, std::string_view name,
 }  // namespace
 
 void resolve_buffers(const Context& context, Point& point) {
-  const config::Experiment& experiment = context.outline.experiment;
+  const config::Experiment& experiment = context.planned.experiment;
   for (const config::Buffer& buffer : experiment.buffers) {
     point.buffers.push_back(resolve_buffer(buffer, context, point));
   }
@@ -208,17 +208,17 @@ std::vector<Rule> resolve_rules(const Context& context, const Point& point) {
   return rules;
 }
 
-void try_programs(const Point& point) {
+void precheck_programs(const Point& point) {
   for (const Symbol& symbol : point.symbols)
-    try_program(symbol.init, symbol.name, ElementType::float64, 1);
+    precheck_program(symbol.init, symbol.name, ElementType::float64, 1);
   for (std::size_t k = 0; k < point.buffers.size(); ++k) {
     const Buffer& buffer = point.buffers[k];
-    try_program(buffer.init, buffer.name, buffer.type, buffer.size);
+    precheck_program(buffer.init, buffer.name, buffer.type, buffer.size);
     for (const Variant& variant : point.variants) {
       const Rule& rule = variant.rules[k];
       const bool is_total = rule.as == Rule::As::sum;
-      try_program(rule.answer, buffer.name, is_total ? ElementType::float64 : buffer.type,
-                  is_total ? 1 : buffer.size);
+      precheck_program(rule.answer, buffer.name, is_total ? ElementType::float64 : buffer.type,
+                       is_total ? 1 : buffer.size);
     }
   }
 }

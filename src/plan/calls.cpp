@@ -33,10 +33,10 @@ std::string define_text(const Expression& expression, const expr::Scope& scope) 
   return text;
 }
 
-// Whether it uses a parameter that only other variants have.
-bool is_for_others(const Expression& value, const Context& context) {
+// Whether `value` uses a parameter that only other variants have.
+bool uses_other_variants_param(const Expression& value, const Context& context) {
   return std::ranges::any_of(value.names(), [&](std::string_view name) {
-    return context.outline.varied.contains(name) && expr::look_up(context.scope, name) == nullptr;
+    return context.planned.varied.contains(name) && expr::look_up(context.scope, name) == nullptr;
   });
 }
 
@@ -67,7 +67,7 @@ Source resolve_source(const Context& context) {
     }
     for (const auto& [name, value] : layer->defines) {
       const bool is_shared = layer == context.layers.front();
-      if (!is_shared || !is_for_others(value, context))
+      if (!is_shared || !uses_other_variants_param(value, context))
         define(name, define_text(value, context.scope));
     }
   }
@@ -113,7 +113,7 @@ Launch resolve_launch(const Context& context) {
   if (cluster != Dim3{1, 1, 1}) {
     launch.cluster = cluster;
     if (const std::string rule = misfit_of_cluster(launch.grid, cluster); !rule.empty())
-      throw BrokenRule(clustered->sizes[0].at, rule);
+      throw CudaRuleError(clustered->sizes[0].at, rule);
   }
   if (const Expression* shared = context.setting(&Settings::shared)) {
     launch.shared_bytes = context.whole(*shared, "`shared`", 0);
@@ -123,17 +123,17 @@ Launch resolve_launch(const Context& context) {
   return launch;
 }
 
-void resolve_place(const expr::Place& place, const Expression& given, const Context& context,
-                   const std::vector<Buffer>& buffers, Argument& argument) {
+void set_pointer(const expr::BufferPointer& address, const Expression& given,
+                 const Context& context, const std::vector<Buffer>& buffers, Argument& argument) {
   if (argument.type) expr::refuse(given, context.scope, "is a pointer", "; leave out its type");
-  if (!place.buffer) return;
-  const Buffer& buffer = buffers[*place.buffer];
-  if (place.offset < 0 || place.offset > buffer.size) {
+  if (!address.buffer) return;
+  const Buffer& buffer = buffers[*address.buffer];
+  if (address.offset < 0 || address.offset > buffer.size) {
     expr::refuse(
         given, context.scope, fmt::format("points outside '{}'", buffer.name),
-        fmt::format("; its offset is {}, and must be from 0 to {}", place.offset, buffer.size));
+        fmt::format("; its offset is {}, and must be from 0 to {}", address.offset, buffer.size));
   }
-  argument.value = Argument::Pointer{*place.buffer, place.offset};
+  argument.value = Argument::Pointer{*address.buffer, address.offset};
 }
 
 Argument resolve_argument(const config::Argument& given, const Context& context,
@@ -157,9 +157,9 @@ Argument resolve_argument(const config::Argument& given, const Context& context,
   }
   argument.text = given.value->text;
   if (given.type) argument.type = config::type_named(context.word(*given.type));
-  if (const auto place =
-          expr::place_of(*given.value, context.scope, context.outline.buffer_names)) {
-    resolve_place(*place, *given.value, context, buffers, argument);
+  if (const auto address =
+          expr::pointer_of(*given.value, context.scope, context.planned.buffer_names)) {
+    set_pointer(*address, *given.value, context, buffers, argument);
     if (!given.handle) return argument;
   }
   if (given.handle) {
@@ -214,8 +214,9 @@ Call resolve_call(const config::Step& step, const Context& context,
 
 void add_calls(const std::vector<config::Step>& steps, Context& context,
                const std::vector<Buffer>& buffers, std::vector<Call>& calls) {
-  constexpr std::size_t most_calls = 10'000;
-  constexpr double most_turns = 100 * most_calls;  // of which `where` may leave out most
+  constexpr std::size_t max_calls = 10'000;
+  // The limit on iterations is higher, since `where` may exclude most of them.
+  constexpr double max_iterations = 100 * max_calls;
   for (const config::Step& step : steps) {
     context.layers.push_back(&step.settings);
     if (step.steps.empty()) {
@@ -225,10 +226,10 @@ void add_calls(const std::vector<config::Step>& steps, Context& context,
       axes.reserve(step.loop.size());
       for (const config::Axis& axis : step.loop) axes.push_back(&axis);
       const Sweep loop(std::move(axes), step.where);
-      expr::Scope anywhere = context.scope;
+      expr::Scope scratch_scope = context.scope;
       std::mt19937_64 random;  // NOLINT(*-random-generator-seed)
-      context.loop_turns += loop.guess(anywhere, random).tested;
-      if (context.loop_turns > most_turns)
+      context.loop_iterations += loop.guess(scratch_scope, random).tested;
+      if (context.loop_iterations > max_iterations)
         throw InputError(step.function.at,
                          "this is over the limit of 1,000,000 turns of `for`; launch them from a "
                          "`host` function");
@@ -238,18 +239,19 @@ void add_calls(const std::vector<config::Step>& steps, Context& context,
       });
     }
     context.layers.pop_back();
-    if (calls.size() > most_calls)
+    if (calls.size() > max_calls)
       throw InputError(
           step.function.at,
           "this is over the limit of 10,000 steps; launch them from a `host` function");
   }
 }
 
-// The first of the arguments that the device has no such thing as, or "".
-std::string_view lacking(const std::vector<Argument>& arguments, const DeviceInfo& device) {
+// Describes the first argument that the device does not support, or returns "".
+std::string_view unsupported_argument(const std::vector<Argument>& arguments,
+                                      const DeviceInfo& device) {
   for (const Argument& argument : arguments) {
     if (const auto* fields = std::get_if<Argument::Fields>(&argument.value)) {
-      if (const auto lack = lacking(*fields, device); !lack.empty()) return lack;
+      if (const auto reason = unsupported_argument(*fields, device); !reason.empty()) return reason;
     }
     const auto* pointer = std::get_if<Argument::Pointer>(&argument.value);
     if (pointer == nullptr || !pointer->handle) continue;
@@ -260,7 +262,7 @@ std::string_view lacking(const std::vector<Argument>& arguments, const DeviceInf
   return {};
 }
 
-std::string limit_passed(const Launch& launch, const DeviceInfo& device) {
+std::string exceeded_limit(const Launch& launch, const DeviceInfo& device) {
   if (launch.cluster && device.compute_capability() < 90)
     return "needs a GPU of sm_90 or newer: a cluster";
   const auto within = [](const Dim3& size, const Dim3& limit) {
@@ -289,18 +291,19 @@ std::string limit_passed(const Launch& launch, const DeviceInfo& device) {
 std::vector<Call> resolve_calls(const std::vector<config::Step>& steps, Context& context,
                                 const std::vector<Buffer>& buffers) {
   std::vector<Call> calls;
-  context.loop_turns = 0;
+  context.loop_iterations = 0;
   add_calls(steps, context, buffers, calls);
   return calls;
 }
 
-std::string limit_passed(const std::vector<Call>& calls, const DeviceInfo& device) {
+std::string exceeded_limit(const std::vector<Call>& calls, const DeviceInfo& device) {
   for (const Call& call : calls) {
     if (call.kind == CallKind::host && !device.traits.runs_host_code) {
       return fmt::format("needs a GPU: {} is a host function", call.function);
     }
-    if (const auto lack = lacking(call.args, device); !lack.empty()) return std::string(lack);
-    if (std::string limit = limit_passed(call.launch, device); !limit.empty()) return limit;
+    if (const auto reason = unsupported_argument(call.args, device); !reason.empty())
+      return std::string(reason);
+    if (std::string limit = exceeded_limit(call.launch, device); !limit.empty()) return limit;
   }
   return {};
 }

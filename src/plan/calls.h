@@ -8,11 +8,11 @@
 
 namespace gpuexp::plan {
 
-// Throws InputError.
+// Evaluates the steps, with `for` loops unrolled. Throws InputError.
 std::vector<Call> resolve_calls(const std::vector<config::Step>& steps, Context& context,
                                 const std::vector<Buffer>& buffers);
 
-// The first of the device's limits that the calls pass, in words; "" if they can run.
-std::string limit_passed(const std::vector<Call>& calls, const DeviceInfo& device);
+// Describes the first device limit that the calls exceed, or returns "" if they can run.
+std::string exceeded_limit(const std::vector<Call>& calls, const DeviceInfo& device);
 
 }  // namespace gpuexp::plan

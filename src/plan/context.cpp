@@ -26,38 +26,38 @@ std::filesystem::path Context::file(const config::Path& path) const {
   if (!path.found.empty()) return path.found;
   const Value* value = expr::look_up(scope, path.written.text);
   return config::find_file(
-      outline.experiment.directory,
+      planned.experiment.directory,
       {value == nullptr ? path.written.text : to_string(*value), path.written.at});
 }
 
 std::int64_t Context::whole(const config::Expression& expression, std::string_view what,
-                            std::int64_t least, std::int64_t most) const {
+                            std::int64_t min, std::int64_t max) const {
   const std::int64_t value = expr::whole_of(expression, scope);
-  if (value >= least && value <= most) return value;
+  if (value >= min && value <= max) return value;
   refuse_value(expression, scope, value,
-               value < least ? fmt::format("{} must be at least {}", what, least)
-                             : fmt::format("{} must be at most {}", what, most));
+               value < min ? fmt::format("{} must be at least {}", what, min)
+                           : fmt::format("{} must be at most {}", what, max));
 }
 
 Shape Context::extents(const std::vector<config::Expression>& given, std::string_view what) const {
   Shape shape;
-  std::int64_t most = INT64_MAX;
+  std::int64_t max = INT64_MAX;
   for (const config::Expression& extent : given)
-    most /= shape.emplace_back(whole(extent, what, 1, most));
+    max /= shape.emplace_back(whole(extent, what, 1, max));
   return shape;
 }
 
 double Context::real(const config::Expression& expression, std::string_view what,
-                     double least) const {
+                     double min) const {
   const double value = expr::number_of(expression, scope).as_real();
-  if (value >= least) return value;
-  refuse_value(expression, scope, value, fmt::format("{} must be at least {}", what, least));
+  if (value >= min) return value;
+  refuse_value(expression, scope, value, fmt::format("{} must be at least {}", what, min));
 }
 
 double Context::seconds(const config::Expression& expression, std::string_view what) const {
-  constexpr double longest_s = 1e6;  // keeps the clock's arithmetic in range
+  constexpr double max_s = 1e6;  // keeps the clock's arithmetic in range
   const double given = expr::number_of(expression, scope).as_real();
-  if (given > 0) return std::min(given, longest_s);
+  if (given > 0) return std::min(given, max_s);
   throw InputError(expression.at,
                    fmt::format("{} must be more than 0 seconds, not {}", what, given));
 }

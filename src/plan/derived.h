@@ -1,4 +1,4 @@
-// Variants that are made from the declared ones.
+// Derives further variants from those that the experiment file declares.
 #pragma once
 
 #include <functional>

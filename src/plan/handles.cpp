@@ -112,7 +112,7 @@ class HandleResolver {
 
   template <class... Values>
   void require(bool holds, fmt::format_string<Values...> rule, Values&&... values) const {
-    if (!holds) throw BrokenRule(at_, fmt::format(rule, std::forward<Values>(values)...));
+    if (!holds) throw CudaRuleError(at_, fmt::format(rule, std::forward<Values>(values)...));
   }
 
   const config::Handle& given_;
@@ -130,14 +130,14 @@ Handle resolve_handle(const config::Argument& given, const Buffer& buffer, std::
   return given.handle->is_texture ? Handle(resolver.texture()) : resolver.tensor_map();
 }
 
-std::string describe(const Handle& handle, std::string_view place) {
+std::string describe(const Handle& handle, std::string_view address) {
   if (const auto* map = std::get_if<TensorMap>(&handle)) {
     return fmt::format("{{tensor_map: {}, shape: [{}], strides: [{}], box: [{}], swizzle: {}}}",
-                       place, fmt::join(map->shape, ", "), fmt::join(map->strides, ", "),
+                       address, fmt::join(map->shape, ", "), fmt::join(map->strides, ", "),
                        fmt::join(map->box, ", "), map->swizzle_bytes);
   }
   const auto& texture = std::get<Texture>(handle);
-  return fmt::format("{{texture: {}, {} texels, channels: {}, filter: {}}}", place,
+  return fmt::format("{{texture: {}, {} texels, channels: {}, filter: {}}}", address,
                      fmt::join(texture.shape, "x"), texture.channels,
                      config::filters.words[texture.interpolates ? 1 : 0]);
 }

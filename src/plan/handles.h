@@ -1,15 +1,15 @@
-// Tensor maps and textures, held to CUDA's rules before anything runs.
+// Validates tensor maps and textures against CUDA's rules before anything runs.
 #pragma once
 
 #include "plan/context.h"
 
 namespace gpuexp::plan {
 
-// Over the buffer from its element `offset`. Throws BrokenRule, which names the rule.
+// The handle views `buffer` from element `offset`. Throws CudaRuleError, which names the rule.
 Handle resolve_handle(const config::Argument& given, const Buffer& buffer, std::int64_t offset,
                       const Context& context);
 
-// With all that was worked out for it, over `place`.
-std::string describe(const Handle& handle, std::string_view place);
+// Describes the handle with all its resolved fields. `address` is text such as "in + 16".
+std::string describe(const Handle& handle, std::string_view address);
 
 }  // namespace gpuexp::plan

@@ -5,11 +5,12 @@
 namespace gpuexp::plan {
 namespace {
 
-constexpr double most_rows = 1e6;
-constexpr double most_listed_to_search = 300e3;
+constexpr double max_rows = 1e6;
+constexpr double max_listed_to_search = 300e3;
 
-[[noreturn]] void refuse(const Outline& outline, const Family& family, const char* limit) {
-  const config::Experiment& experiment = outline.experiment;
+[[noreturn]] void refuse(const PlannedExperiment& planned, const Family& family,
+                         const char* limit) {
+  const config::Experiment& experiment = planned.experiment;
   const bool could_search = family.sweep.rank() > 0 && !family.variant->search;
   throw InputError(experiment.params.empty() ? family.variant->at : experiment.params[0].at,
                    fmt::format("with '{}' the plan is over the limit of {}; sweep fewer values{}",
@@ -17,14 +18,14 @@ constexpr double most_listed_to_search = 300e3;
                                could_search ? ", or try some with `search: {members: 1000}`" : ""));
 }
 
-// Over all the experiment's points. Without a family, of the points themselves.
-Sweep::Guess mean_guess(const Outline& outline, const Family* family, const DeviceInfo& device,
-                        int paths) {
+// Estimates the family's rows over all points, or the number of points if `family` is null.
+Sweep::Guess mean_guess(const PlannedExperiment& planned, const Family* family,
+                        const DeviceInfo& device, int paths) {
   std::mt19937_64 random;  // NOLINT(*-random-generator-seed)
   Sweep::Guess mean{0, 0};
   for (int path = 0; path < paths; ++path) {
     expr::Scope scope = device_scope(device);
-    const Sweep::Guess points = outline.sweep.guess(scope, random);
+    const Sweep::Guess points = planned.sweep.guess(scope, random);
     const Sweep::Guess members = family != nullptr && points.kept > 0
                                      ? family->sweep.guess(scope, random)
                                      : Sweep::Guess{1, 1};
@@ -36,27 +37,27 @@ Sweep::Guess mean_guess(const Outline& outline, const Family* family, const Devi
 
 }  // namespace
 
-void Limits::survey(Outline& outline, const DeviceInfo& device) {
+void Limits::survey(PlannedExperiment& planned, const DeviceInfo& device) {
   constexpr int many_paths = 4096;
-  for (Family& family : outline.families) {
-    Sweep::Guess guess = mean_guess(outline, &family, device, 4);
-    if (guess.tested > most_rows / 100 || family.variant->search)
-      guess = mean_guess(outline, &family, device, many_paths);
+  for (Family& family : planned.families) {
+    Sweep::Guess guess = mean_guess(planned, &family, device, 4);
+    if (guess.tested > max_rows / 100 || family.variant->search)
+      guess = mean_guess(planned, &family, device, many_paths);
     if (family.variant->search) {
-      family.is_listed = guess.kept <= most_listed_to_search && guess.tested <= most_tested;
-      guess = mean_guess(outline, nullptr, device, many_paths);
+      family.is_listed = guess.kept <= max_listed_to_search && guess.tested <= max_tested;
+      guess = mean_guess(planned, nullptr, device, many_paths);
     }
-    guessed_rows_ += copies_ * guess.kept;
-    // A plan that is nearer to the limit is counted.
-    if (guessed_rows_ > 2 * most_rows) refuse(outline, family, "1,000,000 rows");
-    if (guess.tested > most_tested)
-      refuse(outline, family, "50,000,000 combinations for `where` to test");
+    guessed_rows_ += rows_per_variant_ * guess.kept;
+    // The estimate is rough, so a plan nearer to the limit is left for `add_row` to count exactly.
+    if (guessed_rows_ > 2 * max_rows) refuse(planned, family, "1,000,000 rows");
+    if (guess.tested > max_tested)
+      refuse(planned, family, "50,000,000 combinations for `where` to test");
   }
 }
 
-void Limits::add_row(const Outline& outline, const Family& family) {
-  rows_ += copies_;
-  if (rows_ > most_rows) refuse(outline, family, "1,000,000 rows");
+void Limits::add_row(const PlannedExperiment& planned, const Family& family) {
+  rows_ += rows_per_variant_;
+  if (rows_ > max_rows) refuse(planned, family, "1,000,000 rows");
 }
 
 }  // namespace gpuexp::plan

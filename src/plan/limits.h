@@ -1,22 +1,23 @@
-// The limits on a plan's size. Its functions throw InputError.
+// Enforces the limits on a plan's size. Its methods throw InputError.
 #pragma once
 
-#include "plan/outline.h"
+#include "plan/planned_experiment.h"
 
 namespace gpuexp::plan {
 
 class Limits {
  public:
-  explicit Limits(bool with_twins) : copies_(with_twins ? 2 : 1) {}
+  explicit Limits(bool with_revision) : rows_per_variant_(with_revision ? 2 : 1) {}
 
-  // Refuses at once an experiment that is far too large, and marks the families not to be listed.
-  void survey(Outline& outline, const DeviceInfo& device);
+  // Estimates the experiment's size, refuses it if it is far too large, and marks the searched
+  // families that are too large to enumerate.
+  void survey(PlannedExperiment& planned, const DeviceInfo& device);
 
-  // As a family's members are gone through, at one point after another.
-  void add_row(const Outline& outline, const Family& family);
+  // Counts one member at one point, and refuses the plan once it has too many rows.
+  void add_row(const PlannedExperiment& planned, const Family& family);
 
  private:
-  double copies_;
+  double rows_per_variant_;
   double guessed_rows_ = 0;
   double rows_ = 0;
 };

@@ -14,7 +14,8 @@
 namespace gpuexp::plan {
 namespace {
 
-// A variant that overrides the experiment's parameter means to differ, so it keeps its own.
+// Replaces the experiment's parameter, or else the variants' own. A variant that overrides the
+// experiment's parameter is meant to differ, so it keeps its value.
 bool replace_params(config::Experiment& experiment, const config::Axis& axis) {
   if (replace(experiment.params, axis)) return true;
   bool replaced = false;
@@ -22,9 +23,9 @@ bool replace_params(config::Experiment& experiment, const config::Axis& axis) {
     const bool is_family = std::ranges::any_of(variant.params, [&](const config::Axis& own) {
       return own.swept && sets(own, axis.names[0]);
     });
-    config::Axis named_alike = axis;
-    named_alike.swept = axis.swept || is_family;
-    replaced |= replace(variant.params, named_alike);
+    config::Axis replacement = axis;
+    replacement.swept = axis.swept || is_family;
+    replaced |= replace(variant.params, replacement);
   }
   return replaced;
 }
@@ -64,35 +65,36 @@ std::vector<config::Axis> read_settings(const std::vector<std::string>& texts,
 struct Plan::State {
   Options options;
   DeviceInfo device;
-  std::deque<Outline> outlines;
-  // One of each for every selected experiment.
-  std::vector<const Outline*> selected;
-  std::vector<std::size_t> ends;  // the index after its last point
+  std::deque<PlannedExperiment> planned_experiments;
+  // These three vectors have one entry for each selected experiment.
+  std::vector<const PlannedExperiment*> selected;
+  std::vector<std::size_t> ends;  // the plan index after the experiment's last point
   std::vector<Heading> headings;
-  mutable std::map<std::size_t, std::shared_ptr<const Roster>> lineups;  // those with heats
+  mutable std::map<std::size_t, std::shared_ptr<const Roster>>
+      screened_rosters;  // a cache, by plan index
 
-  // The point's experiment, and its index there.
-  std::pair<const Outline&, std::size_t> locate(std::size_t index) const {
+  // Returns the point's experiment, and the point's index within that experiment.
+  std::pair<const PlannedExperiment&, std::size_t> locate(std::size_t index) const {
     const auto k = std::ranges::upper_bound(ends, index) - ends.begin();
     return {*selected.at(k), index + selected[k]->points - ends[k]};
   }
 
-  // In the file's order, and each member once.
+  // Resolves the point, with `members` in the file's order and without duplicates.
   Point point_of(std::size_t index, const Roster& roster, std::vector<Member> members,
                  const Options& with) const {
     const auto place = [](const Member& member) { return std::tie(member.family, member.place); };
     std::ranges::sort(members, {}, place);
     members.erase(std::ranges::unique(members, {}, place).begin(), members.end());
-    const auto [outline, own_index] = locate(index);
-    return resolve(outline, own_index, roster, members, with, device);
+    const auto [planned, own_index] = locate(index);
+    return resolve(planned, own_index, roster, members, with, device);
   }
 
-  void add(const Outline& outline) {
-    selected.push_back(&outline);
-    ends.push_back((ends.empty() ? 0 : ends.back()) + outline.points);
-    headings.push_back({outline.experiment.name, outline.experiment.question});
-    for (const config::Claim* claim : outline.claims) headings.back().claims.push_back(claim->says);
-    for (const config::Axis& axis : outline.experiment.params) {
+  void add(const PlannedExperiment& planned) {
+    selected.push_back(&planned);
+    ends.push_back((ends.empty() ? 0 : ends.back()) + planned.points);
+    headings.push_back({planned.experiment.name, planned.experiment.question});
+    for (const config::Claim* claim : planned.claims) headings.back().claims.push_back(claim->says);
+    for (const config::Axis& axis : planned.experiment.params) {
       if (axis.swept) std::ranges::copy(axis.names, std::back_inserter(headings.back().swept));
     }
   }
@@ -101,13 +103,13 @@ struct Plan::State {
 std::size_t Plan::size() const { return state_->ends.empty() ? 0 : state_->ends.back(); }
 
 std::shared_ptr<const Roster> Plan::roster(std::size_t index) const {
-  if (state_->lineups.contains(index)) return state_->lineups[index];
-  const auto [outline, own_index] = state_->locate(index);
-  // A gate wants a verdict on every member.
+  if (state_->screened_rosters.contains(index)) return state_->screened_rosters[index];
+  const auto [planned, own_index] = state_->locate(index);
+  // `--against` needs a verdict on every member, so it turns screening off.
   const bool every_member = !state_->options.screens_large_families || state_->options.against;
   auto found =
-      std::make_shared<const Roster>(roster_of(outline, own_index, state_->device, every_member));
-  if (!found->spaces.empty()) state_->lineups[index] = found;
+      std::make_shared<const Roster>(roster_of(planned, own_index, state_->device, every_member));
+  if (!found->spaces.empty()) state_->screened_rosters[index] = found;
   return found;
 }
 
@@ -143,8 +145,8 @@ Point Plan::final(std::size_t index, std::vector<Member> members) const {
 }
 
 fs::path Plan::directory_of(const std::string& experiment) const {
-  for (const Outline* outline : state_->selected) {
-    if (outline->experiment.name == experiment) return outline->experiment.directory;
+  for (const PlannedExperiment* planned : state_->selected) {
+    if (planned->experiment.name == experiment) return planned->experiment.directory;
   }
   return {};
 }
@@ -169,11 +171,11 @@ Plan make_plan(std::vector<config::Experiment> experiments, const Options& optio
     bool any = false;
     for (const config::Axis& axis : replacements) any |= replace_params(experiment, axis);
     replaced.push_back(any);
-    limits.survey(state->outlines.emplace_back(std::move(experiment)), device);
+    limits.survey(state->planned_experiments.emplace_back(std::move(experiment)), device);
   }
   for (std::size_t k = 0; k < replaced.size(); ++k) {
-    if (selection.select(state->outlines[k], device, replaced[k], limits))
-      state->add(state->outlines[k]);
+    if (selection.select(state->planned_experiments[k], device, replaced[k], limits))
+      state->add(state->planned_experiments[k]);
   }
   selection.check_all_matched();
   Plan plan;

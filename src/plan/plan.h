@@ -14,32 +14,32 @@
 
 namespace gpuexp::plan {
 
-// What the command line changes.
+// The command line's overrides of the experiment files.
 struct Options {
-  std::vector<std::string> set;    // each as typed after --set
-  std::vector<std::string> only;   // each as typed after --only
-  std::set<std::string> left_out;  // experiments, whatever `only` says
+  std::vector<std::string> set;    // the arguments of --set
+  std::vector<std::string> only;   // the arguments of --only
+  std::set<std::string> left_out;  // experiments to omit, even if `only` matches them
   std::optional<int> repetitions;
   std::optional<int> warmup;
   std::optional<double> margin;
   std::optional<Cache> cache;
   std::optional<Revision> against;
   std::optional<int> delays;            // under `--inspect`, the first seed of the random delays
-  bool screens_large_families = false;  // or a large family has all its members in its point
+  bool screens_large_families = false;  // if false, a point holds every member of a large family
 };
 
-// Holds only the parameters of each point, and works out the rest when asked.
+// Stores only each point's coordinates, and evaluates the point on request.
 class Plan {
  public:
   std::size_t size() const;
 
-  // These are the same at every call, and throw InputError where an expression fails at that point.
-  // A family with heats stands here as its first member.
+  // These methods are deterministic, and throw InputError if an expression fails at that point.
+  // `point` represents a screened family by its first member.
   Point point(std::size_t index) const;
   std::shared_ptr<const Roster> roster(std::size_t index) const;
-  // Of those members, and the baseline to check them by.
+  // Returns the point with `members`, and the baseline that they are checked against.
   Point screening_batch(std::size_t index, std::vector<Member> members) const;
-  // Of those, and all who are certain.
+  // Returns the point of the final comparison: `members`, and the variants that always run.
   Point final(std::size_t index, std::vector<Member> members) const;
 
   // Gives the folder of the experiment's file, or an empty path if the plan lacks the experiment.

@@ -29,9 +29,10 @@ std::string describe(std::span<const Argument> arguments, std::span<const Buffer
   std::vector<std::string> parts;
   for (const Argument& argument : arguments) {
     if (const auto* pointer = std::get_if<Argument::Pointer>(&argument.value)) {
-      const std::string place = buffers[pointer->buffer].name +
-                                (pointer->offset != 0 ? fmt::format(" + {}", pointer->offset) : "");
-      parts.push_back(pointer->handle ? describe(*pointer->handle, place) : place);
+      const std::string address =
+          buffers[pointer->buffer].name +
+          (pointer->offset != 0 ? fmt::format(" + {}", pointer->offset) : "");
+      parts.push_back(pointer->handle ? describe(*pointer->handle, address) : address);
     } else if (const auto* fields = std::get_if<Argument::Fields>(&argument.value)) {
       const std::string list = '[' + describe(*fields, buffers) + ']';
       parts.push_back(argument.is_table ? "{pointers: " + list + '}' : list);

@@ -1,4 +1,4 @@
-// One combination of an experiment's parameters, with everything worked out.
+// One combination of an experiment's parameters, with every expression evaluated.
 #pragma once
 
 #include <optional>
@@ -23,7 +23,7 @@ struct Argument {
   using Fields = std::vector<Argument>;  // a struct or vector
 
   std::variant<Null, std::int64_t, double, Pointer, Fields> value;
-  std::optional<ElementType> type;  // where the file gives one, as in `{int: rows}`
+  std::optional<ElementType> type;  // set if the file gives a type, as in `{int: rows}`
   bool is_vector = false;           // as in `{float2: [2, 3]}`
   bool is_table = false;            // as in `{pointers: [a, b]}`
   std::string text;
@@ -37,53 +37,53 @@ struct Argument {
 struct Call {
   CallKind kind = CallKind::kernel;
   Source source;
-  std::string function;  // a C++ name, with its template arguments worked out
-  Launch launch;         // of a kernel
+  std::string function;  // a C++ name, with its template arguments evaluated
+  Launch launch;         // used only for a kernel
   std::vector<Argument> args;
-  Position at;                      // of the function's name
-  Position args_at;                 // of the list of arguments, or as `at` where there is none
-  std::set<std::string> set_up_by;  // of a host function: those of its file that `setup` calls
-  std::optional<Python> python;  // `function` is then the expression; the source may have no file
+  Position at;                      // the position of the function's name
+  Position args_at;                 // the position of `args`; equal to `at` if there is none
+  std::set<std::string> set_up_by;  // the host functions of the same file that `setup` calls
+  std::optional<Python> python;     // if set, `function` is the expression
 };
 
 struct Variant {
   std::string name;    // "tiled.tile=16"
   std::string family;  // "tiled"; the same as `name` outside a family
-  Params params;       // its own
+  Params params;       // the variant's own parameters
   std::vector<Call> calls;
   std::vector<Rule> rules;  // one for each buffer
   Cache cache = Cache::cold;
   Work work;
-  std::string skipped;   // why it cannot run on this device, if so
+  std::string skipped;   // why the variant cannot run on this device, or ""
   std::string baseline;  // under `--against`, the name of this variant at the other revision
-  bool is_timed = true;  // false for a variant that is there only to be compared with
+  bool is_timed = true;  // false if the variant only supplies the answer for checks
   Role role = Role::declared;
-  std::string origin;  // the name of the variant that a derived one was made from
+  std::string origin;  // for a derived variant, the name of the variant that it was made from
 };
 
 struct Point {
   std::string experiment;
-  fs::path directory;  // of the experiment's file
+  fs::path directory;  // the experiment file's folder
   Params params;
   std::vector<Buffer> buffers;
   std::vector<Symbol> symbols;
   std::vector<Call> setup;
-  std::vector<Call> reference;    // empty: the baseline gives the answer
-  std::string reference_skipped;  // why it cannot run on this device, if so
+  std::vector<Call> reference;    // if empty, the baseline gives the answer
+  std::string reference_skipped;  // why the reference cannot run on this device, or ""
   std::vector<Variant> variants;
   std::string baseline;  // a variant's name; `where` may have left it out of this point
   std::vector<Show> shows;
-  std::vector<Claim> claims;  // those that cover this point
+  std::vector<Claim> claims;  // only the claims that cover this point
   Sampling sampling;
-  bool is_screened = false;  // it has a large family, which stands here as its first member
+  bool is_screened = false;  // a large family is represented by its first member
   bool is_screening_batch = false;
-  std::vector<Point> checks;  // as Task has them
+  std::vector<Point> checks;  // the untimed points from `check_at`
 };
 
-// The device memory that measuring the point takes, with the copies for restoring and checking.
+// Returns the device memory that the point needs, including copies for restoring and checking.
 std::int64_t memory_needed_bytes(const Point& point);
 
-// "in, out + 16, [2, 3]".
+// Returns text such as "in, out + 16, [2, 3]".
 std::string describe(std::span<const Argument> arguments, std::span<const Buffer> buffers);
 
 }  // namespace gpuexp::plan

@@ -42,21 +42,22 @@ std::string describe_memory(const Point& point) {
                      format_bytes(memory_needed_bytes(point)));
 }
 
-// Every variant that is sure to run, but not all at once; of a search, the first member.
-void for_variants(const Plan& plan, std::size_t index, const Point& point,
-                  const std::function<void(const Variant&)>& visit) {
-  constexpr std::size_t at_once = 1024;
+// Visits every variant that is sure to run, resolving large families in chunks to bound memory. For
+// a search, only the first member is visited.
+void for_each_variant(const Plan& plan, std::size_t index, const Point& point,
+                      const std::function<void(const Variant&)>& visit) {
+  constexpr std::size_t chunk_size = 1024;
   const auto is_new = [&](const Variant& variant) {
     return std::ranges::count(point.variants, variant.name, &Variant::name) == 0;
   };
   for (const Variant& variant : point.variants) visit(variant);
   if (!point.is_screened) return;
   for (const SearchSpace& space : plan.roster(index)->spaces) {
-    for (std::size_t k = 0; k < space.listed.size() && !space.is_searched(); k += at_once) {
-      const std::size_t count = std::min(at_once, space.listed.size() - k);
-      const Point heat =
+    for (std::size_t k = 0; k < space.listed.size() && !space.is_searched(); k += chunk_size) {
+      const std::size_t count = std::min(chunk_size, space.listed.size() - k);
+      const Point batch =
           plan.screening_batch(index, space.members(std::span(space.listed).subspan(k, count)));
-      for (const Variant& variant : heat.variants) {
+      for (const Variant& variant : batch.variants) {
         if (is_new(variant)) visit(variant);
       }
     }
@@ -89,7 +90,7 @@ void print_point(const Plan& plan, std::size_t index, const Point& point,
   line("memory", describe_memory(point));
   lines("setup", point.setup);
   lines("reference", point.reference);
-  for_variants(plan, index, point, [&](const Variant& variant) {
+  for_each_variant(plan, index, point, [&](const Variant& variant) {
     lines(variant.name, variant.calls);
     if (!variant.skipped.empty())
       line(variant.calls.empty() ? variant.name : "", "skipped: " + variant.skipped);
@@ -102,20 +103,20 @@ void print_point(const Plan& plan, std::size_t index, const Point& point,
   write("\n");
 }
 
-// Works out every point, so it also finds the first bad one.
+// Evaluates every point to count the rows, and so throws at the first bad point.
 std::string summarise(const Plan& plan) {
   std::size_t rows = 0;
   std::size_t skipped = 0;
-  std::int64_t most_bytes = 0;
+  std::int64_t max_bytes = 0;
   for (std::size_t k = 0; k < plan.size(); ++k) {
     const Point point = plan.point(k);
     bool can_run = false;
-    for_variants(plan, k, point, [&](const Variant& variant) {
+    for_each_variant(plan, k, point, [&](const Variant& variant) {
       ++rows;
       skipped += variant.skipped.empty() ? 0 : 1;
       can_run |= variant.skipped.empty();
     });
-    if (can_run) most_bytes = std::max(most_bytes, memory_needed_bytes(point));
+    if (can_run) max_bytes = std::max(max_bytes, memory_needed_bytes(point));
     if (!point.is_screened) continue;
     for (const SearchSpace& space : plan.roster(k)->spaces)
       rows +=
@@ -124,7 +125,7 @@ std::string summarise(const Plan& plan) {
   }
   return fmt::format("{}, {}{}; at most {} of memory on {}\n", counted(plan.size(), "point"),
                      counted(rows, "row"), skipped > 0 ? fmt::format(" ({} skipped)", skipped) : "",
-                     format_bytes(most_bytes), plan.device().name);
+                     format_bytes(max_bytes), plan.device().name);
 }
 
 }  // namespace

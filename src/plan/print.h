@@ -6,7 +6,7 @@
 
 namespace gpuexp::plan {
 
-// The function with its arguments, its launch and what it is compiled with.
+// Describes a call on one line: its function, arguments, launch, macros and flags.
 std::string describe(const Call& call, const Point& point);
 
 // Writes every point's memory, launches and arguments. If a point is bad, it throws InputError

@@ -9,7 +9,7 @@
 namespace gpuexp::plan {
 namespace {
 
-// All the names that the expression may look up, and perhaps more: the words in strings count.
+// Returns every name that the expression may look up. Words in strings are included too.
 std::set<std::string, std::less<>> names_in(std::string_view text) {
   std::set<std::string, std::less<>> names;
   for (auto start = text.begin(); start != text.end();) {
@@ -24,16 +24,16 @@ std::set<std::string, std::less<>> names_in(std::string_view text) {
   return names;
 }
 
-// Without its strings and comments.
+// Returns the Python text without its strings and comments.
 std::string code_in(std::string_view text) {
   std::string code;
-  char awaited = 0;
+  char terminator = 0;
   for (const char c : text) {
-    if (awaited == 0 && (c == '\'' || c == '"' || c == '#')) {
-      awaited = c == '#' ? '\n' : c;
-    } else if (awaited == 0 || c == awaited) {
+    if (terminator == 0 && (c == '\'' || c == '"' || c == '#')) {
+      terminator = c == '#' ? '\n' : c;
+    } else if (terminator == 0 || c == terminator) {
       code += c;
-      awaited = 0;
+      terminator = 0;
     }
   }
   return code;
@@ -62,7 +62,7 @@ void resolve_python(const config::Step& step, const Context& context,
       needs_source |= name != "torch" && name != "None" && name != "True" && name != "False";
     }
   }
-  // So PyTorch's own operation still runs beside an extension that does not compile.
+  // An unneeded source is dropped, so that a PyTorch operation runs even if an extension is broken.
   if (!needs_source && !is_python_file(call.source.file)) call.source = {};
 }
 

@@ -5,7 +5,7 @@
 
 namespace gpuexp::plan {
 
-// Gives the call its expression, and all of the point that this names.
+// Gives the call its Python expression, and the buffers and parameters that the expression names.
 void resolve_python(const config::Step& step, const Context& context,
                     const std::vector<Buffer>& buffers, Call& call);
 

@@ -8,7 +8,7 @@
 namespace gpuexp::plan {
 namespace {
 
-long double wide(const config::Expression& expression, const expr::Scope& scope) {
+long double evaluate_wide(const config::Expression& expression, const expr::Scope& scope) {
   const expr::Number number = expr::number_of(expression, scope);
   return number.is_real ? number.real : static_cast<long double>(number.whole);
 }
@@ -20,12 +20,12 @@ bool is_whole(const config::Expression& expression, const expr::Scope& scope) {
 }  // namespace
 
 Range::Range(const config::Range& range, const expr::Scope& scope)
-    : from_(wide(range.from, scope)),
-      by_(wide(range.by, scope)),
+    : from_(evaluate_wide(range.from, scope)),
+      by_(evaluate_wide(range.by, scope)),
       multiplies_(range.multiplies),
       starts_whole_(is_whole(range.from, scope)),
       stays_whole_(starts_whole_ && is_whole(range.by, scope)) {
-  const long double to = wide(range.to, scope);
+  const long double to = evaluate_wide(range.to, scope);
   const long double steps = multiplies_ ? std::log(to / from_) / std::log(by_) : (to - from_) / by_;
   if (range.may_be_empty && steps < 0 &&
       (std::isfinite(steps) || (multiplies_ && to == 0 && by_ > 1)))
@@ -37,7 +37,7 @@ Range::Range(const config::Range& range, const expr::Scope& scope)
                     multiplies_ ? "times" : "step", static_cast<double>(by_),
                     static_cast<double>(from_), static_cast<double>(to)));
   }
-  // The allowance keeps an end that rounding just misses, as 0.1 + 0.2 misses 0.3.
+  // The epsilon keeps an end that rounding just misses, as 0.1 + 0.2 misses 0.3.
   size_ = static_cast<std::size_t>(std::min(steps + 1e-9L, 1e12L)) + 1;
   if (stays_whole_ && (exact(size_ - 1) - to) * (to - from_) > 0) --size_;
 }
@@ -60,7 +60,7 @@ std::size_t Range::nearest_to(double value) const {
 Value Range::operator[](std::size_t k) const {
   long double value = exact(k);
   if (!stays_whole_ && k > 0 && value != 0) {
-    // To the digits that a double is sure of, so that three steps of 0.1 give 0.3.
+    // Rounding to 15 significant digits makes three steps of 0.1 give 0.3.
     const long double largest = std::max(std::fabs(value), multiplies_ ? 0 : std::fabs(from_));
     const long double scale = std::pow(10.0L, 14 - std::floor(std::log10(largest)));
     value = std::round(value * scale) / scale + 0;

@@ -5,7 +5,7 @@
 
 namespace gpuexp::plan {
 
-// The values of a range, counted and reached without listing them.
+// Gives a range's size and its k-th value without listing the values.
 class Range {
  public:
   // Throws InputError for a range that never ends.

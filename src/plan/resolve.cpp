@@ -31,7 +31,7 @@ std::optional<int> resolve_repetitions(const Expression& given, const Context& c
 
 Sampling resolve_sampling(const Context& context, const Options& options,
                           const DeviceInfo& device) {
-  const config::Experiment& given = context.outline.experiment;
+  const config::Experiment& given = context.planned.experiment;
   Sampling sampling{.is_regression_gate = options.against.has_value(),
                     .by_samples = environment("GPUEXP_VERDICTS") == "samples",
                     .first_delay_seed = static_cast<unsigned>(options.delays.value_or(1))};
@@ -69,9 +69,9 @@ std::vector<Call> resolve_steps(const std::vector<config::Step>& steps, Context 
 }
 
 std::vector<Call> resolve_reference(Context context, const Point& point) {
-  const auto& reference = context.outline.experiment.reference;
+  const auto& reference = context.planned.experiment.reference;
   if (!reference) return {};
-  context.outline.reference.bind({}, context.scope);
+  context.planned.reference.bind({}, context.scope);
   context.layers.push_back(&reference->settings);
   return resolve_steps(reference->steps, context, point);
 }
@@ -93,7 +93,7 @@ Variant resolve_variant(const Member& member, Context context, const Point& poin
     variant.calls = resolve_steps(member.family->variant->steps, context, point);
     if (variant.calls.empty())
       variant.skipped = "its `for` has no turns here, so there is nothing to time";
-  } catch (const BrokenRule& error) {
+  } catch (const CudaRuleError& error) {
     if (variant.name == variant.family) throw;
     variant.skipped = error.problem();
   }
@@ -108,7 +108,7 @@ std::vector<Claim> resolve_claims(const Context& context, const Roster& roster) 
   const auto holds = [&](const Expression& condition) { return context.holds(condition); };
   std::vector<Claim> claims;
   int index = 0;
-  for (const config::Claim* given : context.outline.claims) {
+  for (const config::Claim* given : context.planned.claims) {
     Claim claim{index++, given->says, given->variant.text, given->is,
                 given->than ? given->than->text : roster.baseline};
     if (!std::ranges::all_of(given->where, holds) || !exists(claim.variant) || !exists(claim.than))
@@ -119,40 +119,40 @@ std::vector<Claim> resolve_claims(const Context& context, const Roster& roster) 
   return claims;
 }
 
-// Marks what is too big for the device. False if the buffers are.
+// Marks the variants that exceed a device limit as skipped. Returns whether the buffers fit.
 bool apply_limits(Point& point, const DeviceInfo& device) {
   const std::int64_t needed_bytes = memory_needed_bytes(point);
   const bool fits = needed_bytes <= device.memory_bytes;
-  std::string shared = limit_passed(point.setup, device);
+  std::string shared = exceeded_limit(point.setup, device);
   if (!shared.empty()) shared += ", in `setup`";
   if (!fits) {
     shared =
         fmt::format("the buffers and their copies need {}, over the device's limit of {} of memory",
                     format_bytes(needed_bytes), format_bytes(device.memory_bytes));
   }
-  point.reference_skipped = limit_passed(point.reference, device);
+  point.reference_skipped = exceeded_limit(point.reference, device);
   for (Variant& variant : point.variants) {
-    if (variant.skipped.empty()) variant.skipped = limit_passed(variant.calls, device);
+    if (variant.skipped.empty()) variant.skipped = exceeded_limit(variant.calls, device);
     if (variant.skipped.empty() || !fits) variant.skipped = shared;
   }
   return fits;
 }
 
-// The experiment at one setting of its parameters.
-struct Setting {
-  Setting(const Outline& outline, std::size_t index, const Params& changes, const Options& options,
-          const DeviceInfo& device)
-      : context{outline,
-                outline.scope_of(index, device, changes),
-                {&outline.experiment.settings},
+// Builds the point for one combination of the experiment's parameters.
+struct PointBuilder {
+  PointBuilder(const PlannedExperiment& planned, std::size_t index, const Params& changes,
+               const Options& options, const DeviceInfo& device)
+      : context{planned,
+                planned.scope_of(index, device, changes),
+                {&planned.experiment.settings},
                 !changes.empty()} {
     const auto device_names = std::ssize(expr::device_names);
-    point = {.experiment = outline.experiment.name,
-             .directory = outline.experiment.directory,
+    point = {.experiment = planned.experiment.name,
+             .directory = planned.experiment.directory,
              .params = Params(context.scope.begin() + device_names, context.scope.end()),
              .sampling = resolve_sampling(context, options, device)};
     resolve_buffers(context, point);
-    point.setup = resolve_calls(outline.experiment.setup, context, point.buffers);
+    point.setup = resolve_calls(planned.experiment.setup, context, point.buffers);
     point.reference = resolve_reference(context, point);
   }
 
@@ -165,8 +165,8 @@ struct Setting {
     point.variants.push_back(std::move(variant));
   }
 
-  // Other values of the experiment's parameters may have moved it in its lists, or left it out.
-  std::optional<Member> namesake_of(const Member& member) {
+  // Finds `member` by name, since `check_at` may have changed its coordinates or excluded it.
+  std::optional<Member> find_same_member(const Member& member) {
     std::optional<Member> found = member_at(*member.family, member.place, context.scope);
     if (found && found->name == member.name) return found;
     found.reset();
@@ -182,14 +182,14 @@ struct Setting {
   Point point;
 };
 
-// A variant that its `where` leaves out there keeps its place, and is skipped.
-Point resolve_check(Setting check, const Point& main, std::span<const Member> members,
+// Builds a `check_at` point. A variant that `where` excludes there keeps its index, as skipped.
+Point resolve_check(PointBuilder check, const Point& main, std::span<const Member> members,
                     const Options& options, const DeviceInfo& device) {
   check.point.baseline = main.baseline;
   for (const Member& member : members) {
-    if (const auto there = check.namesake_of(member)) check.add(*there, options);
+    if (const auto same_member = check.find_same_member(member)) check.add(*same_member, options);
   }
-  if (apply_limits(check.point, device)) try_programs(check.point);
+  if (apply_limits(check.point, device)) precheck_programs(check.point);
   for (std::size_t i = 0; i < main.variants.size(); ++i) {
     std::vector<Variant>& variants = check.point.variants;
     if (i < variants.size() && variants[i].name == main.variants[i].name) continue;
@@ -200,27 +200,27 @@ Point resolve_check(Setting check, const Point& main, std::span<const Member> me
                      .role = main.variants[i].role});
   }
   check.point.shows.clear();
-  check.point.sampling.max_runs_in_loop = smoke_repetitions;  // it is not timed
+  check.point.sampling.max_runs_in_loop = smoke_repetitions;  // this point is not timed
   return std::move(check.point);
 }
 
 }  // namespace
 
-Point resolve(const Outline& outline, std::size_t index, const Roster& roster,
+Point resolve(const PlannedExperiment& planned, std::size_t index, const Roster& roster,
               std::span<const Member> members, const Options& options, const DeviceInfo& device) {
-  Setting main(outline, index, {}, options, device);
+  PointBuilder main(planned, index, {}, options, device);
   Point& point = main.point;
   point.baseline = roster.baseline;
   point.claims = resolve_claims(main.context, roster);
   for (const Member& member : members) main.add(member, options);
   if (!apply_limits(point, device)) return std::move(point);
-  try_programs(point);
-  for (const auto& given : outline.experiment.check_at) {
+  precheck_programs(point);
+  for (const auto& given : planned.experiment.check_at) {
     Params changes;
     for (const auto& [name, value] : given)
       changes.emplace_back(name, expr::value_of(value, main.context.scope));
     point.checks.push_back(
-        resolve_check({outline, index, changes, options, device}, point, members, options, device));
+        resolve_check({planned, index, changes, options, device}, point, members, options, device));
     point.checks.back().params = changes;
   }
   if (options.delays) add_instrumented(point, device);

@@ -4,8 +4,8 @@
 
 namespace gpuexp::plan {
 
-// Works out one of an experiment's selected points, with those members. Throws InputError.
-Point resolve(const Outline& outline, std::size_t index, const Roster& roster,
+// Evaluates one of an experiment's selected points, with `members` as variants. Throws InputError.
+Point resolve(const PlannedExperiment& planned, std::size_t index, const Roster& roster,
               std::span<const Member> members, const Options& options, const DeviceInfo& device);
 
 }  // namespace gpuexp::plan

@@ -33,10 +33,11 @@ double estimate_size(const SearchSpace& space) {
 
 }  // namespace
 
-std::vector<Member> SearchSpace::members(std::span<const Coordinates> places) const {
+std::vector<Member> SearchSpace::members(std::span<const Coordinates> all_coordinates) const {
   expr::Scope own = scope;
   std::vector<Member> found;
-  for (const Coordinates& place : places) found.push_back(member_at(*family, place, own).value());
+  for (const Coordinates& place : all_coordinates)
+    found.push_back(member_at(*family, place, own).value());
   return found;
 }
 
@@ -52,19 +53,19 @@ bool SearchSpace::contains(const Coordinates& place) const {
   return family->sweep.follow(own, place);
 }
 
-Roster roster_of(const Outline& outline, std::size_t point, const DeviceInfo& device,
+Roster roster_of(const PlannedExperiment& planned, std::size_t point, const DeviceInfo& device,
                  bool every_member) {
-  Context context{outline, outline.scope_of(point, device)};
-  Roster roster{.baseline = outline.experiment.baseline.text};
+  Context context{planned, planned.scope_of(point, device)};
+  Roster roster{.baseline = planned.experiment.baseline.text};
   std::set<std::string_view> in_claims;
-  for (const config::Claim* claim : outline.claims) {
+  for (const config::Claim* claim : planned.claims) {
     in_claims.insert(claim->variant.text);
     if (claim->than) in_claims.insert(claim->than->text);
   }
   bool has_baseline = false;
-  for (const Family& family : outline.families) {
+  for (const Family& family : planned.families) {
     const auto& search = family.variant->search;
-    const std::size_t most = every_member && !search ? SIZE_MAX : max_unscreened_members;
+    const std::size_t max_unscreened = every_member && !search ? SIZE_MAX : max_unscreened_members;
     SearchSpace space{&family};
     std::vector<Member> first;
     std::vector<Member> named;
@@ -76,18 +77,18 @@ Roster roster_of(const Outline& outline, std::size_t point, const DeviceInfo& de
       const bool is_claimed = in_claims.contains(member.name);
       if (is_claimed || is_baseline) roster.claimed.insert(member.name);
       if (in_claims.contains(space.name())) roster.claimed.insert(space.name());
-      const bool is_kept = outline.kept.contains(family.is_listed ? member.name : space.name());
+      const bool is_kept = planned.kept.contains(family.is_listed ? member.name : space.name());
       if (is_kept || is_baseline) {
         is_wanted |= is_kept;
         space.listed.push_back(member.place);
         if (is_baseline || is_claimed) named.push_back(member);
-        if (first.size() < most) first.push_back(std::move(member));
+        if (first.size() < max_unscreened) first.push_back(std::move(member));
       }
       return family.is_listed;
     });
     if (search && is_wanted) read_search(*search, context, space);
     const bool is_screened =
-        space.listed.size() > most ||
+        space.listed.size() > max_unscreened ||
         (space.is_searched() && (!family.is_listed || space.listed.size() > 1));
     std::ranges::move(is_screened ? named : first, std::back_inserter(roster.certain));
     if (!is_screened) continue;

@@ -1,4 +1,4 @@
-// Who takes part at one point: some for certain, and the members of large families through heats.
+// Divides a point's variants into those that always run and the large families to be screened.
 #pragma once
 
 #include <optional>
@@ -7,42 +7,43 @@
 #include <string>
 #include <vector>
 
-#include "plan/outline.h"
+#include "plan/planned_experiment.h"
 
 namespace gpuexp::plan {
 
-// A family with more members has heats.
+// A family with more members than this is screened in batches.
 constexpr std::size_t max_unscreened_members = 32;
 
-// The selected members of such a family, or of one with `search`. Its functions throw InputError.
+// The selected members of a large family, or of a family with `search`. Methods throw InputError.
 struct SearchSpace {
   const Family* family = nullptr;
-  expr::Scope scope;                        // of the point
-  std::vector<Coordinates> listed;          // in order; only the first, if the family is not listed
-  double size = 0;                          // which is then an estimate
-  std::optional<std::size_t> most_members;  // these two are from `search`
+  expr::Scope scope;  // the point's parameters
+  // The members' coordinates, in order. An unlisted family has only its first member here.
+  std::vector<Coordinates> listed;
+  double size = 0;  // the number of members; an estimate if `family` is not listed
+  std::optional<std::size_t> most_members;  // the limits from `search`
   std::optional<double> most_seconds;
 
   const std::string& name() const { return family->variant->name; }
   bool is_searched() const { return most_members || most_seconds; }
 
-  // It must contain them.
-  std::vector<Member> members(std::span<const Coordinates> places) const;
-  // Nothing where the random path leads to no member.
+  // Returns the members at these coordinates, which must all be in the space.
+  std::vector<Member> members(std::span<const Coordinates> all_coordinates) const;
+  // Picks a random member. Returns nullopt if `where` excludes the picked combination.
   std::optional<Coordinates> draw(std::mt19937_64& random) const;
   bool contains(const Coordinates& place) const;
 };
 
 struct Roster {
-  // The members of small families, the baseline, and those that a claim names.
+  // These members always run: those of small families, the baseline, and those that a claim names.
   std::vector<Member> certain;
   std::vector<SearchSpace> spaces;
-  std::string baseline;           // a member's name, or as the file gives it if that is not here
-  std::set<std::string> claimed;  // of the names in claims, those that the point has
+  std::string baseline;           // a member's name; the file's text if this point lacks it
+  std::set<std::string> claimed;  // the names in claims that exist at this point
 };
 
-// With `every_member`, only a family with `search` gets a space. Throws InputError.
-Roster roster_of(const Outline& outline, std::size_t point, const DeviceInfo& device,
+// With `every_member`, only a family with `search` is screened. Throws InputError.
+Roster roster_of(const PlannedExperiment& planned, std::size_t point, const DeviceInfo& device,
                  bool every_member);
 
 }  // namespace gpuexp::plan

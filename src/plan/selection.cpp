@@ -11,32 +11,33 @@
 namespace gpuexp::plan {
 namespace {
 
-struct Seen {
+struct SeenVariant {
   const config::Variant* variant;
   bool wanted;
 };
 
-// Every variant that any point has, by name.
-using Roll = std::map<std::string, Seen>;
+using VariantsByName = std::map<std::string, SeenVariant>;
 
-// The variant of that name, or the members of that family, whose names all start with it.
-std::vector<const Roll::value_type*> named(const Roll& roll, const std::string& name) {
-  std::vector<const Roll::value_type*> found;
-  for (auto next = roll.lower_bound(name); next != roll.end() && next->first.starts_with(name);
-       ++next) {
+// Returns the variant called `name`, or the members of the family called `name`.
+std::vector<const VariantsByName::value_type*> find_variants(const VariantsByName& variants_by_name,
+                                                             const std::string& name) {
+  std::vector<const VariantsByName::value_type*> found;
+  for (auto next = variants_by_name.lower_bound(name);
+       next != variants_by_name.end() && next->first.starts_with(name); ++next) {
     if (next->first == name || next->second.variant->name == name) found.push_back(&*next);
   }
   return found;
 }
 
-void check_members_exist(const config::Experiment& experiment, const Roll& roll) {
+void check_members_exist(const config::Experiment& experiment,
+                         const VariantsByName& variants_by_name) {
   const auto check = [&](const config::Text& name) {
     const auto& variants = experiment.variants;
-    if (roll.contains(name.text) ||
+    if (variants_by_name.contains(name.text) ||
         std::ranges::count(variants, name.text, &config::Variant::name) > 0)
       return;
     std::vector<std::string> names;
-    for (const auto& entry : roll) names.push_back(entry.first);
+    for (const auto& entry : variants_by_name) names.push_back(entry.first);
     throw InputError(name.at,
                      fmt::format("unknown variant '{}'{}", name.text, suggest(name.text, names)));
   };
@@ -47,17 +48,19 @@ void check_members_exist(const config::Experiment& experiment, const Roll& roll)
   }
 }
 
-// A claim about a family is about its fastest member, so it needs them all.
-void keep_claims(Outline& outline, const Roll& roll, bool whole) {
-  for (const config::Claim& claim : outline.experiment.claims) {
-    const auto subject = named(roll, claim.variant.text);
+// A claim about a family is about its fastest member, so it is kept only with all the members.
+void keep_claims(PlannedExperiment& planned, const VariantsByName& variants_by_name,
+                 bool keeps_all) {
+  for (const config::Claim& claim : planned.experiment.claims) {
+    const auto subject = find_variants(variants_by_name, claim.variant.text);
     const bool wanted = !subject.empty() && std::ranges::all_of(subject, [](const auto* member) {
       return member->second.wanted;
     });
-    if (!wanted && !whole) continue;
-    outline.claims.push_back(&claim);
+    if (!wanted && !keeps_all) continue;
+    planned.claims.push_back(&claim);
     if (!claim.than) continue;
-    for (const auto* member : named(roll, claim.than->text)) outline.kept.insert(member->first);
+    for (const auto* member : find_variants(variants_by_name, claim.than->text))
+      planned.kept.insert(member->first);
   }
 }
 
@@ -98,51 +101,51 @@ bool Selection::wants(const std::string& experiment, const std::string& variant)
   return wanted;
 }
 
-bool Selection::select(Outline& outline, const DeviceInfo& device, bool params_replaced,
+bool Selection::select(PlannedExperiment& planned, const DeviceInfo& device, bool params_replaced,
                        Limits& limits) {
-  const config::Experiment& experiment = outline.experiment;
+  const config::Experiment& experiment = planned.experiment;
   std::set<const config::Variant*> wanted_families;
   for (const config::Variant& variant : experiment.variants) {
     if (wants(experiment.name, variant.name)) wanted_families.insert(&variant);
   }
-  Roll roll;
+  VariantsByName variants_by_name;
   const auto is_wanted = [&](const std::string& name, const config::Variant* variant) {
-    const auto [entry, is_new] = roll.try_emplace(name, Seen{variant, false});
+    const auto [entry, is_new] = variants_by_name.try_emplace(name, SeenVariant{variant, false});
     if (entry->second.variant != variant)
       throw InputError(variant->at, fmt::format("two variants are named '{}'; rename one", name));
     if (is_new) {
       const bool by_name = name != variant->name && wants(experiment.name, name);
       entry->second.wanted = by_name || wanted_families.contains(variant);
-      if (entry->second.wanted) outline.kept.insert(name);
+      if (entry->second.wanted) planned.kept.insert(name);
     }
     return entry->second.wanted;
   };
 
   bool has_points = false;
   expr::Scope scope = device_scope(device);
-  outline.sweep.walk(scope, [&](const Coordinates& point) {
+  planned.sweep.walk(scope, [&](const Coordinates& point) {
     has_points = true;
     bool has_members = false;
-    for (const Family& family : outline.families) {
+    for (const Family& family : planned.families) {
       bool is_first = true;
       walk_members(family, scope, [&](const Member& member) {
         if (std::exchange(is_first, false) || !family.variant->search)
-          limits.add_row(outline, family);
+          limits.add_row(planned, family);
         has_members |=
             is_wanted(family.is_listed ? member.name : family.variant->name, family.variant);
         return family.is_listed;
       });
     }
     if (has_members) {
-      outline.coordinates.insert(outline.coordinates.end(), point.begin(), point.end());
-      ++outline.points;
+      planned.coordinates.insert(planned.coordinates.end(), point.begin(), point.end());
+      ++planned.points;
     }
     return true;
   });
-  if (outline.points == 0 && wanted_families.empty()) return false;
-  if (outline.points == 0) refuse_empty(experiment, has_points);
-  if (!params_replaced) check_members_exist(experiment, roll);
-  keep_claims(outline, roll, wanted_families.size() == experiment.variants.size());
+  if (planned.points == 0 && wanted_families.empty()) return false;
+  if (planned.points == 0) refuse_empty(experiment, has_points);
+  if (!params_replaced) check_members_exist(experiment, variants_by_name);
+  keep_claims(planned, variants_by_name, wanted_families.size() == experiment.variants.size());
   return true;
 }
 

@@ -1,4 +1,4 @@
-// Which points, variants and claims a run has: `where`, and `--only`.
+// Selects a run's points, variants and claims, by `where` and `--only`.
 #pragma once
 
 #include <string>
@@ -10,15 +10,16 @@ namespace gpuexp::plan {
 
 class Selection {
  public:
-  // Each is EXPERIMENT or EXPERIMENT/VARIANT, as globs. None selects everything.
+  // Each pattern is a glob for EXPERIMENT or EXPERIMENT/VARIANT. No pattern means everything.
   explicit Selection(const std::vector<std::string>& only);
 
-  // Whether any of the experiment may be wanted.
+  // Whether a pattern may select some part of the experiment.
   bool considers(const std::string& experiment);
 
-  // Fills in what is selected; false if none of it is wanted. A member that the file names must
-  // exist, unless its parameters were replaced. Throws InputError.
-  bool select(Outline& outline, const DeviceInfo& device, bool params_replaced, Limits& limits);
+  // Records the selected points, members and claims, and returns false if there are none. A member
+  // that the file names must exist, unless `params_replaced`. Throws InputError.
+  bool select(PlannedExperiment& planned, const DeviceInfo& device, bool params_replaced,
+              Limits& limits);
 
   // Throws InputError for a pattern that has matched nothing.
   void check_all_matched() const;
@@ -34,7 +35,7 @@ class Selection {
   bool wants(const std::string& experiment, const std::string& variant);
 
   std::vector<Pattern> patterns_;
-  std::vector<std::string> candidates_;  // what a pattern could have named
+  std::vector<std::string> candidates_;  // valid names, for "did you mean" suggestions
 };
 
 }  // namespace gpuexp::plan

@@ -22,7 +22,7 @@ void bind_row(const Axis& axis, std::size_t row, expr::Scope& scope, const Param
   }
 }
 
-// Equal for values that mean the same, as 2 and 2.0 do.
+// Converts a real number with no fraction to an integer, so that 2 and 2.0 compare equal.
 Value canonical(const Value& value) {
   const auto* real = std::get_if<double>(&value);
   const expr::Number number =
@@ -30,7 +30,7 @@ Value canonical(const Value& value) {
   return number.is_real ? value : number.whole;
 }
 
-// Whether the row just bound, from `base` on, is the first with its values.
+// Whether the row just appended to `scope`, from index `base`, differs from all rows in `seen`.
 bool is_new_row(const Axis& axis, std::size_t row, const expr::Scope& scope, std::size_t base,
                 std::set<std::vector<Value>>& seen) {
   if (axis.rows.size() < 2 || axis.keeps_repeats) return true;
@@ -51,11 +51,11 @@ struct Sweep::Walk {
   expr::Scope& scope;
   const std::function<bool(const Coordinates&)>& visit;
   Coordinates coordinates;
-  double cut_off = 0;
+  double pruned = 0;
 
   bool descend(std::size_t level) {
     if (!sweep.meets_conditions(level, scope)) {
-      if (++cut_off <= most_tested) return true;
+      if (++pruned <= max_tested) return true;
       throw InputError(sweep.axes_.front()->at,
                        "this is over the limit of 50,000,000 combinations for `where` to test; "
                        "sweep fewer values");
@@ -84,7 +84,7 @@ struct Sweep::Walk {
 
 Sweep::Sweep(std::vector<const Axis*> axes, std::span<const config::Expression> where)
     : axes_(std::move(axes)), conditions_(axes_.size() + 1) {
-  std::size_t level = 0;  // never falls, so that a condition guards those after it too
+  std::size_t level = 0;  // never decreases, so a condition also guards later conditions
   for (const config::Expression& condition : where) {
     for (const std::string_view name : condition.names()) {
       for (std::size_t k = level; k < axes_.size(); ++k) {
@@ -109,16 +109,16 @@ void Sweep::walk(expr::Scope& scope, const std::function<bool(const Coordinates&
 
 std::optional<Coordinates> Sweep::follow(
     expr::Scope& scope, const std::function<std::size_t(std::size_t)>& choose) const {
-  Coordinates place;
+  Coordinates coordinates;
   for (std::size_t level = 0; meets_conditions(level, scope); ++level) {
-    if (level == axes_.size()) return place;
+    if (level == axes_.size()) return coordinates;
     const Axis& axis = *axes_[level];
     const auto range = axis.range ? std::optional(Range(*axis.range, scope)) : std::nullopt;
     const std::size_t values = range ? range->size() : axis.rows.size();
     if (values == 0) break;
     const std::size_t k = axis.swept ? static_cast<std::uint32_t>(choose(values)) : 0;
     if (k >= values) break;
-    if (axis.swept) place.push_back(k);
+    if (axis.swept) coordinates.push_back(k);
     if (range) {
       scope.emplace_back(axis.names[0], (*range)[k]);
       continue;
@@ -134,9 +134,9 @@ std::optional<Coordinates> Sweep::follow(
   return {};
 }
 
-bool Sweep::follow(expr::Scope& scope, const Coordinates& place) const {
-  auto next = place.begin();
-  return place.size() == rank() && follow(scope, [&](std::size_t) { return *next++; });
+bool Sweep::follow(expr::Scope& scope, const Coordinates& coordinates) const {
+  auto next = coordinates.begin();
+  return coordinates.size() == rank() && follow(scope, [&](std::size_t) { return *next++; });
 }
 
 std::optional<Coordinates> Sweep::locate(expr::Scope scope, const Params& values) const {
@@ -144,7 +144,7 @@ std::optional<Coordinates> Sweep::locate(expr::Scope scope, const Params& values
     const Value* given = expr::look_up(values, bound.first);
     return given != nullptr && canonical(*given) == canonical(bound.second);
   };
-  Coordinates place;
+  Coordinates coordinates;
   for (std::size_t level = 0; level < axes_.size(); ++level) {
     if (!meets_conditions(level, scope)) return {};
     const Axis& axis = *axes_[level];
@@ -163,9 +163,9 @@ std::optional<Coordinates> Sweep::locate(expr::Scope scope, const Params& values
         scope.resize(base);
     }
     if (!fits()) return {};
-    if (axis.swept) place.push_back(k);
+    if (axis.swept) coordinates.push_back(k);
   }
-  return place;
+  return coordinates;
 }
 
 void Sweep::bind(std::span<const std::uint32_t> coordinates, expr::Scope& scope,
@@ -192,7 +192,7 @@ Sweep::Guess Sweep::guess(expr::Scope& scope, std::mt19937_64& random) const {
   try {
     const bool is_kept = follow(scope, choose).has_value();
     return {is_kept ? paths : 0, paths};
-  } catch (const InputError&) {  // a walk reports the first
+  } catch (const InputError&) {  // `walk` reports the first error later
     return {0, paths};
   }
 }

@@ -24,7 +24,7 @@ std::optional<double> number_of(const results::Point& point, const std::string& 
   return number && !std::isnan(*number) ? number : std::nullopt;
 }
 
-// The points in groups, numbered in order of appearance.
+// Assigns each point to a group. The groups are numbered in order of appearance.
 struct Partition {
   std::vector<std::size_t> group;
   std::size_t count = 1;
@@ -44,8 +44,8 @@ struct Partition {
   }
 };
 
-// Every name once, in order of appearance.
-class Ordered {
+// Holds each name once, in order of appearance.
+class OrderedSet {
  public:
   void add(const std::string& name) {
     if (seen_.insert(name).second) names.push_back(name);
@@ -84,7 +84,7 @@ std::vector<Series> series_of(const Findings& findings, const Axes& axes) {
   return all;
 }
 
-// The values of the chosen points, with three or more in a row as a range if `ranges`.
+// Lists the chosen points' values. With `ranges`, three or more consecutive values read "a to b".
 Names spans_of(const Findings& findings, const std::string& along, const Series& series,
                const std::vector<bool>& chosen, bool ranges) {
   const std::vector<std::size_t>& points = series.points;
@@ -104,7 +104,8 @@ Names spans_of(const Findings& findings, const std::string& along, const Series&
   return spans;
 }
 
-// Where a claim's two variants do unlike work, their times alone seem to contradict it.
+// Describes the ratio of rates if a claim's variants do different work, since their times alone
+// could seem to contradict the claim.
 std::string rate_against(const results::Point& point, const results::ClaimJudgement& claim) {
   if (claim.outcome == ClaimOutcome::unmeasured) return {};
   const results::Row& other = point.rows[claim.than];
@@ -135,8 +136,8 @@ std::string text_of(const results::Point& point, const std::string& name) {
 Axes axes_of(const Findings& findings) {
   Axes axes;
   if (findings.points.empty()) return axes;
-  Ordered params;
-  Ordered variants;
+  OrderedSet params;
+  OrderedSet variants;
   for (const auto& [point, judgement] : findings.points) {
     for (const auto& [name, value] : point->params) params.add(name);
     for (const results::Row& row : point->rows) variants.add(row.name);
@@ -168,41 +169,41 @@ Axes axes_of(const Findings& findings) {
   return axes;
 }
 
-std::string place_of(const Axes& axes, const results::Point& point) {
+std::string describe_point(const Axes& axes, const results::Point& point) {
   Names parts;
   for (const std::string& axis : axes.names) parts.push_back(axis + " = " + text_of(point, axis));
   return join(parts, ", ");
 }
 
-std::string places_of(const Findings& findings, const Axes& axes,
-                      const std::vector<std::size_t>& points) {
-  constexpr std::size_t longest = 200;  // characters that are still worth reading
+std::string describe_points(const Findings& findings, const Axes& axes,
+                            const std::vector<std::size_t>& points) {
+  constexpr std::size_t max_characters = 200;  // a longer text is replaced by a count
   if (points.size() == findings.points.size()) return "every point";
   std::vector<bool> chosen(findings.points.size());
   for (const std::size_t p : points) chosen[p] = true;
   const bool ranges = is_numeric(findings, axes.along);
   Names spans;
-  Names places;
+  Names descriptions;
   for (const Series& series : axes.series) {
     const Names values = spans_of(findings, axes.along, series, chosen, ranges);
     if (values.empty()) continue;
     spans.push_back(axes.along + " = " + listed(values, 8));
     const bool whole = std::ranges::all_of(series.points, [&](std::size_t p) { return chosen[p]; });
-    places.push_back(to_string(series.fixed) + (whole ? "" : ", " + spans.back()));
+    descriptions.push_back(to_string(series.fixed) + (whole ? "" : ", " + spans.back()));
   }
   if (spans.size() == axes.series.size() &&
       std::ranges::count(spans, spans[0]) == std::ssize(spans))
     return spans[0];
-  if (places.size() == 1) return places[0];
-  for (std::string& place : places) place = fmt::format("({})", place);
-  std::string text = listed(places, 6);
-  if (text.size() <= longest) return text;
+  if (descriptions.size() == 1) return descriptions[0];
+  for (std::string& point_label : descriptions) point_label = fmt::format("({})", point_label);
+  std::string text = listed(descriptions, 6);
+  if (text.size() <= max_characters) return text;
   return fmt::format("{} of {} points, the first at {}", points.size(), findings.points.size(),
-                     place_of(axes, *findings.points[points[0]].point));
+                     describe_point(axes, *findings.points[points[0]].point));
 }
 
-std::string grounds(const results::ClaimFindings& claim, const Findings& findings,
-                    const Axes& axes) {
+std::string explain_claim(const results::ClaimFindings& claim, const Findings& findings,
+                          const Axes& axes) {
   if (claim.result == results::ClaimResult::untested) return {};
   Names parts;
   if (claim.points.size() == 1) {
@@ -211,8 +212,8 @@ std::string grounds(const results::ClaimFindings& claim, const Findings& finding
                     replace_all(replace_all(describe(judged.contrast), " (", ", "), ")", ""));
     if (claim.count(ClaimOutcome::unchecked) > 0)
       parts.back() += ", but unchecked or only weakly checked";
-    const std::string place = place_of(axes, *findings.points[point].point);
-    if (!place.empty()) parts.back() += ", at " + place;
+    const std::string point_label = describe_point(axes, *findings.points[point].point);
+    if (!point_label.empty()) parts.back() += ", at " + point_label;
   } else {
     for (const auto& [outcome, verb] :
          {std::pair{ClaimOutcome::holds, "holds"},
@@ -225,7 +226,7 @@ std::string grounds(const results::ClaimFindings& claim, const Findings& finding
         if (at.judgement.outcome == outcome) points.push_back(at.point);
       }
       if (points.empty()) continue;
-      parts.push_back(fmt::format("{} at {}", verb, places_of(findings, axes, points)));
+      parts.push_back(fmt::format("{} at {}", verb, describe_points(findings, axes, points)));
     }
   }
   if (!findings.complete) parts.emplace_back("other points may be missing");

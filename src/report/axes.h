@@ -1,4 +1,4 @@
-// The shape of an experiment's points, and what changes along them, in any format.
+// Finds which parameters an experiment sweeps, and describes what changes along them.
 #pragma once
 
 #include <string>
@@ -10,14 +10,14 @@ namespace gpuexp::report {
 
 // The points that differ only in Axes::along and in what follows from it.
 struct Series {
-  Params fixed;                     // the other axes
-  std::vector<std::size_t> points;  // in Findings::points, by rising value if `along` is a number
+  Params fixed;                     // the values of the other axes
+  std::vector<std::size_t> points;  // indices in Findings::points, sorted if `along` is numeric
 };
 
 struct Axes {
   Params constants;                  // the same at every point
   std::vector<std::string> varying;  // all other parameters
-  std::vector<std::string> names;    // of those, the ones that the plan swept by themselves
+  std::vector<std::string> names;    // the varying parameters that are swept independently
   std::string along;                 // the axis to plot against; empty for a single point
   std::vector<Series> series;
   std::vector<std::string> variants;  // the name of every row, in order
@@ -25,28 +25,28 @@ struct Axes {
 
 Axes axes_of(const results::Findings& findings);
 
-// Null if there is no such parameter.
+// Returns null if there is no such parameter.
 const Value* value_of(const Params& params, const std::string& name);
 
-// The parameter's value at that point, as a table shows it: "2^20", or "-" if it has none.
+// Returns the parameter's value as a table shows it, such as "2^20", or "-" if the point lacks it.
 std::string text_of(const results::Point& point, const std::string& name);
 
-// The point's place on the axes: "T = int, n = 2^20". Empty for a single point.
-std::string place_of(const Axes& axes, const results::Point& point);
+// Returns the point's swept values, such as "T = int, n = 2^20", or "" if nothing is swept.
+std::string describe_point(const Axes& axes, const results::Point& point);
 
-// Some of Findings::points, in few words: "every point", "n = 2^10 to 2^16 and 2^20".
-std::string places_of(const results::Findings& findings, const Axes& axes,
-                      const std::vector<std::size_t>& points);
+// Describes some of Findings::points briefly: "every point", "n = 2^10 to 2^16 and 2^20".
+std::string describe_points(const results::Findings& findings, const Axes& axes,
+                            const std::vector<std::size_t>& points);
 
-// Who wins, and between which values that changes: a sentence for each series, or one for all.
+// Says which variant wins and where that changes, in a sentence for each series or one for all.
 std::vector<std::string> winners(const results::Findings& findings, const Axes& axes);
 
-// The points whose evidence tells most: where a variant gains most on its baseline, where one loses
-// most, or else the longest tie. One or two of Findings::points; none if there are no verdicts.
-std::vector<std::size_t> telling_points(const results::Findings& findings);
+// Returns one or two indices in Findings::points to show evidence for: where a variant gains most
+// on its baseline, where one loses most, or else the slowest tie. Without verdicts there are none.
+std::vector<std::size_t> key_points(const results::Findings& findings);
 
-// What stands behind a claim's result: "same, within 1%", "holds at n = 2^20; fails at n = 2^26".
-std::string grounds(const results::ClaimFindings& claim, const results::Findings& findings,
-                    const Axes& axes);
+// Explains a claim's result: "same, within 1%", "holds at n = 2^20; fails at n = 2^26".
+std::string explain_claim(const results::ClaimFindings& claim, const results::Findings& findings,
+                          const Axes& axes);
 
 }  // namespace gpuexp::report

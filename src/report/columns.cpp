@@ -15,15 +15,15 @@ namespace gpuexp::report {
 namespace {
 
 using Group = Column::Group;
-using Of = const JudgedRow&;
+using RowRef = const JudgedRow&;
 using Figure = std::optional<double>;
 using Datum = std::optional<Value>;
 using Format = std::string (*)(double);
 
-// The CSV has `of` in units of `unit`, without the noise that arithmetic leaves in the last digits.
-Column figure(Group group, const char* key, const std::function<Figure(Of)>& of, double unit = 1,
-              const char* title = nullptr, Format format = format_number) {
-  Column column{group, key, [=](Of r) -> Datum {
+// Makes a numeric column of `of` / `unit`. The CSV rounds it to nine digits, to hide float noise.
+Column figure(Group group, const char* key, const std::function<Figure(RowRef)>& of,
+              double unit = 1, const char* title = nullptr, Format format = format_number) {
+  Column column{group, key, [=](RowRef r) -> Datum {
                   const double value = of(r).value_or(NAN) / unit;
                   const double scale = std::pow(10, 8 - std::floor(std::log10(std::abs(value))));
                   return scale > 1 && scale < 1e22 ? std::round(value * scale) / scale
@@ -31,74 +31,75 @@ Column figure(Group group, const char* key, const std::function<Figure(Of)>& of,
                 }};
   if (title == nullptr) return column;
   column.title = title;
-  column.cell = [=](Of r) { return Cell{of(r) ? format(*of(r) / unit) : ""}; };
+  column.cell = [=](RowRef r) { return Cell{of(r) ? format(*of(r) / unit) : ""}; };
   return column;
 }
 
 // `of` is called only for a row that has `part`.
 template <class Part, class Get>
-std::function<Figure(Of)> from(std::optional<Part> results::RowJudgement::* part, Get of) {
-  return
-      [=](Of r) { return r.judged.*part ? Figure(std::invoke(of, *(r.judged.*part))) : Figure(); };
+std::function<Figure(RowRef)> from_part(std::optional<Part> results::RowJudgement::* part, Get of) {
+  return [=](RowRef r) {
+    return r.judged.*part ? Figure(std::invoke(of, *(r.judged.*part))) : Figure();
+  };
 }
 
 Column time(const char* key, const auto& of) {
-  return figure(Group::time, key, from(&results::RowJudgement::time_ns, of), 1e3);
+  return figure(Group::time, key, from_part(&results::RowJudgement::time_ns, of), 1e3);
 }
 
 Column contrast(const char* key, const auto& of) {
-  return figure(Group::verdict, key, from(&results::RowJudgement::contrast, of));
+  return figure(Group::verdict, key, from_part(&results::RowJudgement::contrast, of));
 }
 
-// Of several steps, the first one's.
+// Makes a column from the launch of the row's first kernel.
 Column launch(const char* key, Value (*of)(const Launch&)) {
   return {Group::code, key,
-          [=](Of r) { return r.row.kernels.empty() ? Datum() : of(r.row.kernels[0].launch); }};
+          [=](RowRef r) { return r.row.kernels.empty() ? Datum() : of(r.row.kernels[0].launch); }};
 }
 
-Figure most_registers(Of r) {
-  Figure most;
+Figure max_registers(RowRef r) {
+  Figure max;
   for (const KernelInfo& kernel : r.row.kernels) {
-    if (kernel.code) most = std::max<Figure>(most, kernel.code->registers);
+    if (kernel.code) max = std::max<Figure>(max, kernel.code->registers);
   }
-  return most;
+  return max;
 }
 
-Cell occupancy_cell(Of r) {
+Cell occupancy_cell(RowRef r) {
   const bool known = r.row.kernels.size() == 1 && r.row.kernels[0].occupancy;
   return {known ? format_percent(r.row.kernels[0].occupancy->fraction) : ""};
 }
 
-Cell flops_peak_cell(Of r) {
+Cell flops_peak_cell(RowRef r) {
   const results::Rates& rates = r.judged.rates;
   if (!rates.share_of_flops_peak) return {};
   return {format_percent(*rates.share_of_flops_peak) + " (" + rates.unit + ")"};
 }
 
-Cell time_cell(Of r) {
+Cell time_cell(RowRef r) {
   if (r.judged.time_ns) return {format_time(r.judged.time_ns->median.value)};
   return {std::string(name_of(r.row.status)), style_of(r.row.status)};
 }
 
-Cell interval_cell(Of r) {
+Cell interval_cell(RowRef r) {
   const stats::Estimate time_ns = r.judged.time_ns.value_or(stats::Summary()).median;
   const bool known = time_ns.bounded() && time_ns.value > 0;
-  return {known ? format_percent(time_ns.reach() / time_ns.value) : ""};
+  return {known ? format_percent(time_ns.max_deviation() / time_ns.value) : ""};
 }
 
-Cell verdict_cell(Of r) {
+Cell verdict_cell(RowRef r) {
   if (!r.judged.contrast) return {std::string(verdict_word(r.judged))};
   return {describe(*r.judged.contrast), style_of(r.judged.contrast->verdict)};
 }
 
-bool is_shown_as_best(Of r) { return r.judged.best && r.point.rows.size() > 1; }
+bool is_shown_as_best(RowRef r) { return r.judged.best && r.point.rows.size() > 1; }
 
-// Scripts rely on these keys and their order, so a new one goes at the end of `columns_of`.
+// Scripts rely on these keys and their order, so a new column goes at the end of `columns_of`.
 std::vector<Column> fixed_columns() {
   using stats::Summary;
   return {
-      {Group::variant, "status", [](Of r) { return std::string(name_of(r.row.status)); }},
-      {Group::variant, "device", [](Of r) { return std::string(r.device); }},
+      {Group::variant, "status", [](RowRef r) { return std::string(name_of(r.row.status)); }},
+      {Group::variant, "device", [](RowRef r) { return std::string(r.device); }},
       {Group::time, "", {}, "time", time_cell},
       {Group::time, "", {}, "±99%", interval_cell},
       time("median_us", [](auto& t) { return t.median.value; }),
@@ -108,54 +109,57 @@ std::vector<Column> fixed_columns() {
       time("stddev_us", &Summary::stddev),
       time("min_us", &Summary::min),
       time("max_us", &Summary::max),
-      figure(Group::runs, "samples", from(&results::RowJudgement::time_ns, &Summary::count), 1,
+      figure(Group::runs, "samples", from_part(&results::RowJudgement::time_ns, &Summary::count), 1,
              "runs", format_count),
-      {Group::verdict, "verdict", [](Of r) { return std::string(verdict_word(r.judged)); },
+      {Group::verdict, "verdict", [](RowRef r) { return std::string(verdict_word(r.judged)); },
        "verdict", verdict_cell},
       contrast("speedup", [](auto& c) { return c.speedup.value; }),
       contrast("speedup_low", [](auto& c) { return c.speedup.low; }),
       contrast("speedup_high", [](auto& c) { return c.speedup.high; }),
       contrast("margin_pct", [](auto& c) { return 100 * c.margin; }),
       {Group::verdict, "best",
-       [](Of r) { return r.judged.ranked ? Datum(std::int64_t{r.judged.best}) : Datum(); }, "",
-       [](Of r) { return Cell{is_shown_as_best(r) ? "best" : "", Style::bold}; }},
+       [](RowRef r) { return r.judged.ranked ? Datum(std::int64_t{r.judged.best}) : Datum(); }, "",
+       [](RowRef r) { return Cell{is_shown_as_best(r) ? "best" : "", Style::bold}; }},
       figure(
-          Group::rate, "gb_per_s", [](Of r) { return r.judged.rates.bytes_per_s; }, 1e9, "GB/s"),
+          Group::rate, "gb_per_s", [](RowRef r) { return r.judged.rates.bytes_per_s; }, 1e9,
+          "GB/s"),
       figure(
-          Group::rate, "gflop_per_s", [](Of r) { return r.judged.rates.flops_per_s; }, 1e9,
+          Group::rate, "gflop_per_s", [](RowRef r) { return r.judged.rates.flops_per_s; }, 1e9,
           "GFLOP/s"),
       figure(
-          Group::rate, "items_per_s", [](Of r) { return r.judged.rates.items_per_s; }, 1, "items/s",
-          format_count),
+          Group::rate, "items_per_s", [](RowRef r) { return r.judged.rates.items_per_s; }, 1,
+          "items/s", format_count),
       figure(
-          Group::rate, "pct_of_peak", [](Of r) { return r.judged.rates.share_of_peak; }, 0.01,
+          Group::rate, "pct_of_peak", [](RowRef r) { return r.judged.rates.share_of_peak; }, 0.01,
           "of peak", [](double percent) { return format_percent(percent / 100); }),
       launch("launch_grid", [](const Launch& l) -> Value { return to_string(l.grid); }),
       launch("launch_block", [](const Launch& l) -> Value { return to_string(l.block); }),
       launch("launch_shared_bytes", [](const Launch& l) -> Value { return l.shared_bytes; }),
-      figure(Group::code, "registers", most_registers, 1, "registers", format_count),
+      figure(Group::code, "registers", max_registers, 1, "registers", format_count),
       {Group::code, "", {}, "occupancy", occupancy_cell},
-      {Group::variant, "note", [](Of r) { return r.note; }}};
+      {Group::variant, "note", [](RowRef r) { return r.note; }}};
 }
 
 Column param(const std::string& name) {
-  const auto value = [name](Of r) {
+  const auto value = [name](RowRef r) {
     const Value* own = value_of(r.row.params, name);
     const Value* found = own != nullptr ? own : value_of(r.point.params, name);
     return found != nullptr ? Datum(*found) : Datum();
   };
-  return {Group::param, name, value, name, [name](Of r) { return Cell{text_of(r.point, name)}; }};
+  return {Group::param, name, value, name,
+          [name](RowRef r) { return Cell{text_of(r.point, name)}; }};
 }
 
 Column named_figure(Group group, const std::string& name) {
   const bool is_show = group == Group::show;
-  const auto value = [=](Of r) {
+  const auto value = [=](RowRef r) {
     const results::Figures& figures = is_show ? r.row.shows : r.row.counters;
     const auto found = std::ranges::find(figures, name, &results::Figures::value_type::first);
     return found == figures.end() ? Datum() : Datum(found->second);
   };
-  return {group, name, value, is_show ? name : counter_title(name),
-          [=](Of r) { return Cell{value(r) ? format_count(std::get<double>(*value(r))) : ""}; }};
+  return {group, name, value, is_show ? name : counter_title(name), [=](RowRef r) {
+            return Cell{value(r) ? format_count(std::get<double>(*value(r))) : ""};
+          }};
 }
 
 }  // namespace
@@ -166,9 +170,11 @@ JudgedRow row_at(const results::JudgedPoint& at, std::size_t row) {
 
 std::vector<Column> columns_of(const std::vector<const results::Point*>& points) {
   std::vector<Column> columns{
-      {Group::variant, "experiment", [](Of r) { return r.point.experiment; }},
-      {Group::variant, "variant", [](Of r) { return r.row.name; }, "variant",
-       [](Of r) { return Cell{r.row.name, is_shown_as_best(r) ? Style::bold : Style::plain}; }}};
+      {Group::variant, "experiment", [](RowRef r) { return r.point.experiment; }},
+      {Group::variant, "variant", [](RowRef r) { return r.row.name; }, "variant",
+       [](RowRef r) {
+         return Cell{r.row.name, is_shown_as_best(r) ? Style::bold : Style::plain};
+       }}};
   std::set<std::pair<Group, std::string_view>> seen;
   const auto add = [&](Group group, const auto& named) {
     for (const auto& [name, value] : named) {
@@ -188,11 +194,11 @@ std::vector<Column> columns_of(const std::vector<const results::Point*>& points)
   add_from_rows(Group::show, &results::Row::shows);
   add_from_rows(Group::counter, &results::Row::counters);
   columns.push_back({Group::variant, "max_error",
-                     [](Of r) { return r.row.max_error ? Datum(*r.row.max_error) : Datum(); }});
+                     [](RowRef r) { return r.row.max_error ? Datum(*r.row.max_error) : Datum(); }});
   columns.push_back(figure(
-      Group::rate, "pct_of_flops_peak", [](Of r) { return r.judged.rates.share_of_flops_peak; },
+      Group::rate, "pct_of_flops_peak", [](RowRef r) { return r.judged.rates.share_of_flops_peak; },
       0.01));
-  columns.push_back({Group::rate, "flops_unit", [](Of r) { return r.judged.rates.unit; },
+  columns.push_back({Group::rate, "flops_unit", [](RowRef r) { return r.judged.rates.unit; },
                      "of peak FLOP/s", flops_peak_cell});
   return columns;
 }

@@ -1,4 +1,4 @@
-// The one list of what is told about a variant at a point. Every format takes its columns from it.
+// Defines every column that describes a row. All output formats take their columns from here.
 #pragma once
 
 #include <functional>
@@ -17,26 +17,26 @@ struct JudgedRow {
   const results::Point& point;
   const results::Row& row;
   const results::RowJudgement& judged;
-  std::string_view device;  // these two are only for the CSV
+  std::string_view device;  // `device` and `note` are set only for the CSV
   std::string note;
 };
 JudgedRow row_at(const results::JudgedPoint& at, std::size_t row);
 
 struct Column {
-  // In the order of a table for people. Users name the params, shows and counters.
+  // The groups are in display order. The user names the param, show and counter columns.
   enum class Group { param, variant, time, runs, rate, verdict, show, code, counter };
 
   Group group = Group::variant;
-  std::string key;  // in the CSV, if it has a `value`
+  std::string key;  // the CSV header, if the column has a `value`
   std::function<std::optional<Value>(const JudgedRow&)> value;
-  std::string title;  // for people, if it has a `cell`
+  std::string title;  // the displayed title, if the column has a `cell`
   std::function<Cell(const JudgedRow&)> cell;
 };
 
-// The columns for those points, in the CSV's order.
+// Returns the columns for these points, in the CSV's order.
 std::vector<Column> columns_of(const std::vector<const results::Point*>& points);
 
-// The columns of those groups that people see, in their order.
+// Returns the displayed columns of these groups, in display order.
 std::vector<Column> columns_of(std::span<const results::JudgedPoint> points,
                                std::initializer_list<Column::Group> groups);
 

@@ -17,9 +17,9 @@ namespace gpuexp::report {
 namespace {
 
 // Writes fields, each with a separator after it.
-class Sheet {
+class CsvWriter {
  public:
-  explicit Sheet(CsvStyle style) : semicolons_(style == CsvStyle::semicolon) {}
+  explicit CsvWriter(CsvStyle style) : semicolons_(style == CsvStyle::semicolon) {}
 
   void text(std::string_view raw) {
     std::string field = printable(raw);
@@ -32,7 +32,7 @@ class Sheet {
     put(quote ? '"' + replace_all(std::move(field), "\"", "\"\"") + '"' : field);
   }
 
-  // In full, and with no exponent.
+  // Writes the shortest digits that round-trip, with no exponent.
   void exact(double value) {
     if (!std::isfinite(value)) return put("");
     std::array<char, 400> digits;
@@ -62,7 +62,7 @@ class Sheet {
 };
 
 // A column that a user named gets a prefix if its name is taken.
-void write_header(Sheet& sheet, const std::vector<Column>& columns) {
+void write_header(CsvWriter& writer, const std::vector<Column>& columns) {
   const std::map<Column::Group, std::string> prefixes{{Column::Group::param, "param_"},
                                                       {Column::Group::show, "show_"},
                                                       {Column::Group::counter, "counter_"}};
@@ -77,15 +77,15 @@ void write_header(Sheet& sheet, const std::vector<Column>& columns) {
   }
   for (const Column& column : columns) {
     std::string key = column.key;
-    // A renamed column never takes the name of a later one.
+    // A renamed column never takes the name of a later column.
     while (
         prefixes.contains(column.group) &&
         ((key != column.key && own.contains({column.group, key})) || !taken.insert(key).second)) {
       key.insert(0, prefixes.at(column.group));
     }
-    sheet.text(key);
+    writer.text(key);
   }
-  sheet.end_row();
+  writer.end_row();
 }
 
 }  // namespace
@@ -97,21 +97,21 @@ std::string csv(const results::Results& results, CsvStyle style) {
   for (const results::Point& point : results.points) points.push_back(&point);
   std::vector<Column> columns = columns_of(points);
   std::erase_if(columns, [](const Column& column) { return !column.value; });
-  Sheet sheet(style);
-  write_header(sheet, columns);
+  CsvWriter writer(style);
+  write_header(writer, columns);
   for (const results::Point& point : results.points) {
     const results::Judgement judgement = results::judge(point, header.device, header.timer);
     const std::vector<Notes> row_notes = notes(point, judgement);
     const auto write = [&](const results::Row& of, const results::RowJudgement& judged,
-                           const Notes& said) {
+                           const Notes& own_notes) {
       JudgedRow row{
           point, of, judged,
           header.device.traits.reports_gpu_time ? header.device.name : header.device.backend};
-      for (const Note& note : said) {
+      for (const Note& note : own_notes) {
         row.note += (row.note.empty() ? "" : " | ") + replace_all(note.text, "\n", " ");
       }
-      for (const Column& column : columns) sheet.value(column.value(row));
-      sheet.end_row();
+      for (const Column& column : columns) writer.value(column.value(row));
+      writer.end_row();
     };
     for (std::size_t i = 0; i < point.rows.size(); ++i)
       write(point.rows[i], judgement.rows[i], row_notes[i]);
@@ -120,7 +120,7 @@ std::string csv(const results::Results& results, CsvStyle style) {
             notes_on_screened_row(point, row));
     }
   }
-  return std::move(sheet).finish();
+  return std::move(writer).finish();
 }
 
 }  // namespace gpuexp::report

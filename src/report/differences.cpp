@@ -17,7 +17,7 @@ constexpr double slight = Difference::slight;
 constexpr double major = Difference::major;
 constexpr double decisive = Difference::decisive;
 
-// What can do the work of a whole loop, or leave a result, and is no plain store.
+// These instruction kinds can replace a loop or write a result, without being plain stores.
 constexpr std::array other_work{"tensor",  "bulk",    "async copy", "matrix",
                                 "texture", "surface", "atomic"};
 
@@ -25,7 +25,7 @@ struct Code {
   const Row& row;
   results::Instructions instructions;
 
-  // How many instructions stand in it whose kind contains `part`.
+  // Returns the static count of the instructions whose kind contains `part`.
   std::size_t count(std::string_view part) const {
     std::size_t sum = 0;
     for (const auto& [kind, number] : instructions) {
@@ -34,14 +34,14 @@ struct Code {
     return sum;
   }
 
-  double most_of(std::int64_t CodeFacts::* member) const {
-    std::int64_t most = 0;
-    for (const KernelInfo& kernel : row.kernels) most = std::max(most, *kernel.code.*member);
-    return static_cast<double>(most);
+  double max_of(std::int64_t CodeFacts::* member) const {
+    std::int64_t largest = 0;
+    for (const KernelInfo& kernel : row.kernels) largest = std::max(largest, *kernel.code.*member);
+    return static_cast<double>(largest);
   }
 };
 
-// Under one launch, less code and no loop means less work for each thread.
+// Whether the compiler removed work from `a`: with the same launch, it has less code and no loop.
 bool has_lost_work(const Code& a, const Code& b) {
   if (is_removed(a.row) || is_removed(b.row)) return !is_removed(b.row);
   return a.count("loops") == 0 && b.count("loops") > 0 && b.count("cas loop") == 0 &&
@@ -63,11 +63,11 @@ std::string work_in(const Code& code) {
 
 struct TensorUse {
   std::size_t count = 0;
-  std::string kinds;       // " (bf16 wgmma)"
-  double cost = INFINITY;  // of a multiplication, roughly, by the fastest of them
+  std::string kinds;       // text such as " (bf16 wgmma)"
+  double cost = INFINITY;  // the rough relative cost of the fastest kind
 };
 
-// Halving the operands' width doubles the rate, and warp-wide `mma` cannot keep later cores busy.
+// Halving the operands' width doubles the rate, and `mma` cannot saturate newer tensor cores.
 TensorUse tensor_use(const Code& code) {
   TensorUse use;
   std::vector<std::string> kinds;
@@ -85,7 +85,7 @@ TensorUse tensor_use(const Code& code) {
   return use;
 }
 
-// In bits; 0 where there is none, or where the data may come another way.
+// Returns the widest global load in bits, or 0 if there is none or data may arrive another way.
 int widest_load(const Code& code) {
   const bool from_wmma =
       code.count("matrix load") > 0 && code.row.kernels[0].code->read_from == "PTX";
@@ -106,7 +106,7 @@ class CodeDifferences {
     add_atomics();
     add_local_memory();
     add_data_paths();
-    add_presence("barriers", "barrier", Difference::least);
+    add_presence("barriers", "barrier", Difference::min_notable);
   }
 
   std::vector<Difference> all() && { return std::move(found_); }
@@ -116,8 +116,8 @@ class CodeDifferences {
     return found_.emplace_back(std::move(difference)).stands_out();
   }
 
-  // Unrolling changes how often an instruction stands in the code, but not whether it does.
-  // `cost` is that of having it.
+  // Adds a difference if only one row has this kind of instruction, since unrolling makes the
+  // counts meaningless. `cost` is the cost ratio of having the instruction.
   void add_presence(std::string_view kind, std::string_view noun, double cost,
                     bool either_way = false) {
     const std::size_t own = own_.count(kind);
@@ -160,7 +160,7 @@ class CodeDifferences {
     } else if (own_.count("global atomic") + other_.count("global atomic") == 0) {
       add_presence("shared atomic", "shared atomic", slight);
     }
-    // Counters say it better.
+    // The L2 counters, where they were read, describe global atomics better.
     if (!counter(own_.row, metric::l2_reduction_sectors)) {
       add_presence("global atomic", "global atomic", 2 * slight);
     }
@@ -169,11 +169,11 @@ class CodeDifferences {
   void add_local_memory() {
     for (const auto& [member, what] : {std::pair{&CodeFacts::spill_bytes, "of register spills"},
                                        {&CodeFacts::local_bytes, "of local memory per thread"}}) {
-      const double own = own_.most_of(member);
-      const double other = other_.most_of(member);
+      const double own = own_.max_of(member);
+      const double other = other_.max_of(member);
       if (add({cost_ratio(own, other, major),
                fmt::format("{} bytes {}, against {}", own, what, other)})) {
-        break;  // spills live in local memory
+        break;  // local memory includes the spills
       }
     }
   }

@@ -1,4 +1,4 @@
-// How a row differs from its rival, for `evidence` to choose from.
+// Finds how a row's code differs from its rival's, for `evidence` to choose from.
 #pragma once
 
 #include <algorithm>
@@ -12,33 +12,33 @@
 namespace gpuexp::report {
 
 struct Difference {
-  static constexpr double least = 1.5;  // the least ratio worth a line
-  // The sizes of things that are there or not, as ratios.
+  static constexpr double min_notable = 1.5;  // a smaller ratio is not reported
+  // These nominal cost ratios stand for features that one row has and the other lacks.
   static constexpr double slight = 2;
   static constexpr double major = 8;
   static constexpr double decisive = 32;
 
   double cost_ratio;  // above 1 if it should make the row slower than its rival
   std::string text;
-  double weight = 1;        // less for totals, which other differences explain
-  bool either_way = false;  // it may as well help as hurt
+  double weight = 1;        // lower for totals, which other differences explain
+  bool either_way = false;  // the feature may help or hurt
 
-  bool stands_out() const { return cost_ratio >= least || cost_ratio * least <= 1; }
+  bool stands_out() const { return cost_ratio >= min_notable || cost_ratio * min_notable <= 1; }
   double size() const { return weight * std::abs(std::log(cost_ratio)); }
 };
 
-// A count of nothing, against some, is as large a difference as `limit` and no larger.
+// Returns own / other, clamped so that a count of zero gives a ratio of only `limit`.
 inline double cost_ratio(double own, double other, double limit = Difference::decisive) {
   return own == other ? 1 : std::clamp(own / other, 1 / limit, limit);
 }
 
-// By its usual name, if it was read.
+// Returns the value of the counter with this usual name, or nullopt if it was not read.
 std::optional<double> counter(const results::Row& row, const char* metric);
 
-// Whether the compiler left nothing with an effect in any of its kernels.
+// Whether the compiler left nothing with an effect in any of the row's kernels.
 bool is_removed(const results::Row& row);
 
-// None unless the instructions of every kernel of both are known.
+// Returns no differences unless the instructions of all kernels of both rows are known.
 std::vector<Difference> differences_in_code(const results::Row& row, const results::Row& rival);
 
 }  // namespace gpuexp::report

@@ -19,7 +19,7 @@ using results::Row;
 using Figure = std::optional<double>;
 
 constexpr double near_peak = 0.8;
-constexpr std::size_t most_lines = 3;
+constexpr std::size_t max_lines = 3;
 
 Figure total(const Row& row, std::initializer_list<const char*> metrics) {
   double sum = 0;
@@ -50,16 +50,16 @@ class Facts {
     add_totals();
   }
 
-  // `sign` is 1 for what should slow the row, -1 for what should speed it, and 0 for both.
+  // Returns the largest differences. `sign` is 1 to keep those that should slow the row, -1 for
+  // those that should speed it up, and 0 for both.
   std::vector<std::string> largest(int sign) && {
     std::erase_if(facts_, [&](const Difference& fact) {
       return !fact.stands_out() || (!fact.either_way && sign * (fact.cost_ratio - 1) < 0);
     });
     std::ranges::stable_sort(facts_, std::greater{}, &Difference::size);
-    facts_.resize(std::min(facts_.size(), most_lines));
-    std::vector<std::string> lines;
-    lines.reserve(facts_.size());
-    for (Difference& fact : facts_) lines.push_back(std::move(fact.text));
+    facts_.resize(std::min(facts_.size(), max_lines));
+    std::vector<std::string> lines(facts_.size());
+    std::ranges::transform(facts_, lines.begin(), &Difference::text);
     return lines;
   }
 
@@ -97,12 +97,12 @@ class Facts {
       return k.occupancy->fraction * std::min(k.occupancy->waves, 1.0);
     };
     const KernelInfo& lower = filled(own) < filled(other) ? own : other;
-    if (!(filled(lower) > 0 && filled(lower) <= 0.5)) return;  // half is enough to hide latency
-    if (std::max(filled(own), filled(other)) < 0.05) return;   // neither tries to fill the GPU
+    if (!(filled(lower) > 0 && filled(lower) <= 0.5)) return;  // 50% hides latency
+    if (std::max(filled(own), filled(other)) < 0.05) return;   // neither fills the GPU
     const auto phrase = [&](const KernelInfo& k) {
       std::string share = format_percent(filled(k)) + " occupancy";
       if (&k != &lower) return share;
-      if (k.occupancy->waves < 0.9) {  // all fit at once, so no limit on an SM's blocks binds
+      if (k.occupancy->waves < 0.9) {  // all blocks are resident, so no per-SM limit applies
         return fmt::format("{} (too few blocks to fill the GPU: {})", share,
                            count_of(k.launch.grid));
       }
@@ -116,9 +116,9 @@ class Facts {
   void add_conflicts(std::string_view access, const char* conflicts, const char* accesses) {
     const auto per_access = [&](const Row& row) -> Figure {
       const Figure count = counter(row, conflicts);
-      const Figure made = counter(row, accesses);
-      if (!count || !made) return {};
-      return *made > 0 ? std::round(10 * *count / *made) / 10 : 0;
+      const Figure requests_made = counter(row, accesses);
+      if (!count || !requests_made) return {};
+      return *requests_made > 0 ? std::round(10 * *count / *requests_made) / 10 : 0;
     };
     const Figure own = per_access(row_);
     const Figure other = per_access(base_);
@@ -132,25 +132,28 @@ class Facts {
 
   void add_sectors(std::string_view access, const char* sectors, const char* requests) {
     const auto per_request = [&](const Row& row) {
-      const double made = counter(row, requests).value_or(0);
-      return made > 0 ? std::round(10 * counter(row, sectors).value_or(0) / made) / 10 : 0;
+      const double requests_made = counter(row, requests).value_or(0);
+      return requests_made > 0
+                 ? std::round(10 * counter(row, sectors).value_or(0) / requests_made) / 10
+                 : 0;
     };
     const double own = per_request(row_);
     const double other = per_request(base_);
     if (own == 0 || other == 0) return;
-    // Wide accesses take more sectors each too, but no more in all.
-    const double in_all = *counter(row_, sectors) / *counter(base_, sectors);
-    if (std::max(own, other) < Difference::least * std::min(own, other)) return;
-    if ((in_all > 1) != (own > other)) return;
-    add({in_all, fmt::format("{:g} sectors per {} request, against {:g}", own, access, other)});
+    // Wide accesses also take more sectors per request, but no more in total.
+    const double total_ratio = *counter(row_, sectors) / *counter(base_, sectors);
+    if (std::max(own, other) < Difference::min_notable * std::min(own, other)) return;
+    if ((total_ratio > 1) != (own > other)) return;
+    add({total_ratio,
+         fmt::format("{:g} sectors per {} request, against {:g}", own, access, other)});
   }
 
-  // A gap under `least` is within what a launch itself causes.
-  void add_total(std::initializer_list<const char*> metrics, std::string_view what, double least,
+  // A difference under `min_gap` is ignored, since a launch alone can cause it.
+  void add_total(std::initializer_list<const char*> metrics, std::string_view what, double min_gap,
                  double weight, std::string (*format)(double)) {
     const Figure own = total(row_, metrics);
     const Figure other = total(base_, metrics);
-    if (!own || !other || std::abs(*own - *other) < least) return;
+    if (!own || !other || std::abs(*own - *other) < min_gap) return;
     add({cost_ratio(*own, *other),
          fmt::format("{} {}, against {}", format(*own), what, format(*other)), weight});
   }
@@ -171,7 +174,7 @@ class Facts {
   std::vector<Difference> facts_;
 };
 
-// Why there is little or no difference, or "".
+// Names the hardware peak that limits both rows, if their times are close. Otherwise returns "".
 std::string common_limit(const results::RowJudgement& row, const results::Rates& other) {
   constexpr double close = 0.03;
   if (std::abs(row.contrast->speedup.value - 1) > close) return {};
@@ -214,14 +217,14 @@ std::vector<std::string> evidence(const results::Point& point, const results::Ju
   }
   if (std::string limit = common_limit(judged, judgement.rows[baseline].rates); !limit.empty()) {
     lines.insert(lines.begin(), std::move(limit));
-    lines.resize(std::min(lines.size(), most_lines));
+    lines.resize(std::min(lines.size(), max_lines));
   }
   return lines;
 }
 
-std::vector<std::string> evidence_on_lead(const results::JudgedPoint& at) {
+std::vector<std::string> evidence_against_runner_up(const results::JudgedPoint& at) {
   const auto& [point, judgement] = at;
-  if (!judgement.runner_up || judgement.runner_up->lead.verdict != stats::Verdict::faster)
+  if (!judgement.runner_up || judgement.runner_up->contrast.verdict != stats::Verdict::faster)
     return {};
   const std::size_t best = *judgement.fastest;
   const std::size_t next = judgement.runner_up->row;
@@ -229,10 +232,10 @@ std::vector<std::string> evidence_on_lead(const results::JudgedPoint& at) {
   return Facts(point->rows[best], point->rows[next]).largest(-1);
 }
 
-std::string describe_lead(const results::JudgedPoint& at) {
+std::string describe_runner_up(const results::JudgedPoint& at) {
   const auto& [point, judgement] = at;
   return fmt::format("{} is {} than the runner-up, {}", point->rows[*judgement.fastest].name,
-                     describe(judgement.runner_up->lead),
+                     describe(judgement.runner_up->contrast),
                      point->rows[judgement.runner_up->row].name);
 }
 

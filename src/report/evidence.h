@@ -1,4 +1,4 @@
-// What differs most between two variants, in any format. No rule here knows a kernel.
+// Explains a verdict by what differs most between two variants. No rule is specific to a kernel.
 #pragma once
 
 #include <string>
@@ -8,19 +8,20 @@
 
 namespace gpuexp::report {
 
-// At most three lines on `row` against `baseline`, the largest difference first: "31 bank conflicts
-// per shared store, against 0". Only facts that agree with the verdict count, and none if nothing
-// stands out. Rows without samples, as in `explain`, get the differences in either direction.
+// Returns up to three lines on `row` against `baseline`, the largest difference first, such as "31
+// bank conflicts per shared store, against 0". Only large differences that agree with the verdict
+// count. Rows without samples, as in `explain`, get the differences in either direction.
 std::vector<std::string> evidence(const results::Point& point, const results::Judgement& judgement,
                                   std::size_t row, std::size_t baseline);
 
-// The same, for two rows that were not timed.
+// Returns the differences in either direction between two rows that were not timed.
 std::vector<std::string> evidence(const results::Row& row, const results::Row& baseline);
 
-// The same, for the fastest row against the runner-up. None where one is the other's baseline.
-std::vector<std::string> evidence_on_lead(const results::JudgedPoint& at);
+// Returns the evidence for the fastest row against the runner-up, unless one is the other's
+// baseline.
+std::vector<std::string> evidence_against_runner_up(const results::JudgedPoint& at);
 
-// The heading for those lines: "tuned is 1.20x faster (1.19 to 1.21) than the runner-up, tiled".
-std::string describe_lead(const results::JudgedPoint& at);
+// Returns its heading: "tuned is 1.20x faster (1.19 to 1.21) than the runner-up, tiled".
+std::string describe_runner_up(const results::JudgedPoint& at);
 
 }  // namespace gpuexp::report

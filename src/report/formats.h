@@ -1,4 +1,4 @@
-// Results, whole, in each format.
+// Writes a run's results in each output format.
 #pragma once
 
 #include <string>
@@ -8,15 +8,15 @@
 
 namespace gpuexp::report {
 
-// Each experiment's table, winners, notes and claims.
+// Prints each experiment's table, winners, notes and claims.
 void print_results(Printer& out, const results::Results& results);
 void print_comparison(Printer& out, const results::Comparison& comparison);
 
-// RFC 4180, one row per variant and point. docs/outputs.md lists the columns.
+// The CSV follows RFC 4180, with one row per variant and point. docs/outputs.md lists the columns.
 enum class CsvStyle { comma, semicolon };  // `semicolon` has decimal commas
 std::string csv(const results::Results& results, CsvStyle style);
 
-// One page that needs no other file, no network and no script.
+// Returns one page that needs no other file, no network and no script.
 std::string html(const results::Results& results);
 
 }  // namespace gpuexp::report

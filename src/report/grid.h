@@ -1,4 +1,4 @@
-// A table for people, in any format.
+// A table to display, independent of the output format.
 #pragma once
 
 #include <algorithm>
@@ -13,25 +13,25 @@ enum class Align { left, right };
 struct Cell {
   std::string text;
   Style style = Style::plain;
-  bool verbatim = false;  // its lines are never wrapped
+  bool verbatim = false;  // the text is never wrapped
 };
 
 struct Grid {
   struct Column {
     std::string title;
     Align align = Align::right;
-    bool minor = false;  // the first to go to a further block
+    bool minor = false;  // moves to a further block first if the table is too wide
   };
   struct Line {
-    std::vector<Cell> cells;  // as `columns`; those left off are empty
-    std::vector<Cell> below;  // paragraphs under it
+    std::vector<Cell> cells;  // one per column; missing cells at the end are empty
+    std::vector<Cell> below;  // paragraphs printed under the line
   };
 
   std::vector<Column> columns;
   std::vector<Line> lines;
-  std::size_t key_columns = 1;  // the first few, which say what a line is about
+  std::size_t key_columns = 1;  // the leading columns, which identify a line
 
-  // Gives each line all its cells, and takes out the other columns that are empty in every line.
+  // Pads each line with empty cells, and removes the non-key columns that are empty in every line.
   void drop_empty_columns() {
     for (Line& line : lines) line.cells.resize(columns.size());
     for (auto c = std::ssize(columns) - 1; c >= static_cast<std::ptrdiff_t>(key_columns); --c) {

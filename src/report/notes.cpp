@@ -21,7 +21,7 @@ using Kind = Note::Kind;
 
 void add(Notes& found, Kind kind, std::string text) { found.push_back({kind, std::move(text)}); }
 
-// What sets apart two rows with the same code and another `run_key`.
+// Says what differs between two rows that have the same code but different `run_key`s.
 std::string_view other_difference(const Row& a, const Row& b) {
   const auto differ = [&](auto member) {
     return !std::ranges::equal(a.kernels, b.kernels, {}, member, member);
@@ -37,8 +37,8 @@ std::string_view other_difference(const Row& a, const Row& b) {
                                      : "the arguments differ";
 }
 
-// Finds, for each row in turn, an earlier one with the same code: its baseline if that will do.
-class Twins {
+// Finds, for each row in turn, an earlier row with the same machine code, preferring its baseline.
+class IdenticalCodeFinder {
  public:
   std::string note(const Row& row, const Row* baseline) {
     const std::string code = code_key(row);
@@ -50,17 +50,17 @@ class Twins {
       by_code = baseline;
       if (!run.empty() && run_key(*baseline) == run) by_run = baseline;
     }
-    // One kernel under many launches is what a family is for.
-    const bool is_news = row.family.empty() || told_.emplace(row.family, code).second;
+    // A family is expected to launch one kernel in many ways, so that is reported only once.
+    const bool is_unreported = row.family.empty() || reported_.emplace(row.family, code).second;
     if (by_run != &row) return fmt::format("identical machine code to {}", by_run->name);
-    if (by_code == &row || !is_news) return {};
+    if (by_code == &row || !is_unreported) return {};
     return fmt::format("identical machine code to {}, but {}", by_code->name,
                        other_difference(row, *by_code));
   }
 
  private:
   std::unordered_map<std::string, const Row*> first_;
-  std::set<std::pair<std::string, std::string>> told_;
+  std::set<std::pair<std::string, std::string>> reported_;
 };
 
 void add_removed(const Row& row, Notes& found) {
@@ -74,9 +74,9 @@ void add_removed(const Row& row, Notes& found) {
 }
 
 void add_inspection(const results::Inspection& inspection, Notes& found) {
-  constexpr std::size_t most_named = 3;
+  constexpr std::size_t max_named = 3;
   std::vector<Waste> wastes = wastes_in(inspection);
-  wastes.resize(std::min(wastes.size(), most_named));
+  wastes.resize(std::min(wastes.size(), max_named));
   for (const Waste& waste : wastes) {
     add(found, Kind::waste,
         fmt::format("{}:{}: {}; {}", waste.line->file, waste.line->number, waste.what,
@@ -93,7 +93,7 @@ void add_inspection(const results::Inspection& inspection, Notes& found) {
         "its bytes are counted: what it reads of the buffers, plus what it writes");
 }
 
-void add_unlike_work(const Row& row, const Row& baseline, Notes& found) {
+void add_work_differences(const Row& row, const Row& baseline, Notes& found) {
   const bool is_counted = row.inspection && row.inspection->gave_bytes;
   for (const auto& [name, member] : {std::pair{"bytes", &Work::bytes}, {"items", &Work::items}}) {
     const std::optional<double>& own = row.work.*member;
@@ -112,22 +112,18 @@ void add_unlike_work(const Row& row, const Row& baseline, Notes& found) {
 }
 
 void add_doubts(const results::Doubts& doubts, Notes& found) {
-  if (doubts.at_launch_floor) {
-    add(found, Kind::timing,
-        "at the launch floor: this is mostly the cost of a launch; give it more work");
-  }
-  if (doubts.above_peak) {
-    add(found, Kind::timing,
-        "above the memory's peak: a cache serves it, or `bytes` is wrong; check, or use more data");
-  }
-  if (doubts.above_flops_peak) {
-    add(found, Kind::timing,
-        "above the peak FLOP/s: it does fewer operations than `flops` says; check that figure");
-  }
-  if (doubts.outliers > 0) {
-    add(found, Kind::timing,
-        "many samples are far outliers: see whether another process is on the GPU");
-  }
+  const auto add_if = [&](bool applies, const char* text) {
+    if (applies) add(found, Kind::timing, text);
+  };
+  add_if(doubts.at_launch_floor,
+         "at the launch floor: this is mostly the cost of a launch; give it more work");
+  add_if(
+      doubts.above_peak,
+      "above the memory's peak: a cache serves it, or `bytes` is wrong; check, or use more data");
+  add_if(doubts.above_flops_peak,
+         "above the peak FLOP/s: it does fewer operations than `flops` says; check that figure");
+  add_if(doubts.outliers > 0,
+         "many samples are far outliers: see whether another process is on the GPU");
 }
 
 std::string clock_note(const Point& point) {
@@ -175,9 +171,9 @@ bool same_code(const Row& a, const Row& b) {
 
 std::vector<Notes> notes(const Point& point, const Judgement& judgement) {
   std::vector<Notes> all(point.rows.size());
-  Twins twins;
-  for (std::size_t i = 0; i < all.size(); ++i) {  // so that the note falls on the other row
-    if (judgement.rows[i].is_baseline) twins.note(point.rows[i], nullptr);
+  IdenticalCodeFinder identical_code;
+  for (std::size_t i = 0; i < all.size(); ++i) {  // baselines go first, so the note is on the rival
+    if (judgement.rows[i].is_baseline) identical_code.note(point.rows[i], nullptr);
   }
   for (std::size_t i = 0; i < all.size(); ++i) {
     const Row& row = point.rows[i];
@@ -185,9 +181,10 @@ std::vector<Notes> notes(const Point& point, const Judgement& judgement) {
     const Row* baseline = judged.baseline ? &point.rows[*judged.baseline] : nullptr;
     Notes& found = all[i] = own_notes(point, row);
     if (!judged.is_baseline) {
-      if (std::string note = twins.note(row, baseline); !note.empty()) add(found, Kind::code, note);
+      if (std::string note = identical_code.note(row, baseline); !note.empty())
+        add(found, Kind::code, note);
     }
-    if (baseline != nullptr) add_unlike_work(row, *baseline, found);
+    if (baseline != nullptr) add_work_differences(row, *baseline, found);
     if (!point.direct.empty() && judged.time_ns) {
       add(found, Kind::timing,
           "timed directly, with the host's time and the cost of launching, because " +

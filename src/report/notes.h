@@ -1,4 +1,4 @@
-// What a reader must know before trusting a row, in any format.
+// The warnings and remarks on each row, for every output format.
 #pragma once
 
 #include <string>
@@ -22,14 +22,15 @@ struct Note {
 };
 using Notes = std::vector<Note>;
 
-// For each row: why it failed (which may take several lines), that it is unchecked, `removed` or
-// `identical` to another, that its work differs from its baseline's, and every doubt on its time.
+// Returns each row's notes: why it failed (which may take several lines), whether it is unchecked,
+// `removed` or `identical` to another, how its work differs from its baseline's, and warnings about
+// its time.
 std::vector<Notes> notes(const results::Point& point, const results::Judgement& judgement);
 
-// Likewise for a member that went no further than its heat.
+// Returns the notes for a member that was screened but did not reach the final comparison.
 Notes notes_on_screened_row(const results::Point& point, const results::Row& row);
 
-// Whether both have kernels, and those have the same machine code.
+// Whether both rows have kernels, and those have the same machine code.
 bool same_code(const results::Row& a, const results::Row& b);
 
 }  // namespace gpuexp::report

@@ -8,8 +8,8 @@
 namespace gpuexp::report {
 namespace {
 
-// The least that three digits round up to the next power of ten.
-constexpr double almost = 0.9995;
+// The smallest value that rounds up to 1 at three significant digits.
+constexpr double rounds_to_one = 0.9995;
 
 }  // namespace
 
@@ -18,7 +18,7 @@ std::string format_number(double value) {
   const double size = std::abs(value);
   if (size == 0) return "0";
   if (size < 1e-4 || size >= 1e9) return fmt::format("{:.2e}", value);
-  const int decimals = 2 - static_cast<int>(std::floor(std::log10(size / almost)));
+  const int decimals = 2 - static_cast<int>(std::floor(std::log10(size / rounds_to_one)));
   return fmt::format("{:.{}f}", value, std::max(decimals, 0));
 }
 
@@ -28,7 +28,8 @@ std::string format_count(double value) {
   }
   constexpr std::array prefixes{"k", "M", "G", "T", "P"};
   std::size_t prefix = 0;
-  for (value /= 1000; std::abs(value) >= 1000 * almost && prefix + 1 < prefixes.size(); ++prefix) {
+  for (value /= 1000; std::abs(value) >= 1000 * rounds_to_one && prefix + 1 < prefixes.size();
+       ++prefix) {
     value /= 1000;
   }
   return fmt::format("{} {}", format_number(value), prefixes.at(prefix));
@@ -36,8 +37,8 @@ std::string format_count(double value) {
 
 std::string format_time(double ns) {
   if (ns < 1e3) return fmt::format("{:.2f} µs", std::fmax(ns, 0) / 1e3);
-  if (ns < 1e6 * almost) return format_number(ns / 1e3) + " µs";
-  if (ns < 1e9 * almost) return format_number(ns / 1e6) + " ms";
+  if (ns < 1e6 * rounds_to_one) return format_number(ns / 1e3) + " µs";
+  if (ns < 1e9 * rounds_to_one) return format_number(ns / 1e6) + " ms";
   return format_number(ns / 1e9) + " s";
 }
 

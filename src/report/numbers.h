@@ -1,14 +1,14 @@
-// Figures as people read them, in any format.
+// Formats numbers for people, in every output format.
 #pragma once
 
 #include "support/text.h"
 
 namespace gpuexp::report {
 
-// Three significant digits, and every digit before the point: "0.0123", "1.20", "1124".
+// Gives three significant digits, and every digit before the point: "0.0123", "1.20", "1124".
 std::string format_number(double value);
 
-// As `format_number`, but a whole number stays whole and a large one is scaled: "31", "8.45 M".
+// Like `format_number`, but an integer has no decimals and a large count is scaled: "8.45 M".
 std::string format_count(double value);
 
 std::string format_time(double ns);        // "0.80 µs", "762 µs", "12.3 ms"

@@ -20,9 +20,9 @@ stats::Estimate factor_of(const stats::Contrast& contrast) {
   return {1 / speedup.value, 1 / speedup.high, 1 / speedup.low};
 }
 
-// Factors whose `least` is near 1 need a further digit to differ from it.
-std::string format_factor(double factor, double least) {
-  return least < 1.015 ? fmt::format("{:.3f}", factor) : format_number(factor);
+// If the smallest factor of a phrase is near 1, all need a further digit to differ from 1.
+std::string format_factor(double factor, double smallest) {
+  return smallest < 1.015 ? fmt::format("{:.3f}", factor) : format_number(factor);
 }
 
 }  // namespace
@@ -58,11 +58,11 @@ std::string device_title(const DeviceInfo& device) {
   return !device.traits.reports_gpu_time ? "CPU" : device.name;
 }
 
-std::string listed(std::vector<std::string> names, std::size_t most) {
+std::string listed(std::vector<std::string> names, std::size_t max_names) {
   if (names.size() < 2) return join(names, "");
   std::string last = names.back();
-  if (names.size() > most + 1) last = fmt::format("{} more", names.size() - most);
-  names.resize(std::min(most, names.size() - 1));
+  if (names.size() > max_names + 1) last = fmt::format("{} more", names.size() - max_names);
+  names.resize(std::min(max_names, names.size() - 1));
   return join(names, ", ") + " and " + last;
 }
 

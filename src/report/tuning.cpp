@@ -28,7 +28,7 @@ Rows members_of(const results::Point& point, const std::string& family) {
 
 double time_ns(const Row* row) { return std::max(stats::median(row->samples_ns), 1.0); }
 
-// Those that its name has.
+// Returns the row's swept parameters, which are those in its name.
 Params swept_in(const Row& row) {
   Params swept = row.params;
   std::erase_if(swept, [&](const auto& param) {
@@ -50,14 +50,15 @@ std::string coverage_of(const Rows& members, const results::Screening::Family& f
                                           : fmt::format("{:.0f}", family.members),
                        std::min(100 * tried / family.members, 99.0));
   }
-  std::vector<std::string> ends;
+  std::vector<std::string> failures;
   for (const auto& [status, count] : counts) {
-    if (status != Status::ok) ends.push_back(fmt::format("{} {}", count, name_of(status)));
+    if (status != Status::ok) failures.push_back(fmt::format("{} {}", count, name_of(status)));
   }
-  return text + (ends.empty() ? "" : "; " + listed(ends, ends.size())) + ". --csv has each.";
+  return text + (failures.empty() ? "" : "; " + listed(failures, failures.size())) +
+         ". --csv has each.";
 }
 
-// The first of each kind that the heats left behind.
+// Adds a remark on the first member of each status that failed or was skipped in screening.
 void add_failures(const Rows& members, Tuning& tuning) {
   std::map<Status, const Row*> firsts;
   for (const Row* row : members) {
@@ -80,8 +81,8 @@ Grid influence_on(const Row& winner, const Rows& ranked) {
     for (const Row* row : ranked) {
       const auto param = std::ranges::find(row->params, name, &Params::value_type::first);
       if (param == row->params.end() || param->second == best) continue;
-      double& least_ns = others.try_emplace(param->second, INFINITY).first->second;
-      least_ns = std::min(least_ns, time_ns(row));
+      double& min_ns = others.try_emplace(param->second, INFINITY).first->second;
+      min_ns = std::min(min_ns, time_ns(row));
     }
     if (others.empty()) continue;
     const auto cost = [&](double ns) {
@@ -100,8 +101,8 @@ Grid influence_on(const Row& winner, const Rows& ranked) {
   return grid;
 }
 
-// As YAML, for an expression that gives this value.
-std::string pasted(const Value& value) {
+// Returns YAML for an expression that evaluates to `value`.
+std::string as_yaml(const Value& value) {
   const auto* word = std::get_if<std::string>(&value);
   const auto is_plain = [](char c) {
     return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
@@ -114,7 +115,7 @@ std::string pasted(const Value& value) {
 
 std::vector<Cell> pin_of(const Row& winner, bool may_search) {
   std::vector<std::string> parts;
-  for (const auto& [name, value] : swept_in(winner)) parts.push_back(name + ": " + pasted(value));
+  for (const auto& [name, value] : swept_in(winner)) parts.push_back(name + ": " + as_yaml(value));
   return {{fmt::format("To pin the fastest, put these in place of the lists of {}{}:",
                        winner.family, may_search ? ", and remove any `search`" : "")},
           {fmt::format("  params: {{{}}}", join(parts, ", ")), Style::bold, true}};
@@ -124,7 +125,8 @@ void add_winner(const results::JudgedPoint& judged, Rows ranked, Tuning& tuning)
   const results::Point& point = *judged.point;
   std::erase_if(ranked, [](const Row* row) { return !results::can_be_best(*row); });
   const auto is_finalist = [](const Row* row) { return !row->screening; };
-  const auto finalists = std::ranges::count_if(ranked, is_finalist);  // they come first
+  // The finalists come first in `ranked`.
+  const auto finalists = std::ranges::count_if(ranked, is_finalist);
   if (finalists == 0 || !judged.judgement.fastest) return;
   const Row* fastest = &point.rows[*judged.judgement.fastest];
   const Row& winner = std::ranges::count(ranked, fastest) > 0
@@ -145,13 +147,13 @@ void add_winner(const results::JudgedPoint& judged, Rows ranked, Tuning& tuning)
 }  // namespace
 
 std::vector<Tuning> tunings(const results::JudgedPoint& judged, bool with_small) {
-  constexpr std::size_t fewest_to_rank = 4;
+  constexpr std::size_t min_to_rank = 4;
   const results::Point& point = *judged.point;
   std::vector<Tuning> all;
-  std::vector<std::string> told;
+  std::vector<std::string> summarised;
   for (const auto& family :
        point.screening ? point.screening->families : std::vector<results::Screening::Family>()) {
-    const Rows members = members_of(point, told.emplace_back(family.name));
+    const Rows members = members_of(point, summarised.emplace_back(family.name));
     Tuning& tuning = all.emplace_back(Tuning{coverage_of(members, family)});
     add_failures(members, tuning);
     add_winner(judged, members, tuning);
@@ -166,9 +168,10 @@ std::vector<Tuning> tunings(const results::JudgedPoint& judged, bool with_small)
          Style::warning});
   }
   for (const Row& row : point.rows) {
-    if (!with_small || swept_in(row).empty() || std::ranges::count(told, row.family) > 0) continue;
-    const Rows members = members_of(point, told.emplace_back(row.family));
-    if (members.size() >= fewest_to_rank) add_winner(judged, members, all.emplace_back());
+    if (!with_small || swept_in(row).empty() || std::ranges::count(summarised, row.family) > 0)
+      continue;
+    const Rows members = members_of(point, summarised.emplace_back(row.family));
+    if (members.size() >= min_to_rank) add_winner(judged, members, all.emplace_back());
   }
   std::erase_if(all,
                 [](const Tuning& tuning) { return tuning.coverage.empty() && tuning.pin.empty(); });

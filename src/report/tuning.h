@@ -1,4 +1,4 @@
-// What tuning a family came to, in any format.
+// Summarises the tuning of a family, for every output format.
 #pragma once
 
 #include <string>
@@ -10,13 +10,14 @@
 namespace gpuexp::report {
 
 struct Tuning {
-  std::string coverage;       // how much of the family was tried, and how that ended
-  std::vector<Cell> remarks;  // some failures, and what the final lacks
-  Grid influence;             // of each parameter
-  std::vector<Cell> pin;      // what to paste
+  std::string coverage;       // how many members were tried, and how many failed
+  std::vector<Cell> remarks;  // example failures, and warnings about the final comparison
+  Grid influence;             // how much each parameter affects the time
+  std::vector<Cell> pin;      // the winner's parameters as YAML
 };
 
-// For each family with heats, and `with_small` for each other that has several members to rank.
+// Returns a summary for each screened family. `with_small` adds the unscreened families that have
+// enough members to rank.
 std::vector<Tuning> tunings(const results::JudgedPoint& judged, bool with_small);
 
 }  // namespace gpuexp::report

@@ -1,4 +1,4 @@
-// What `--inspect` found, in words, for any format.
+// Describes the wasteful source lines that `--inspect` found, for every output format.
 #pragma once
 
 #include <string>
@@ -10,12 +10,12 @@ namespace gpuexp::report {
 
 struct Waste {
   const results::SourceLine* line = nullptr;
-  double share = 0;    // of all that the variant's lines cost
+  double share = 0;    // the wasted share of the variant's total cost
   std::string what;    // "stores touch 32 sectors a request, where 4 would do"
   std::string advice;  // what to try
 };
 
-// What is worth naming, the worst first.
+// Returns the significant wastes, the worst first.
 std::vector<Waste> wastes_in(const results::Inspection& inspection);
 
 }  // namespace gpuexp::report

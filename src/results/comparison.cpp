@@ -23,17 +23,17 @@ std::string key_of(const Point& point) {
   return point.experiment + '\n' + join(parts, "\n") + '\n';
 }
 
-// Those that have heats in either run.
-std::set<std::string> raced_families(const Results& old_run, const Results& new_run) {
-  std::set<std::string> raced;
+// Returns the keys of the families that either run screened.
+std::set<std::string> screened_families(const Results& old_run, const Results& new_run) {
+  std::set<std::string> screened;
   for (const Results* run : {&old_run, &new_run}) {
     for (const Point& point : run->points) {
       if (!point.screening) continue;
       for (const Screening::Family& family : point.screening->families)
-        raced.insert(key_of(point) + family.name);
+        screened.insert(key_of(point) + family.name);
     }
   }
-  return raced;
+  return screened;
 }
 
 auto rank_of(const Row& row) {
@@ -42,19 +42,20 @@ auto rank_of(const Row& row) {
 }
 
 std::vector<Match> match_rows(const Results& old_run, const Results& new_run) {
-  const auto raced = raced_families(old_run, new_run);
+  const auto screened = screened_families(old_run, new_run);
   std::vector<Match> matches;
-  std::unordered_map<std::string, std::size_t> places;
+  std::unordered_map<std::string, std::size_t> index_by_key;
   for (const auto& [run, side] : {std::pair{&new_run, &Match::after}, {&old_run, &Match::before}}) {
     for (const Point& point : run->points) {
       const std::string key = key_of(point);
       for (const Row& row : point.rows) {
-        const bool is_raced = raced.contains(key + row.family);
-        const std::size_t place =
-            places.emplace(key + (is_raced ? row.family : row.name), matches.size()).first->second;
-        if (place == matches.size()) matches.emplace_back();
-        Match::Side& held = matches[place].*side;
-        if (!is_raced || held.row == nullptr || rank_of(row) < rank_of(*held.row))
+        const bool is_screened = screened.contains(key + row.family);
+        const std::size_t index =
+            index_by_key.emplace(key + (is_screened ? row.family : row.name), matches.size())
+                .first->second;
+        if (index == matches.size()) matches.emplace_back();
+        Match::Side& held = matches[index].*side;
+        if (!is_screened || held.row == nullptr || rank_of(row) < rank_of(*held.row))
           held = {&point, &row};
       }
     }
@@ -62,7 +63,7 @@ std::vector<Match> match_rows(const Results& old_run, const Results& new_run) {
   return matches;
 }
 
-// Gives the match its contrast, and says why it fails `--strict`, if it does.
+// Sets the match's contrast. Returns why it fails `--strict`, or "".
 std::string judge_match(Match& match, const Comparison& runs) {
   const auto& [before, after, contrast] = match;
   if (after.row == nullptr) return "only in the old run";
@@ -77,8 +78,8 @@ std::string judge_match(Match& match, const Comparison& runs) {
       {std::max(before.point->margin, after.point->margin),
        std::max(runs.old_run.header.timer.tick_ns, runs.new_run.header.timer.tick_ns),
        stats::error_rate,
-       std::max(runs.old_run.header.timer.least_width_ns(),
-                runs.new_run.header.timer.least_width_ns())});
+       std::max(runs.old_run.header.timer.min_width_ns(),
+                runs.new_run.header.timer.min_width_ns())});
   const DeviceInfo& then = runs.old_run.header.device;
   const DeviceInfo& now = runs.new_run.header.device;
   const auto both_have = [&](const std::string Point::* hash) {
@@ -89,7 +90,7 @@ std::string judge_match(Match& match, const Comparison& runs) {
     match.contrast = unless_identical(*contrast, *before.row, *after.row);
   }
   if (both_have(&Point::identity) && before.row->samples_ns == after.row->samples_ns) {
-    match.contrast->verdict = stats::Verdict::same;  // one measurement, given twice
+    match.contrast->verdict = stats::Verdict::same;  // one measurement is compared with itself
     match.contrast->identical = match.contrast->no_slower = true;
   }
   return std::string(contrast->no_slower ? "" : name_of(contrast->verdict));
@@ -103,23 +104,25 @@ Comparison compare(const Results& old_run, const Results& new_run) {
                             new_run.header.device.traits.reports_gpu_time};
   auto& experiments = comparison.experiments;
   FailureList failed;
-  std::unordered_map<std::string_view, std::size_t> places;
+  std::unordered_map<std::string_view, std::size_t> index_by_key;
   for (Match& match : match_rows(old_run, new_run)) {
     const auto& [point, row] = match.either();
     if (const std::string why = judge_match(match, comparison); !why.empty()) {
       failed.add("--strict: " + why, *point, *row);
     }
-    const std::size_t place = places.emplace(point->experiment, experiments.size()).first->second;
-    if (place == experiments.size()) experiments.emplace_back();
-    experiments[place].push_back(match);
+    const std::size_t index =
+        index_by_key.emplace(point->experiment, experiments.size()).first->second;
+    if (index == experiments.size()) experiments.emplace_back();
+    experiments[index].push_back(match);
   }
   comparison.strict_failures = failed.lines();
   for (const auto& [run, name] : {std::pair{&old_run, "old"}, {&new_run, "new"}}) {
     if (std::ranges::any_of(run->points, lacks_final))
       comparison.strict_failures.push_back(
           fmt::format("--strict: the {} run lacks a final race", name));
-    if (const std::string lack = shortfall(*run); !lack.empty()) {
-      comparison.strict_failures.push_back(fmt::format("--strict: the {} run has {}", name, lack));
+    if (const std::string missing = describe_missing_points(*run); !missing.empty()) {
+      comparison.strict_failures.push_back(
+          fmt::format("--strict: the {} run has {}", name, missing));
     }
   }
   return comparison;

@@ -1,4 +1,4 @@
-// Two separate runs, matched row by row.
+// Compares two separate runs, row by row.
 #pragma once
 
 #include <optional>
@@ -17,7 +17,7 @@ struct Match {
   };
   Side before;
   Side after;
-  std::optional<stats::Contrast> contrast;  // if both runs timed it
+  std::optional<stats::Contrast> contrast;  // set if both runs timed the row
 
   const Side& either() const { return after.row != nullptr ? after : before; }
 };
@@ -26,12 +26,12 @@ struct Comparison {
   const Results& old_run;
   const Results& new_run;
   bool reports_gpu_time = false;
-  std::vector<std::vector<Match>> experiments;  // the new run's order, then what only the old has
-  std::vector<std::string> strict_failures;  // what is slower, unclear or missing, a line per kind
+  std::vector<std::vector<Match>> experiments;  // in the new run's order, then the old's
+  std::vector<std::string> strict_failures;     // a line per kind: slower, unclear or missing
 };
 
-// Matches rows by experiment, parameters and variant. A family that has heats stands for its
-// fastest member, since two finals have different members.
+// Matches rows by experiment, parameters and variant. A screened family is represented by its
+// fastest member, since two final comparisons have different members.
 Comparison compare(const Results& old_run, const Results& new_run);
 
 }  // namespace gpuexp::results

@@ -1,4 +1,4 @@
-// The keys of a results file. Files in the wild use every one: add keys, but never rename one.
+// The keys of a results file. Users' files depend on every key: add keys, but never rename one.
 #pragma once
 
 #include "core_types/fields.h"

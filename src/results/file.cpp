@@ -22,9 +22,9 @@ class Merger {
   explicit Merger(std::vector<std::string>& warnings) : warnings_(warnings) {}
 
   void add_file(std::istream& file, const std::string& name) {
-    // Looking first spares reading a large file of another kind in search of a newline.
+    // Checking the first byte avoids scanning a large file of another kind for a newline.
     const int first = file.peek();
-    if (first != '{' && first != 0xEF) {  // or a byte-order mark
+    if (first != '{' && first != 0xEF) {  // 0xEF starts a byte-order mark
       throw InputError(fmt::format("{} is {}; give a results file that `gpuexp run` wrote", name,
                                    first == EOF ? "empty" : "not a results file"));
     }
@@ -49,7 +49,7 @@ class Merger {
 
   void add_file(const fs::path& path) {
     std::ifstream file(path, std::ios::binary);
-    file.peek();  // a folder opens, and fails here
+    file.peek();  // a folder opens, and fails only here
     if (file.fail()) {
       throw InputError(fmt::format("cannot read {}: {}", path.string(), std::strerror(errno)));
     }

@@ -12,30 +12,30 @@
 
 namespace gpuexp::results {
 
-// One line, with its newline. Bytes that are not UTF-8 become U+FFFD, and NaN or infinity null.
+// Returns one line with its newline. Invalid UTF-8 becomes U+FFFD, and NaN or infinity null.
 std::string to_line(const Header& header);
 std::string to_line(const Point& point);
 std::string to_line(const ScreeningRecord& record);
 
-// A line that is sound, but means nothing to this version.
+// Thrown for a well-formed line that only a newer gpuexp understands.
 struct FromNewerVersion : InputError {
   using InputError::InputError;
 };
 
-// These throw InputError.
+// Both parsers throw InputError.
 Header parse_header(std::string_view line);
 std::variant<Point, ScreeningRecord> parse_line(std::string_view line);
 
-// Merges the files, which must be of one plan and one device model. Of two lines for one point the
-// last counts, and a cut last line is dropped with a warning. A point's screening records are
-// merged into its `screening`. Throws InputError.
+// Merges the files, which must be of one plan and one device model. Of two lines for one point, the
+// last counts. A truncated last line is dropped with a warning. A point's screening batches are
+// merged, and attached to its final comparison if it has one. Throws InputError.
 Results read(const std::vector<fs::path>& paths, std::vector<std::string>& warnings);
 
-// As `read`, but each point's merged screening records go into `screening` instead.
+// Like `read`, but returns each point's merged screening batches separately.
 Results read_apart(const fs::path& path, std::vector<ScreeningRecord>& screening,
                    std::vector<std::string>& warnings);
 
-// As `read`, for the text of one file.
+// Like `read`, for the text of one file.
 Results parse(std::string_view text, const std::string& name);
 
 }  // namespace gpuexp::results

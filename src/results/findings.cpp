@@ -9,8 +9,8 @@
 namespace gpuexp::results {
 namespace {
 
-// An experiment's points stand together in the plan, so none of them is missing if there is no gap
-// among them or on either side.
+// An experiment's points are consecutive in the plan, so they are complete if there is no gap among
+// them or on either side.
 bool is_complete(const Findings& findings, const Results& results) {
   if (findings.points.empty()) return results.points.size() == results.header.plan_points;
   if (std::ranges::any_of(findings.points,
@@ -62,11 +62,11 @@ std::size_t ClaimFindings::count(ClaimOutcome outcome) const {
 std::vector<Findings> findings_of(const Results& results) {
   const Header& header = results.header;
   std::vector<Findings> all;
-  std::unordered_map<std::string_view, std::size_t> places;
+  std::unordered_map<std::string_view, std::size_t> index_by_name;
   const auto named = [&](const std::string& name) -> Findings& {
-    const auto [place, is_new] = places.emplace(name, all.size());
+    const auto [entry, is_new] = index_by_name.emplace(name, all.size());
     if (is_new) all.push_back({.name = name});
-    return all[place->second];
+    return all[entry->second];
   };
   for (const Heading& experiment : header.experiments) {
     Findings& findings = named(experiment.name);

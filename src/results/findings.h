@@ -1,4 +1,4 @@
-// A run's judgements, experiment by experiment, and what they make of its claims.
+// Groups a run's judgements by experiment, and decides each claim over all its points.
 #pragma once
 
 #include <string>
@@ -19,13 +19,13 @@ std::string_view name_of(ClaimResult result);
 
 struct ClaimFindings {
   struct At {
-    std::size_t point = 0;  // in Findings::points
+    std::size_t point = 0;  // an index in Findings::points
     ClaimJudgement judgement;
   };
 
   std::string says;
   ClaimResult result = ClaimResult::untested;
-  std::vector<At> points;  // those that it covers
+  std::vector<At> points;  // the points that the claim covers
 
   std::size_t count(ClaimOutcome outcome) const;
 };
@@ -33,13 +33,13 @@ struct ClaimFindings {
 struct Findings {
   std::string name;
   std::string question;
-  std::vector<std::string> swept;   // empty where the results do not say
+  std::vector<std::string> swept;   // the swept parameters; empty in older results files
   std::vector<JudgedPoint> points;  // in plan order; there may be none
   std::vector<ClaimFindings> claims;
   bool complete = true;  // if some points may be missing, no claim is confirmed or refuted
 };
 
-// One for each experiment. They point into `results`.
+// Returns the findings of each experiment. They point into `results`.
 std::vector<Findings> findings_of(const Results& results);
 
 }  // namespace gpuexp::results

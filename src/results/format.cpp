@@ -1,4 +1,4 @@
-// Values to and from the lines of a results file.
+// Converts headers and points to and from the lines of a results file.
 #include "results/fields.h"
 #include "results/file.h"
 
@@ -48,7 +48,7 @@ Header parse_header(std::string_view line) {
   }
   Header header;
   decode(json, header);
-  if (!json["device"].contains("traits")) {  // its writer had two backends
+  if (!json["device"].contains("traits")) {  // older releases wrote no traits
     header.device.traits =
         header.device.backend == "cpu" ? DeviceTraits{.wants_smoke_sizes = true} : h100().traits;
   }

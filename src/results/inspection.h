@@ -7,7 +7,7 @@
 
 namespace gpuexp::results {
 
-// What the warps' requests took, and the least that they could have.
+// What a line's warp-level requests cost, and the least that they could have cost.
 struct Cost {
   double requests = 0;
   double used = 0;
@@ -17,10 +17,10 @@ struct Cost {
 namespace costs {
 inline constexpr auto global_loads = "global loads";  // in sectors
 inline constexpr auto global_stores = "global stores";
-inline constexpr auto shared_loads = "shared loads";  // in turns of the banks
+inline constexpr auto shared_loads = "shared loads";  // in wavefronts
 inline constexpr auto shared_stores = "shared stores";
-inline constexpr auto atomics = "atomics";  // in turns at one address
-inline constexpr auto lanes = "lanes";      // a request is an instruction, which uses all 32
+inline constexpr auto atomics = "atomics";  // in serialised updates of one address
+inline constexpr auto lanes = "lanes";      // a request is one instruction, which occupies 32 lanes
 }  // namespace costs
 
 struct SourceLine {
@@ -31,10 +31,10 @@ struct SourceLine {
 };
 
 struct Inspection {
-  std::vector<SourceLine> lines;  // that ran, in order, with short stretches between them
+  std::vector<SourceLine> lines;  // the lines that ran, in order, and short gaps between them
   std::vector<std::string> gaps;  // what was not inspected, and why
-  int seeds = 0;                  // of the random delays that it passed its check with
-  bool gave_bytes = false;        // the row's `bytes` were counted
+  int seeds = 0;                  // the number of random-delay seeds that the row passed with
+  bool gave_bytes = false;        // the row's `bytes` come from counted accesses
 };
 
 }  // namespace gpuexp::results

@@ -1,4 +1,4 @@
-// What stands in the code of all of a row's kernels.
+// Static instruction counts over all of a row's kernels.
 #pragma once
 
 #include <map>
@@ -11,11 +11,11 @@ namespace gpuexp::results {
 
 using Instructions = std::map<std::string, int>;  // as in CodeFacts
 
-// A kernel counts once, however often it is launched. None if any kernel's are unknown.
+// A kernel counts once, however often it is launched. Returns nullopt if any kernel is unknown.
 std::optional<Instructions> instructions_of(const Row& row);
 
-// What does the row's FLOPs, as DeviceInfo names it: the tensor cores, if it uses them. Empty if
-// the code is unknown, or has several types: which of them runs most cannot be read from it.
+// Returns the unit that does the row's FLOPs, as DeviceInfo names it, preferring the tensor cores.
+// Returns "" if the code is unknown or has several types, since it does not show which runs most.
 std::string unit_in_use(const Row& row);
 
 }  // namespace gpuexp::results

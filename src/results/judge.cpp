@@ -15,14 +15,15 @@ namespace {
 using stats::Verdict;
 using Index = std::optional<std::size_t>;
 
-constexpr double usual_launch_floor_ns = 750;  // for results that do not give theirs
+constexpr double usual_launch_floor_ns = 750;  // for results files that do not record it
 constexpr double l2_multiple_for_peak = 4;
-constexpr double jitter_ns = 2000;  // what an idle GPU adds to a sample now and then
+constexpr double jitter_ns = 2000;  // the delay that even an idle GPU sometimes adds
 constexpr double outlier_share = 0.02;
 constexpr double clock_tolerance = 0.02;
-constexpr std::size_t few_rows = 4;  // which stay in the rounds together
+// Up to this many rows are sampled together until all are settled.
+constexpr std::size_t max_kept_together = 4;
 
-// Only the rounds that both ran in count, so that drift cannot favour one that left early.
+// Only the rounds that both rows ran in count, so that drift cannot favour a row that left early.
 bool has_lower_median(const Row& a, const Row& b) {
   const std::size_t rounds = std::min(a.samples_ns.size(), b.samples_ns.size());
   return stats::median({a.samples_ns.data(), rounds}) <
@@ -39,14 +40,14 @@ Index fastest_of(const Point& point, Predicate counts) {
   return fastest;
 }
 
-// The row that a claim means by `name`.
+// Returns the row called `name`, or the fastest member of the family called `name`.
 Index claimed_row(const Point& point, const std::string& name) {
   return fastest_of(point, [&](const Row& row) {
     return (row.name == name || row.family == name) && row.role == Role::declared && is_timed(row);
   });
 }
 
-// What each row is compared with: itself for a baseline, and nothing if that was not timed.
+// Returns each row's baseline. A baseline is its own, and an untimed baseline gives nullopt.
 std::vector<Index> baselines_of(const Point& point) {
   std::unordered_map<std::string_view, std::size_t> named;
   for (std::size_t i = 0; i < point.rows.size(); ++i) {
@@ -64,7 +65,7 @@ std::vector<Index> baselines_of(const Point& point) {
 }
 
 stats::Criteria criteria_of(const Point& point, const Timer& timer) {
-  return {point.margin, timer.tick_ns, point.error_rate, timer.least_width_ns()};
+  return {point.margin, timer.tick_ns, point.error_rate, timer.min_width_ns()};
 }
 
 stats::Contrast contrast_of(const Point& point, std::size_t row, std::size_t against,
@@ -75,7 +76,7 @@ stats::Contrast contrast_of(const Point& point, std::size_t row, std::size_t aga
                           : unless_identical(contrast, point.rows[row], point.rows[against]);
 }
 
-// Samples that are too few for an interval would tie everything, so then their ranges must meet.
+// Without enough samples for an interval, rows are tied only if their ranges overlap.
 bool is_tied(const Point& point, std::size_t row, std::size_t fastest, const Timer& timer) {
   const stats::Contrast contrast = contrast_of(point, row, fastest, timer);
   if (contrast.speedup.bounded() || contrast.identical) return contrast.verdict != Verdict::slower;
@@ -84,7 +85,7 @@ bool is_tied(const Point& point, std::size_t row, std::size_t fastest, const Tim
          longest_ns + criteria_of(point, timer).margin_ns(longest_ns);
 }
 
-ClaimOutcome test(const Claim& claim, const stats::Contrast& contrast) {
+ClaimOutcome test_claim(const Claim& claim, const stats::Contrast& contrast) {
   const auto finding = [](bool holds, bool fails) {
     return holds ? ClaimOutcome::holds : fails ? ClaimOutcome::fails : ClaimOutcome::unsettled;
   };
@@ -115,9 +116,9 @@ ClaimJudgement judge_claim(const Claim& claim, const Point& point, const Timer& 
   const auto is_doubtful = [&](Index i) {
     return point.rows[*i].needs_check || !point.rows[*i].weak.empty();
   };
-  return {
-      is_doubtful(variant) || is_doubtful(than) ? ClaimOutcome::unchecked : test(claim, contrast),
-      *variant, *than, contrast};
+  return {is_doubtful(variant) || is_doubtful(than) ? ClaimOutcome::unchecked
+                                                    : test_claim(claim, contrast),
+          *variant, *than, contrast};
 }
 
 // Some cards boost past the clock that their driver gives as the highest.
@@ -149,7 +150,7 @@ Rates rates_of(const Point& point, const Row& row, double time_ns, const DeviceI
 std::optional<stats::Summary> time_of(const Point& point, const Row& row, const Timer& timer) {
   if (!is_timed(row)) return {};
   stats::Summary summary = stats::summarise(row.samples_ns, point.error_rate);
-  summary.median = summary.median.at_least(timer.least_width_ns() / 2);
+  summary.median = summary.median.widened_to(timer.min_width_ns() / 2);
   return summary;
 }
 
@@ -176,10 +177,11 @@ bool clock_moved(const std::vector<double>& clocks_mhz) {
   return high - low > clock_tolerance * high;
 }
 
-// Which rows the next rounds need.
-class Needs {
+// Collects the rows that the next rounds must include.
+class RowsToSample {
  public:
-  explicit Needs(const Point& point) : present_(point.rows.size()), needed_(point.rows.size()) {
+  explicit RowsToSample(const Point& point)
+      : present_(point.rows.size()), needed_(point.rows.size()) {
     std::size_t rounds = 0;
     for (const Row& row : point.rows) {
       if (row.status == Status::ok) rounds = std::max(rounds, row.samples_ns.size());
@@ -197,7 +199,8 @@ class Needs {
   }
 
   std::vector<bool> rows() const {
-    const bool few = static_cast<std::size_t>(std::ranges::count(present_, true)) <= few_rows;
+    const bool few =
+        static_cast<std::size_t>(std::ranges::count(present_, true)) <= max_kept_together;
     return few && std::ranges::count(needed_, true) > 0 ? present_ : needed_;
   }
 
@@ -206,8 +209,8 @@ class Needs {
   std::vector<bool> needed_;
 };
 
-// While a tie for the best is open, any contender may yet become the fastest, so all of them stay.
-void add_contenders(const Point& point, const Timer& timer, Needs& needs) {
+// While a tie for the best is unsettled, any tied row may become the fastest, so all of them stay.
+void add_contenders(const Point& point, const Timer& timer, RowsToSample& to_sample) {
   const Index fastest = fastest_of(point, can_be_best);
   std::vector<std::size_t> tied;
   bool open = false;
@@ -215,13 +218,13 @@ void add_contenders(const Point& point, const Timer& timer, Needs& needs) {
     if (i == fastest || !can_be_best(point.rows[i])) continue;
     const stats::Contrast contrast = contrast_of(point, i, *fastest, timer);
     if (contrast.needs_more_samples()) {
-      open |= needs.add(i, *fastest);
+      open |= to_sample.add(i, *fastest);
     } else if (contrast.verdict != Verdict::slower) {
       tied.push_back(i);
     }
   }
   if (!open) return;
-  for (const std::size_t i : tied) needs.add(i, *fastest);
+  for (const std::size_t i : tied) to_sample.add(i, *fastest);
 }
 
 }  // namespace
@@ -304,7 +307,7 @@ Judgement judge(const Point& point, const DeviceInfo& device, const Timer& timer
 
 RowJudgement judge_screened_row(const Point& point, const Row& row, const DeviceInfo& device,
                                 const Timer& timer) {
-  constexpr double drift_between_heats = 0.05;
+  constexpr double drift_between_batches = 0.05;
   RowJudgement judged{.time_ns = time_of(point, row, timer)};
   if (!judged.time_ns || !device.traits.reports_gpu_time) return judged;
   judged.ranked = true;
@@ -314,7 +317,7 @@ RowJudgement judge_screened_row(const Point& point, const Row& row, const Device
       (row.screening && row.screening->direct) == point.direct.empty())
     return judged;
   stats::Criteria criteria = criteria_of(point, timer);
-  criteria.margin = std::max(criteria.margin, drift_between_heats);
+  criteria.margin = std::max(criteria.margin, drift_between_batches);
   const std::size_t enough = std::min(baseline->samples_ns.size(), stats::looks.front());
   judged.contrast =
       stats::contrast_unpaired({baseline->samples_ns.data(), enough}, row.samples_ns, criteria);
@@ -324,34 +327,34 @@ RowJudgement judge_screened_row(const Point& point, const Row& row, const Device
 std::vector<bool> rows_to_sample(const Point& point, const Timer& timer) {
   const stats::Criteria criteria = criteria_of(point, timer);
   const std::vector<Index> baselines = baselines_of(point);
-  Needs needs(point);
+  RowsToSample to_sample(point);
   std::size_t rounds = 0;
-  for (std::size_t i = 0; i < point.rows.size(); ++i) {  // what a gate has yet to decide
+  for (std::size_t i = 0; i < point.rows.size(); ++i) {  // first, the open verdicts of `--against`
     const Row& row = point.rows[i];
     rounds = std::max(rounds, row.samples_ns.size());
     if (row.baseline.empty() || !baselines[i] || !is_timed(row)) continue;
     const stats::Contrast contrast = contrast_of(point, i, *baselines[i], timer);
-    if (!contrast.no_slower && contrast.verdict != Verdict::slower) needs.add(i, *baselines[i]);
+    if (!contrast.no_slower && contrast.verdict != Verdict::slower) to_sample.add(i, *baselines[i]);
   }
-  if (rounds >= stats::looks.back()) return needs.rows();
+  if (rounds >= stats::looks.back()) return to_sample.rows();
   for (std::size_t i = 0; i < point.rows.size(); ++i) {
     const Row& row = point.rows[i];
-    if (row.samples_ns.empty()) needs.add(i, i);
+    if (row.samples_ns.empty()) to_sample.add(i, i);
     if (!is_timed(row)) continue;
     const stats::Estimate time_ns = stats::estimate_median(row.samples_ns, criteria.error_rate);
-    if (time_ns.high - time_ns.low > 2 * criteria.margin_ns(time_ns.value)) needs.add(i, i);
+    if (time_ns.high - time_ns.low > 2 * criteria.margin_ns(time_ns.value)) to_sample.add(i, i);
     if (baselines[i] && contrast_of(point, i, *baselines[i], timer).needs_more_samples()) {
-      needs.add(i, *baselines[i]);
+      to_sample.add(i, *baselines[i]);
     }
   }
   for (const Claim& claim : point.claims) {
     const ClaimJudgement judged = judge_claim(claim, point, timer);
     if (judged.outcome == ClaimOutcome::unsettled && !judged.contrast.at_resolution) {
-      needs.add(judged.variant, judged.than);
+      to_sample.add(judged.variant, judged.than);
     }
   }
-  add_contenders(point, timer, needs);
-  return needs.rows();
+  add_contenders(point, timer, to_sample);
+  return to_sample.rows();
 }
 
 }  // namespace gpuexp::results

@@ -15,8 +15,8 @@ std::size_t launches_of(const Row& row) {
 }
 
 void fold_launches(Row& row) {
-  constexpr std::size_t most_listed = 8;
-  if (row.kernels.size() <= most_listed) return;
+  constexpr std::size_t max_listed = 8;
+  if (row.kernels.size() <= max_listed) return;
   const std::string all_runs = hash_of(run_key(row));
   const auto identity = [](const KernelInfo& k) {
     return std::pair(k.name, k.code ? k.code->hash : "");
@@ -34,7 +34,7 @@ void fold_launches(Row& row) {
     if (threads(kernel) > threads(*known)) *known = std::move(kernel);
     known->repeats = repeats;
   }
-  for (KernelInfo& kernel : row.kernels) {  // so that run_key still tells rows apart
+  for (KernelInfo& kernel : row.kernels) {  // `run_key` must still tell the rows apart
     if (kernel.repeats > 0 && row.host_code.empty()) kernel.arguments = all_runs;
   }
 }

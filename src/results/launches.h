@@ -6,7 +6,7 @@ namespace gpuexp::results {
 
 std::size_t launches_of(const Row& row);
 
-// Leaves a row of many launches with one entry for each kernel.
+// If a row has many launches, keeps only each kernel's largest, and counts the rest in `repeats`.
 void fold_launches(Row& row);
 
 }  // namespace gpuexp::results

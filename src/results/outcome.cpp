@@ -19,7 +19,7 @@ std::size_t points_in(const Shard& shard, std::size_t plan_points) {
   return plan_points / shard.count + (shard.index < plan_points % shard.count ? 1 : 0);
 }
 
-// "shard 1 of 4 is missing", "shards 1, 2 of 4 are missing".
+// Returns text such as "; shard 1 of 4 is missing" or "; shards 1, 2 of 4 are missing".
 std::string name_shards(const std::vector<std::string>& numbers, std::size_t count,
                         std::string_view state) {
   const bool one = numbers.size() == 1;
@@ -27,8 +27,8 @@ std::string name_shards(const std::vector<std::string>& numbers, std::size_t cou
                      one ? "is" : "are", state);
 }
 
-std::string lacking_shards(const Results& results) {
-  constexpr std::size_t most_named = 1000;
+std::string describe_missing_shards(const Results& results) {
+  constexpr std::size_t max_named = 1000;
   const Header& header = results.header;
   const std::size_t count = header.shard.count;
   std::set<std::size_t> read{header.shard.index};
@@ -51,7 +51,7 @@ std::string lacking_shards(const Results& results) {
         std::ranges::all_of(split, has_done))
       continue;
     (read.contains(i) ? incomplete : missing).push_back(std::to_string(i));
-    if (missing.size() == most_named) {
+    if (missing.size() == max_named) {
       missing.emplace_back("and more");
       break;
     }
@@ -74,7 +74,7 @@ Reasons check_rows(const Results& results, bool whole_plan) {
         if (has_failed(row)) failed.add(std::string(name_of(row.status)), point, row);
       }
     }
-    any |= lacks_final(point);  // which may yet have something to run
+    any |= lacks_final(point);  // the final comparison may still run something
   }
   Reasons reasons = failed.lines();
   if (std::ranges::none_of(ran, [](const auto& entry) { return entry.second; })) {
@@ -113,13 +113,13 @@ Reasons check_none_skipped(const Results& results) {
 
 bool is_skipped_at_both(const Point& point, const Row& row) {
   if (row.status != Status::skipped) return false;
-  const auto twin = std::ranges::find(point.rows, row.baseline, &Row::name);
-  return twin != point.rows.end() && twin->status == Status::skipped;
+  const auto at_revision = std::ranges::find(point.rows, row.baseline, &Row::name);
+  return at_revision != point.rows.end() && at_revision->status == Status::skipped;
 }
 
 Reasons check_against_revision(const Results& results) {
   const Header& header = results.header;
-  FailureList amiss;
+  FailureList failed;
   for (const Point& point : results.points) {
     const Judgement judgement = judge(point, header.device, header.timer);
     for (std::size_t i = 0; i < point.rows.size(); ++i) {
@@ -127,15 +127,15 @@ Reasons check_against_revision(const Results& results) {
       const auto& contrast = judgement.rows[i].contrast;
       if (row.role == Role::revision || is_skipped_at_both(point, row)) continue;
       if (row.baseline.empty() || !contrast) {
-        amiss.add("--strict: no verdict against " + header.revision, point, row);
+        failed.add("--strict: no verdict against " + header.revision, point, row);
       } else if (contrast->verdict == stats::Verdict::slower) {
-        amiss.add("--strict: slower than at " + header.revision, point, row);
+        failed.add("--strict: slower than at " + header.revision, point, row);
       } else if (!contrast->no_slower) {
-        amiss.add("--strict: unclear against " + header.revision, point, row);
+        failed.add("--strict: unclear against " + header.revision, point, row);
       }
     }
   }
-  return amiss.lines();
+  return failed.lines();
 }
 
 }  // namespace
@@ -166,31 +166,31 @@ std::optional<std::string> warning_about_references(const Results& results) {
       count, results.points.size());
 }
 
-std::string shortfall(const Results& results) {
+std::string describe_missing_points(const Results& results) {
   const Header& header = results.header;
   const std::size_t finished = std::ranges::count_if(results.points, [&](const Point& point) {
     return !is_unfinished(point, header.shard.count);
   });
   if (finished >= header.plan_points) return {};
   return fmt::format("{} of {} points{}", finished, header.plan_points,
-                     header.shard.count > 1 ? lacking_shards(results) : "");
+                     header.shard.count > 1 ? describe_missing_shards(results) : "");
 }
 
 std::vector<std::string> failures(const Results& results, bool strict, Scope scope) {
   const Header& header = results.header;
   const bool part_of_plan = scope == Scope::shard && header.shard.count > 1;
-  const std::size_t due = points_in(header.shard, header.plan_points);
-  if (part_of_plan && due == 0 && results.points.empty()) return {};
+  const std::size_t expected = points_in(header.shard, header.plan_points);
+  if (part_of_plan && expected == 0 && results.points.empty()) return {};
 
   Reasons reasons;
-  const std::string lack = !part_of_plan ? shortfall(results)
-                           : results.points.size() < due
-                               ? fmt::format("{} of {} points", results.points.size(), due)
-                               : "";
-  const bool complete = lack.empty();
+  const std::string missing = !part_of_plan ? describe_missing_points(results)
+                              : results.points.size() < expected
+                                  ? fmt::format("{} of {} points", results.points.size(), expected)
+                                  : "";
+  const bool complete = missing.empty();
   if (!complete) {
     reasons.push_back(fmt::format(
-        "the results are incomplete ({}); `gpuexp run` with --resume completes a file", lack));
+        "the results are incomplete ({}); `gpuexp run` with --resume completes a file", missing));
     if (results.points.empty()) return reasons;
   }
   const auto add = [&](const Reasons& more) {

@@ -9,20 +9,20 @@
 
 namespace gpuexp::results {
 
-// What the results answer for: the whole plan, or only the header's shard (as in `run --shard`).
+// Decides the exit code. The results must cover the whole plan, or only the header's shard.
 enum class Scope { plan, shard };
 
-// The reasons for exit code 1, a line each; none means 0. Under `strict` every claim must be
-// confirmed or, in a run against a revision, every variant be no slower than it was there.
+// Returns the reasons for exit code 1, a line each. Under `strict`, every claim must be confirmed
+// or, in a run against a revision, every variant must be no slower than at that revision.
 std::vector<std::string> failures(const Results& results, bool strict, Scope scope = Scope::plan);
 
 // A failed reference fails no row, but should not pass unnoticed.
 std::optional<std::string> warning_about_references(const Results& results);
 
-// "3 of 8 points; shards 1 and 2 of 4 are missing", or "" if the whole plan is there.
-std::string shortfall(const Results& results);
+// Returns "3 of 8 points; shards 1 and 2 of 4 are missing", or "" if the results are complete.
+std::string describe_missing_points(const Results& results);
 
-// Counts rows by what is amiss with them, and names the first of each kind.
+// Counts rows by their kind of failure, and names the first row of each kind.
 class FailureList {
  public:
   void add(const std::string& kind, const Point& point, const Row& row);

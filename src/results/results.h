@@ -42,7 +42,7 @@ struct Row {
   Cache cache = Cache::cold;
   Work work;
   std::vector<KernelInfo> kernels;
-  std::string host_code;          // if it has any, a hash of all that decides what that launches
+  std::string host_code;          // a hash of all that decides what its host code launches
   bool has_unknown_code = false;  // no hash covers what it runs, so it is identical to no other row
   // The samples are in round order, less the timer's overhead. A variant that left the rounds early
   // has only the first few.
@@ -70,7 +70,7 @@ struct Screening {
 
 // The result of one point.
 struct Point {
-  std::size_t index = 0;  // in the plan
+  std::size_t index = 0;  // the point's index in the plan
   std::string identity;   // a hash of its sources, data files, settings, compiler and device model
   std::string inputs;     // a hash of what its buffers and symbols start with
   std::string experiment;
@@ -78,7 +78,7 @@ struct Point {
   std::string gpu;  // where it ran, as in "host:0"
   std::string baseline;
   double margin = 0.01;
-  double error_rate = 0.01;  // of each look at the samples
+  double error_rate = 0.01;  // the error rate of each interim test of the samples
   bool by_samples = false;   // even identical code is judged by its samples
   std::string direct;        // why the variants were timed without graphs, or empty
   std::vector<Claim> claims;
@@ -115,18 +115,18 @@ struct Header {
   std::string compiler;
   std::vector<std::string> command;
   std::string time;      // ISO 8601, UTC
-  std::string revision;  // of `--against`
+  std::string revision;  // the revision that `--against` names
   Shard shard;
   std::string plan_hash;
   std::size_t plan_points = 0;  // in all shards together
   std::vector<Heading> experiments;
-  int format = 1;  // 2 if the plan has heats
+  int format = 1;  // 2 if the plan screens a large family
 };
 
 struct Results {
   Header header;
   std::vector<Point> points;  // in plan order
-  std::vector<Shard> shards;  // of the files that were read; if empty, the header's
+  std::vector<Shard> shards;  // the shards that were read; if empty, the header's shard
 };
 
 }  // namespace gpuexp::results

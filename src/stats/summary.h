@@ -20,12 +20,12 @@ struct Estimate {
 
   bool bounded() const { return std::isfinite(low) && std::isfinite(high); }
   // Widens an interval narrower than 2 * `half_width` to reach that far on each side of the value.
-  Estimate at_least(double half_width) const {
+  Estimate widened_to(double half_width) const {
     if (high - low >= 2 * half_width) return *this;
     return {value, std::fmin(low, value - half_width), std::fmax(high, value + half_width)};
   }
   // Returns the distance from the value to the further end of the interval.
-  double reach() const { return std::fmax(value - low, high - value); }
+  double max_deviation() const { return std::fmax(value - low, high - value); }
 };
 
 struct Summary {

@@ -44,8 +44,8 @@ Contrast decide(const Estimate& differences_ns, const Estimate& speedup, Samples
   const bool at_resolution = baseline_ns.size() >= looks[2] &&
                              differences_ns.high - differences_ns.low <= 2 * criteria.tick_ns;
   const double variant_ns = at_least_a_tick(time_ns / speedup.value, criteria);
-  const double min_relative_width = criteria.least_width_ns / 2 / std::min(time_ns, variant_ns);
-  return {verdict, speedup.at_least(speedup.value * min_relative_width), margin_ns / time_ns,
+  const double min_relative_width = criteria.min_width_ns / 2 / std::min(time_ns, variant_ns);
+  return {verdict, speedup.widened_to(speedup.value * min_relative_width), margin_ns / time_ns,
           at_resolution, differences_ns.high <= margin_ns && !is_timer_too_coarse};
 }
 

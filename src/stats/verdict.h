@@ -24,7 +24,7 @@ struct Criteria {
   double margin = 0.01;  // a difference under this share of the baseline's time is `same`
   double tick_ns = 0;
   double error_rate = stats::error_rate;
-  double least_width_ns = 0;  // the narrowest interval to report for a time or a speed-up
+  double min_width_ns = 0;  // the narrowest interval to report for a time or a speed-up
 
   // The margin is at least two ticks, since rounding alone can make a difference of one tick.
   double margin_ns(double time_ns) const { return std::fmax(margin * time_ns, 2 * tick_ns); }

@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "config/load.h"
-#include "plan/outline.h"
 #include "plan/plan.h"
+#include "plan/planned_experiment.h"
 #include "support/files.h"
 #include "support/text.h"
 #include "target.h"
@@ -30,13 +30,13 @@ bool stays_in_folder(std::string_view text) {
 // A large plan is valid but slow, and finds nothing that a small one does not.
 bool is_small(const config::Experiment& experiment) {
   constexpr std::size_t limit = 300;
-  const plan::Outline outline(experiment);
-  return std::ranges::all_of(outline.families, [&](const plan::Family& family) {
+  const plan::PlannedExperiment planned(experiment);
+  return std::ranges::all_of(planned.families, [&](const plan::Family& family) {
     std::mt19937_64 random;  // NOLINT(*-random-generator-seed)
     double most = 0;
     for (int path = 0; path < 16; ++path) {
       expr::Scope scope = plan::device_scope(h100());
-      const plan::Sweep::Guess points = outline.sweep.guess(scope, random);
+      const plan::Sweep::Guess points = planned.sweep.guess(scope, random);
       most = std::max(
           most, points.tested * (points.kept > 0 ? family.sweep.guess(scope, random).tested : 1));
     }

@@ -1,4 +1,4 @@
-// Maps whose keys a program has sorted.
+// Tests maps whose keys a program has sorted.
 #include "plan/planning.h"
 
 namespace gpuexp::plan {

@@ -13,7 +13,7 @@
 
 namespace gpuexp::plan {
 
-// Plans text whose source, launch and variant have defaults.
+// Plans an experiment's text, with defaults for its source, launch and variant.
 class Planning : public testing::Test {
  protected:
   Planning() { write_file(folder_.path() / "k.cu", ""); }
@@ -27,7 +27,7 @@ class Planning : public testing::Test {
 
   Point point(const std::string& text) const { return plan(text).point(0); }
 
-  // The message, from its line and column on.
+  // Returns the error message, from its line and column on.
   std::string refused(const std::string& text) const {
     return replace_all(refusal([&] { point(text); }), (folder_.path() / "e.yaml:").string(), "");
   }

@@ -8,7 +8,7 @@
 namespace gpuexp::plan {
 namespace {
 
-// "1 a|1 b|2 a|2 b"
+// Returns every point's values, as in "1 a|1 b|2 a|2 b".
 std::string values_of(const Plan& plan) {
   std::vector<std::string> points(plan.size());
   for (std::size_t k = 0; k < plan.size(); ++k) {
@@ -42,7 +42,7 @@ TEST_F(Planning, SweepsListsRangesAndGroups) {
 
 TEST_F(Planning, AgreesWithNestedLoops) {
   std::mt19937 random(1);
-  const auto up_to = [&](int most) { return 1 + static_cast<int>(random() % most); };
+  const auto up_to = [&](int max) { return 1 + static_cast<int>(random() % max); };
   for (int trial = 0; trial < 200; ++trial) {
     const int first = up_to(5), last = first + up_to(9), step = up_to(4);
     const int factor = 1 + up_to(3), c0 = up_to(5), c1 = c0 + up_to(5), modulus = 1 + up_to(3);
@@ -178,16 +178,17 @@ TEST_F(Planning, OnlyKeepsWhatAVariantIsComparedWith) {
             "--only e/plane matches no EXPERIMENT or EXPERIMENT/VARIANT; did you mean 'e/plain'?");
 }
 
-TEST_F(Planning, AgainstPutsATwinBeforeEachVariant) {
+TEST_F(Planning, AgainstPutsTheOldRevisionBeforeEachVariant) {
   options_.against = {"v1", [](const fs::path& path) { return "/old" / path.relative_path(); }};
-  const Point twins = point("variants: [a, b]\nflags: [-I.]");
-  EXPECT_EQ(variant_names(twins), "a@v1 a b@v1 b");
-  EXPECT_EQ(twins.baseline, "a");
-  EXPECT_EQ(twins.variants[3].baseline, "b@v1");
-  EXPECT_TRUE(twins.variants[2].role == Role::revision && twins.variants[3].role == Role::declared);
+  const Point with_revision = point("variants: [a, b]\nflags: [-I.]");
+  EXPECT_EQ(variant_names(with_revision), "a@v1 a b@v1 b");
+  EXPECT_EQ(with_revision.baseline, "a");
+  EXPECT_EQ(with_revision.variants[3].baseline, "b@v1");
+  EXPECT_TRUE(with_revision.variants[2].role == Role::revision &&
+              with_revision.variants[3].role == Role::declared);
   const fs::path old = "/old" / fs::canonical(folder_.path()).relative_path();
-  EXPECT_EQ(twins.variants[2].calls[0].source.file, old / "k.cu");
-  EXPECT_EQ(twins.variants[2].calls[0].source.include_directories, std::vector{old});
+  EXPECT_EQ(with_revision.variants[2].calls[0].source.file, old / "k.cu");
+  EXPECT_EQ(with_revision.variants[2].calls[0].source.include_directories, std::vector{old});
 }
 
 }  // namespace

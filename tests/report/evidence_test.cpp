@@ -35,7 +35,7 @@ std::string printed(const Results& results) {
   return std::move(out).text();
 }
 
-// The evidence on `row` when it takes that many times as long as `baseline`.
+// Returns the evidence on `row` when it takes `factor` times as long as `baseline`.
 Lines evidence_at(double factor, Row row, Row baseline) {
   baseline.name = "base";
   baseline.samples_ns.assign(16, 1e6);
@@ -167,7 +167,7 @@ TEST(Evidence, ExplainsTheBestAgainstTheRunnerUp) {
     EXPECT_HAS(text, "in the code, against 64 (bf16 mma)");
   }
   for (const Point& explained : {point({warps, naive, groups}), point({groups, naive, warps})}) {
-    EXPECT_EQ(evidence_on_lead({&explained, judged(explained)}), Lines{});
+    EXPECT_EQ(evidence_against_runner_up({&explained, judged(explained)}), Lines{});
   }
 }
 

@@ -38,7 +38,7 @@ Comparison compare(const Results& old_run, const Results& new_run, bool colour) 
 
 std::string shown(const Results& results) { return fitting(table(results, false)); }
 
-// With line breaks and runs of spaces as one space.
+// Collapses line breaks and runs of spaces to one space.
 std::string flowing(const std::string& text) {
   std::string flat;
   for (const char c : replace_all(text, "\n", " ")) {

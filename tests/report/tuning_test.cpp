@@ -11,8 +11,8 @@ namespace {
 
 using namespace fixtures;
 
-// tile = 8 wins the final, though tile = 2 was luckier in its heat.
-Results raced() {
+// tile = 8 wins the final comparison, though tile = 2 was luckier in screening.
+Results tuned() {
   Point final = point({timed("plain", 9e4), member("t", 4, 1.2e4), member("t", 8, 1e4)});
   final.screening = {.families = {{"t", 5000}},
                      .rows = {member("t", 2, 0.99e4), member("t", 1, 5e5), member("t", 16, 1)},
@@ -31,25 +31,25 @@ std::string table(const Results& results) {
 }
 
 TEST(Tuning, OnlyTheFinalNamesTheWinner) {
-  const std::string text = table(raced());
+  const std::string text = table(tuned());
   for (const char* part : {"t: 5 of 5000 members were tried (0.1%); 1 crashed", "params: {tile: 8}",
                            "no room for 1 more member", "50.0x"})
     EXPECT_HAS(text, part);
   EXPECT_LACKS(text, "t.tile=2 ");
-  EXPECT_HAS(html(raced()), "params: {tile: 8}");
-  EXPECT_EQ(results::failures(raced(), false), std::vector<std::string>{"crashed: sum/t.tile=16"});
+  EXPECT_HAS(html(tuned()), "params: {tile: 8}");
+  EXPECT_EQ(results::failures(tuned(), false), std::vector<std::string>{"crashed: sum/t.tile=16"});
 }
 
 TEST(Tuning, TheCsvHasEveryMemberWithNoVerdictThatItsRoundsDoNotGive) {
-  const std::string text = csv(raced(), CsvStyle::comma);
+  const std::string text = csv(tuned(), CsvStyle::comma);
   EXPECT_HAS(text, ",16,faster,9.09090909,");
   EXPECT_HAS(text, ",1,unclear,0.18,,,5,0,");
   EXPECT_HAS(text, "dropped from its heat after 1 round");
 }
 
 TEST(Tuning, TwoRunsAreComparedByTheBestOfEachFinal) {
-  const Results before = raced();
-  Results after = raced();
+  const Results before = tuned();
+  Results after = tuned();
   after.points[0].rows = {timed("plain", 9e4), member("t", 32, 1e4), member("t", 64, 3e4)};
   EXPECT_TRUE(results::compare(before, after).strict_failures.empty());
   after.points[0].rows[1] = member("t", 32, 1.1e4);

@@ -244,13 +244,13 @@ TEST(Judging, ADoubtfulCheckWinsNothingAndSettlesNoClaim) {
 TEST(Judging, ACoarseClockGivesNoExactTimeAndNoWideSame) {
   const Judgement judgement =
       judge(point({timed("a", 4096), timed("b", 4096)}), h100(), {"events", 1024});
-  EXPECT_EQ(judgement.rows[0].time_ns->median.reach(), 512);
+  EXPECT_EQ(judgement.rows[0].time_ns->median.max_deviation(), 512);
   EXPECT_EQ(judgement.rows[1].contrast->verdict, Verdict::unclear);
   EXPECT_LT(judgement.rows[1].contrast->speedup.low, 0.9);
 }
 
 TEST(Gate, AsksOnlyWhetherItIsSlowerAndSamplesOnWhileThatIsOpen) {
-  const auto against_twin = [](double time_ns, double spread) {
+  const auto against_revision = [](double time_ns, double spread) {
     Point p = point({timed("a@old", 1e5, 0, 256), timed("a", time_ns, spread, 256)});
     p.rows[0].role = Role::revision;
     p.rows[1].baseline = "a@old";
@@ -261,11 +261,11 @@ TEST(Gate, AsksOnlyWhetherItIsSlowerAndSamplesOnWhileThatIsOpen) {
     results.header.revision = "old";
     return failures(results, true);
   };
-  const Point same_or_faster = against_twin(0.98e5, 0.02);
+  const Point same_or_faster = against_revision(0.98e5, 0.02);
   EXPECT_EQ(judged(same_or_faster).rows[1].contrast->verdict, Verdict::unclear);
   EXPECT_TRUE(gate(same_or_faster).empty());
   EXPECT_EQ(rows_to_sample(same_or_faster, timer()), (Flags{false, false}));
-  const Point same_or_slower = against_twin(1.01e5, 0.02);
+  const Point same_or_slower = against_revision(1.01e5, 0.02);
   EXPECT_EQ(gate(same_or_slower).size(), 1);
   EXPECT_EQ(rows_to_sample(same_or_slower, timer()), (Flags{true, true}));
 }

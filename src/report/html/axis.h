@@ -1,4 +1,4 @@
-// Where figures fall along one side of a plot, and which of them are labelled.
+// Chooses a plot axis's range, scale and ticks.
 #pragma once
 
 #include <string>
@@ -19,15 +19,15 @@ struct Axis {
   bool log = false;
   std::vector<Tick> ticks;
 
-  // 0 at `low` and 1 at `high`; what lies beyond is put at the end.
+  // Maps `low` to 0 and `high` to 1. Values beyond the range are clamped.
   double share(double value) const;
 };
 
-// For what was measured. Ratios are logarithmic and include 1; the rest include 0, unless they span
-// so much that only a logarithmic axis shows them all. Values that are not finite are ignored.
+// Returns an axis for measured values, ignoring any that are not finite. Ratios are logarithmic and
+// include 1. Other axes include 0, unless their values span so much that they need a log scale.
 Axis measure_axis(std::vector<double> values, Unit unit);
 
-// For a parameter's values, in rising order: linear or logarithmic, whichever spreads them best.
+// Returns a linear or logarithmic axis, whichever spreads the ascending `values` more evenly.
 Axis parameter_axis(const std::vector<Axis::Tick>& values);
 
 // Whether no two values are so close on the axis that their marks would run together.

@@ -8,9 +8,9 @@ namespace gpuexp::report {
 namespace {
 
 constexpr double margin = 18;
-constexpr double longest_label = 110;
+constexpr double max_label_width = 110;
 constexpr double narrow = 560;
-constexpr double wide = 1136;  // two narrow ones and the gap between them on the page
+constexpr double wide = 1136;  // two narrow charts and the gap between them
 
 // The part of the picture between the axes.
 struct Area {
@@ -20,23 +20,23 @@ struct Area {
   double bottom = 0;
 };
 
-// Returns the y below it.
+// Returns the y coordinate below the heading.
 double draw_heading(Svg& svg, const Frame& frame, double width) {
   const double room = width - 2 * margin;
-  svg.text({margin, 29}, frame.title, "title", room * 0.66);  // wider letters, and the page's link
+  svg.text({margin, 29}, frame.title, "title", room * 0.66);  // leaves room for the Save link
   return svg.paragraph({margin, 48}, frame.subtitle, "soft", room);
 }
 
 // Labels the ticks from left to right, leaving out those that would touch the one before.
-template <class Place>
-void draw_x_labels(Svg& svg, const Axis& axis, const Area& area, Place x_of) {
+template <class ToX>
+void draw_x_labels(Svg& svg, const Axis& axis, const Area& area, ToX x_of) {
   double free_from = 0;
   for (const auto& [value, label] : axis.ticks) {
     const double x = x_of(value);
-    const double half = std::min(Svg::width_of(label), longest_label) / 2;
+    const double half = std::min(Svg::width_of(label), max_label_width) / 2;
     if (x - half < free_from) continue;
     svg.line({{x, area.top}, {x, area.bottom}}, "rule");
-    svg.text({x, area.bottom + 17}, label, "soft middle", longest_label);
+    svg.text({x, area.bottom + 17}, label, "soft middle", max_label_width);
     free_from = x + half + 6;
   }
 }
@@ -44,22 +44,22 @@ void draw_x_labels(Svg& svg, const Axis& axis, const Area& area, Place x_of) {
 // ---- Curves ----
 
 double draw_legend(Svg& svg, const CurveChart& chart, double top, double width) {
-  Spot at{margin, top + 8};
-  for (std::size_t ink = 0; ink < chart.legend.size(); ++ink) {
-    const std::string& name = chart.legend[ink];
+  Vec2 at{margin, top + 8};
+  for (std::size_t style_id = 0; style_id < chart.legend.size(); ++style_id) {
+    const std::string& name = chart.legend[style_id];
     if (name.empty()) continue;
     const double room = std::min(Svg::width_of(name), narrow - 100);
     if (at.x > margin && at.x + 44 + room > width - margin) at = {margin, at.y + 20};
-    if (chart.joined) svg.line({at, {at.x + 36, at.y}}, "curve " + Svg::ink(ink));
-    svg.marker({at.x + 18, at.y}, ink, name);
+    if (chart.joined) svg.line({at, {at.x + 36, at.y}}, "curve " + Svg::class_of(style_id));
+    svg.marker({at.x + 18, at.y}, style_id, name);
     svg.text({at.x + 44, at.y + 4}, name, "", room);
     at.x += 44 + room + 16;
   }
   return at.y + 14;
 }
 
-// The interval as a line from `low` to `high`, with a cap of half-width `cap` at each end.
-void draw_interval(Svg& svg, Spot low, Spot high, Spot cap, const std::string& style) {
+// Draws a line from `low` to `high`, with a cap of half-width `cap` at each end.
+void draw_interval(Svg& svg, Vec2 low, Vec2 high, Vec2 cap, const std::string& style) {
   if (std::hypot(high.x - low.x, high.y - low.y) < 2) return;
   svg.line({{low.x - cap.x, low.y - cap.y},
             {low.x + cap.x, low.y + cap.y},
@@ -72,9 +72,9 @@ void draw_interval(Svg& svg, Spot low, Spot high, Spot cap, const std::string& s
 
 void draw_panel(Svg& svg, const CurveChart& chart, const CurveChart::Panel& panel, const Axis& y,
                 const Area& area) {
-  constexpr std::size_t most_markers = 40;  // on one curve
+  constexpr std::size_t max_markers = 40;  // per curve
   const double span = area.right - area.left;
-  const double last_label = std::min(Svg::width_of(chart.x.ticks.back().label), longest_label);
+  const double last_label = std::min(Svg::width_of(chart.x.ticks.back().label), max_label_width);
   const double inset = chart.joined ? std::max(16.0, last_label / 2)
                                     : span / 2 / static_cast<double>(chart.x.ticks.size());
   const auto x_of = [&](double v) {
@@ -92,22 +92,22 @@ void draw_panel(Svg& svg, const CurveChart& chart, const CurveChart::Panel& pane
     svg.line({{area.left, y_of(guide->value)}, {area.right, y_of(guide->value)}}, "axis");
     svg.text({area.left + 4, y_of(guide->value) - 5}, guide->label, "soft", span);
   }
-  for (std::size_t ink = 0; ink < panel.curves.size(); ++ink) {
-    const auto& marks = panel.curves[ink];
-    const double place = (ink + 0.5) / static_cast<double>(panel.curves.size()) - 0.5;
-    const double aside =
-        chart.joined ? 0 : place * std::min(inset * 1.4, 16.0 * panel.curves.size());
-    std::vector<Spot> spots;
-    spots.reserve(marks.size());
-    for (const auto& mark : marks) spots.push_back({x_of(mark.x) + aside, y_of(mark.y.value)});
-    if (chart.joined && spots.size() > 1) svg.line(spots, "curve " + Svg::ink(ink));
-    const std::size_t stride = chart.joined ? marks.size() / (most_markers + 1) + 1 : 1;
+  for (std::size_t style_id = 0; style_id < panel.curves.size(); ++style_id) {
+    const auto& marks = panel.curves[style_id];
+    const double slot = (style_id + 0.5) / static_cast<double>(panel.curves.size()) - 0.5;
+    const double x_offset =
+        chart.joined ? 0 : slot * std::min(inset * 1.4, 16.0 * panel.curves.size());
+    std::vector<Vec2> points;
+    points.reserve(marks.size());
+    for (const auto& mark : marks) points.push_back({x_of(mark.x) + x_offset, y_of(mark.y.value)});
+    if (chart.joined && points.size() > 1) svg.line(points, "curve " + Svg::class_of(style_id));
+    const std::size_t stride = chart.joined ? marks.size() / (max_markers + 1) + 1 : 1;
     for (std::size_t at = 0; at < marks.size(); at += stride) {
       if (const stats::Estimate& estimate = marks[at].y; estimate.bounded()) {
-        draw_interval(svg, {spots[at].x, y_of(estimate.low)}, {spots[at].x, y_of(estimate.high)},
-                      {3, 0}, Svg::ink(ink));
+        draw_interval(svg, {points[at].x, y_of(estimate.low)}, {points[at].x, y_of(estimate.high)},
+                      {3, 0}, Svg::class_of(style_id));
       }
-      svg.marker(spots[at], ink, marks[at].tip);
+      svg.marker(points[at], style_id, marks[at].tip);
     }
   }
 }
@@ -126,25 +126,26 @@ Axis y_axis_of(const CurveChart& chart) {
 
 // ---- Rows ----
 
-template <class Place>
-void draw_row(Svg& svg, const RowChart& chart, const RowChart::Row& row, double y, Place x_of) {
-  const std::string ink = Svg::ink(row.ink);
+template <class ToX>
+void draw_row(Svg& svg, const RowChart& chart, const RowChart::Row& row, double y, ToX x_of) {
+  const std::string css_class = Svg::class_of(row.style_id);
   if (!row.samples.empty()) {
-    std::vector<Spot> spots;
+    std::vector<Vec2> points;
     for (const double sample : row.samples) {
-      const double order = (spots.size() + 0.5) / static_cast<double>(row.samples.size());
-      spots.push_back({x_of(sample), y + 16 * (order - 0.5)});
+      const double order = (points.size() + 0.5) / static_cast<double>(row.samples.size());
+      points.push_back({x_of(sample), y + 16 * (order - 0.5)});
     }
-    return svg.dots(spots, ink);
+    return svg.dots(points, css_class);
   }
   const bool ratio = chart.frame.unit == Unit::ratio;
   const bool bar = ratio || !chart.axis.log;
-  if (bar) svg.box({x_of(ratio ? 1 : 0), y - 8}, {x_of(row.value.value), y + 8}, "bar " + ink);
+  if (bar)
+    svg.box({x_of(ratio ? 1 : 0), y - 8}, {x_of(row.value.value), y + 8}, "bar " + css_class);
   if (row.value.bounded()) {
     draw_interval(svg, {x_of(row.value.low), y}, {x_of(row.value.high), y}, {0, 4},
-                  bar ? "pen" : ink);
+                  bar ? "pen" : css_class);
   }
-  if (!bar) svg.marker({x_of(row.value.value), y}, row.ink, row.name + ": " + row.remark);
+  if (!bar) svg.marker({x_of(row.value.value), y}, row.style_id, row.name + ": " + row.remark);
 }
 
 }  // namespace
@@ -154,7 +155,7 @@ std::string draw(const CurveChart& chart) {
   const std::size_t across = count == 4 ? 2 : std::min<std::size_t>(count, 3);
   const double width = count == 1 ? narrow : wide;
   const double title_height = count == 1 ? 14 : 30;
-  const Spot cell{(width - margin) / static_cast<double>(across), title_height + 210 + 46};
+  const Vec2 cell{(width - margin) / static_cast<double>(across), title_height + 210 + 46};
   const Axis y = y_axis_of(chart);
   Frame frame = chart.frame;
   if (y.log) frame.subtitle += " Log scale.";

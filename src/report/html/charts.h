@@ -10,12 +10,12 @@
 
 namespace gpuexp::report {
 
-// What both kinds have.
+// The parts that both kinds of chart share.
 struct Frame {
   std::string title;
   std::string subtitle;
   Unit unit = Unit::plain;
-  std::optional<Axis::Tick> guide;  // a labelled line across, such as the memory's peak
+  std::optional<Axis::Tick> guide;  // a labelled reference line, such as the memory's peak
 };
 
 // Curves against a parameter, in panels that share their axes.
@@ -27,14 +27,14 @@ struct CurveChart {
   };
   struct Panel {
     std::string title;
-    std::vector<std::vector<Mark>> curves;  // as `legend`
+    std::vector<std::vector<Mark>> curves;  // one curve for each entry of `legend`
   };
 
   Frame frame;
   std::string x_title;
   Axis x;
-  bool joined = true;               // false where nothing lies between two values of x
-  std::vector<std::string> legend;  // an empty name keeps its ink from the others
+  bool joined = true;               // false for categories, which no line joins
+  std::vector<std::string> legend;  // an empty name still reserves its series style
   std::vector<Panel> panels;
 };
 
@@ -43,9 +43,9 @@ struct CurveChart {
 struct RowChart {
   struct Row {
     std::string name;
-    std::size_t ink = 0;
+    std::size_t style_id = 0;
     stats::Estimate value;
-    std::vector<double> samples;  // drawn in place of the value, from top to bottom
+    std::vector<double> samples;  // drawn instead of `value`, from top to bottom
     std::string remark;
     bool strong = false;
   };
@@ -53,7 +53,7 @@ struct RowChart {
   Frame frame;
   Axis axis;
   std::vector<Row> rows;
-  bool full_width = false;  // of the page, rather than half
+  bool full_width = false;  // spans the whole page, rather than half
 };
 
 std::string draw(const CurveChart& chart);

@@ -33,7 +33,7 @@ Measure time_measure(const DeviceInfo& device) {
       [](const RowJudgement& row) { return format_time(row.time_ns->median.value); }};
 }
 
-// A rate's interval is its time's, turned over.
+// A rate's interval comes from the reciprocals of its time's interval.
 Measure rate_measure(std::optional<double> results::Rates::* member, const std::string& unit) {
   const auto of = [=](const RowJudgement& row) -> Estimated {
     if (!(row.rates.*member) || !row.time_ns) return std::nullopt;
@@ -88,19 +88,20 @@ std::vector<Measure> measures_of(const Findings& findings, const DeviceInfo& dev
 }
 
 std::vector<std::string> leading_variants(const Findings& findings, const Axes& axes,
-                                          std::size_t most) {
-  std::map<std::string, double> lag;  // the least time behind the fastest, as a share
+                                          std::size_t max_variants) {
+  std::map<std::string, double> lag;  // each variant's smallest relative gap to the fastest
   for (const auto& [point, judgement] : findings.points) {
-    double least = std::numeric_limits<double>::max();
+    double fastest_ns = std::numeric_limits<double>::max();
     for (const RowJudgement& row : judgement.rows) {
-      if (row.time_ns) least = std::min(least, row.time_ns->median.value);
+      if (row.time_ns) fastest_ns = std::min(fastest_ns, row.time_ns->median.value);
     }
     for (std::size_t at = 0; at < point->rows.size(); ++at) {
       const RowJudgement& row = judgement.rows[at];
       if (!row.time_ns) continue;
-      const double behind = point->rows[at].name == point->baseline
-                                ? -1
-                                : (row.time_ns->median.value - least) / std::max(least, 1.0);
+      const double behind =
+          point->rows[at].name == point->baseline
+              ? -1
+              : (row.time_ns->median.value - fastest_ns) / std::max(fastest_ns, 1.0);
       double& known = lag.try_emplace(point->rows[at].name, behind).first->second;
       known = std::min(known, behind);
     }
@@ -109,7 +110,7 @@ std::vector<std::string> leading_variants(const Findings& findings, const Axes& 
   std::erase_if(timed, [&](const std::string& name) { return !lag.contains(name); });
   std::vector<std::string> leaders = timed;
   std::ranges::stable_sort(leaders, {}, [&](const std::string& name) { return lag.at(name); });
-  leaders.resize(std::min(most, leaders.size()));
+  leaders.resize(std::min(max_variants, leaders.size()));
   std::erase_if(timed, [&](const auto& name) { return std::ranges::count(leaders, name) == 0; });
   return timed;
 }

@@ -1,4 +1,4 @@
-// What can be plotted of a row, and which rows a plot has room for.
+// The quantities that can be plotted, and the choice of variants to plot.
 #pragma once
 
 #include <functional>
@@ -13,18 +13,18 @@
 namespace gpuexp::report {
 
 struct Measure {
-  std::string name;  // ends the file's name
+  std::string name;  // the suffix of the plot's file name
   Frame frame;
   std::function<std::optional<stats::Estimate>(const results::RowJudgement&)> of;
-  std::function<std::string(const results::RowJudgement&)> in_words;  // only if `of` has a value
+  std::function<std::string(const results::RowJudgement&)> in_words;  // needs a value from `of`
 };
 
-// Time and, where some row has them, one rate and the speed-up. Nothing if nothing was timed.
+// Returns the time and, if some row has them, the speed-up and one rate. Untimed runs have none.
 std::vector<Measure> measures_of(const results::Findings& findings, const DeviceInfo& device);
 
-// At most `most` of the timed variants, in the file's order: the baseline, and those that come
-// nearest to the fastest at some point.
+// Returns up to `max_variants` timed variants, in the file's order: the baseline, and those that
+// come nearest to the fastest at some point.
 std::vector<std::string> leading_variants(const results::Findings& findings, const Axes& axes,
-                                          std::size_t most);
+                                          std::size_t max_variants);
 
 }  // namespace gpuexp::report

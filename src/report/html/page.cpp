@@ -24,9 +24,9 @@ namespace {
 
 using results::Findings;
 
-constexpr std::size_t most_listed = 8;  // of variants with evidence, and of kinds of failure
+constexpr std::size_t max_listed = 8;  // for variants with evidence, and for kinds of failure
 
-// The only way that text gets into these templates: each argument is escaped.
+// Fills an HTML template, escaping each argument. All of the user's text must pass through here.
 template <class... Texts>
 std::string fill(std::string_view markup, const Texts&... texts) {
   return fmt::format(fmt::runtime(markup), escape(texts)...);
@@ -42,19 +42,24 @@ std::string list_of(const std::vector<std::string>& texts) {
   return items.empty() ? "" : "<ul>" + items + "</ul>";
 }
 
+// Returns text such as "at n = 2^20", or "" if nothing is swept.
+std::string at_point(const Axes& axes, const results::Point& point) {
+  return axes.names.empty() ? "" : "at " + describe_point(axes, point);
+}
+
 std::string answer(const Findings& findings, const Axes& axes) {
   std::string markup;
   for (const results::ClaimFindings& claim : findings.claims) {
     markup += fill(
         "<div class='claim'><span class='badge "
         "{0}'>{0}</span><div>{1}<small>{2}</small></div></div>\n",
-        name_of(claim.result), claim.says, grounds(claim, findings, axes));
+        name_of(claim.result), claim.says, explain_claim(claim, findings, axes));
   }
   for (const std::string& sentence : winners(findings, axes)) markup += fill("<p>{}</p>", sentence);
   return card(markup);
 }
 
-// Rows that failed in one way are told once.
+// Lists the failures. A variant's rows with the same status are listed once.
 std::string failed_rows(const Findings& findings, const Axes& axes) {
   struct Failure {
     const results::Point* point = nullptr;
@@ -71,17 +76,16 @@ std::string failed_rows(const Findings& findings, const Axes& axes) {
   std::string markup;
   std::size_t listed = 0;
   for (const auto& [key, failure] : failures) {
-    if (listed++ == most_listed) {
+    if (listed++ == max_listed) {
       return card(markup + fill("<p>The table has {}.</p>",
-                                counted(failures.size() - most_listed, "more failed variant")),
+                                counted(failures.size() - max_listed, "more failed variant")),
                   "alert");
     }
-    std::string place = place_of(axes, *failure.point);
-    if (!place.empty()) place.insert(0, "at ");
-    if (failure.count > 1) place += " and " + counted(failure.count - 1, "more point");
+    std::string point_label = at_point(axes, *failure.point);
+    if (failure.count > 1) point_label += " and " + counted(failure.count - 1, "more point");
     markup +=
         fill("<h3>{}: <span class='failed'>{}</span> <small>{}</small></h3>", key.first,
-             name_of(key.second), place) +
+             name_of(key.second), point_label) +
         fill(key.second == Status::compile_error ? "<pre>{}</pre>" : "<p class='lines'>{}</p>",
              failure.row->reason);
   }
@@ -94,12 +98,11 @@ std::string evidence_at(const results::JudgedPoint& at, const Axes& axes) {
   for (std::size_t index = 0; index < rows.size(); ++index) {
     if (rows[index].contrast) order.push_back(index);
   }
-  if (order.size() > most_listed) {
+  if (order.size() > max_listed) {
     std::ranges::stable_sort(order, {},
                              [&](auto index) { return -rows[index].contrast->speedup.value; });
-    order.resize(most_listed / 2);
+    order.resize(max_listed / 2);
   }
-  const std::string place = place_of(axes, *at.point);
   std::string markup;
   for (const std::size_t index : order) {
     const auto lines = evidence(*at.point, at.judgement, index, *rows[index].baseline);
@@ -107,13 +110,13 @@ std::string evidence_at(const results::JudgedPoint& at, const Axes& axes) {
     markup += fill("<h3>{} against {}: <span class='{}'>{}</span> <small>{}</small></h3>",
                    at.point->rows[index].name, at.point->rows[*rows[index].baseline].name,
                    verdict_word(rows[index]), describe(*rows[index].contrast),
-                   place.empty() ? "" : "at " + place) +
+                   at_point(axes, *at.point)) +
               list_of(lines);
   }
-  if (const auto lines = evidence_on_lead(at); !lines.empty()) {
-    markup += fill("<h3>{} <small>{}</small></h3>", describe_lead(at),
-                   place.empty() ? "" : "at " + place) +
-              list_of(lines);
+  if (const auto lines = evidence_against_runner_up(at); !lines.empty()) {
+    markup +=
+        fill("<h3>{} <small>{}</small></h3>", describe_runner_up(at), at_point(axes, *at.point)) +
+        list_of(lines);
   }
   return markup;
 }
@@ -121,10 +124,9 @@ std::string evidence_at(const results::JudgedPoint& at, const Axes& axes) {
 std::string tuning_cards(const Findings& findings, const Axes& axes) {
   std::string cards;
   for (const results::JudgedPoint& at : findings.points) {
-    const std::string place = place_of(axes, *at.point);
-    for (Tuning& tuning : tunings(at, /*with_small=*/place.empty())) {
-      std::string markup = fill("<h3>{} <small>{}</small></h3>", tuning.coverage,
-                                place.empty() ? "" : "at " + place);
+    for (Tuning& tuning : tunings(at, /*with_small=*/axes.names.empty())) {
+      std::string markup =
+          fill("<h3>{} <small>{}</small></h3>", tuning.coverage, at_point(axes, *at.point));
       for (const Cell& remark : tuning.remarks) markup += fill("<p>{}</p>", remark.text);
       if (!tuning.influence.lines.empty()) markup += markup_of(std::move(tuning.influence));
       for (const Cell& line : tuning.pin)
@@ -135,29 +137,27 @@ std::string tuning_cards(const Findings& findings, const Axes& axes) {
   return cards;
 }
 
-// Of each variant, at the last point where it was inspected.
+// Shows each variant's source lines, from the last point where it was inspected.
 std::string sources(const Findings& findings, const Axes& axes) {
-  constexpr std::size_t most_shown = 32;
+  constexpr std::size_t max_shown = 32;
   std::vector<std::pair<const results::Point*, const results::Row*>> shown;
   for (const results::JudgedPoint& at : findings.points) {
     for (const results::Row& row : at.point->rows) {
       if (!row.inspection || row.inspection->lines.empty()) continue;
       std::erase_if(shown, [&](const auto& each) { return each.second->name == row.name; });
-      if (shown.size() < most_shown) shown.emplace_back(at.point, &row);
+      if (shown.size() < max_shown) shown.emplace_back(at.point, &row);
     }
   }
   std::string markup;
   for (const auto& [point, row] : shown) {
-    const std::string place = place_of(axes, *point);
     markup += fill("<details class='card' {}><summary>{}, line by line <small>{}</small></summary>",
-                   shown.size() <= most_listed ? "open" : "", row->name,
-                   place.empty() ? "" : "at " + place) +
+                   shown.size() <= max_listed ? "open" : "", row->name, at_point(axes, *point)) +
               html_source(*row->inspection) + "</details>\n";
   }
   return markup;
 }
 
-// The link holds the picture itself, so that saving it needs no script.
+// The link embeds the image as a data URL, so that saving it needs no script.
 std::string figure(const Plot& plot) {
   std::string address;
   for (const char c : plot.second) {
@@ -178,8 +178,7 @@ std::string section(const Findings& findings, std::size_t number, const DeviceIn
       std::to_string(number), asks ? findings.name : "", asks ? findings.question : findings.name,
       findings.points.empty() ? "No point was measured." : to_string(axes.constants));
   std::string why;
-  for (const std::size_t at : telling_points(findings))
-    why += evidence_at(findings.points[at], axes);
+  for (const std::size_t at : key_points(findings)) why += evidence_at(findings.points[at], axes);
   markup += answer(findings, axes) + failed_rows(findings, axes) + tuning_cards(findings, axes) +
             "<div class='plots'>";
   for (const Plot& plot : plots(findings, axes, device)) markup += figure(plot);
@@ -264,7 +263,7 @@ std::string html(const results::Results& results) {
                      fill("</style></head><body>\n<h1>{}</h1><p class='soft'>{}</p>\n", title,
                           results.header.time.substr(0, results.header.time.find('T')));
   if (!device.traits.reports_gpu_time) page += card(escape(cpu_caveat), "alert");
-  if (const std::string missing = results::shortfall(results); !missing.empty()) {
+  if (const std::string missing = results::describe_missing_points(results); !missing.empty()) {
     page += card(fill("These results are incomplete: {}.", missing), "alert");
   }
   page += index_of(experiments);

@@ -18,11 +18,11 @@ namespace {
 
 using results::JudgedPoint;
 
-constexpr std::size_t most_bars = 20;
-constexpr std::size_t most_panels = 12;
-constexpr std::size_t most_dots = 256;  // in a strip of samples
+constexpr std::size_t max_bars = 20;
+constexpr std::size_t max_panels = 12;
+constexpr std::size_t max_dots = 256;  // per variant, in the plot of samples
 
-// A name that had to change gets a hash, which keeps it apart from the others in every run.
+// A name that had to be sanitised gets a hash, so that it stays unique and stable between runs.
 std::string file_stem(const std::string& experiment) {
   std::string stem = experiment.substr(0, 80);
   for (char& c : stem) {
@@ -38,17 +38,17 @@ class Plotter {
       : findings_(findings),
         axes_(axes),
         device_(device),
-        curves_(leading_variants(findings, axes, Svg::inks)) {}
+        curves_(leading_variants(findings, axes, Svg::style_count)) {}
 
-  // The measure against the swept parameter, with a panel for each setting of the others.
+  // Plots the measure against the swept parameter, with a panel for each setting of the others.
   std::string curves(const Measure& measure) const {
     CurveChart chart{.frame = framed(measure.frame), .x_title = axes_.along};
-    const std::map<Value, double> places = lay_out_x(chart);
+    const std::map<Value, double> positions = lay_out_x(chart);
     chart.legend.resize(curves_.size());
     for (const Series& series : axes_.series) {
-      if (chart.panels.size() == most_panels) {
+      if (chart.panels.size() == max_panels) {
         chart.frame.subtitle += fmt::format(" The first {} of {} panels; the table has the rest.",
-                                            most_panels, axes_.series.size());
+                                            max_panels, axes_.series.size());
         break;
       }
       auto& panel = chart.panels.emplace_back(CurveChart::Panel{to_string(series.fixed)});
@@ -58,17 +58,18 @@ class Plotter {
         const Value* x = value_of(point->params, axes_.along);
         for (std::size_t at = 0; x != nullptr && at < point->rows.size(); ++at) {
           const std::string& name = point->rows[at].name;
-          const std::size_t ink = ink_of(name);
+          const std::size_t style_id = style_id_of(name);
           const auto y = measure.of(judgement.rows[at]);
-          if (!y || ink == curves_.size()) continue;
-          chart.legend[ink] = name;
-          panel.curves[ink].push_back({places.at(*x), *y,
-                                       fmt::format("{} at {}: {}", name, place_of(axes_, *point),
-                                                   measure.in_words(judgement.rows[at]))});
+          if (!y || style_id == curves_.size()) continue;
+          chart.legend[style_id] = name;
+          panel.curves[style_id].push_back(
+              {positions.at(*x), *y,
+               fmt::format("{} at {}: {}", name, describe_point(axes_, *point),
+                           measure.in_words(judgement.rows[at]))});
         }
       }
     }
-    if (axes_.variants.size() > Svg::inks) chart.frame.subtitle += selection(curves_.size());
+    if (axes_.variants.size() > Svg::style_count) chart.frame.subtitle += selection(curves_.size());
     return draw(chart);
   }
 
@@ -89,7 +90,7 @@ class Plotter {
     return draw(chart);
   }
 
-  // Every variant's time against its rank: how much there is to gain, and how sharp the best is.
+  // Plots every variant's time against its rank, to show how much tuning gains.
   std::string ranking(const Measure& time, const JudgedPoint& at) const {
     CurveChart chart{.frame = framed(time.frame, at), .x_title = "rank", .legend = {""}};
     chart.frame.title += " of every variant";
@@ -103,7 +104,7 @@ class Plotter {
     return draw(chart);
   }
 
-  // Each variant's samples around its own median, since spreads are tiny beside differences.
+  // Plots each variant's samples around its own median, since spreads are tiny beside differences.
   std::string samples(const JudgedPoint& at, bool full_width) const {
     const bool cpu = !device_.traits.reports_gpu_time;
     RowChart chart{.frame = framed({cpu ? "CPU samples" : "samples",
@@ -118,7 +119,7 @@ class Plotter {
       const std::vector<double>& all = at.point->rows[index].samples_ns;
       const double median = at.judgement.rows[index].time_ns->median.value;
       RowChart::Row& row = chart.rows.emplace_back(labelled(at, index));
-      for (std::size_t n = 0; n < all.size(); n += (all.size() - 1) / most_dots + 1) {
+      for (std::size_t n = 0; n < all.size(); n += (all.size() - 1) / max_dots + 1) {
         row.samples.push_back(100 * (all[n] - median) / std::max(median, 1.0));
         distances.push_back(std::abs(row.samples.back()));
       }
@@ -138,7 +139,7 @@ class Plotter {
     return draw(chart);
   }
 
-  // The timed rows, fastest first.
+  // Returns the indices of the timed rows, fastest first.
   static std::vector<std::size_t> ranked(const JudgedPoint& at) {
     std::vector<std::size_t> order;
     for (std::size_t index = 0; index < at.judgement.rows.size(); ++index) {
@@ -151,7 +152,7 @@ class Plotter {
   }
 
  private:
-  // A saved plot must say by itself what it shows, and where that was measured.
+  // Adds the experiment, device and parameters, so that a saved plot explains itself.
   Frame framed(Frame frame, const Params& params) const {
     frame.title = findings_.name + ": " + frame.title;
     frame.subtitle = fmt::format("{}{}{}. {}", device_title(device_), params.empty() ? "" : ", ",
@@ -168,60 +169,63 @@ class Plotter {
                        axes_.variants.size());
   }
 
-  // A variant has one ink in all its experiment's plots.
-  std::size_t ink_of(const std::string& variant) const {
+  // A variant has the same series style in all its experiment's plots.
+  std::size_t style_id_of(const std::string& variant) const {
     return std::ranges::find(curves_, variant) - curves_.begin();
   }
 
   RowChart::Row labelled(const JudgedPoint& at, std::size_t index) const {
     const std::string& name = at.point->rows[index].name;
-    const bool many = axes_.variants.size() > Svg::inks;
+    const bool many = axes_.variants.size() > Svg::style_count;
     return {.name = name,
-            .ink = many ? (name == at.point->baseline ? 1 : 0) : ink_of(name),
+            .style_id = many ? (name == at.point->baseline ? 1 : 0) : style_id_of(name),
             .strong = at.judgement.rows[index].best};
   }
 
-  // A few rows keep the file's order; many are ranked, and cut short but for the baseline.
+  // A few rows keep the file's order. Many rows are ranked and truncated, but keep the baseline.
   std::vector<std::size_t> shown_rows(const JudgedPoint& at, Frame& frame) const {
     std::vector<std::size_t> order = ranked(at);
-    if (order.size() <= Svg::inks) std::ranges::sort(order);
-    if (order.size() <= most_bars) return order;
+    if (order.size() <= Svg::style_count) std::ranges::sort(order);
+    if (order.size() <= max_bars) return order;
     const auto baseline = std::find_if(
-        order.begin() + most_bars, order.end(),
+        order.begin() + max_bars, order.end(),
         [&](std::size_t index) { return at.point->rows[index].name == at.point->baseline; });
-    if (baseline != order.end()) order[most_bars - 1] = *baseline;
-    order.resize(most_bars);
-    frame.subtitle += selection(most_bars);
+    if (baseline != order.end()) order[max_bars - 1] = *baseline;
+    order.resize(max_bars);
+    frame.subtitle += selection(max_bars);
     return order;
   }
 
-  // Words, and a few numbers that no scale keeps apart (0, 1, 2, 4, 32, 33), are evenly spaced.
+  // Sets the x axis, and returns each value's position. Words are evenly spaced, as are a few
+  // numbers that no scale separates, such as 0, 1, 2, 4, 32, 33.
   std::map<Value, double> lay_out_x(CurveChart& chart) const {
     std::vector<Value> values;
-    std::map<Value, double> places;
+    std::map<Value, double> positions;
     for (const JudgedPoint& at : findings_.points) {
       const Value* value = value_of(at.point->params, axes_.along);
-      if (value == nullptr || !places.try_emplace(*value, number_in(*value).value_or(0)).second)
+      if (value == nullptr || !positions.try_emplace(*value, number_in(*value).value_or(0)).second)
         continue;
       values.push_back(*value);
       chart.joined = chart.joined && number_in(*value);
     }
-    if (chart.joined) std::ranges::sort(values, {}, [&](const Value& v) { return places.at(v); });
+    if (chart.joined)
+      std::ranges::sort(values, {}, [&](const Value& v) { return positions.at(v); });
     const auto axis = [&] {
       std::vector<Axis::Tick> ticks;
       ticks.reserve(values.size());
-      for (const Value& v : values) ticks.push_back({places.at(v), to_short_string(v)});
+      for (const Value& v : values) ticks.push_back({positions.at(v), to_short_string(v)});
       return parameter_axis(ticks);
     };
     chart.x = axis();
     if (chart.joined && (values.size() > 12 || keeps_apart(chart.x))) {
       if (chart.x.log && values.size() > 2) chart.x_title += " (logarithmic)";
-      return places;
+      return positions;
     }
-    for (std::size_t at = 0; at < values.size(); ++at) places[values[at]] = static_cast<double>(at);
+    for (std::size_t at = 0; at < values.size(); ++at)
+      positions[values[at]] = static_cast<double>(at);
     chart.x = axis();
     if (chart.joined) chart.x_title += " (not to scale)";
-    return places;
+    return positions;
   }
 
   const results::Findings& findings_;
@@ -237,12 +241,12 @@ std::vector<Plot> plots(const results::Findings& findings, const Axes& axes,
   const std::vector<Measure> measures = measures_of(findings, device);
   if (measures.empty()) return {};
   const Plotter plotter(findings, axes, device);
-  const auto telling = telling_points(findings);
+  const auto keys = key_points(findings);
   const JudgedPoint& shown =
-      !telling.empty() ? findings.points[telling.back()]
-                       : *std::ranges::max_element(findings.points, {}, [](const auto& at) {
-                           return Plotter::ranked(at).size();
-                         });
+      !keys.empty() ? findings.points[keys.back()]
+                    : *std::ranges::max_element(findings.points, {}, [](const auto& at) {
+                        return Plotter::ranked(at).size();
+                      });
   std::vector<Plot> drawn;
   const auto add = [&](const std::string& name, std::string svg) {
     drawn.emplace_back(fmt::format("{}-{}.svg", file_stem(findings.name), name), std::move(svg));
@@ -251,7 +255,7 @@ std::vector<Plot> plots(const results::Findings& findings, const Axes& axes,
     add(measure.name, axes.along.empty() ? plotter.rows(measure, shown) : plotter.curves(measure));
   }
 
-  if (device.traits.reports_gpu_time && Plotter::ranked(shown).size() > most_bars) {
+  if (device.traits.reports_gpu_time && Plotter::ranked(shown).size() > max_bars) {
     add("ranking", plotter.ranking(measures.front(), shown));
   }
   const bool alone_on_its_line = axes.series.size() > 1 || drawn.size() % 2 == 0;

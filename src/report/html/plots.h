@@ -12,10 +12,10 @@ namespace gpuexp::report {
 // A file name without a folder, like "bank_conflicts-time.svg", and a standalone SVG.
 using Plot = std::pair<std::string, std::string>;
 
-// Every plot of the HTML page. No two have one name.
+// Returns every plot of the HTML page. The file names are unique.
 std::vector<Plot> plots(const results::Results& results);
 
-// Those of one experiment: its time, rate, speed-up, ranking and samples, as far as it has them.
+// Returns one experiment's plots: time, rate, speed-up, ranking and samples, where it has data.
 std::vector<Plot> plots(const results::Findings& findings, const Axes& axes,
                         const DeviceInfo& device);
 

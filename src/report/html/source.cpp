@@ -11,7 +11,7 @@
 namespace gpuexp::report {
 namespace {
 
-// For each of a warp's requests.
+// Returns a table cell with the line's cost per warp-level request.
 std::string cost_cell(const results::SourceLine& line, const std::string& kind) {
   const auto found = line.costs.find(kind);
   if (found == line.costs.end() || !(found->second.requests > 0)) return "<td></td>";
@@ -29,8 +29,8 @@ std::string html_source(const results::Inspection& inspection) {
   std::vector<std::string> kinds;
   for (const char* kind : {costs::lanes, costs::global_loads, costs::global_stores,
                            costs::shared_loads, costs::shared_stores, costs::atomics}) {
-    const auto has_it = [&](const results::SourceLine& line) { return line.costs.contains(kind); };
-    if (std::ranges::any_of(inspection.lines, has_it)) kinds.emplace_back(kind);
+    const auto has = [&](const results::SourceLine& line) { return line.costs.contains(kind); };
+    if (std::ranges::any_of(inspection.lines, has)) kinds.emplace_back(kind);
   }
   std::string markup =
       "<p class='soft'>For each request of a warp: the active lanes, and the sectors or turns that "

@@ -6,7 +6,7 @@
 
 namespace gpuexp::report {
 
-// The lines that ran, with their costs beside them, as an HTML table.
+// Returns an HTML table of the source lines that ran, with their costs.
 std::string html_source(const results::Inspection& inspection);
 
 }  // namespace gpuexp::report

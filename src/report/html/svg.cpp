@@ -10,15 +10,15 @@
 namespace gpuexp::report {
 namespace {
 
-struct Ink {
+struct SeriesStyle {
   std::string_view light;
   std::string_view dark;
   std::string_view dashes;
   std::string_view marker;  // a path around the origin
 };
 
-// Hues after Okabe and Ito's for colour-blind readers, shifted for contrast on each background.
-constexpr std::array<Ink, Svg::inks> palette{{
+// The hues follow Okabe and Ito's colour-blind palette, shifted for contrast on each background.
+constexpr std::array<SeriesStyle, Svg::style_count> palette{{
     {"#0068b0", "#58b2f0", "none", "M-4.5 0a4.5 4.5 0 1 0 9 0a4.5 4.5 0 1 0-9 0"},
     {"#d05a00", "#ff9147", "7 4", "M-3.4-3.4h6.8v6.8h-6.8z"},
     {"#008a64", "#35cfa0", "1 4", "M0-5.2L5 3.6H-5z"},
@@ -38,7 +38,7 @@ constexpr std::string_view shapes =
     ".plot path.marker{stroke-width:1.6;fill:currentColor;fill-opacity:.3}"
     ".plot .dots{stroke-width:4;stroke-opacity:.7}.plot .bar{fill:currentColor;fill-opacity:.75}";
 
-// Plain rules rather than CSS variables, which drawing programs do not read.
+// The colours are plain CSS rules, because drawing programs do not read CSS variables.
 std::string colours(bool dark) {
   std::string css = fmt::format(
       ".plot .paper{{fill:{0};stroke:{3}}}.plot text{{fill:{1}}}.plot .soft{{fill:{2}}}"
@@ -46,7 +46,7 @@ std::string colours(bool dark) {
       dark ? "#10151c" : "#ffffff", dark ? "#e8edf2" : "#1c2128", dark ? "#9aa5b1" : "#59626d",
       dark ? "#2a323c" : "#e1e5ea");
   for (std::size_t at = 0; at < palette.size(); ++at) {
-    css += fmt::format(".plot .{0}{{color:{1}}}.plot path.{0}{{stroke:{1}}}", Svg::ink(at),
+    css += fmt::format(".plot .{0}{{color:{1}}}.plot path.{0}{{stroke:{1}}}", Svg::class_of(at),
                        dark ? palette[at].dark : palette[at].light);
   }
   return css;
@@ -55,14 +55,15 @@ std::string colours(bool dark) {
 std::string style_sheet() {
   std::string css(shapes);
   for (std::size_t at = 0; at < palette.size(); ++at) {
-    css += fmt::format(".plot .curve.{}{{stroke-dasharray:{}}}", Svg::ink(at), palette[at].dashes);
+    css += fmt::format(".plot .curve.{}{{stroke-dasharray:{}}}", Svg::class_of(at),
+                       palette[at].dashes);
   }
   return css + colours(false) + "@media(prefers-color-scheme:dark){" + colours(true) + '}';
 }
 
 constexpr double character_width = 7.2;
 
-// The ends tell variants apart: "tiled.tile=16".
+// Cuts out the middle, since both ends tell variants apart, as in "tiled.tile=16".
 std::string shortened(std::string_view text, double room) {
   const auto fitting = static_cast<std::size_t>(std::fmax(room / character_width, 3));
   if (display_width(text) <= fitting) return std::string(text);
@@ -84,17 +85,17 @@ std::string escape(std::string_view text) {
   return safe;
 }
 
-std::string Svg::ink(std::size_t index) { return fmt::format("ink{}", index % inks); }
+std::string Svg::class_of(std::size_t index) { return fmt::format("ink{}", index % style_count); }
 
 double Svg::width_of(std::string_view text) { return character_width * display_width(text); }
 
-void Svg::text(Spot at, std::string_view text, std::string_view style, double room) {
+void Svg::text(Vec2 at, std::string_view text, std::string_view style, double room) {
   const std::string shown = shortened(text, room);
   body_ += fmt::format("<text x='{:.1f}' y='{:.1f}' class='{}'>{}{}</text>\n", at.x, at.y, style,
                        escape(shown), shown == text ? "" : "<title>" + escape(text) + "</title>");
 }
 
-double Svg::paragraph(Spot at, std::string_view text, std::string_view style, double room) {
+double Svg::paragraph(Vec2 at, std::string_view text, std::string_view style, double room) {
   std::vector<std::string> lines;
   for (const std::string_view word : split(text, ' ')) {
     if (lines.empty() || width_of(lines.back()) + width_of(word) + character_width > room) {
@@ -110,33 +111,33 @@ double Svg::paragraph(Spot at, std::string_view text, std::string_view style, do
   return at.y;
 }
 
-void Svg::line(const std::vector<Spot>& spots, std::string_view style) {
+void Svg::line(const std::vector<Vec2>& points, std::string_view style) {
   std::string path;
-  for (const auto& [x, y] : spots)
+  for (const auto& [x, y] : points)
     path += fmt::format("{}{:.1f} {:.1f}", path.empty() ? 'M' : 'L', x, y);
   body_ += fmt::format("<path class='{}' d='{}'/>\n", style, path);
 }
 
-void Svg::dots(const std::vector<Spot>& spots, std::string_view style) {
+void Svg::dots(const std::vector<Vec2>& points, std::string_view style) {
   std::string path;
-  for (const auto& [x, y] : spots) path += fmt::format("M{:.1f} {:.1f}h.1", x, y);
+  for (const auto& [x, y] : points) path += fmt::format("M{:.1f} {:.1f}h.1", x, y);
   body_ += fmt::format("<path class='dots {}' d='{}'/>\n", style, path);
 }
 
-void Svg::box(Spot corner, Spot opposite, std::string_view style) {
+void Svg::box(Vec2 corner, Vec2 opposite, std::string_view style) {
   body_ += fmt::format("<rect class='{}' x='{:.1f}' y='{:.1f}' width='{:.1f}' height='{:.1f}'/>\n",
                        style, std::fmin(corner.x, opposite.x), std::fmin(corner.y, opposite.y),
                        std::abs(opposite.x - corner.x), std::abs(opposite.y - corner.y));
 }
 
-void Svg::marker(Spot at, std::size_t index, std::string_view tip) {
+void Svg::marker(Vec2 at, std::size_t index, std::string_view tip) {
   body_ += fmt::format(
       "<path class='marker {}' transform='translate({:.1f} {:.1f})' "
       "d='{}'><title>{}</title></path>\n",
-      ink(index), at.x, at.y, palette[index % inks].marker, escape(tip));
+      class_of(index), at.x, at.y, palette[index % style_count].marker, escape(tip));
 }
 
-std::string Svg::finish(Spot size, std::string_view title) && {
+std::string Svg::finish(Vec2 size, std::string_view title) && {
   return fmt::format(
       "<svg xmlns='http://www.w3.org/2000/svg' class='plot' role='img' width='{0:.0f}' "
       "height='{1:.0f}' viewBox='0 0 {0:.0f} {1:.0f}'>\n<title>{2}</title>\n<style>{3}</style>\n"

@@ -1,4 +1,4 @@
-// Drawing in SVG, in the look that all plots share.
+// Draws SVG in the style that all plots share.
 #pragma once
 
 #include <cstddef>
@@ -8,35 +8,35 @@
 
 namespace gpuexp::report {
 
-// Safe as the text or a quoted attribute of HTML or XML.
+// Escapes text for use as content or as a quoted attribute in HTML or XML.
 std::string escape(std::string_view text);
 
-struct Spot {
+struct Vec2 {
   double x = 0;
   double y = 0;
 };
 
-// A picture that carries its own light and dark colours and its own background, so that it is
-// legible on a page of either kind. `style` names its CSS classes: see svg.cpp.
+// An image with its own background and light and dark colours, so that it is legible on any page.
+// Each `style` argument names CSS classes from svg.cpp.
 class Svg {
  public:
-  // Each ink has its own colour, marker and dashes.
-  static constexpr std::size_t inks = 8;
-  static std::string ink(std::size_t index);
+  // Each series style has its own colour, marker and dash pattern.
+  static constexpr std::size_t style_count = 8;
+  static std::string class_of(std::size_t index);
 
-  // About how wide the text is at the usual size, in the widest of the likely fonts.
+  // Estimates the text's width at the default size, in the widest of the likely fonts.
   static double width_of(std::string_view text);
 
   // Shortens the text in the middle if it is wider than `room`.
-  void text(Spot at, std::string_view text, std::string_view style = "", double room = 1e9);
+  void text(Vec2 at, std::string_view text, std::string_view style = "", double room = 1e9);
   // Wraps at spaces, and returns the y of the line after the last.
-  double paragraph(Spot at, std::string_view text, std::string_view style, double room);
-  void line(const std::vector<Spot>& spots, std::string_view style);
-  void dots(const std::vector<Spot>& spots, std::string_view style);
-  void box(Spot corner, Spot opposite, std::string_view style);
-  void marker(Spot at, std::size_t index, std::string_view tip);
+  double paragraph(Vec2 at, std::string_view text, std::string_view style, double room);
+  void line(const std::vector<Vec2>& points, std::string_view style);
+  void dots(const std::vector<Vec2>& points, std::string_view style);
+  void box(Vec2 corner, Vec2 opposite, std::string_view style);
+  void marker(Vec2 at, std::size_t index, std::string_view tip);
 
-  std::string finish(Spot size, std::string_view title) &&;
+  std::string finish(Vec2 size, std::string_view title) &&;
 
  private:
   std::string body_;

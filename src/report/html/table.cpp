@@ -13,14 +13,13 @@
 namespace gpuexp::report {
 namespace {
 
-constexpr std::size_t most_unfolded = 16;
-constexpr std::size_t most_table_lines =
-    2000;  // past this a browser is slow, and the CSV serves better
+constexpr std::size_t max_expanded_rows = 16;
+constexpr std::size_t max_table_lines = 2000;  // more would slow a browser; the CSV has them all
 
 }  // namespace
 
 std::string markup_of(Grid grid) {
-  constexpr std::array styles{"", "best", "soft", "faster", "slower", "unclear"};  // as Style
+  constexpr std::array styles{"", "best", "soft", "faster", "slower", "unclear"};  // by Style
   grid.drop_empty_columns();
   const auto alignment = [&](std::size_t c) {
     return grid.columns[c].align == Align::right ? "number" : "";
@@ -52,9 +51,9 @@ std::string html_table(const results::Findings& findings, const Axes& axes,
   std::size_t all = 0;
   for (const results::JudgedPoint& at : findings.points) {
     all += at.point->rows.size();
-    if (rows.size() == most_table_lines) continue;
+    if (rows.size() == max_table_lines) continue;
     std::ranges::move(notes(*at.point, at.judgement), std::back_inserter(row_notes));
-    for (std::size_t i = 0; i < at.point->rows.size() && rows.size() < most_table_lines; ++i)
+    for (std::size_t i = 0; i < at.point->rows.size() && rows.size() < max_table_lines; ++i)
       rows.push_back(row_at(at, i));
   }
   if (rows.empty()) return {};
@@ -77,7 +76,7 @@ std::string html_table(const results::Findings& findings, const Axes& axes,
           : fmt::format("The first {} of {} rows (--csv has them all)", rows.size(), all);
   if (noted > 0) title += fmt::format(", {} with notes", noted);
   return fmt::format("<details class='card'{}><summary>{}</summary>{}</details>\n",
-                     all <= most_unfolded ? " open" : "", title, markup_of(std::move(grid)));
+                     all <= max_expanded_rows ? " open" : "", title, markup_of(std::move(grid)));
 }
 
 }  // namespace gpuexp::report

@@ -10,7 +10,7 @@ namespace gpuexp::report {
 
 std::string markup_of(Grid grid);
 
-// An experiment's rows with their notes, as HTML that is folded away if it is long.
+// Returns an experiment's rows and notes as an HTML table, which is collapsed if it is long.
 std::string html_table(const results::Findings& findings, const Axes& axes,
                        const DeviceInfo& device);
 

@@ -96,7 +96,7 @@ std::string describe_run(const Results& run) {
   std::vector<std::string> parts{
       device_title(header.device),
       header.device.driver.empty() ? "" : "driver " + header.device.driver, header.compiler,
-      header.time, results::shortfall(run)};
+      header.time, results::describe_missing_points(run)};
   std::erase(parts, "");
   return join(parts, ", ");
 }

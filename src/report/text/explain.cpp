@@ -43,7 +43,7 @@ std::size_t baseline_of(const Point& point, std::size_t at) {
 
 // ---- Facts ----
 
-// Loops first, then each space's accesses from narrow to wide.
+// Orders the instruction kinds: the total, loops, then each memory space from narrow to wide.
 std::vector<std::string> instruction_kinds(const std::vector<Step>& steps) {
   std::set<std::string> all;
   for (const Step& step : steps) {
@@ -59,7 +59,7 @@ std::vector<std::string> instruction_kinds(const std::vector<Step>& steps) {
   return kinds;
 }
 
-// A line for each fact that some step has, and a cell for each step. Differences are bold.
+// Returns a line for each fact that some step has, with a cell for each step. Differences are bold.
 std::vector<Grid::Line> fact_lines(const std::vector<Step>& steps) {
   std::vector<Grid::Line> lines;
   const auto add = [&](const std::string& title, auto text_of) {
@@ -93,27 +93,27 @@ std::vector<Grid::Line> fact_lines(const std::vector<Step>& steps) {
   return lines;
 }
 
-// A column for each step while they fit side by side, and else a line for each.
+// The table has a column for each step if they fit side by side, and otherwise a line for each.
 Grid facts_grid(const std::vector<Step>& steps, const std::string& read_from) {
-  constexpr std::size_t most_side_by_side = 10;
+  constexpr std::size_t max_side_by_side = 10;
   Grid grid{{{read_from, Align::left}}, fact_lines(steps)};
-  if (steps.size() <= most_side_by_side) {
+  if (steps.size() <= max_side_by_side) {
     for (const Step& step : steps) grid.columns.push_back({step.title});
     return grid;
   }
-  Grid turned{grid.columns};
-  for (const Step& step : steps) turned.lines.push_back({{{step.title}}});
+  Grid transposed{grid.columns};
+  for (const Step& step : steps) transposed.lines.push_back({{{step.title}}});
   for (const Grid::Line& fact : grid.lines) {
-    turned.columns.push_back({fact.cells[0].text});
+    transposed.columns.push_back({fact.cells[0].text});
     for (std::size_t at = 0; at < steps.size(); ++at) {
-      turned.lines[at].cells.push_back(fact.cells[at + 1]);
+      transposed.lines[at].cells.push_back(fact.cells[at + 1]);
     }
   }
-  return turned;
+  return transposed;
 }
 
-// The earlier row, or else the baseline, that has this one's machine code.
-const Row* twin_of(const Point& point, std::size_t at) {
+// Returns the baseline or an earlier row with the same machine code as row `at`, or null.
+const Row* find_identical(const Point& point, std::size_t at) {
   const std::size_t baseline = baseline_of(point, at);
   if (baseline == at) return nullptr;
   if (same_code(point.rows[at], point.rows[baseline])) return &point.rows[baseline];
@@ -140,8 +140,8 @@ std::vector<Cell> remarks_on(const Point& point, std::size_t at) {
                                    step.kernel->name),
                        Style::warning});
   }
-  if (const Row* twin = twin_of(point, at)) {
-    remarks.push_back({"identical machine code to " + twin->name});
+  if (const Row* identical = find_identical(point, at)) {
+    remarks.push_back({"identical machine code to " + identical->name});
   }
   const std::size_t baseline = baseline_of(point, at);
   if (baseline != at && !steps_of(row).empty() && !steps_of(point.rows[baseline]).empty()) {
@@ -180,7 +180,7 @@ void add_facts(Terminal& out, const Point& point) {
 
 // ---- Listings ----
 
-// Each kernel under a line that names it.
+// Returns the row's disassembly. If it has several kernels, a comment names each.
 std::vector<std::string> listing_of(const Row& row, const ExplainOptions& options) {
   std::vector<std::string> lines;
   for (const Step& step : steps_of(row)) {
@@ -193,7 +193,7 @@ std::vector<std::string> listing_of(const Row& row, const ExplainOptions& option
 // Lines of code are never wrapped, so that they can be searched and pasted.
 std::string code_of(const Point& point, std::size_t at, const ExplainOptions& options) {
   const Row& row = point.rows[at];
-  if (steps_of(row).empty() || twin_of(point, at) != nullptr) return {};
+  if (steps_of(row).empty() || find_identical(point, at) != nullptr) return {};
   const auto title = [](const Row& of) {
     return fmt::format("{}: {} ({})", printable(of.name), printable(kernels_of(of)),
                        steps_of(of).front().kernel->code->read_from);
@@ -210,7 +210,7 @@ std::string code_of(const Point& point, std::size_t at, const ExplainOptions& op
 
 // ---- Points ----
 
-// Points that have the same code, shown by the first of them.
+// A group of points that have the same code. Only the first is printed.
 struct SameCode {
   const Point* first = nullptr;
   std::size_t count = 0;
@@ -218,16 +218,16 @@ struct SameCode {
 
 std::vector<SameCode> groups_of(const results::Results& results) {
   std::vector<SameCode> groups;
-  std::map<std::string, std::size_t> places;
+  std::map<std::string, std::size_t> group_by_key;
   for (const Point& point : results.points) {
     std::string key = point.experiment;
     for (const Row& row : point.rows) {
       key += fmt::format("\n{} {}", row.name, name_of(row.status));
       for (const Step& step : steps_of(row)) key += ' ' + step.kernel->code->hash;
     }
-    const auto [place, is_new] = places.try_emplace(key, groups.size());
+    const auto [group, is_new] = group_by_key.try_emplace(key, groups.size());
     if (is_new) groups.push_back({&point});
-    ++groups[place->second].count;
+    ++groups[group->second].count;
   }
   return groups;
 }

@@ -11,12 +11,12 @@ namespace gpuexp::report {
 struct ExplainOptions {
   enum class Show { facts, listing, diff };
   Show show = Show::facts;
-  // The lines of a kernel that has CodeFacts. Not called for `facts`.
+  // Returns the disassembly of a kernel that has CodeFacts. It is not called for `facts`.
   std::function<std::vector<std::string>(const KernelInfo&)> listing;
   bool colour = false;
 };
 
-// What the compiler made of each variant, from rows that need no samples.
+// Describes what the compiler made of each variant. The rows need no samples.
 std::string explain(const results::Results& results, const ExplainOptions& options);
 
 }  // namespace gpuexp::report

@@ -16,7 +16,7 @@ namespace {
 
 using Keys = std::span<const std::size_t>;
 
-// Without the digits of R4, UR6, P0, B1, L2 and %rd12, and the hint ".reuse".
+// Removes the digits of names such as R4, UR6, P0, B1, L2 and %rd12, and the hint ".reuse".
 std::string without_numbering(const std::string& line) {
   std::string plain;
   std::string word;
@@ -32,7 +32,7 @@ std::string without_numbering(const std::string& line) {
   return plain;
 }
 
-// For each start of `b`, the length of the longest subsequence that it shares with `a`.
+// Returns, for each prefix of `b`, the length of its longest common subsequence with `a`.
 template <class Range>
 std::vector<int> common_lengths(Range a, Range b) {
   std::vector<int> row(b.size() + 1);
@@ -47,8 +47,8 @@ std::vector<int> common_lengths(Range a, Range b) {
   return row;
 }
 
-// Appends ' ', '-' or '+' for each line of the diff. Hirschberg's halving keeps the memory linear,
-// as an unrolled kernel can have tens of thousands of lines.
+// Appends ' ', '-' or '+' for each line of the diff. Hirschberg's algorithm keeps the memory
+// linear, since an unrolled kernel can have tens of thousands of lines.
 void add_edits(Keys a, Keys b, std::string& edits) {
   for (; !a.empty() && !b.empty() && a[0] == b[0]; a = a.subspan(1), b = b.subspan(1)) edits += ' ';
   if (a.size() > 1 && !b.empty()) {

@@ -5,8 +5,8 @@
 
 namespace gpuexp::report {
 
-// A unified diff of two listings, without its header; empty if they match. One more instruction
-// renumbers the registers and labels after it, so lines that differ only in those numbers match.
+// Returns a unified diff of two listings without its header, or "" if they match. One added
+// instruction renumbers later registers and labels, so those numbers are ignored.
 std::string diff_listings(const std::vector<std::string>& from, const std::vector<std::string>& to);
 
 }  // namespace gpuexp::report

@@ -7,7 +7,7 @@
 namespace gpuexp::report {
 namespace {
 
-// On one line, with nothing that could start markup.
+// Escapes text so that it stays on one line and starts no Markdown markup.
 std::string as_markdown(std::string_view raw) {
   const std::string text = printable(trim(raw));
   const auto in_word = [&](std::size_t i) {

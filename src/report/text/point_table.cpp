@@ -24,12 +24,13 @@ using results::RowJudgement;
 using Indices = std::vector<std::size_t>;
 using Lines = std::vector<std::string>;
 
-constexpr std::size_t most_rows = 30;      // beyond these, some are left out
-constexpr std::size_t leaders = 12;        // that are always listed
-constexpr std::size_t failures_shown = 3;  // of each status
-constexpr std::size_t explained = 3;       // the leaders that get evidence when rows are left out
+constexpr std::size_t max_rows = 30;          // with more rows, some are left out
+constexpr std::size_t fastest_shown = 12;     // the fastest rows, which are always listed
+constexpr std::size_t failures_shown = 3;     // the limit is per status
+constexpr std::size_t fastest_explained = 3;  // the rows that get evidence when some are left out
 
-// File order, or fastest first where there are families or many rows. CPU times rank nothing.
+// Returns the rows in file order, or fastest first if there are families or many rows. CPU times
+// are never ranked.
 Indices order_of(const JudgedPoint& judged) {
   const auto& rows = judged.point->rows;
   Indices order(rows.size());
@@ -38,7 +39,7 @@ Indices order_of(const JudgedPoint& judged) {
       rows, [](const Row& row) { return !row.params.empty() && row.name != row.family; });
   const bool has_verdicts = judged.judgement.fastest ||
                             std::ranges::any_of(judged.judgement.rows, &RowJudgement::is_baseline);
-  if (has_verdicts && (has_family || rows.size() > most_rows)) {
+  if (has_verdicts && (has_family || rows.size() > max_rows)) {
     std::ranges::stable_sort(order, {}, [&](std::size_t i) {
       const auto& time_ns = judged.judgement.rows[i].time_ns;
       return time_ns ? time_ns->median.value : INFINITY;
@@ -47,38 +48,39 @@ Indices order_of(const JudgedPoint& judged) {
   return order;
 }
 
-// Leaves in `order` the leaders, each family's first, the baseline, the slowest and a few of each
-// failure, and returns the rest.
+// Keeps in `order` the fastest rows, each family's best, the baseline, the slowest and a few of
+// each failure. Returns the omitted rows.
 Indices leave_out(const JudgedPoint& judged, Indices& order) {
-  if (order.size() <= most_rows) return {};
+  if (order.size() <= max_rows) return {};
   std::size_t timed_left = std::ranges::count_if(
       judged.judgement.rows, [](const RowJudgement& row) { return row.time_ns.has_value(); });
   std::set<std::string> families;
   std::map<Status, std::size_t> seen;
   Indices kept;
-  Indices rest;
+  Indices omitted;
   for (const std::size_t i : order) {
     const Row& row = judged.point->rows[i];
     const RowJudgement& verdict = judged.judgement.rows[i];
-    const std::size_t place = seen[row.status]++;
-    bool keep = place < failures_shown;
+    const std::size_t rank = seen[row.status]++;
+    bool keep = rank < failures_shown;
     if (verdict.time_ns) {
-      const bool heads_family = families.size() < leaders &&
-                                families.insert(row.family.empty() ? row.name : row.family).second;
-      keep = --timed_left == 0 || place < (verdict.best ? most_rows : leaders) || heads_family ||
-             (verdict.is_baseline && row.role == Role::declared);
+      const bool is_best_of_family =
+          families.size() < fastest_shown &&
+          families.insert(row.family.empty() ? row.name : row.family).second;
+      keep = --timed_left == 0 || rank < (verdict.best ? max_rows : fastest_shown) ||
+             is_best_of_family || (verdict.is_baseline && row.role == Role::declared);
     }
-    (keep ? kept : rest).push_back(i);
+    (keep ? kept : omitted).push_back(i);
   }
   order = std::move(kept);
-  return rest;
+  return omitted;
 }
 
-void print_rest(Printer& out, const JudgedPoint& judged, const Indices& rest) {
-  if (rest.empty()) return;
+void print_omitted(Printer& out, const JudgedPoint& judged, const Indices& omitted) {
+  if (omitted.empty()) return;
   std::map<Status, std::size_t> counts;
   Lines tied;
-  for (const std::size_t i : rest) {
+  for (const std::size_t i : omitted) {
     ++counts[judged.point->rows[i].status];
     if (judged.judgement.rows[i].best) tied.push_back(judged.point->rows[i].name);
   }
@@ -87,15 +89,15 @@ void print_rest(Printer& out, const JudgedPoint& judged, const Indices& rest) {
     parts.push_back(fmt::format("{} {}", count, name_of(status)));
   }
   out.gap();
-  if (!tied.empty())
-    out.paragraph({"Also tied with the best: " + listed(tied, most_rows) + "."}, 2);
-  out.paragraph({fmt::format("{} of {} variants are not listed ({}); --csv has them all.",
-                             rest.size(), judged.point->rows.size(), listed(parts, parts.size())),
-                 Style::dim},
-                2);
+  if (!tied.empty()) out.paragraph({"Also tied with the best: " + listed(tied, max_rows) + "."}, 2);
+  out.paragraph(
+      {fmt::format("{} of {} variants are not listed ({}); --csv has them all.", omitted.size(),
+                   judged.point->rows.size(), listed(parts, parts.size())),
+       Style::dim},
+      2);
 }
 
-// Takes out the notes that every one of several rows has.
+// Removes and returns the notes that all rows share, if there are several rows.
 Notes take_common(std::vector<Notes>& notes) {
   Notes common = notes.size() > 1 ? notes[0] : Notes{};
   for (const Notes& lines : notes) {
@@ -139,11 +141,11 @@ void print_counters(Printer& out, const JudgedPoint& judged, Indices rows) {
   out.grid(std::move(grid));
 }
 
-void print_lead(Printer& out, const JudgedPoint& judged, const std::string& opening) {
-  const Lines lines = evidence_on_lead(judged);
+void print_runner_up(Printer& out, const JudgedPoint& judged, const std::string& opening) {
+  const Lines lines = evidence_against_runner_up(judged);
   if (lines.empty()) return;
   out.gap();
-  out.paragraph({opening + describe_lead(judged) + ":"}, 2);
+  out.paragraph({opening + describe_runner_up(judged) + ":"}, 2);
   for (const std::string& line : lines) out.paragraph({line, Style::dim}, 6);
 }
 
@@ -151,18 +153,18 @@ void print_point(Printer& out, const JudgedPoint& judged) {
   const auto& [point, judgement] = judged;
   if (point->rows.empty()) return;
   Indices order = order_of(judged);
-  const Indices rest = leave_out(judged, order);
+  const Indices omitted = leave_out(judged, order);
   std::vector<Notes> row_notes = notes(*point, judgement);
   const Notes common = take_common(row_notes);
 
   Grid grid = grid_for(judged, order,
                        {Group::variant, Group::time, Group::rate, Group::verdict, Group::show});
   std::ranges::find(grid.columns, "verdict", &Grid::Column::title)->title = against_title(judged);
-  for (std::size_t place = 0; place < order.size(); ++place) {
-    const std::size_t i = order[place];
+  for (std::size_t rank = 0; rank < order.size(); ++rank) {
+    const std::size_t i = order[rank];
     const RowJudgement& verdict = judgement.rows[i];
-    Grid::Line& line = grid.lines[place];
-    if (verdict.baseline && place < (rest.empty() ? most_rows : explained)) {
+    Grid::Line& line = grid.lines[rank];
+    if (verdict.baseline && rank < (omitted.empty() ? max_rows : fastest_explained)) {
       for (std::string& text : evidence(*point, judgement, i, *verdict.baseline)) {
         line.below.push_back({std::move(text), Style::dim});
       }
@@ -171,10 +173,10 @@ void print_point(Printer& out, const JudgedPoint& judged) {
   }
   out.gap();
   out.grid(std::move(grid));
-  print_rest(out, judged, rest);
+  print_omitted(out, judged, omitted);
   if (!common.empty()) out.gap();
   for (const Note& note : common) out.labelled({"  all:"}, note.cell(), 7);
-  print_lead(out, judged);
+  print_runner_up(out, judged);
   print_counters(out, judged, order);
 }
 

@@ -1,4 +1,4 @@
-// One point as a table, and the pieces that the other tables share with it.
+// Prints one point as a table. The sweep's table shares some of these functions.
 #pragma once
 
 #include <string>
@@ -9,18 +9,19 @@
 
 namespace gpuexp::report {
 
-// A line for each variant, with its notes and evidence. Families are ranked, and of very many
-// variants only the telling ones are listed.
+// Prints a line for each variant, with its notes and evidence. Families are ranked. If there are
+// very many variants, only a selection is listed.
 void print_point(Printer& out, const results::JudgedPoint& judged);
 
-// Those rows' counters, if they have any.
+// Prints the hardware counters of `rows`, if they have any.
 void print_counters(Printer& out, const results::JudgedPoint& judged,
                     std::vector<std::size_t> rows);
 
-// A family member's name without the family's: "tile=16".
+// Returns a member's name without its family's, such as "tile=16".
 std::string member_name(const results::Row& row);
 
-// Why the best beats the runner-up, if anything tells. The first line starts with `opening`.
-void print_lead(Printer& out, const results::JudgedPoint& judged, const std::string& opening = "");
+// Prints any evidence for why the best beats the runner-up, starting with `opening`.
+void print_runner_up(Printer& out, const results::JudgedPoint& judged,
+                     const std::string& opening = "");
 
 }  // namespace gpuexp::report

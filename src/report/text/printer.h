@@ -1,4 +1,4 @@
-// Where a report's paragraphs and tables go. Users' text stays text in each kind of printer.
+// Formats a report's paragraphs and tables. Every printer escapes the user's text.
 #pragma once
 
 #include <string>
@@ -12,19 +12,19 @@ class Printer {
  public:
   virtual ~Printer() = default;
 
-  // Keeps the text's own line breaks.
+  // Prints a paragraph, keeping the text's own line breaks.
   void paragraph(const Cell& text, std::size_t indent = 0) { labelled({}, text, indent); }
-  // As `paragraph`, with `label` in the indent of the first line.
+  // Prints a paragraph with `label` in the indent of its first line.
   virtual void labelled(const Cell& label, const Cell& text, std::size_t indent) = 0;
-  // Leaves out empty columns.
+  // Prints a table without its empty columns.
   virtual void grid(Grid grid) = 0;
 
-  // One blank line, however often it is asked for.
+  // Adds a blank line, unless the text already ends in one.
   void gap() {
     if (!text_.empty() && !text_.ends_with("\n\n")) text_ += '\n';
   }
 
-  // Ends in one newline, unless it is empty.
+  // Returns the text, which ends in one newline unless it is empty.
   std::string text() && {
     if (text_.ends_with("\n\n")) text_.pop_back();
     return std::move(text_);
@@ -34,7 +34,7 @@ class Printer {
   std::string text_;
 };
 
-// Wraps at spaces. Columns that do not fit go to further blocks, which repeat the keys.
+// Wraps text at spaces. Columns that do not fit go to further blocks, which repeat the keys.
 class Terminal final : public Printer {
  public:
   static constexpr std::size_t width = 100;
@@ -52,7 +52,7 @@ class Terminal final : public Printer {
   bool colour_;
 };
 
-// As GitHub and GitLab read it. What stands under a line goes into a last column.
+// Writes GitHub-flavoured Markdown. The notes under a table's line go into an extra column.
 class Markdown final : public Printer {
  public:
   void labelled(const Cell& label, const Cell& text, std::size_t indent) override;

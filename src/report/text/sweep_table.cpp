@@ -26,10 +26,10 @@ using results::Row;
 using results::RowJudgement;
 using Indices = std::vector<std::size_t>;
 
-constexpr std::size_t most_columns = 12;  // beyond these, a family is shown by its fastest member
-constexpr std::size_t most_notes = 12;    // for each status
+constexpr std::size_t max_columns = 12;  // with more, a family is shown by its fastest member
+constexpr std::size_t max_notes = 12;    // the limit is per status
 
-// Which row of each point stands under which variant's name.
+// Assigns each point's rows to the table's columns.
 class Layout {
  public:
   Layout(const Findings& findings, const Axes& axes) : findings_(findings), axes_(axes) {
@@ -38,8 +38,9 @@ class Layout {
       auto& shown = rows_.emplace_back();
       for (std::size_t i = 0; i < judged.point->rows.size(); ++i) {
         const Row& row = judged.point->rows[i];
-        const bool folded = folds() && !row.family.empty() && row.family != row.name;
-        const std::string& title = !folded                      ? row.name
+        const bool is_collapsed =
+            collapses_families() && !row.family.empty() && row.family != row.name;
+        const std::string& title = !is_collapsed                ? row.name
                                    : row.role == Role::revision ? row.family + " before"
                                                                 : row.family;
         const std::size_t c = columns.emplace(title, titles_.size()).first->second;
@@ -50,9 +51,9 @@ class Layout {
     }
   }
 
-  bool folds() const { return axes_.variants.size() > most_columns; }
+  bool collapses_families() const { return axes_.variants.size() > max_columns; }
 
-  // A line for each point, and a column for each variant. Nothing if every cell is empty.
+  // Prints a line for each point and a column for each variant, unless every cell is empty.
   using Fill = std::function<Cell(const JudgedRow&)>;
   void print(Printer& out, const std::string& caption, Align align, const Fill& fill) const {
     const auto& keys = axes_.varying.size() <= 4 ? axes_.varying : axes_.names;
@@ -85,7 +86,7 @@ class Layout {
   const Findings& findings_;
   const Axes& axes_;
   std::vector<std::string> titles_;
-  std::vector<std::map<std::size_t, std::size_t>> rows_;  // of each point, by column
+  std::vector<std::map<std::size_t, std::size_t>> rows_;  // per point: column to row index
 };
 
 Cell time_and_verdict(const JudgedRow& at) {
@@ -115,7 +116,7 @@ void print_legend(Printer& out, const Findings& findings) {
   if (!legend.empty()) out.paragraph({legend, Style::dim}, 2);
 }
 
-bool has_unlike_items(const JudgedPoint& judged) {
+bool items_differ(const JudgedPoint& judged) {
   const std::vector<Row>& rows = judged.point->rows;
   return std::ranges::any_of(rows,
                              [&](const Row& row) { return row.work.items != rows[0].work.items; });
@@ -124,35 +125,36 @@ bool has_unlike_items(const JudgedPoint& judged) {
 void print_figures(Printer& out, const Findings& findings, const Layout& layout) {
   for (const Column& column :
        columns_of(findings.points, {Column::Group::rate, Column::Group::show})) {
-    // With as many items in each variant, their rate would only restate the times.
+    // If all variants have the same `items`, their rate would only restate the times.
     const bool restates = column.group == Column::Group::rate && column.key == "items_per_s" &&
-                          std::ranges::none_of(findings.points, has_unlike_items);
+                          std::ranges::none_of(findings.points, items_differ);
     if (!restates) layout.print(out, column.title, Align::right, column.cell);
   }
 }
 
-// The rows that have a note: all of these variants, at all of these points.
-struct Bearers {
-  bool ok;  // first, so that failures sort first
+// The rows that share a note: all of these variants, at all of these points.
+struct NoteScope {
+  bool ok;  // declared first, so that failures sort first
   Status status;
   std::vector<std::string> variants;
   Indices points;
 
-  auto operator<=>(const Bearers&) const = default;
+  auto operator<=>(const NoteScope&) const = default;
 };
 
-std::map<Bearers, Notes> gather_notes(const Findings& findings) {
-  std::map<std::pair<Status, Note>, std::map<std::string, Indices>> places;
+std::map<NoteScope, Notes> gather_notes(const Findings& findings) {
+  std::map<std::pair<Status, Note>, std::map<std::string, Indices>> points_by_note;
   for (std::size_t p = 0; p < findings.points.size(); ++p) {
     const auto& [point, judgement] = findings.points[p];
     std::vector<Notes> all = notes(*point, judgement);
     for (std::size_t i = 0; i < all.size(); ++i) {
       const Row& row = point->rows[i];
-      for (Note& text : all[i]) places[{row.status, std::move(text)}][row.name].push_back(p);
+      for (Note& text : all[i])
+        points_by_note[{row.status, std::move(text)}][row.name].push_back(p);
     }
   }
-  std::map<Bearers, Notes> gathered;
-  for (const auto& [note, by_variant] : places) {
+  std::map<NoteScope, Notes> gathered;
+  for (const auto& [note, by_variant] : points_by_note) {
     const auto& [status, text] = note;
     std::map<Indices, std::vector<std::string>> variants;
     for (const auto& [name, points] : by_variant) variants[points].push_back(name);
@@ -167,16 +169,16 @@ void print_notes(Printer& out, const Findings& findings, const Axes& axes) {
   std::map<Status, std::size_t> groups;
   std::size_t left_out = 0;
   out.gap();
-  for (const auto& [bearers, texts] : gather_notes(findings)) {
-    if (groups[bearers.status]++ >= most_notes) {
+  for (const auto& [scope, texts] : gather_notes(findings)) {
+    if (groups[scope.status]++ >= max_notes) {
       left_out += texts.size();
       continue;
     }
-    const auto& names = bearers.variants;
+    const auto& names = scope.variants;
     const bool all = names.size() > 2 && names.size() == axes.variants.size();
     out.paragraph({fmt::format("{}{} at {}:", all ? "Every variant" : listed(names),
-                               bearers.ok ? "" : fmt::format(", {}", name_of(bearers.status)),
-                               places_of(findings, axes, bearers.points))},
+                               scope.ok ? "" : fmt::format(", {}", name_of(scope.status)),
+                               describe_points(findings, axes, scope.points))},
                   2);
     for (const Note& note : texts) out.paragraph(note.cell(), 6);
   }
@@ -185,7 +187,7 @@ void print_notes(Printer& out, const Findings& findings, const Axes& axes) {
   }
 }
 
-void print_evidence(Printer& out, const JudgedPoint& judged, const std::string& place) {
+void print_evidence(Printer& out, const JudgedPoint& judged, const std::string& label) {
   const auto& [point, judgement] = judged;
   bool any = false;
   for (std::size_t i = 0; i < point->rows.size(); ++i) {
@@ -195,15 +197,15 @@ void print_evidence(Printer& out, const JudgedPoint& judged, const std::string& 
     if (lines.empty()) continue;
     if (!std::exchange(any, true)) out.gap();
     out.paragraph(
-        {fmt::format("At {}, {} is {}:", place, point->rows[i].name, describe(*row.contrast))}, 2);
+        {fmt::format("At {}, {} is {}:", label, point->rows[i].name, describe(*row.contrast))}, 2);
     for (const std::string& line : lines) out.paragraph({line, Style::dim}, 6);
   }
-  print_lead(out, judged, "At " + place + ", ");
+  print_runner_up(out, judged, "At " + label + ", ");
   if (std::ranges::all_of(point->rows, [](const Row& row) { return row.counters.empty(); })) return;
   Indices rows(point->rows.size());
   std::iota(rows.begin(), rows.end(), 0);
   out.gap();
-  out.paragraph({fmt::format("Counters at {} (--csv has every point's):", place)}, 2);
+  out.paragraph({fmt::format("Counters at {} (--csv has every point's):", label)}, 2);
   print_counters(out, judged, rows);
 }
 
@@ -215,22 +217,23 @@ void print_sweep(Printer& out, const Findings& findings, const Axes& axes) {
   print_legend(out, findings);
   out.gap();
   for (const std::string& line : winners(findings, axes)) out.paragraph({line, Style::bold}, 2);
-  if (layout.folds()) {
+  if (layout.collapses_families()) {
     layout.print(out, "The member shown for each family", Align::left, [](const JudgedRow& at) {
       return Cell{at.judged.time_ns && !at.row.params.empty() ? member_name(at.row) : ""};
     });
   }
   print_figures(out, findings, layout);
 
-  std::vector<std::size_t> telling = telling_points(findings);
-  if (telling.empty() && !layout.folds()) telling = {findings.points.size() - 1};  // for counters
-  for (const std::size_t p : telling) {
-    const std::string place = place_of(axes, *findings.points[p].point);
-    if (!layout.folds()) {
-      print_evidence(out, findings.points[p], place);
-    } else if (p == telling.back()) {
+  std::vector<std::size_t> shown = key_points(findings);
+  // Without verdicts, the last point shows its counters.
+  if (shown.empty() && !layout.collapses_families()) shown = {findings.points.size() - 1};
+  for (const std::size_t p : shown) {
+    const std::string label = describe_point(axes, *findings.points[p].point);
+    if (!layout.collapses_families()) {
+      print_evidence(out, findings.points[p], label);
+    } else if (p == shown.back()) {
       out.gap();
-      out.paragraph({"At " + place + ":"}, 2);
+      out.paragraph({"At " + label + ":"}, 2);
       print_point(out, findings.points[p]);
     }
   }

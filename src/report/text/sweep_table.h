@@ -5,8 +5,8 @@
 
 namespace gpuexp::report {
 
-// Several points in a terminal: parameter against variant, the winners, the notes, and the evidence
-// at the telling points.
+// Prints a sweep: a table of points against variants, the winners, the evidence at one or two key
+// points, and the notes.
 void print_sweep(Printer& out, const results::Findings& findings, const Axes& axes);
 
 }  // namespace gpuexp::report

@@ -17,7 +17,7 @@ namespace {
 
 using results::Findings;
 
-// "NVIDIA H100 80GB HBM3, cold L2, n = 2^24".
+// Returns text such as "NVIDIA H100 80GB HBM3, cold L2, n = 2^24".
 std::string setting_of(const DeviceInfo& device, const Findings& findings, const Axes& axes) {
   const bool on_cpu = !device.traits.reports_gpu_time;
   std::vector<std::string> parts{on_cpu ? "CPU times (they tell nothing of a GPU)" : device.name};
@@ -41,20 +41,20 @@ void print_claims(Printer& out, const Findings& findings, const Axes& axes) {
   for (const results::ClaimFindings& claim : findings.claims) {
     const Cell result{fmt::format("  {}", name_of(claim.result)),
                       styles.at(static_cast<int>(claim.result))};
-    const std::string why = grounds(claim, findings, axes);
-    const bool aside = !why.empty() && axes.names.empty();
-    out.labelled(result, {aside ? fmt::format("{} ({})", claim.says, why) : claim.says}, indent);
-    if (!why.empty() && !aside) out.paragraph({why, Style::dim}, indent);
+    const std::string why = explain_claim(claim, findings, axes);
+    const bool beside = !why.empty() && axes.names.empty();
+    out.labelled(result, {beside ? fmt::format("{} ({})", claim.says, why) : claim.says}, indent);
+    if (!why.empty() && !beside) out.paragraph({why, Style::dim}, indent);
   }
 }
 
 void print_tunings(Printer& out, const Findings& findings, const Axes& axes) {
   for (const results::JudgedPoint& judged : findings.points) {
-    const std::string place = place_of(axes, *judged.point);
-    for (Tuning& tuning : tunings(judged, /*with_small=*/place.empty())) {
+    const std::string label = describe_point(axes, *judged.point);
+    for (Tuning& tuning : tunings(judged, /*with_small=*/label.empty())) {
       out.gap();
       if (!tuning.coverage.empty())
-        out.paragraph({(place.empty() ? "" : "At " + place + ", ") + tuning.coverage}, 2);
+        out.paragraph({(label.empty() ? "" : "At " + label + ", ") + tuning.coverage}, 2);
       for (const Cell& remark : tuning.remarks) out.paragraph(remark, 6);
       out.gap();
       if (!tuning.influence.lines.empty()) out.grid(std::move(tuning.influence));
@@ -91,11 +91,11 @@ void print_results(Printer& out, const results::Results& results) {
       print_experiment(out, device, findings);
     }
   }
-  // What holds for the whole run comes last, where a terminal leaves it in view.
+  // Warnings about the whole run come last, so that they stay visible in a terminal.
   out.gap();
   if (!absent.empty()) out.paragraph({"No points of " + listed(absent, 20) + ".", Style::warning});
-  if (const std::string lack = results::shortfall(results); !lack.empty()) {
-    out.paragraph({"Incomplete: " + lack + ".", Style::warning});
+  if (const std::string missing = results::describe_missing_points(results); !missing.empty()) {
+    out.paragraph({"Incomplete: " + missing + ".", Style::warning});
   }
   if (!device.traits.reports_gpu_time) out.paragraph({cpu_caveat, Style::warning});
 }

@@ -11,20 +11,20 @@
 namespace gpuexp::report {
 namespace {
 
-constexpr std::size_t gutter = 2;  // before each column
-constexpr std::size_t most_key_width = 44;
+constexpr std::size_t gutter = 2;  // the spaces before each column
+constexpr std::size_t max_key_width = 44;
 constexpr std::size_t below_indent = 6;
 
 std::string one_line(std::string_view text) { return replace_all(printable(text), "\n", " "); }
 
-// Its first `count` characters.
+// Returns the first `count` characters of UTF-8 text.
 std::string_view start_of(std::string_view text, std::size_t count) {
   std::size_t end = 0;
   while (end < text.size() && (is_continuation_byte(text[end]) || count-- > 0)) ++end;
   return text.substr(0, end);
 }
 
-// Takes one line's worth off the front of `rest`.
+// Removes and returns the start of `rest` that fits in `room` columns, breaking at a space.
 std::string_view take_line(std::string_view& rest, std::size_t room) {
   std::string_view line = start_of(rest, room);
   if (line.size() < rest.size()) {
@@ -36,8 +36,8 @@ std::string_view take_line(std::string_view& rest, std::size_t room) {
   return line;
 }
 
-// Makes every cell printable, and gives each column's width.
-std::vector<std::size_t> measure(Grid& grid) {
+// Makes every cell printable, and returns each column's width.
+std::vector<std::size_t> measure_columns(Grid& grid) {
   std::vector<std::size_t> widths(grid.columns.size());
   for (Grid::Line& line : grid.lines) {
     for (std::size_t c = 0; c < widths.size(); ++c) {
@@ -69,14 +69,14 @@ void merge_keys(Grid& grid) {
   grid.key_columns = 1;
 }
 
-// Takes from `waiting` the columns of the next block.
-std::vector<std::size_t> take_block(std::vector<std::size_t>& waiting,
+// Removes and returns the leading columns of `pending` that fit in `room`.
+std::vector<std::size_t> take_block(std::vector<std::size_t>& pending,
                                     const std::vector<std::size_t>& widths, std::size_t room) {
-  auto end = waiting.begin();
-  for (; end != waiting.end() && gutter + widths[*end] <= room; ++end)
+  auto end = pending.begin();
+  for (; end != pending.end() && gutter + widths[*end] <= room; ++end)
     room -= gutter + widths[*end];
-  std::vector<std::size_t> block(waiting.begin(), end);
-  waiting.erase(waiting.begin(), end);
+  std::vector<std::size_t> block(pending.begin(), end);
+  pending.erase(pending.begin(), end);
   return block;
 }
 
@@ -118,7 +118,7 @@ void Terminal::line(const std::vector<Cell>& cells, const Grid& grid,
   for (const std::size_t c : columns) {
     std::string text = cells[c].text;
     if (display_width(text) > widths[c]) {
-      if (c == 0) paragraph(cells[c], gutter);  // a key is never cut, but gets its own line
+      if (c == 0) paragraph(cells[c], gutter);  // a long key gets its own line
       text = c == 0 ? "" : std::string(start_of(text, widths[c] - 1)) + "…";
     }
     const std::size_t padding = widths[c] - display_width(text);
@@ -132,7 +132,7 @@ void Terminal::line(const std::vector<Cell>& cells, const Grid& grid,
 
 void Terminal::grid(Grid grid) {
   grid.drop_empty_columns();
-  std::vector<std::size_t> widths = measure(grid);
+  std::vector<std::size_t> widths = measure_columns(grid);
   const auto key_width = [&] {
     return std::accumulate(widths.begin(),
                            widths.begin() + static_cast<std::ptrdiff_t>(grid.key_columns),
@@ -140,22 +140,22 @@ void Terminal::grid(Grid grid) {
   };
   if (grid.key_columns > 1 && key_width() > width * 2 / 3) {
     merge_keys(grid);
-    widths = measure(grid);
+    widths = measure_columns(grid);
   }
-  if (grid.key_columns == 1) widths[0] = std::min(widths[0], most_key_width);
+  if (grid.key_columns == 1) widths[0] = std::min(widths[0], max_key_width);
   const std::size_t room = width - key_width();
 
-  std::vector<std::size_t> waiting;
+  std::vector<std::size_t> pending;
   std::vector<Cell> titles;
   for (std::size_t c = 0; c < widths.size(); ++c) {
     titles.push_back({grid.columns[c].title, Style::dim});
     if (c < grid.key_columns) continue;
     widths[c] = std::min(widths[c], room - gutter);
-    waiting.push_back(c);
+    pending.push_back(c);
   }
-  std::ranges::stable_partition(waiting, [&](std::size_t c) { return !grid.columns[c].minor; });
-  for (bool first = true; !waiting.empty(); first = false) {
-    std::vector<std::size_t> columns = take_block(waiting, widths, room);
+  std::ranges::stable_partition(pending, [&](std::size_t c) { return !grid.columns[c].minor; });
+  for (bool first = true; !pending.empty(); first = false) {
+    std::vector<std::size_t> columns = take_block(pending, widths, room);
     for (std::size_t c = 0; c < grid.key_columns; ++c) columns.push_back(c);
     std::ranges::sort(columns);
     if (!first) gap();

@@ -1,4 +1,4 @@
-// An experiment with its parameters settled and its sweeps laid out.
+// An experiment after `--set` and `smoke` are applied, with its sweeps and its selected points.
 #pragma once
 
 #include <set>
@@ -11,39 +11,39 @@
 
 namespace gpuexp::plan {
 
-// A variant as its file gives it. Without a list in its `params` it has one member.
+// A variant as its file gives it. Without a list or range in its `params`, it has one member.
 struct Family {
   const config::Variant* variant;
   Sweep sweep;
-  bool is_listed = true;  // or it has a `search`, and too many members to go through
+  bool is_listed = true;  // false if it has `search` and too many members to enumerate
 };
 
-// One variant of one point.
+// One member of a family at one point.
 struct Member {
   const Family* family;
   Coordinates place;
   std::string name;
-  Params params;  // its own, and the experiment's that follow from them
+  Params params;  // its own parameters, and the experiment's that depend on them
 
   bool is_named(std::string_view text) const {
     return name == text || family->variant->name == text;
   }
 };
 
-// Visits the family's members at the point in `scope`, selected or not. False stops it.
+// Visits every member at the point in `scope`, selected or not, until `visit` returns false.
 void walk_members(const Family& family, expr::Scope& scope,
                   const std::function<bool(Member)>& visit);
 
-// Nothing if that point has no such member.
+// Returns nullopt if the point in `scope` has no member at these coordinates.
 std::optional<Member> member_at(const Family& family, const Coordinates& place, expr::Scope& scope);
 
-struct Outline {
+struct PlannedExperiment {
   // Throws InputError where a variant's parameters would change what all variants share.
-  explicit Outline(config::Experiment settled);
-  Outline(const Outline&) = delete;  // the sweeps point into `experiment`
-  Outline& operator=(const Outline&) = delete;
+  explicit PlannedExperiment(config::Experiment settled);
+  PlannedExperiment(const PlannedExperiment&) = delete;  // the sweeps point into `experiment`
+  PlannedExperiment& operator=(const PlannedExperiment&) = delete;
 
-  // The device's figures, and the parameters of one of the selected points with those changes.
+  // Returns the device's constants and a selected point's parameters, overridden by `changes`.
   expr::Scope scope_of(std::size_t point, const DeviceInfo& device,
                        const Params& changes = {}) const;
 
@@ -54,14 +54,14 @@ struct Outline {
   std::set<std::string_view> varied;  // the parameters that some variant sets or changes
   Sweep reference;
 
-  // What is selected: members, and families that are not listed. The baseline always runs.
+  // The names of the selected members and unlisted families. The baseline runs even if absent.
   std::set<std::string> kept;
   std::vector<const config::Claim*> claims;
   std::size_t points = 0;
-  Coordinates coordinates;  // of one point after another
+  Coordinates coordinates;  // the selected points' coordinates, concatenated
 };
 
-// The device's figures, which every scope starts with.
+// Returns the device's constants, such as `sm_count`, which every scope starts with.
 expr::Scope device_scope(const DeviceInfo& device);
 
 }  // namespace gpuexp::plan

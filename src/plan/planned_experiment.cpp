@@ -1,4 +1,4 @@
-#include "plan/outline.h"
+#include "plan/planned_experiment.h"
 
 #include <fmt/core.h>
 
@@ -21,9 +21,9 @@ bool uses_any(const Axis& axis, const NameSet& names) {
   });
 }
 
-// The experiment's parameters that follow from `changed`, which gains their names.
-std::vector<const Axis*> followers(const config::Experiment& experiment, const NameSet& own,
-                                   NameSet& changed) {
+// Returns the experiment's parameters that depend on `changed`, and adds their names to it.
+std::vector<const Axis*> dependent_params(const config::Experiment& experiment, const NameSet& own,
+                                          NameSet& changed) {
   std::vector<const Axis*> found;
   for (const Axis& axis : experiment.params) {
     const auto is_own = [&](const std::string& name) { return own.contains(name); };
@@ -40,7 +40,7 @@ std::vector<const Axis*> followers(const config::Experiment& experiment, const N
   return found;
 }
 
-// A variant's own parameters, and again those of the experiment that follow from them: with
+// Returns a variant's own parameters, and the experiment's that must be recomputed from them: with
 // `blocks: n / block`, a variant that sets `block` gets `blocks` to match.
 std::vector<const Axis*> axes_of(const config::Variant& variant,
                                  const config::Experiment& experiment) {
@@ -49,12 +49,12 @@ std::vector<const Axis*> axes_of(const config::Variant& variant,
   NameSet own;
   for (const Axis& axis : variant.params) {
     NameSet stale_names;
-    for (const Axis* follower : stale) stale_names.insert(follower->names[0]);
+    for (const Axis* dependent : stale) stale_names.insert(dependent->names[0]);
     if (uses_any(axis, stale_names)) axes.insert(axes.end(), stale.begin(), stale.end());
     axes.push_back(&axis);
     own.insert(axis.names.begin(), axis.names.end());
     NameSet changed = own;
-    stale = followers(experiment, own, changed);
+    stale = dependent_params(experiment, own, changed);
   }
   axes.insert(axes.end(), stale.begin(), stale.end());
   return axes;
@@ -110,7 +110,7 @@ Member member_of(const Family& family, const Coordinates& place, const expr::Sco
 
 }  // namespace
 
-Outline::Outline(config::Experiment settled) : experiment(std::move(settled)) {
+PlannedExperiment::PlannedExperiment(config::Experiment given) : experiment(std::move(given)) {
   for (const config::Buffer& buffer : experiment.buffers) buffer_names.push_back(buffer.name);
   std::vector<const Axis*> axes;
   axes.reserve(experiment.params.size());
@@ -126,8 +126,8 @@ Outline::Outline(config::Experiment settled) : experiment(std::move(settled)) {
   if (experiment.reference) reference = Sweep(axes_of(*experiment.reference, experiment), {});
 }
 
-expr::Scope Outline::scope_of(std::size_t point, const DeviceInfo& device,
-                              const Params& changes) const {
+expr::Scope PlannedExperiment::scope_of(std::size_t point, const DeviceInfo& device,
+                                        const Params& changes) const {
   expr::Scope scope = device_scope(device);
   const std::size_t rank = sweep.rank();
   sweep.bind(std::span(coordinates).subspan(point * rank, rank), scope, changes);
