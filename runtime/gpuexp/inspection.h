@@ -25,9 +25,10 @@ struct Tally {
 // Each site has several copies of its counts, so that SMs seldom add to the same copy.
 constexpr unsigned counts_per_site = 32;
 struct Counts {
-  Tally lanes, sectors, turns, collisions;  // `turns` counts shared-memory wavefronts.
-  Word strays,
-      stray_address;  // the out-of-bounds accesses, and the complement of their lowest address
+  Tally lanes, sectors, wavefronts, collisions;  // `turns` counts shared-memory wavefronts.
+  Word out_of_bounds,
+      out_of_bounds_address;  // the out-of-bounds accesses, and the complement of their lowest
+                              // address
   Word delays_end_ns;
 };
 

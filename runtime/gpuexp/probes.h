@@ -113,7 +113,7 @@ GPUEXP_INLINE void count_wavefronts(Counts& counts, unsigned lanes, unsigned add
   const bool is_first_of_word = is_first_of(same_word & group);
   const unsigned same_bank = __match_any_sync(lanes, address % 128 >> shift) &
                              __ballot_sync(lanes, is_first_of_word) & group;
-  add(counts.turns, lanes,
+  add(counts.wavefronts, lanes,
       distinct(lanes, 32 * first + (is_first_of_word ? rank_in(same_bank) : 0)),
       __popc(__ballot_sync(lanes, is_first_of(group))));
 }
@@ -139,9 +139,9 @@ GPUEXP_INLINE bool is_in_bounds(unsigned site, Word address, unsigned bytes, uns
   }
   if (!is_near) return true;
   Counts& counts = counts_of(site);
-  add_to(counts.strays, 1);
+  add_to(counts.out_of_bounds, 1);
   // The maximum of the complements keeps the lowest address.
-  asm volatile("red.global.max.u64 [%0], %1;" ::"l"(&counts.stray_address), "l"(~address));
+  asm volatile("red.global.max.u64 [%0], %1;" ::"l"(&counts.out_of_bounds_address), "l"(~address));
   return false;
 }
 

@@ -136,7 +136,7 @@ struct FindPattern {
 // fault, with the fault as the value.
 struct Fill {
   expr::View to;
-  expr::Machine machine;
+  expr::StackMachine machine;
   std::int64_t begin = 0;
   std::int64_t end = 0;
   std::int64_t indices() const { return end - begin; }

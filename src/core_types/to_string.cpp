@@ -38,7 +38,7 @@ std::string to_string(const Launch& launch) {
   return launch.cooperative ? text + ", cooperative" : text;
 }
 
-std::string misfit_of_cluster(const Dim3& grid, const Dim3& cluster) {
+std::string cluster_error(const Dim3& grid, const Dim3& cluster) {
   for (std::size_t k = 0; k < grid.size(); ++k) {
     if (grid[k] % cluster[k] == 0) continue;
     return fmt::format(

@@ -27,7 +27,7 @@ std::string to_string(const Params& params);  // "n = 2^24, block = 256"
 std::string to_string(const Dim3& size);      // "32x8x1"
 
 // Returns an error message if the grid is not a multiple of the cluster, or "".
-std::string misfit_of_cluster(const Dim3& grid, const Dim3& cluster);
+std::string cluster_error(const Dim3& grid, const Dim3& cluster);
 
 std::string to_string(const Launch& launch);  // "grid 4x1x1, block 32x8x1, shared 64 B"
 

@@ -12,7 +12,7 @@ struct Instruction {
   std::int64_t operand;
 };
 
-struct Machine {
+struct StackMachine {
   const Instruction* code = nullptr;
   int size = 0;
   std::uint64_t seed = 0;
@@ -68,7 +68,8 @@ GPUEXP_HOST_DEVICE inline Number checked_load(const View& view, Number index, Fa
 }
 
 // Evaluates the code for element `i`. Writes `fault` only if the evaluation fails.
-GPUEXP_HOST_DEVICE inline Number evaluate(const Machine& machine, std::int64_t i, Fault& fault) {
+GPUEXP_HOST_DEVICE inline Number evaluate(const StackMachine& machine, std::int64_t i,
+                                          Fault& fault) {
   Stack stack;
   Number top;
   Fault found = Fault::none;

@@ -17,7 +17,7 @@ void fill_from(backend::Device& device, const expr::View& to, const expr::Progra
   const backend::Memory memory = device.allocate(code_bytes + table_bytes);
   device.transfer(memory.get(), code.data(), code_bytes);
   if (!buffers.empty()) device.transfer(memory.get() + code_bytes, buffers.data(), table_bytes);
-  const expr::Machine machine{
+  const expr::StackMachine machine{
       .code = reinterpret_cast<const expr::Instruction*>(memory.get()),
       .size = static_cast<int>(code.size()),
       .seed = program.seed,
@@ -47,8 +47,8 @@ void fill_from(backend::Device& device, const expr::View& to, const DataFile& da
 
   std::ifstream file(data.path, std::ios::binary);
   file.seekg(data.layout.offset_bytes);
-  std::string misfit;
-  for (std::int64_t first = 0; first < to.size && misfit.empty(); first += most) {
+  std::string incompatibility;
+  for (std::int64_t first = 0; first < to.size && incompatibility.empty(); first += most) {
     const expr::View piece{staging.get() + shape_bytes, type, std::min(most, to.size - first)};
     file.read(bytes.data(), piece.size_bytes());
     if (type == to.type && shape.empty()) {
@@ -60,7 +60,7 @@ void fill_from(backend::Device& device, const expr::View& to, const DataFile& da
         backend::Import{to, piece, first, reinterpret_cast<const std::int64_t*>(staging.get()),
                         static_cast<int>(shape.size())});
     if (misfits.count == 0) continue;
-    misfit = fmt::format(
+    incompatibility = fmt::format(
         "element {} of '{}' is {}, which does not fit {}; use `type: {}`, or change the data",
         first + misfits.first, data.path.filename().string(),
         read_element(device, piece, misfits.first).as_real(), name_of(to.type), name_of(type));
@@ -68,7 +68,7 @@ void fill_from(backend::Device& device, const expr::View& to, const DataFile& da
   const bool changed = !data.hash.empty() && stamp_of(data.path) != data.stamp &&
                        hash_of_file(data.path) != data.hash;
   if (changed || !file) throw InputError(data.at, "this file has changed during the run");
-  if (!misfit.empty()) throw InputError(data.at, misfit);
+  if (!incompatibility.empty()) throw InputError(data.at, incompatibility);
 }
 
 }  // namespace

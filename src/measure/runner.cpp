@@ -188,9 +188,9 @@ double Runner::restoring_s(const Runnable& runnable) const {
 }
 
 void Runner::check_guard_zones(Owner owner) const {
-  if (const auto stray = workspace_.find_stray_write()) {
+  if (const auto fault = workspace_.find_out_of_bounds_write()) {
     announce(owner);
-    throw OutOfBoundsWrite(*stray);
+    throw OutOfBoundsWrite(*fault);
   }
 }
 

@@ -155,7 +155,7 @@ void Workspace::put_back(const Regions& regions) const {
   }
 }
 
-std::optional<std::string> Workspace::find_stray_write() const {
+std::optional<std::string> Workspace::find_out_of_bounds_write() const {
   std::vector<backend::Pass> passes;
   passes.reserve(guards_.size());
   for (const Guard& guard : guards_)

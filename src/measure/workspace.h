@@ -63,7 +63,7 @@ class Workspace {
   void put_back(const Regions& regions) const;
 
   // Describes a write outside a buffer, if there was one.
-  std::optional<std::string> find_stray_write() const;
+  std::optional<std::string> find_out_of_bounds_write() const;
 
   const expr::View& live(std::size_t region) const { return regions_[region].live; }
   const std::string& name(std::size_t region) const { return regions_[region].name; }

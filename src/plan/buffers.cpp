@@ -170,8 +170,8 @@ void precheck_program(const std::optional<Contents>& contents, std::string_view 
                       ElementType type, std::int64_t size) {
   const auto* program = contents ? std::get_if<expr::Program>(&*contents) : nullptr;
   if (program == nullptr || expr::uses(*program, expr::Op::read)) return;
-  const expr::Machine machine{program->code.data(), static_cast<int>(program->code.size()),
-                              program->seed};
+  const expr::StackMachine machine{program->code.data(), static_cast<int>(program->code.size()),
+                                   program->seed};
   for (const std::int64_t i : {std::int64_t{0}, std::int64_t{1} % size, size / 2, size - 1}) {
     expr::Fault fault = expr::Fault::none;
     const expr::Number number = expr::evaluate(machine, i, fault);

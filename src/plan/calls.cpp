@@ -112,7 +112,7 @@ Launch resolve_launch(const Context& context) {
     launch.grid[k] = ((launch.grid[k] - 1) / launch.block[k] / cluster[k] + 1) * cluster[k];
   if (cluster != Dim3{1, 1, 1}) {
     launch.cluster = cluster;
-    if (const std::string rule = misfit_of_cluster(launch.grid, cluster); !rule.empty())
+    if (const std::string rule = cluster_error(launch.grid, cluster); !rule.empty())
       throw CudaRuleError(clustered->sizes[0].at, rule);
   }
   if (const Expression* shared = context.setting(&Settings::shared)) {

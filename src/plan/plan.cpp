@@ -82,9 +82,11 @@ struct Plan::State {
   // Resolves the point, with `members` in the file's order and without duplicates.
   Point point_of(std::size_t index, const Roster& roster, std::vector<Member> members,
                  const Options& with) const {
-    const auto place = [](const Member& member) { return std::tie(member.family, member.place); };
-    std::ranges::sort(members, {}, place);
-    members.erase(std::ranges::unique(members, {}, place).begin(), members.end());
+    const auto coordinates = [](const Member& member) {
+      return std::tie(member.family, member.coordinates);
+    };
+    std::ranges::sort(members, {}, coordinates);
+    members.erase(std::ranges::unique(members, {}, coordinates).begin(), members.end());
     const auto [planned, own_index] = locate(index);
     return resolve(planned, own_index, roster, members, with, device);
   }
@@ -115,7 +117,7 @@ std::shared_ptr<const Roster> Plan::roster(std::size_t index) const {
 
 Point Plan::point(std::size_t index) const {
   const auto all = roster(index);
-  std::vector<Member> members = all->certain;
+  std::vector<Member> members = all->always_run;
   for (const SearchSpace& space : all->spaces)
     members.push_back(space.members({space.listed.data(), 1})[0]);
   Point point = state_->point_of(index, *all, std::move(members), state_->options);
@@ -125,7 +127,7 @@ Point Plan::point(std::size_t index) const {
 
 Point Plan::screening_batch(std::size_t index, std::vector<Member> members) const {
   const auto all = roster(index);
-  std::ranges::copy_if(all->certain, std::back_inserter(members),
+  std::ranges::copy_if(all->always_run, std::back_inserter(members),
                        [&](const Member& member) { return member.name == all->baseline; });
   Options underived = state_->options;
   underived.against.reset();
@@ -140,7 +142,7 @@ Point Plan::screening_batch(std::size_t index, std::vector<Member> members) cons
 
 Point Plan::final(std::size_t index, std::vector<Member> members) const {
   const auto all = roster(index);
-  members.insert(members.end(), all->certain.begin(), all->certain.end());
+  members.insert(members.end(), all->always_run.begin(), all->always_run.end());
   return state_->point_of(index, *all, std::move(members), state_->options);
 }
 

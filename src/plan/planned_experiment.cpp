@@ -91,10 +91,10 @@ void check_shared_unchanged(const config::Experiment& experiment, const NameSet&
   for (const auto& [name, figure] : experiment.shows) check(figure, "a `show` column");
 }
 
-Member member_of(const Family& family, const Coordinates& place, const expr::Scope& scope,
+Member member_of(const Family& family, const Coordinates& coordinates, const expr::Scope& scope,
                  std::size_t base) {
   const config::Variant& variant = *family.variant;
-  Member member{&family, place, variant.name};
+  Member member{&family, coordinates, variant.name};
   for (std::size_t k = base; k < scope.size(); ++k) {
     const bool is_hidden = expr::look_up(scope, scope[k].first) != &scope[k].second;
     if (!is_hidden) member.params.push_back(scope[k]);
@@ -137,16 +137,16 @@ expr::Scope PlannedExperiment::scope_of(std::size_t point, const DeviceInfo& dev
 void walk_members(const Family& family, expr::Scope& scope,
                   const std::function<bool(Member)>& visit) {
   const std::size_t base = scope.size();
-  family.sweep.walk(scope, [&](const Coordinates& place) {
-    return visit(member_of(family, place, scope, base));
+  family.sweep.walk(scope, [&](const Coordinates& coordinates) {
+    return visit(member_of(family, coordinates, scope, base));
   });
 }
 
-std::optional<Member> member_at(const Family& family, const Coordinates& place,
+std::optional<Member> member_at(const Family& family, const Coordinates& coordinates,
                                 expr::Scope& scope) {
   const std::size_t base = scope.size();
   std::optional<Member> member;
-  if (family.sweep.follow(scope, place)) member = member_of(family, place, scope, base);
+  if (family.sweep.follow(scope, coordinates)) member = member_of(family, coordinates, scope, base);
   scope.resize(base);
   return member;
 }

@@ -21,7 +21,7 @@ struct Family {
 // One member of a family at one point.
 struct Member {
   const Family* family;
-  Coordinates place;
+  Coordinates coordinates;
   std::string name;
   Params params;  // its own parameters, and the experiment's that depend on them
 
@@ -35,7 +35,8 @@ void walk_members(const Family& family, expr::Scope& scope,
                   const std::function<bool(Member)>& visit);
 
 // Returns nullopt if the point in `scope` has no member at these coordinates.
-std::optional<Member> member_at(const Family& family, const Coordinates& place, expr::Scope& scope);
+std::optional<Member> member_at(const Family& family, const Coordinates& coordinates,
+                                expr::Scope& scope);
 
 struct PlannedExperiment {
   // Throws InputError where a variant's parameters would change what all variants share.

@@ -66,8 +66,8 @@ void for_each_variant(const Plan& plan, std::size_t index, const Point& point,
 
 std::string describe_screening(const SearchSpace& space) {
   std::vector<std::string> limits;
-  if (space.most_members) limits.push_back(counted(*space.most_members, "member"));
-  if (space.most_seconds) limits.push_back(fmt::format("{} s", *space.most_seconds));
+  if (space.max_members) limits.push_back(counted(*space.max_members, "member"));
+  if (space.max_seconds) limits.push_back(fmt::format("{} s", *space.max_seconds));
   return fmt::format("for {}, which has {}{:.0f} members{}", space.name(),
                      space.family->is_listed ? "" : "about ", space.size,
                      limits.empty() ? "" : "; its search ends after " + join(limits, " or "));
@@ -120,8 +120,7 @@ std::string summarise(const Plan& plan) {
     if (!point.is_screened) continue;
     for (const SearchSpace& space : plan.roster(k)->spaces)
       rows +=
-          static_cast<std::size_t>(std::min<double>(space.most_members.value_or(1), space.size)) -
-          1;
+          static_cast<std::size_t>(std::min<double>(space.max_members.value_or(1), space.size)) - 1;
   }
   return fmt::format("{}, {}{}; at most {} of memory on {}\n", counted(plan.size(), "point"),
                      counted(rows, "row"), skipped > 0 ? fmt::format(" ({} skipped)", skipped) : "",

@@ -167,7 +167,7 @@ struct PointBuilder {
 
   // Finds `member` by name, since `check_at` may have changed its coordinates or excluded it.
   std::optional<Member> find_same_member(const Member& member) {
-    std::optional<Member> found = member_at(*member.family, member.place, context.scope);
+    std::optional<Member> found = member_at(*member.family, member.coordinates, context.scope);
     if (found && found->name == member.name) return found;
     found.reset();
     std::size_t looked_at = 0;

@@ -8,12 +8,12 @@ namespace gpuexp::plan {
 namespace {
 
 void read_search(const config::Search& search, const Context& context, SearchSpace& space) {
-  constexpr std::int64_t most_members = 1'000'000;
+  constexpr std::int64_t max_members = 1'000'000;
   if (search.members)
-    space.most_members = context.whole(*search.members, "`members`", 1, most_members);
-  if (search.seconds) space.most_seconds = context.seconds(*search.seconds, "`seconds`");
-  if (!search.seconds && space.family->is_listed && space.most_members >= space.listed.size())
-    space.most_members.reset();
+    space.max_members = context.whole(*search.members, "`members`", 1, max_members);
+  if (search.seconds) space.max_seconds = context.seconds(*search.seconds, "`seconds`");
+  if (!search.seconds && space.family->is_listed && space.max_members >= space.listed.size())
+    space.max_members.reset();
 }
 
 double estimate_size(const SearchSpace& space) {
@@ -36,8 +36,8 @@ double estimate_size(const SearchSpace& space) {
 std::vector<Member> SearchSpace::members(std::span<const Coordinates> all_coordinates) const {
   expr::Scope own = scope;
   std::vector<Member> found;
-  for (const Coordinates& place : all_coordinates)
-    found.push_back(member_at(*family, place, own).value());
+  for (const Coordinates& coordinates : all_coordinates)
+    found.push_back(member_at(*family, coordinates, own).value());
   return found;
 }
 
@@ -47,10 +47,10 @@ std::optional<Coordinates> SearchSpace::draw(std::mt19937_64& random) const {
   return family->sweep.follow(own, [&](std::size_t values) { return random() % values; });
 }
 
-bool SearchSpace::contains(const Coordinates& place) const {
-  if (family->is_listed) return std::ranges::binary_search(listed, place);
+bool SearchSpace::contains(const Coordinates& coordinates) const {
+  if (family->is_listed) return std::ranges::binary_search(listed, coordinates);
   expr::Scope own = scope;
-  return family->sweep.follow(own, place);
+  return family->sweep.follow(own, coordinates);
 }
 
 Roster roster_of(const PlannedExperiment& planned, std::size_t point, const DeviceInfo& device,
@@ -80,7 +80,7 @@ Roster roster_of(const PlannedExperiment& planned, std::size_t point, const Devi
       const bool is_kept = planned.kept.contains(family.is_listed ? member.name : space.name());
       if (is_kept || is_baseline) {
         is_wanted |= is_kept;
-        space.listed.push_back(member.place);
+        space.listed.push_back(member.coordinates);
         if (is_baseline || is_claimed) named.push_back(member);
         if (first.size() < max_unscreened) first.push_back(std::move(member));
       }
@@ -90,7 +90,7 @@ Roster roster_of(const PlannedExperiment& planned, std::size_t point, const Devi
     const bool is_screened =
         space.listed.size() > max_unscreened ||
         (space.is_searched() && (!family.is_listed || space.listed.size() > 1));
-    std::ranges::move(is_screened ? named : first, std::back_inserter(roster.certain));
+    std::ranges::move(is_screened ? named : first, std::back_inserter(roster.always_run));
     if (!is_screened) continue;
     space.scope = context.scope;
     space.size = family.is_listed ? static_cast<double>(space.listed.size()) : estimate_size(space);

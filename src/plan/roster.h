@@ -21,22 +21,22 @@ struct SearchSpace {
   // The members' coordinates, in order. An unlisted family has only its first member here.
   std::vector<Coordinates> listed;
   double size = 0;  // the number of members; an estimate if `family` is not listed
-  std::optional<std::size_t> most_members;  // the limits from `search`
-  std::optional<double> most_seconds;
+  std::optional<std::size_t> max_members;  // the limits from `search`
+  std::optional<double> max_seconds;
 
   const std::string& name() const { return family->variant->name; }
-  bool is_searched() const { return most_members || most_seconds; }
+  bool is_searched() const { return max_members || max_seconds; }
 
   // Returns the members at these coordinates, which must all be in the space.
   std::vector<Member> members(std::span<const Coordinates> all_coordinates) const;
   // Picks a random member. Returns nullopt if `where` excludes the picked combination.
   std::optional<Coordinates> draw(std::mt19937_64& random) const;
-  bool contains(const Coordinates& place) const;
+  bool contains(const Coordinates& coordinates) const;
 };
 
 struct Roster {
   // These members always run: those of small families, the baseline, and those that a claim names.
-  std::vector<Member> certain;
+  std::vector<Member> always_run;
   std::vector<SearchSpace> spaces;
   std::string baseline;           // a member's name; the file's text if this point lacks it
   std::set<std::string> claimed;  // the names in claims that exist at this point

@@ -141,8 +141,8 @@ Results read(const std::vector<fs::path>& paths, std::vector<std::string>& warni
   return std::move(merger).results();
 }
 
-Results read_apart(const fs::path& path, std::vector<ScreeningRecord>& screening,
-                   std::vector<std::string>& warnings) {
+Results read_with_screening(const fs::path& path, std::vector<ScreeningRecord>& screening,
+                            std::vector<std::string>& warnings) {
   Merger merger(warnings);
   merger.add_file(path);
   screening = merger.take_screening();

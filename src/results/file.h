@@ -32,8 +32,8 @@ std::variant<Point, ScreeningRecord> parse_line(std::string_view line);
 Results read(const std::vector<fs::path>& paths, std::vector<std::string>& warnings);
 
 // Like `read`, but returns each point's merged screening batches separately.
-Results read_apart(const fs::path& path, std::vector<ScreeningRecord>& screening,
-                   std::vector<std::string>& warnings);
+Results read_with_screening(const fs::path& path, std::vector<ScreeningRecord>& screening,
+                            std::vector<std::string>& warnings);
 
 // Like `read`, for the text of one file.
 Results parse(std::string_view text, const std::string& name);

@@ -84,7 +84,7 @@ Writer::Writer(fs::path path, bool resume) : path_(std::move(path)) {
   file_ = open_locked(path_, 0, path_);
   if (fs::is_empty(path_)) return;
   std::vector<std::string> warnings;
-  earlier_ = read_apart(path_, screening_, warnings);
+  earlier_ = read_with_screening(path_, screening_, warnings);
   for (const auto& record : screening_) screened_rows_read_ += record.screening.rows.size();
   if (!warnings.empty()) {
     fmt::print(stderr, "{} ends in a cut line; that point is measured again\n", path_.string());

@@ -12,7 +12,8 @@ namespace gpuexp::stats {
 // Adaptive sampling tests the samples after each of these round counts. Each such interim test, or
 // look, gets an equal share of the error rate. A fixed number of repetitions is a single look.
 inline constexpr std::array<std::size_t, 5> looks{16, 32, 64, 128, 256};
-inline constexpr std::array<std::size_t, 9> gate_looks{16, 32, 64, 128, 256, 512, 1024, 2048, 4096};
+inline constexpr std::array<std::size_t, 9> regression_looks{16,  32,   64,   128, 256,
+                                                             512, 1024, 2048, 4096};
 inline constexpr double error_rate = 0.01;
 // Fewer rounds give no interval at one look's error rate.
 inline constexpr std::size_t min_rounds = 10;

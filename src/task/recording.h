@@ -18,9 +18,9 @@ namespace gpuexp::recording {
 
 inline constexpr auto folder_variable = "GPUEXP_RECORDING";
 
-inline constexpr int most_launches = 256;
-inline constexpr int most_of_one_kernel = 8;
-inline constexpr std::int64_t most_bytes = std::int64_t{4} << 30;
+inline constexpr int max_launches = 256;
+inline constexpr int max_of_one_kernel = 8;
+inline constexpr std::int64_t max_bytes = std::int64_t{4} << 30;
 
 struct Request {
   std::vector<std::string> kernels;    // by their bare names; others are only counted

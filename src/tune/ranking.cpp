@@ -11,18 +11,18 @@ namespace gpuexp::tune {
 Ranking::Ranking(const plan::SearchSpace& space, results::Shard share, std::uint64_t seed)
     : space_(&space), share_(share), seed_(seed + share.index) {}
 
-bool Ranking::owns(const Coordinates& place) const {
+bool Ranking::owns(const Coordinates& coordinates) const {
   const std::vector<Coordinates>& listed = space_->listed;
-  if (!space_->contains(place)) return false;
-  if (space_->family->is_listed || place == listed.front())
-    return share_.has(std::ranges::lower_bound(listed, place) - listed.begin());
+  if (!space_->contains(coordinates)) return false;
+  if (space_->family->is_listed || coordinates == listed.front())
+    return share_.has(std::ranges::lower_bound(listed, coordinates) - listed.begin());
   std::uint64_t hash = 0;
-  for (const std::uint32_t k : place) hash = (hash ^ hash >> 29 ^ k) * 0x9E3779B97F4A7C15 + 1;
+  for (const std::uint32_t k : coordinates) hash = (hash ^ hash >> 29 ^ k) * 0x9E3779B97F4A7C15 + 1;
   return share_.has(hash >> 32);
 }
 
-void Ranking::note(const Coordinates& place, const results::Row& row) {
-  Result& result = results_[place] = {};
+void Ranking::note(const Coordinates& coordinates, const results::Row& row) {
+  Result& result = results_[coordinates] = {};
   if (!results::is_timed(row)) return;
   result = {!results::can_be_best(row), std::max(stats::median(row.samples_ns), 1.0)};
   if (!results::was_dropped(row)) best_ = std::min(best_, result);
@@ -37,31 +37,32 @@ std::size_t Ranking::share_of(std::size_t all) const {
 }
 
 std::size_t Ranking::planned() const {
-  return share_of(space_->is_searched() ? space_->most_members.value_or(0) : space_->listed.size());
+  return share_of(space_->is_searched() ? space_->max_members.value_or(0) : space_->listed.size());
 }
 
 std::vector<Coordinates> Ranking::search(std::size_t count) const {
   std::vector<Tried> tried;
   tried.reserve(results_.size());
-  for (const auto& [place, result] : results_)
-    tried.push_back({place, result.is_doubtful && !best_.is_doubtful ? INFINITY : result.time_ns});
+  for (const auto& [coordinates, result] : results_)
+    tried.push_back(
+        {coordinates, result.is_doubtful && !best_.is_doubtful ? INFINITY : result.time_ns});
   return next_batch({[&](std::mt19937_64& random) { return space_->draw(random); },
-                     [&](const Coordinates& place) { return is_open(place); }},
+                     [&](const Coordinates& coordinates) { return is_open(coordinates); }},
                     std::move(tried), count, seed_);
 }
 
 std::vector<Coordinates> Ranking::next(std::size_t most, const Coordinates* first) {
   std::vector<Coordinates> batch;
-  const auto take = [&](const Coordinates& place) {
-    if (batch.size() < most && is_open(place)) results_[batch.emplace_back(place)] = {};
+  const auto take = [&](const Coordinates& coordinates) {
+    if (batch.size() < most && is_open(coordinates)) results_[batch.emplace_back(coordinates)] = {};
   };
   if (space_->is_searched()) {
     most = largest_batch;
-    if (space_->most_members) {
+    if (space_->max_members) {
       most = std::min(std::clamp<std::size_t>(planned() / 4, 2, largest_batch),
                       planned() - std::min(planned(), taken()));
     }
-    if (most == 0 || (space_->most_seconds && spent_s >= *space_->most_seconds)) return {};
+    if (most == 0 || (space_->max_seconds && spent_s >= *space_->max_seconds)) return {};
     if (first != nullptr) take(*first);
     std::ranges::for_each(search(most - batch.size()), take);
   }
@@ -74,17 +75,17 @@ std::vector<Coordinates> Ranking::leaders(std::size_t most, const Timer& timer) 
   constexpr std::size_t fewest = 2;
   constexpr double times_the_best = 1.15;  // the clock may drift by most of that between heats
   std::vector<std::pair<Result, const Coordinates*>> ranked;
-  for (const auto& [place, result] : results_) {
-    if (std::isfinite(result.time_ns)) ranked.emplace_back(result, &place);
+  for (const auto& [coordinates, result] : results_) {
+    if (std::isfinite(result.time_ns)) ranked.emplace_back(result, &coordinates);
   }
   std::ranges::stable_sort(ranked, [](const auto& a, const auto& b) { return a.first < b.first; });
   std::vector<Coordinates> chosen;
-  for (const auto& [result, place] : ranked) {
+  for (const auto& [result, coordinates] : ranked) {
     const Result& best = ranked[0].first;
     const bool is_close = result.is_doubtful == best.is_doubtful &&
                           result.time_ns <= times_the_best * best.time_ns + 4 * timer.tick_ns;
     if (chosen.size() >= (is_close ? most : fewest)) break;
-    chosen.push_back(*place);
+    chosen.push_back(*coordinates);
   }
   return chosen;
 }

@@ -16,10 +16,10 @@ class Ranking {
   Ranking(const plan::SearchSpace& space, results::Shard share, std::uint64_t seed);
 
   const plan::SearchSpace& space() const { return *space_; }
-  bool owns(const Coordinates& place) const;
+  bool owns(const Coordinates& coordinates) const;
 
   // Of a member that `next` gave or an earlier run tried. A later row replaces an earlier one.
-  void note(const Coordinates& place, const results::Row& row);
+  void note(const Coordinates& coordinates, const results::Row& row);
   double spent_s = 0;
 
   // Up to so many members that it has not given before; none at the end. A search needs the rows of
@@ -40,7 +40,9 @@ class Ranking {
     auto operator<=>(const Result&) const = default;
   };
 
-  bool is_open(const Coordinates& place) const { return owns(place) && !results_.contains(place); }
+  bool is_open(const Coordinates& coordinates) const {
+    return owns(coordinates) && !results_.contains(coordinates);
+  }
   std::size_t share_of(std::size_t all) const;
   std::vector<Coordinates> search(std::size_t count) const;
 

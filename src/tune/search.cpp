@@ -27,24 +27,25 @@ std::vector<Coordinates> draw_some(const Untried& untried, std::mt19937_64& rand
   std::set<Coordinates> seen;
   std::vector<Coordinates> drawn;
   for (int paths = 0, found = 0; found < wanted && paths < most_paths; ++paths) {
-    const auto place = untried.draw(random);
-    if (!place) continue;
+    const auto coordinates = untried.draw(random);
+    if (!coordinates) continue;
     ++found;
-    extents.resize(place->size());
+    extents.resize(coordinates->size());
     for (std::size_t axis = 0; axis < extents.size(); ++axis)
-      extents[axis] = std::max<std::uint64_t>(extents[axis], (*place)[axis] + 1ULL);
-    if (untried.contains(*place) && seen.insert(*place).second) drawn.push_back(*place);
+      extents[axis] = std::max<std::uint64_t>(extents[axis], (*coordinates)[axis] + 1ULL);
+    if (untried.contains(*coordinates) && seen.insert(*coordinates).second)
+      drawn.push_back(*coordinates);
   }
   return drawn;
 }
 
 // All that differ from it in one parameter; of a long range, ever fewer with the distance.
-void add_neighbours(const Coordinates& place, std::span<const std::uint64_t> extents,
+void add_neighbours(const Coordinates& coordinates, std::span<const std::uint64_t> extents,
                     const Untried& untried, std::set<Coordinates>& candidates) {
   for (std::size_t axis = 0; axis < extents.size(); ++axis) {
     for (std::uint64_t step = 1; step <= extents[axis]; step += step < 32 ? 1 : step / 2) {
-      for (const std::uint64_t value : {place[axis] - step, place[axis] + step}) {
-        Coordinates next = place;
+      for (const std::uint64_t value : {coordinates[axis] - step, coordinates[axis] + step}) {
+        Coordinates next = coordinates;
         next[axis] = value;
         if (value <= extents[axis] && untried.contains(next)) candidates.insert(std::move(next));
       }
@@ -53,7 +54,7 @@ void add_neighbours(const Coordinates& place, std::span<const std::uint64_t> ext
 }
 
 struct Candidate {
-  const Coordinates* place;
+  const Coordinates* coordinates;
   std::array<double, tree_count> worths;
   double neighbours_taken = 0;
 };
@@ -79,10 +80,10 @@ std::vector<Coordinates> pick(std::vector<Candidate> candidates, std::size_t cou
              for_crowding * candidate.neighbours_taken;
     };
     const auto best = std::ranges::max_element(candidates, {}, promise);
-    batch.push_back(*best->place);
+    batch.push_back(*best->coordinates);
     candidates.erase(best);
     for (Candidate& other : candidates)
-      other.neighbours_taken += are_neighbours(*other.place, batch.back()) ? 1 : 0;
+      other.neighbours_taken += are_neighbours(*other.coordinates, batch.back()) ? 1 : 0;
   }
   return batch;
 }
@@ -103,23 +104,27 @@ std::vector<Coordinates> next_batch(const Untried& untried, std::vector<Tried> t
   }
 
   tried.resize(std::min(tried.size(), most_learnt_from));
-  std::set<Coordinates> places(drawn.begin(), drawn.end());
+  std::set<Coordinates> all_coordinates(drawn.begin(), drawn.end());
   std::vector<Example> examples;
   for (const Tried& each : tried) {
-    if (examples.size() < leaders) add_neighbours(each.place, extents, untried, places);
+    if (examples.size() < leaders)
+      add_neighbours(each.coordinates, extents, untried, all_coordinates);
     // So the trees spend their splits on the fast members, and all slow ones look alike.
-    examples.push_back({&each.place, std::pow(tried[0].time / each.time, 2)});
+    examples.push_back({&each.coordinates, std::pow(tried[0].time / each.time, 2)});
   }
   std::vector<Candidate> candidates;
-  for (const Coordinates& place : places) {
-    const auto is_near = [&](const Tried& each) { return are_neighbours(each.place, place); };
-    candidates.push_back({&place, {}, static_cast<double>(std::ranges::count_if(tried, is_near))});
+  for (const Coordinates& coordinates : all_coordinates) {
+    const auto is_near = [&](const Tried& each) {
+      return are_neighbours(each.coordinates, coordinates);
+    };
+    candidates.push_back(
+        {&coordinates, {}, static_cast<double>(std::ranges::count_if(tried, is_near))});
   }
   std::ranges::shuffle(candidates, random);  // for ties
   for (std::size_t k = 0; k < tree_count; ++k) {
     const Tree tree(examples, random);
     for (Candidate& candidate : candidates)
-      candidate.worths.at(k) = tree.worth_of(*candidate.place);
+      candidate.worths.at(k) = tree.worth_of(*candidate.coordinates);
   }
   return pick(std::move(candidates), count, random);
 }

@@ -15,7 +15,7 @@ namespace gpuexp::tune {
 constexpr std::size_t largest_batch = 16;
 
 struct Tried {
-  Coordinates place;
+  Coordinates coordinates;
   double time = 0;  // infinite if it failed
 };
 

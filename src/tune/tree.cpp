@@ -13,12 +13,12 @@ std::optional<Tree::Split> Tree::choose_split(std::span<const Example> examples,
                                               std::mt19937_64& random) {
   constexpr int most_draws = 12;
   const auto any = [&]() -> const Coordinates& {
-    return *examples[random() % examples.size()].place;
+    return *examples[random() % examples.size()].coordinates;
   };
   std::optional<Split> best;
   double best_gain = -1;
   for (int draw = 0, found = 0; draw < most_draws && found < 2; ++draw) {
-    const std::size_t axis = random() % examples[0].place->size();
+    const std::size_t axis = random() % examples[0].coordinates->size();
     Split split{axis, any()[axis], random() % 10 < 3};
     if (!split.singles_out) {
       const auto [low, high] = std::minmax({split.value, any()[axis]});
@@ -28,7 +28,7 @@ std::optional<Tree::Split> Tree::choose_split(std::span<const Example> examples,
     std::array<double, 2> sums{};
     std::array<double, 2> counts{};
     for (const Example& example : examples) {
-      const bool side = split.holds(*example.place);
+      const bool side = split.holds(*example.coordinates);
       sums.at(side) += example.worth;
       ++counts.at(side);
     }
@@ -48,17 +48,17 @@ void Tree::grow(std::span<Example> examples, std::mt19937_64& random) {
   const auto split = examples.size() > 1 ? choose_split(examples, random) : std::nullopt;
   if (!split) return;
   const std::span others = std::ranges::partition(
-      examples, [&](const Example& example) { return split->holds(*example.place); });
+      examples, [&](const Example& example) { return split->holds(*example.coordinates); });
   nodes_[at].split = *split;
   grow(examples.first(examples.size() - others.size()), random);
   nodes_[at].otherwise = nodes_.size();
   grow(others, random);
 }
 
-double Tree::worth_of(const Coordinates& place) const {
+double Tree::worth_of(const Coordinates& coordinates) const {
   std::size_t at = 0;
   while (nodes_[at].otherwise != 0)
-    at = nodes_[at].split.holds(place) ? at + 1 : nodes_[at].otherwise;
+    at = nodes_[at].split.holds(coordinates) ? at + 1 : nodes_[at].otherwise;
   return nodes_[at].worth;
 }
 

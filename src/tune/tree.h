@@ -11,7 +11,7 @@
 namespace gpuexp::tune {
 
 struct Example {
-  const Coordinates* place;
+  const Coordinates* coordinates;
   double worth;
 };
 
@@ -20,7 +20,7 @@ class Tree {
   // There must be an example.
   Tree(std::vector<Example> examples, std::mt19937_64& random);
 
-  double worth_of(const Coordinates& place) const;
+  double worth_of(const Coordinates& coordinates) const;
 
  private:
   // A list's order often means something, but as often one value stands out.
@@ -29,8 +29,8 @@ class Tree {
     std::uint32_t value = 0;
     bool singles_out = false;
 
-    bool holds(const Coordinates& place) const {
-      return singles_out ? place[axis] == value : place[axis] <= value;
+    bool holds(const Coordinates& coordinates) const {
+      return singles_out ? coordinates[axis] == value : coordinates[axis] <= value;
     }
   };
   struct Node {

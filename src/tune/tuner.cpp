@@ -72,8 +72,8 @@ Tuner::Tuner(TuningContext& context, std::size_t index, results::Shard share)
     const auto sample = space.is_searched() ? Ranking(space, {}, 0).next(max_batch_members)
                                             : std::vector<Coordinates>();
     in_chunks(space.is_searched() ? sample : space.listed, [&](auto chunk) {
-      std::string all = fmt::format("{} {} {}", space.size, space.most_members.value_or(0),
-                                    space.most_seconds.value_or(0));
+      std::string all = fmt::format("{} {} {}", space.size, space.max_members.value_or(0),
+                                    space.max_seconds.value_or(0));
       for (const auto& [name, identity] : identities_by_name(space.members(chunk))) all += identity;
       context_.add_to_identity(index, all);
     });
@@ -124,7 +124,7 @@ bool Tuner::resume(results::ScreeningRecord& earlier) {
       for (const plan::Member& member : members) {
         const results::Row& row = rows[*k];
         holds[*k] = row.screening->identity == as_saved(identities.at(member.name), row);
-        if (holds[*k++]) family.note(member.place, row);
+        if (holds[*k++]) family.note(member.coordinates, row);
       }
     });
     for (const results::Screening::Family& before : earlier.screening.families) {
@@ -142,7 +142,7 @@ bool Tuner::resume(results::ScreeningRecord& earlier) {
 // The first variant that is not skipped takes that part.
 void Tuner::find_stand_in_for_baseline() {
   constexpr std::size_t max_candidates = 1024;
-  Members candidates = roster_->certain;
+  Members candidates = roster_->always_run;
   for (const plan::SearchSpace& space : roster_->spaces) {
     append(candidates,
            space.members({space.listed.data(), std::min(space.listed.size(), max_candidates)}));
@@ -177,9 +177,10 @@ void Tuner::run(const compile::Progress& progress) {
 
 // While one batch runs on each device, the next few compile.
 void Tuner::screen(Ranking& family, const compile::Progress& progress) {
-  const auto baseline = std::ranges::find(roster_->certain, roster_->baseline, &plan::Member::name);
+  const auto baseline =
+      std::ranges::find(roster_->always_run, roster_->baseline, &plan::Member::name);
   const bool has_baseline =
-      baseline != roster_->certain.end() && baseline->family == family.space().family;
+      baseline != roster_->always_run.end() && baseline->family == family.space().family;
   const std::size_t workers = context_.workers();
   const std::size_t max_pending =
       family.space().is_searched() ? 1 : workers + 2 + 4 * core_count() / min_batch_members;
@@ -190,7 +191,7 @@ void Tuner::screen(Ranking& family, const compile::Progress& progress) {
   for (auto last_saved = Clock::now();;) {
     progress(done, family.planned());
     while (pending.size() < max_pending) {
-      const auto next = family.next(size, has_baseline ? &baseline->place : nullptr);
+      const auto next = family.next(size, has_baseline ? &baseline->coordinates : nullptr);
       if (next.empty()) break;
       pending.push_back(start_batch(members.emplace_back(family.space().members(next))));
     }
@@ -235,7 +236,7 @@ void Tuner::save_batch(results::Point result, const Members& members, Ranking& f
   std::vector<results::Row> rows = std::exchange(result.rows, {});
   std::erase_if(rows, [](const results::Row& row) { return !row.screening; });
   for (results::Row& row : rows) {
-    family.note(std::ranges::find(members, row.name, &plan::Member::name)->place, row);
+    family.note(std::ranges::find(members, row.name, &plan::Member::name)->coordinates, row);
     row.screening->identity = as_saved(row.screening->identity, row);
     row.screening->direct = !result.direct.empty();
     row.host_code.clear();
@@ -262,7 +263,8 @@ std::vector<Coordinates> Tuner::finalists_of(Ranking& family) {
   results::Point result = measure(start_batch(members));
   Ranking together(family.space(), {}, 0);
   for (const plan::Member& member : members)
-    together.note(member.place, *std::ranges::find(result.rows, member.name, &results::Row::name));
+    together.note(member.coordinates,
+                  *std::ranges::find(result.rows, member.name, &results::Row::name));
   save_batch(std::move(result), members, family, 0);
   return together.leaders(max_finalists, timer);
 }
@@ -290,7 +292,7 @@ void Tuner::run_final() {
         if (member.family != family.space().family) continue;
         const results::Row& row = *std::ranges::find(result.rows, member.name, &results::Row::name);
         (results::is_timed(row) ? any_timed : any_lost) = true;
-        if (!results::is_timed(row)) family.note(member.place, row);
+        if (!results::is_timed(row)) family.note(member.coordinates, row);
       }
       again |= any_lost && !any_timed && !family.leaders(2, {}).empty();
     }

@@ -20,17 +20,17 @@ class Tuning : public plan::Planning {
   }
 
   // A bowl, whose lowest point has each parameter at its 14th value.
-  static double time_ns(const Coordinates& place) {
+  static double time_ns(const Coordinates& coordinates) {
     double ns = 1e5;
-    for (const double k : place) ns += 1e3 * (k - 13) * (k - 13);
+    for (const double k : coordinates) ns += 1e3 * (k - 13) * (k - 13);
     return ns;
   }
 
   static Places try_all(Ranking standings) {
     Places tried;
     for (Places batch; !(batch = standings.next(50)).empty();) {
-      for (const Coordinates& place : batch)
-        standings.note(tried.emplace_back(place), fixtures::timed("t", time_ns(place)));
+      for (const Coordinates& coordinates : batch)
+        standings.note(tried.emplace_back(coordinates), fixtures::timed("t", time_ns(coordinates)));
     }
     return tried;
   }
@@ -56,7 +56,7 @@ TEST_F(Tuning, ASearchOfMillionsIsSeededKeepsToWhereAndBeatsChance) {
   EXPECT_NEAR(millions.size, 210 * 8000, 50'000);
   const Places tried = try_all({millions, {}, 1});
   EXPECT_EQ(std::set(tried.begin(), tried.end()).size(), 160);
-  for (const Coordinates& place : tried) EXPECT_GT(place[0] + place[4] + 2, 20);
+  for (const Coordinates& coordinates : tried) EXPECT_GT(coordinates[0] + coordinates[4] + 2, 20);
   // 160 random members have one so near to the lowest point less than 2% of the time.
   EXPECT_LE(time_ns(std::ranges::min(tried, {}, time_ns)), 1e5 + 4e3);
   EXPECT_EQ(try_all({millions, {}, 1}), tried);
@@ -71,7 +71,7 @@ TEST_F(Tuning, ASearchEndsWithItsSpaceOrItsTimeAndShardsShareItsMembers) {
   const plan::SearchSpace& shared = space(6, ", search: {members: 21}");
   Places first = try_all({shared, {0, 2}, 1});
   EXPECT_EQ(first.size(), 11);
-  for (const Coordinates& place : try_all({shared, {1, 2}, 1})) first.push_back(place);
+  for (const Coordinates& coordinates : try_all({shared, {1, 2}, 1})) first.push_back(coordinates);
   EXPECT_EQ(std::set(first.begin(), first.end()).size(), 21);
 }
 

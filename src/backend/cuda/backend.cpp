@@ -33,7 +33,7 @@ Backend::Inventory list_gpus() {
       text += fmt::format(" at {:.0f} GB/s", info.peak_bytes_per_s / 1e9);
     lines.emplace_back(fmt::format("GPU {}", gpu), text);
     if (!info.flops_per_sm_clock.empty()) lines.emplace_back("peak TFLOP/s", peaks_of(info));
-    const std::string problem = or_why_not([&] { return cuda::misfit(info); });
+    const std::string problem = or_why_not([&] { return cuda::incompatibility(info); });
     if (!problem.empty()) lines.emplace_back("unusable", problem);
     if (gpu + 1 == gpus.count) lines.emplace_back("driver", info.driver);
   }
@@ -45,7 +45,7 @@ class CudaBackend final : public Backend {
   Census find_devices() const override { return cuda::find_gpus(); }
   DeviceInfo describe(int number) const override {
     DeviceInfo gpu = cuda::describe(number);
-    if (const std::string problem = cuda::misfit(gpu); !problem.empty())
+    if (const std::string problem = cuda::incompatibility(gpu); !problem.empty())
       throw MachineError(problem);
     return gpu;
   }

@@ -17,8 +17,8 @@ results::Figures work_out_shows(Runner& runner) {
     }
     const expr::View view{aggregates.data(), ElementType::float64, std::ssize(aggregates)};
     const auto& code = show.program.code;
-    const expr::Machine machine{code.data(), static_cast<int>(code.size()), show.program.seed,
-                                &view};
+    const expr::StackMachine machine{code.data(), static_cast<int>(code.size()), show.program.seed,
+                                     &view};
     expr::Fault fault = expr::Fault::none;
     const double value = evaluate(machine, 0, fault).as_real();
     figures.emplace_back(show.name,

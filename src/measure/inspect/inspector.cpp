@@ -43,13 +43,15 @@ class Inspector {
     run(0);
     runner_.workspace().find_changes();
     runner_.check_guard_zones(runnable_.owner);
-    if (const auto access = probes_.stray()) observe_fault(Check::fault_location, *access);
+    if (const auto access = probes_.out_of_bounds_access())
+      observe_fault(Check::fault_location, *access);
   }
 
   void inspect() {
     const auto start = std::chrono::steady_clock::now();
     const Examination::OtherRun undelayed = check(0, variant_.rules);
-    if (const auto access = probes_.stray()) return observe_fault(Check::inspection, *access);
+    if (const auto access = probes_.out_of_bounds_access())
+      return observe_fault(Check::inspection, *access);
     take_counts();
     const std::vector<Rule> rules =
         probes_.saw_atomics() ? loosened(variant_.rules, runner_.task().buffers) : variant_.rules;
@@ -61,7 +63,8 @@ class Inspector {
       if (seeds >= 2 && std::chrono::steady_clock::now() - start > budget) break;
       const unsigned seed = runner_.task().sampling.first_delay_seed + seeds;
       const Examination::OtherRun delayed = check(seed, rules);
-      const auto wrong = probes_.stray() ? probes_.stray() : delayed.wrong;
+      const auto wrong =
+          probes_.out_of_bounds_access() ? probes_.out_of_bounds_access() : delayed.wrong;
       has_passed |= !wrong;
       // A result that is wrong in the same bits with and without delays comes from the
       // instrumenting.

@@ -21,17 +21,17 @@ Word address_of(const void* pointer) { return reinterpret_cast<Word>(pointer); }
 
 void add_to(Counts& total, const Counts& part) {
   for (const auto member :
-       {&Counts::lanes, &Counts::sectors, &Counts::turns, &Counts::collisions}) {
+       {&Counts::lanes, &Counts::sectors, &Counts::wavefronts, &Counts::collisions}) {
     (total.*member).requests += (part.*member).requests;
     (total.*member).used += (part.*member).used;
     (total.*member).needed += (part.*member).needed;
   }
-  total.strays += part.strays;
-  total.stray_address = std::max(total.stray_address, part.stray_address);
+  total.out_of_bounds += part.out_of_bounds;
+  total.out_of_bounds_address = std::max(total.out_of_bounds_address, part.out_of_bounds_address);
 }
 
 bool ran(const Counts& counts) {
-  return counts.lanes.requests + counts.sectors.requests + counts.turns.requests > 0;
+  return counts.lanes.requests + counts.sectors.requests + counts.wavefronts.requests > 0;
 }
 
 std::string name_of_file(const std::string& path) { return fs::path(path).filename(); }
@@ -139,15 +139,15 @@ std::string Probes::describe(Word address) const {
   return "far outside every buffer";
 }
 
-std::optional<std::string> Probes::stray() const {
+std::optional<std::string> Probes::out_of_bounds_access() const {
   for (const Module& module : modules_) {
     const Sites& sites = *module.facts->sites;
     for (const Site& site : sites.all) {
       const Counts& counts = module.totals[site.number];
-      if (counts.strays == 0) continue;
+      if (counts.out_of_bounds == 0) continue;
       return fmt::format("{}:{} {} {}", name_of_file(sites.files[site.file]), site.line,
                          site.kind == Site::Kind::load ? "reads" : "writes",
-                         describe(~counts.stray_address));
+                         describe(~counts.out_of_bounds_address));
     }
   }
   return std::nullopt;
@@ -174,7 +174,7 @@ results::Inspection Probes::findings() const {
       const bool loads = site.kind == Site::Kind::load;
       if (site.kind == Site::Kind::block) add(costs::lanes, counts.lanes, site.instructions);
       add(loads ? costs::global_loads : costs::global_stores, counts.sectors);
-      add(loads ? costs::shared_loads : costs::shared_stores, counts.turns);
+      add(loads ? costs::shared_loads : costs::shared_stores, counts.wavefronts);
       add(costs::atomics, counts.collisions);
       if (site.kind == Site::Kind::unseen)
         unseen.try_emplace(site.opcode, fmt::format("{}:{}", name_of_file(file), site.line));

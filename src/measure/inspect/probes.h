@@ -21,7 +21,7 @@ class Probes {
 
   // Of that run, the access outside the buffers: "k.cu:12 reads x[1024], outside its 1024
   // elements".
-  std::optional<std::string> stray() const;
+  std::optional<std::string> out_of_bounds_access() const;
 
   // Of a run that counted.
   results::Inspection findings() const;

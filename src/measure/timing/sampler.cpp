@@ -44,7 +44,7 @@ class Sampler {
         break;
       case Sampling::Mode::adaptive:
         run_until_settled(sampling_.is_regression_gate
-                              ? std::span<const std::size_t>(stats::gate_looks)
+                              ? std::span<const std::size_t>(stats::regression_looks)
                               : stats::looks);
     }
     for (std::size_t i = 0; i < point_.rows.size(); ++i)

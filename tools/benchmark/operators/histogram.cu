@@ -11,8 +11,8 @@ __global__ void histogram(const T* x, int* counts, int n) {
   if (t < kBins) local[t] = 0;
   __syncthreads();
   for (int i = blockIdx.x * kBlock + t; i < n; i += gridDim.x * kBlock) {
-    const float place = floorf(float(x[i]) * 8) + kBins / 2;
-    const int bin = min(max(int(place), 0), kBins - 1);
+    const float coordinates = floorf(float(x[i]) * 8) + kBins / 2;
+    const int bin = min(max(int(coordinates), 0), kBins - 1);
     atomicAdd(&local[bin], 1);
   }
   __syncthreads();

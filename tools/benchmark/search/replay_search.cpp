@@ -22,7 +22,7 @@ int main() {
     if (numbers.size() < 2) continue;
     all.push_back(
         {{numbers.begin(), numbers.end() - 1}, numbers.back() > 0 ? numbers.back() : INFINITY});
-    times[all.back().place] = all.back().time;
+    times[all.back().coordinates] = all.back().time;
   }
   if (all.empty()) return 2;
   const double good = 1.05 * std::ranges::min(all, {}, &tune::Tried::time).time;
@@ -33,13 +33,16 @@ int main() {
     std::vector<tune::Tried> tried;
     std::set<Coordinates> taken;
     const tune::Untried untried{
-        [&](std::mt19937_64& random) { return all[random() % all.size()].place; },
-        [&](const Coordinates& place) { return times.contains(place) && !taken.contains(place); }};
+        [&](std::mt19937_64& random) { return all[random() % all.size()].coordinates; },
+        [&](const Coordinates& coordinates) {
+          return times.contains(coordinates) && !taken.contains(coordinates);
+        }};
     const auto is_good = [&](const tune::Tried& each) { return each.time <= good; };
     while (std::ranges::none_of(tried, is_good)) {
-      for (const Coordinates& place : tune::next_batch(untried, tried, tune::largest_batch, seed)) {
-        taken.insert(place);
-        tried.push_back({place, times[place]});
+      for (const Coordinates& coordinates :
+           tune::next_batch(untried, tried, tune::largest_batch, seed)) {
+        taken.insert(coordinates);
+        tried.push_back({coordinates, times[coordinates]});
       }
     }
     members += static_cast<double>(std::ranges::find_if(tried, is_good) - tried.begin() + 1);

@@ -59,7 +59,7 @@ class Kernel final : public LoadedCall {
           fmt::format("its __cluster_dims__ are {}, so it cannot have a `cluster` of {}",
                       to_string(cluster), to_string(*asked)));
     }
-    if (const std::string rule = misfit_of_cluster(what_.launch.grid, cluster); !rule.empty())
+    if (const std::string rule = cluster_error(what_.launch.grid, cluster); !rule.empty())
       throw Unsupported(rule + ", from its __cluster_dims__");
     attributes_.push_back(cluster_attribute(cluster));
     constexpr int portable_blocks = 8;

@@ -47,7 +47,7 @@ std::string toolkit_advice(const std::string& arch) {
   return fmt::format("{} needs the nvcc of {}; put that first in PATH", arch, toolkit);
 }
 
-std::string misfit(const DeviceInfo& gpu) {
+std::string incompatibility(const DeviceInfo& gpu) {
   const Build build = this_build();
   const auto nvcc = find_nvcc();
   const std::string compiler = nvcc ? version_of_nvcc(*nvcc) : "no nvcc";

@@ -8,7 +8,7 @@
 namespace gpuexp::backend::cuda {
 
 // Returns "" if the four are compatible, or a message that names the versions and the remedy.
-std::string misfit(const DeviceInfo& gpu);
+std::string incompatibility(const DeviceInfo& gpu);
 
 // Returns advice for when nvcc does not know the architecture.
 std::string toolkit_advice(const std::string& arch);

@@ -99,9 +99,9 @@ class Recorder {
     }
     known.recorded.push_back(launched);
     try_step(launched, [&] {
-      if (++recorded_ > recording::most_launches)
+      if (++recorded_ > recording::max_launches)
         throw std::length_error(
-            fmt::format("the limit of {} recorded launches was reached", recording::most_launches));
+            fmt::format("the limit of {} recorded launches was reached", recording::max_launches));
       check(DRIVER(cuCtxSynchronize)());
       find_memory(kernel, launched);
       take_snapshots(launched, &recording::Memory::before);
@@ -146,7 +146,7 @@ class Recorder {
         is_variant |= earlier.arguments == next.arguments;
         is_larger &= threads(next) >= 4 * threads(earlier);
       }
-      return is_larger || (is_variant && recorded.size() < recording::most_of_one_kernel);
+      return is_larger || (is_variant && recorded.size() < recording::max_of_one_kernel);
     }
 
     bool wanted = false;

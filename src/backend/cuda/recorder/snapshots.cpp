@@ -117,11 +117,11 @@ std::uint64_t Snapshots::checksum(CUdeviceptr address, std::uint64_t words) {
 // The copy goes in pieces, so that the program's memory use does not grow with its buffers.
 void Snapshots::copy_out(const recording::Memory& memory, const std::string& name) {
   constexpr std::int64_t piece_bytes = 16 << 20;
-  if (kept_bytes_ + memory.size_bytes > recording::most_bytes) {
+  if (kept_bytes_ + memory.size_bytes > recording::max_bytes) {
     throw std::length_error(
         fmt::format("its buffers would pass the limit of {} of recorded data; run the program at a "
                     "smaller size",
-                    format_bytes(recording::most_bytes)));
+                    format_bytes(recording::max_bytes)));
   }
   std::ofstream file(folder_ / name, std::ios::binary);
   for (std::int64_t at = 0; at < memory.size_bytes; at += piece_bytes) {
