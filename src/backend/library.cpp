@@ -17,7 +17,7 @@ std::map<std::pair<std::string, std::size_t>, void*>& loaded_libraries() {
   return handles;
 }
 
-// Lazily, since a function that is never called may be defined nowhere.
+// Symbols are bound lazily, since a function that is never called may be defined nowhere.
 void* load_library(const fs::path& file) {
   if (void* handle = dlopen(file.c_str(), RTLD_LAZY | RTLD_LOCAL)) return handle;
   throw Crash(std::string("cannot be loaded: ") + dlerror());

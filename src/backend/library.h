@@ -12,7 +12,7 @@ void* find_in_library(const Location& library, const std::string& symbol);
 // The next use of any library of host code loads it afresh, with its variables as they start.
 void forget_host_libraries();
 
-// Calls a function on this thread.
+// Calls a function on this thread. Any exception from the function becomes a Crash.
 void call_in_library(const Location& function, void** arguments);
 
 void* address_in_library(const Variable& variable);

@@ -22,12 +22,12 @@ bool is_same_file(const fs::path& a, const fs::path& b) {
          fs::absolute(a).lexically_normal() == fs::absolute(b).lexically_normal();
 }
 
-// Of any format, and however damaged: the header's first key tells.
+// The header's first key identifies a results file of any format, even a damaged file.
 bool is_results_file(const fs::path& file) {
   return fs::is_regular_file(file) && read_file(file, 64).starts_with("{\"format\"");
 }
 
-// `run --csv a.yaml b.yaml`, with --csv taken for a switch, must not cost a.yaml.
+// `run --csv a.yaml b.yaml`, where the user mistook --csv for a switch, must not overwrite a.yaml.
 bool looks_like_input(const fs::path& file) {
   constexpr std::array endings{".yaml", ".yml", ".cu", ".cuh", ".h", ".npy", ".bin"};
   return std::ranges::count(endings, to_lower(file.extension().string())) > 0;
@@ -48,13 +48,35 @@ std::string html(const results::Results& results, const Outputs& /*outputs*/) {
   return report::html(results);
 }
 
+bool is_csv_report(std::string_view text) {
+  return text.starts_with("experiment,variant,") || text.starts_with("experiment;variant;");
+}
+
+bool is_markdown_report(std::string_view text) {
+  const bool has_heading =
+      text.starts_with("**") && text.substr(0, text.find('\n')).ends_with("**");
+  return (has_heading || text.starts_with("old: ")) && text.find("\n| ---") != text.npos;
+}
+
+bool is_html_report(std::string_view text) {
+  return text.starts_with("<!doctype html>\n<html lang='en'><head><meta charset='utf-8'>\n");
+}
+
 constexpr std::array all_formats{
-    Format{"--csv", "Also write CSV; - puts it on stdout in place of the table", true, csv},
-    Format{"--markdown", "Also write the tables as Markdown; - is stdout", true, markdown},
-    Format{"--html", "Also write a page with plots", false, html}};
+    Format{"--csv", "Also write CSV; - puts it on stdout in place of the table", true, csv, ".csv",
+           is_csv_report},
+    Format{"--markdown", "Also write the tables as Markdown; - is stdout", true, markdown, ".md",
+           is_markdown_report},
+    Format{"--html", "Also write a page with plots", false, html, ".html", is_html_report}};
 
 const Format& format_of(std::string_view option) {
   return *std::ranges::find(all_formats, option, &Format::option);
+}
+
+bool holds_something_else(const fs::path& file, const Format& format) {
+  std::error_code absent;
+  if (!fs::is_regular_file(file, absent) || fs::is_empty(file, absent)) return false;
+  return !format.is_such_a_report(read_file(file, 1 << 16));
 }
 
 void write_files(const results::Results& results, const Outputs& outputs) {
@@ -85,7 +107,6 @@ results::Results read_results(const std::vector<fs::path>& files, const Outputs&
   std::vector<std::string> warnings;
   results::Results results = results::read(files, warnings);
   for (results::Point& point : results.points) point.margin = outputs.margin.value_or(point.margin);
-  if (const auto warning = results::warning_about_references(results)) warnings.push_back(*warning);
   for (const std::string& warning : warnings) tell("gpuexp: warning: " + warning);
   return results;
 }
@@ -107,17 +128,31 @@ void refuse_overwriting(const Outputs& outputs, const std::vector<fs::path>& inp
       throw InputError(
           fmt::format("{} is an input or a results file; give the report another name", output));
     }
+    if (holds_something_else(output, format_of(option))) {
+      throw InputError(fmt::format(
+          "{} exists and is not a report that {} wrote; delete it, or give the report another name",
+          output, option));
+    }
   }
 }
 
-// The files come first, since a closed pipe ends the program; but a full disk must not cost the
-// table.
+void refuse_report_name(const std::string& results_file) {
+  for (const Format& format : all_formats) {
+    if (!to_lower(results_file).ends_with(format.ending)) continue;
+    throw InputError(
+        fmt::format("--out names the results file, which is JSON Lines; for a report, write {} {}",
+                    format.option, results_file));
+  }
+}
+
+// The files are written first, since a closed pipe ends the program. The table is still printed if
+// writing fails.
 void present(const results::Results& results, const Outputs& outputs) {
-  std::exception_ptr unwritten;
+  std::exception_ptr write_error;
   try {
     write_files(results, outputs);
   } catch (const MachineError&) {
-    unwritten = std::current_exception();
+    write_error = std::current_exception();
   }
   for (const auto& [option, file] : outputs.files) {
     if (file == "-") print(format_of(option).write(results, outputs));
@@ -127,7 +162,7 @@ void present(const results::Results& results, const Outputs& outputs) {
     report::print_results(out, results);
     print(std::move(out).text());
   }
-  if (unwritten) std::rethrow_exception(unwritten);
+  if (write_error) std::rethrow_exception(write_error);
 }
 
 }  // namespace gpuexp::cli

@@ -12,20 +12,22 @@
 
 namespace gpuexp::cli {
 
-// What `run` and `report` can write besides the table.
+// A format that `run` and `report` can write besides the table.
 struct Format {
   const char* option;
   const char* help;
   bool takes_stdout;
   std::string (*write)(const results::Results&, const Outputs&);
+  const char* ending;
+  bool (*is_such_a_report)(std::string_view start_of_file);
 };
 std::span<const Format> formats();
 
-void print(std::string_view text);  // to stdout; throws MachineError
-void tell(std::string_view lines);  // to stderr, with a newline
+void print(std::string_view text);  // writes to stdout; throws MachineError
+void tell(std::string_view lines);  // writes to stderr, with a newline
 bool stdout_takes_colour();
 
-// Tells each reason, and fails if there is one.
+// Prints each reason to stderr. Returns `failed` if there is any reason, and otherwise `success`.
 ExitCode exit_code_for(const std::vector<std::string>& reasons);
 
 results::Results read_results(const std::vector<fs::path>& files, const Outputs& outputs);
@@ -35,5 +37,8 @@ void refuse_overwriting(const Outputs& outputs, const std::vector<fs::path>& inp
 
 // Writes the files asked for, and prints the table or what replaces it.
 void present(const results::Results& results, const Outputs& outputs);
+
+// Throws InputError if the name that `--out` gives ends as a report's does.
+void refuse_report_name(const std::string& results_file);
 
 }  // namespace gpuexp::cli

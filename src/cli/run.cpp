@@ -21,6 +21,7 @@ namespace {
 std::tm utc_now() { return fmt::gmtime(std::time(nullptr)); }
 
 fs::path results_path(const RunOptions& options, const Planner& planner) {
+  refuse_report_name(options.out);
   if (!options.out.empty()) return options.out;
   return fmt::format("output/{}-{:%Y%m%d-%H%M%S}-{}.jsonl", planner.files().front().stem().string(),
                      utc_now(), getpid());

@@ -45,7 +45,7 @@ struct Function {
   std::string_view takes;
 };
 
-constexpr std::array<Function, 17> functions{{
+constexpr std::array<Function, 18> functions{{
     {"ceil", Kind::operation, Op::ceil, "one number"},
     {"floor", Kind::operation, Op::floor, "one number"},
     {"abs", Kind::operation, Op::abs, "one number"},
@@ -57,6 +57,7 @@ constexpr std::array<Function, 17> functions{{
     {"cos", Kind::operation, Op::cos, "one number"},
     {"tanh", Kind::operation, Op::tanh, "one number"},
     {"round", Kind::operation, Op::round, "one number"},
+    {"xor", Kind::operation, Op::bit_xor, "two whole numbers"},
     {"min", Kind::aggregate, Op::min, "two or more numbers, or in `show` a buffer"},
     {"max", Kind::aggregate, Op::max, "two or more numbers, or in `show` a buffer"},
     {"sum", Kind::aggregate, Op::add, "a buffer's name"},
@@ -73,7 +74,7 @@ Term make(Kind kind, Op op, int offset, Terms... operands) {
   return term;
 }
 
-// `&&` and `||` as choices, which evaluate only the side that they need.
+// Lowers `&&` and `||` to `?:`, so that they short-circuit.
 Term logical(bool is_and, int offset, Term left, Term right) {
   Term negated = make(Kind::operation, Op::logical_not, offset, std::move(right));
   Term if_true = make(Kind::operation, Op::logical_not, offset, std::move(negated));
@@ -83,7 +84,7 @@ Term logical(bool is_and, int offset, Term left, Term right) {
               std::move(if_false));
 }
 
-// Where the parser stands. It is passed down by value, so that leaving a bracket restores it.
+// The parser's nesting state. It is passed by value, so that leaving a bracket restores it.
 struct Context {
   int depth = 0;
   bool in_ceil = false;
@@ -94,7 +95,7 @@ class Parser {
   Parser(std::string_view text, const Position& at)
       : text_(text), at_(at), tokens_(tokenise(text, at)) {}
 
-  Term whole_text() {
+  Term parse_all() {
     Term term = choice({});
     if (next().text == ",") refuse(next(), comma_advice(text_));
     if (next().kind != Token::Kind::end) unexpected("an operator");
@@ -153,11 +154,11 @@ class Parser {
                 choice(deeper(context)));
   }
 
-  Term binary(Context context, int least_precedence) {
+  Term binary(Context context, int min_precedence) {
     Term left = unary(context);
     while (true) {
       const auto* found = std::ranges::find(operators, next().text, &Operator::text);
-      if (found == operators.end() || found->precedence < least_precedence) return left;
+      if (found == operators.end() || found->precedence < min_precedence) return left;
       const int offset = tokens_[position_++].offset;
       Term right = binary(context, found->precedence + 1);
       const Op op = found->op == Op::divide && context.in_ceil ? Op::divide_exactly : found->op;
@@ -174,6 +175,10 @@ class Parser {
     if (take("!")) return make(Kind::operation, Op::logical_not, offset, unary(deeper(context)));
     if (take("~")) return make(Kind::operation, Op::bit_not, offset, unary(deeper(context)));
     Term base = primary(context);
+    if (next().text == "^" && base.varies && open_indices_ > 0) {
+      refuse(next(),
+             "in an index, `^` could be C's exclusive or, or a power; write xor(a, b) or a ** b");
+    }
     if (!take("^") && !take("**")) return base;
     return make(Kind::operation, Op::power, offset, std::move(base), unary(deeper(context)));
   }
@@ -196,7 +201,9 @@ class Parser {
     } else if (take("(")) {
       return call(token, deeper(context));
     } else if (take("[")) {
+      ++open_indices_;
       term = make(Kind::element, Op::read, token.offset, choice({deeper(context).depth}));
+      --open_indices_;
       expect("]");
       term.name = token.text;
       term.varies = true;
@@ -229,6 +236,9 @@ class Parser {
     if (function.kind == Kind::random) {
       term.number = whole_number(random_calls_++);
       if (given.empty()) return term;
+    } else if (function.op == Op::bit_xor) {
+      if (given.size() == 2)
+        return make(function.kind, function.op, offset, std::move(given[0]), std::move(given[1]));
     } else if (function.kind != Kind::aggregate && given.size() == 1) {
       if (function.op == Op::ceil && given[0].op == Op::divide_exactly) given[0].op = Op::divide_up;
       return make(function.kind, function.op, offset, std::move(given[0]));
@@ -250,6 +260,7 @@ class Parser {
   std::vector<Token> tokens_;
   std::size_t position_ = 0;
   int random_calls_ = 0;
+  int open_indices_ = 0;  // the number of `[` that enclose the present token
 };
 
 }  // namespace
@@ -261,7 +272,7 @@ Expression parse(std::string_view text, const Position& at) {
                      "this expression is over the limit of 4,096 characters; make a part of "
                      "it a parameter");
   }
-  return {std::string(text), at, std::make_shared<Term>(Parser(text, at).whole_text())};
+  return {std::string(text), at, std::make_shared<Term>(Parser(text, at).parse_all())};
 }
 
 }  // namespace gpuexp::expr

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <unordered_map>
 
@@ -23,17 +24,17 @@ std::string key_of(const Point& point) {
   return point.experiment + '\n' + join(parts, "\n") + '\n';
 }
 
-// Those that have heats in either run.
-std::set<std::string> raced_families(const Results& old_run, const Results& new_run) {
-  std::set<std::string> raced;
+// Returns the keys of the families that either run screened.
+std::set<std::string> screened_families(const Results& old_run, const Results& new_run) {
+  std::set<std::string> screened;
   for (const Results* run : {&old_run, &new_run}) {
     for (const Point& point : run->points) {
       if (!point.screening) continue;
       for (const Screening::Family& family : point.screening->families)
-        raced.insert(key_of(point) + family.name);
+        screened.insert(key_of(point) + family.name);
     }
   }
-  return raced;
+  return screened;
 }
 
 auto rank_of(const Row& row) {
@@ -41,33 +42,61 @@ auto rank_of(const Row& row) {
                     is_timed(row) ? stats::median(row.samples_ns) : 0);
 }
 
+// The best member stands for a screened family, but must not hide one that has newly failed.
+void add_failed_members(const Results& old_run, const Results& new_run,
+                        const std::set<std::string>& screened, std::vector<Match>& matches) {
+  std::map<std::string, Match> failed;
+  for (const Results* run : {&new_run, &old_run}) {
+    for (const Point& point : run->points) {
+      const std::string key = key_of(point);
+      for (const std::span<const Row> rows : {std::span(point.rows), screened_rows(point)}) {
+        for (const Row& row : rows) {
+          if (!screened.contains(key + row.family)) continue;
+          if (run == &new_run && has_failed(row)) failed[key + row.name].after = {&point, &row};
+          if (run == &old_run && failed.contains(key + row.name))
+            failed[key + row.name].before = {&point, &row};
+        }
+      }
+    }
+  }
+  for (const auto& each : failed) {
+    const Match& match = each.second;
+    const auto is_listed = [&](const Match& other) { return other.after.row == match.after.row; };
+    const bool failed_before = match.before.row != nullptr && has_failed(*match.before.row);
+    if (!failed_before && std::ranges::none_of(matches, is_listed)) matches.push_back(match);
+  }
+}
+
 std::vector<Match> match_rows(const Results& old_run, const Results& new_run) {
-  const auto raced = raced_families(old_run, new_run);
+  const auto screened = screened_families(old_run, new_run);
   std::vector<Match> matches;
-  std::unordered_map<std::string, std::size_t> places;
+  std::unordered_map<std::string, std::size_t> index_by_key;
   for (const auto& [run, side] : {std::pair{&new_run, &Match::after}, {&old_run, &Match::before}}) {
     for (const Point& point : run->points) {
       const std::string key = key_of(point);
       for (const Row& row : point.rows) {
-        const bool is_raced = raced.contains(key + row.family);
-        const std::size_t place =
-            places.emplace(key + (is_raced ? row.family : row.name), matches.size()).first->second;
-        if (place == matches.size()) matches.emplace_back();
-        Match::Side& held = matches[place].*side;
-        if (!is_raced || held.row == nullptr || rank_of(row) < rank_of(*held.row))
+        const bool is_screened = screened.contains(key + row.family);
+        const std::size_t index =
+            index_by_key.emplace(key + (is_screened ? row.family : row.name), matches.size())
+                .first->second;
+        if (index == matches.size()) matches.emplace_back();
+        Match::Side& held = matches[index].*side;
+        if (!is_screened || held.row == nullptr || rank_of(row) < rank_of(*held.row))
           held = {&point, &row};
       }
     }
   }
+  add_failed_members(old_run, new_run, screened, matches);
   return matches;
 }
 
-// Gives the match its contrast, and says why it fails `--strict`, if it does.
+// Sets the match's contrast. Returns why it fails `--strict`, or "".
 std::string judge_match(Match& match, const Comparison& runs) {
   const auto& [before, after, contrast] = match;
   if (after.row == nullptr) return "only in the old run";
   if (before.row == nullptr) return "only in the new run";
   if (before.row->status == Status::skipped && after.row->status == Status::skipped) return {};
+  if (has_failed(*after.row)) return fmt::format("{} in the new run", name_of(after.row->status));
   if (!runs.reports_gpu_time) return "no verdict from CPU times";
   if (!is_timed(*before.row) || !is_timed(*after.row)) return "not timed in both runs";
   if (before.point->direct.empty() != after.point->direct.empty())
@@ -77,8 +106,8 @@ std::string judge_match(Match& match, const Comparison& runs) {
       {std::max(before.point->margin, after.point->margin),
        std::max(runs.old_run.header.timer.tick_ns, runs.new_run.header.timer.tick_ns),
        stats::error_rate,
-       std::max(runs.old_run.header.timer.least_width_ns(),
-                runs.new_run.header.timer.least_width_ns())});
+       std::max(runs.old_run.header.timer.min_width_ns(),
+                runs.new_run.header.timer.min_width_ns())});
   const DeviceInfo& then = runs.old_run.header.device;
   const DeviceInfo& now = runs.new_run.header.device;
   const auto both_have = [&](const std::string Point::* hash) {
@@ -89,10 +118,12 @@ std::string judge_match(Match& match, const Comparison& runs) {
     match.contrast = unless_identical(*contrast, *before.row, *after.row);
   }
   if (both_have(&Point::identity) && before.row->samples_ns == after.row->samples_ns) {
-    match.contrast->verdict = stats::Verdict::same;  // one measurement, given twice
+    match.contrast->verdict = stats::Verdict::same;  // one measurement is compared with itself
     match.contrast->identical = match.contrast->no_slower = true;
   }
-  return std::string(contrast->no_slower ? "" : name_of(contrast->verdict));
+  if (!contrast->no_slower) return std::string(name_of(contrast->verdict));
+  if (check_of(*after.point, *after.row) == "weak") return "weakly checked in the new run";
+  return after.row->needs_check ? "unchecked in the new run" : "";
 }
 
 }  // namespace
@@ -103,23 +134,25 @@ Comparison compare(const Results& old_run, const Results& new_run) {
                             new_run.header.device.traits.reports_gpu_time};
   auto& experiments = comparison.experiments;
   FailureList failed;
-  std::unordered_map<std::string_view, std::size_t> places;
+  std::unordered_map<std::string_view, std::size_t> index_by_key;
   for (Match& match : match_rows(old_run, new_run)) {
     const auto& [point, row] = match.either();
     if (const std::string why = judge_match(match, comparison); !why.empty()) {
       failed.add("--strict: " + why, *point, *row);
     }
-    const std::size_t place = places.emplace(point->experiment, experiments.size()).first->second;
-    if (place == experiments.size()) experiments.emplace_back();
-    experiments[place].push_back(match);
+    const std::size_t index =
+        index_by_key.emplace(point->experiment, experiments.size()).first->second;
+    if (index == experiments.size()) experiments.emplace_back();
+    experiments[index].push_back(match);
   }
   comparison.strict_failures = failed.lines();
   for (const auto& [run, name] : {std::pair{&old_run, "old"}, {&new_run, "new"}}) {
     if (std::ranges::any_of(run->points, lacks_final))
       comparison.strict_failures.push_back(
           fmt::format("--strict: the {} run lacks a final race", name));
-    if (const std::string lack = shortfall(*run); !lack.empty()) {
-      comparison.strict_failures.push_back(fmt::format("--strict: the {} run has {}", name, lack));
+    if (const std::string missing = describe_missing_points(*run); !missing.empty()) {
+      comparison.strict_failures.push_back(
+          fmt::format("--strict: the {} run has {}", name, missing));
     }
   }
   return comparison;

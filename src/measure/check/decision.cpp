@@ -148,8 +148,10 @@ Decision weigh_checks(const Case& of, const Task& task) {
   }
   const Support later = support_in(Check::new_inputs, of, task);
   const bool is_contradicted = later.is_disputed && !later.exists();
+  const std::vector<Rule>& rules = of.variant->rules;
+  const bool skips = rules.empty() || std::ranges::count(rules, Rule::As::skip, &Rule::as) > 0;
   if (is_contradicted || !decision.checked)
-    return {.needs_check = is_contradicted || first->comparison.lacks_answer};
+    return {.needs_check = is_contradicted || first->comparison.lacks_answer || !skips};
   if (const Observation* unaided = find_check(of, Check::without_head_start, Outcome::passed))
     decision.weakness = decision.weakness.value_or(*unaided->comparison.weakness);
   const Support scaled = support_in(Check::new_inputs, of, task, /*on_scaled_inputs=*/true);

@@ -14,19 +14,18 @@ namespace {
 
 constexpr auto npos = std::string_view::npos;
 
-// In the order of ElementType. NumPy has no bfloat16, and saves one as two raw bytes. Its files
-// do not tell one kind of fp8 from another.
+// The codes are in the order of ElementType. NumPy has no bfloat16, and saves it as two raw bytes.
+// Its files do not tell one kind of fp8 from another.
 constexpr std::array<std::string_view, 14> npy_codes{"i1", "i2", "i4", "i8", "u1", "u2", "u4",
                                                      "u8", "?",  "?",  "f2", "V2", "f4", "f8"};
 
 std::size_t little_endian(std::string_view bytes) {
   std::size_t value = 0;
-  for (std::size_t k = bytes.size(); k > 0; --k)
-    value = value << 8 | static_cast<unsigned char>(bytes[k - 1]);
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof value);  // Every host is little-endian.
   return value;
 }
 
-// Nothing if no array can have that shape.
+// Returns nullopt if no array can have the shape.
 std::optional<std::int64_t> bytes_in(const Shape& shape, ElementType type) {
   std::int64_t bytes = size_of(type);
   for (const std::int64_t extent : shape) {
@@ -44,7 +43,7 @@ std::optional<std::int64_t> bytes_in(const Shape& shape, ElementType type) {
   throw InputError("its safetensors header is damaged or cut short; save or download it again");
 }
 
-// The header is a Python dict. Gives what follows the key's colon.
+// The header is a Python dict. This returns the text after the key's colon.
 std::string_view value_of(std::string_view header, std::string_view key) {
   const std::size_t colon = header.find(':', header.find(key));
   if (colon == npos || trim(header.substr(colon + 1)).empty()) refuse_npy();
@@ -61,9 +60,8 @@ ElementType read_type(std::string_view descr) {
                                      ? "numpy.stack([a.real, a.imag], -1)"
                                      : "a.astype(numpy.float32), or another such type"));
   }
-  if (text[0] == '>' && code[1] != '1') {
+  if (text[0] == '>' && code[1] != '1')
     throw InputError(fmt::format("it is big-endian; save a.astype('<{}')", code));
-  }
   return static_cast<ElementType>(found - npy_codes.begin());
 }
 
@@ -99,14 +97,12 @@ const nlohmann::json& choose_tensor(const nlohmann::json& tensors, const std::st
 bool is_npy(std::string_view start) { return start.starts_with("\x93NUMPY"); }
 
 ArrayLayout parse_npy_header(std::string_view start) {
-  if (!is_npy(start)) {
+  if (!is_npy(start))
     throw InputError("it is not a .npy file; save it with numpy.save, or name raw data .bin");
-  }
   if (start.size() < 12) refuse_npy();
   const std::size_t version = little_endian(start.substr(6, 1));
-  if (version < 1 || version > 3) {
+  if (version < 1 || version > 3)
     throw InputError(fmt::format("it is .npy version {}; save it as version 1, 2 or 3", version));
-  }
   const std::size_t prefix = version == 1 ? 10 : 12;
   const std::size_t length = little_endian(start.substr(8, prefix - 8));
   if (length > start.size() - prefix) refuse_npy();

@@ -1,4 +1,4 @@
-#include "plan/outline.h"
+#include "plan/planned_experiment.h"
 
 #include <fmt/core.h>
 
@@ -21,9 +21,9 @@ bool uses_any(const Axis& axis, const NameSet& names) {
   });
 }
 
-// The experiment's parameters that follow from `changed`, which gains their names.
-std::vector<const Axis*> followers(const config::Experiment& experiment, const NameSet& own,
-                                   NameSet& changed) {
+// Returns the experiment's parameters that depend on `changed`, and adds their names to it.
+std::vector<const Axis*> dependent_params(const config::Experiment& experiment, const NameSet& own,
+                                          NameSet& changed) {
   std::vector<const Axis*> found;
   for (const Axis& axis : experiment.params) {
     const auto is_own = [&](const std::string& name) { return own.contains(name); };
@@ -40,7 +40,7 @@ std::vector<const Axis*> followers(const config::Experiment& experiment, const N
   return found;
 }
 
-// A variant's own parameters, and again those of the experiment that follow from them: with
+// Returns a variant's own parameters, and the experiment's that must be recomputed from them: with
 // `blocks: n / block`, a variant that sets `block` gets `blocks` to match.
 std::vector<const Axis*> axes_of(const config::Variant& variant,
                                  const config::Experiment& experiment) {
@@ -49,12 +49,12 @@ std::vector<const Axis*> axes_of(const config::Variant& variant,
   NameSet own;
   for (const Axis& axis : variant.params) {
     NameSet stale_names;
-    for (const Axis* follower : stale) stale_names.insert(follower->names[0]);
+    for (const Axis* dependent : stale) stale_names.insert(dependent->names[0]);
     if (uses_any(axis, stale_names)) axes.insert(axes.end(), stale.begin(), stale.end());
     axes.push_back(&axis);
     own.insert(axis.names.begin(), axis.names.end());
     NameSet changed = own;
-    stale = followers(experiment, own, changed);
+    stale = dependent_params(experiment, own, changed);
   }
   axes.insert(axes.end(), stale.begin(), stale.end());
   return axes;
@@ -91,10 +91,10 @@ void check_shared_unchanged(const config::Experiment& experiment, const NameSet&
   for (const auto& [name, figure] : experiment.shows) check(figure, "a `show` column");
 }
 
-Member member_of(const Family& family, const Coordinates& place, const expr::Scope& scope,
+Member member_of(const Family& family, const Coordinates& coordinates, const expr::Scope& scope,
                  std::size_t base) {
   const config::Variant& variant = *family.variant;
-  Member member{&family, place, variant.name};
+  Member member{&family, coordinates, variant.name};
   for (std::size_t k = base; k < scope.size(); ++k) {
     const bool is_hidden = expr::look_up(scope, scope[k].first) != &scope[k].second;
     if (!is_hidden) member.params.push_back(scope[k]);
@@ -110,7 +110,7 @@ Member member_of(const Family& family, const Coordinates& place, const expr::Sco
 
 }  // namespace
 
-Outline::Outline(config::Experiment settled) : experiment(std::move(settled)) {
+PlannedExperiment::PlannedExperiment(config::Experiment given) : experiment(std::move(given)) {
   for (const config::Buffer& buffer : experiment.buffers) buffer_names.push_back(buffer.name);
   std::vector<const Axis*> axes;
   axes.reserve(experiment.params.size());
@@ -126,8 +126,8 @@ Outline::Outline(config::Experiment settled) : experiment(std::move(settled)) {
   if (experiment.reference) reference = Sweep(axes_of(*experiment.reference, experiment), {});
 }
 
-expr::Scope Outline::scope_of(std::size_t point, const DeviceInfo& device,
-                              const Params& changes) const {
+expr::Scope PlannedExperiment::scope_of(std::size_t point, const DeviceInfo& device,
+                                        const Params& changes) const {
   expr::Scope scope = device_scope(device);
   const std::size_t rank = sweep.rank();
   sweep.bind(std::span(coordinates).subspan(point * rank, rank), scope, changes);
@@ -137,16 +137,16 @@ expr::Scope Outline::scope_of(std::size_t point, const DeviceInfo& device,
 void walk_members(const Family& family, expr::Scope& scope,
                   const std::function<bool(Member)>& visit) {
   const std::size_t base = scope.size();
-  family.sweep.walk(scope, [&](const Coordinates& place) {
-    return visit(member_of(family, place, scope, base));
+  family.sweep.walk(scope, [&](const Coordinates& coordinates) {
+    return visit(member_of(family, coordinates, scope, base));
   });
 }
 
-std::optional<Member> member_at(const Family& family, const Coordinates& place,
+std::optional<Member> member_at(const Family& family, const Coordinates& coordinates,
                                 expr::Scope& scope) {
   const std::size_t base = scope.size();
   std::optional<Member> member;
-  if (family.sweep.follow(scope, place)) member = member_of(family, place, scope, base);
+  if (family.sweep.follow(scope, coordinates)) member = member_of(family, coordinates, scope, base);
   scope.resize(base);
   return member;
 }
