@@ -1,0 +1,172 @@
+"""Answers the requests of src/backend/python/expression.cpp, each of which names a method."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import types
+import zlib
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from failures import time_limit
+from isolation import Isolation, Party
+from libraries import Names
+from returned import Targets
+from sources import Source, Sources
+from stray_work import refusing_running_threads, refusing_uncaptured_streams
+from tensors import addresses_of, alias_of, bytes_at, dtype_of, tensor_of
+from torch_setup import (
+    FIXED_SEED,
+    compile_anew_for_other_options,
+    seed_generators,
+    set_up_torch,
+    specialise_every_shape,
+)
+from user_files import EXPRESSION, FileLog
+
+Json = dict[str, Any]
+
+
+@functools.cache  # torch.compile knows a lambda by its code
+def compiled(text: str, source: str) -> types.CodeType:
+    return compile(f"({text}\n)", EXPRESSION, "eval", dont_inherit=True)
+
+
+class Session:
+    """What the points of one interpreter share."""
+
+    def __init__(self, on_gpu: bool) -> None:
+        set_up_torch(on_gpu)
+        self.on_gpu = on_gpu
+        self.files = FileLog()
+        names = Names()
+        compile_anew_for_other_options(names.assigned)
+        self.isolation = Isolation(names, on_gpu)
+        self.sources = Sources(self.isolation, on_gpu)
+
+    def end_point(self) -> None:
+        self.isolation.end_point()
+        if self.on_gpu:
+            torch.cuda.empty_cache()
+
+
+class Expression:
+    def __init__(self, call: Json, source: Source, party: Party, on_gpu: bool) -> None:
+        self.source = source
+        self.party = party
+        self.code = compiled(call["text"], call["source"])
+        self.limit_s = call["limit_s"]
+        self.buffers = {each["name"]: tensor_of(each, on_gpu) for each in call["buffers"]}
+        targets = {each["name"]: tensor_of(each, on_gpu) for each in call["returns"]}
+        self.targets = Targets(targets, call["converts"], set(self.buffers))
+        dtypes = {name: dtype_of(word) for name, word in call["types"].items()}
+        self.given = call["params"] | dtypes | self.buffers
+        self.scope: Json = {"torch": torch}
+        self.identity = f"{call['text']} {list(targets)}"
+        self.seed = FIXED_SEED
+        self.values: list[torch.Tensor] = []  # of the latest run, one for each target
+        self.is_captured = False  # whether that run was captured
+        self.noted: list[list[torch.Tensor] | None] = []  # each graph's values; None if no graph
+
+    def run(self, buffers: list[range]) -> None:
+        self.values = []  # so that every run of a loop gets the same memory
+        self.scope |= self.source.names() | self.given
+        self.values = self.targets.take(eval(self.code, self.scope), buffers)
+
+
+class Point:
+    """The expressions of one point, by the numbers that `load` gives them."""
+
+    def __init__(self, session: Session) -> None:
+        self.sources = session.sources
+        self.isolation = session.isolation
+        self.on_gpu = session.on_gpu
+        self.expressions: list[Expression] = []
+        # A graph goes on using what was allocated while it was captured, so nothing else may.
+        self.pool = torch.cuda.MemPool() if self.on_gpu else None
+
+    def load(self, call: Json) -> int:
+        self.isolation.leave()
+        with time_limit(call["limit_s"]):
+            source = self.sources.load(call["source"])
+        party = self.isolation.party(call["role"], call["owner"])
+        expression = Expression(call, source, party, self.on_gpu)
+        self.isolation.libraries.note_code(expression.code)
+        for tensor in (expression.buffers | expression.targets.tensors).values():
+            if addresses_of(tensor) not in self.isolation.buffers:
+                self.isolation.buffers.append(addresses_of(tensor))
+        self.expressions.append(expression)
+        return len(self.expressions) - 1
+
+    def seed(self, number: int, seed: int) -> None:
+        """Two steps of `setup` must not draw the same numbers, so each gets a seed of its own."""
+        expression = self.expressions[number]
+        expression.seed = zlib.crc32(f"{seed} {expression.identity}".encode())
+
+    def run(self, number: int) -> None:
+        expression = self.expressions[number]
+        if not self.isolation.is_in_force(expression.party, expression.source.changes):
+            self.isolation.leave()  # another party's stream may be the current one
+        is_captured = self.on_gpu and torch.cuda.is_current_stream_capturing()
+        expression.is_captured = is_captured
+        if not is_captured:
+            seed_generators(expression.seed, self.on_gpu)
+        self.isolation.enter(expression.party, expression.source.changes, is_captured)
+        specialise_every_shape()
+        try:
+            with contextlib.ExitStack() as stack:
+                stack.enter_context(time_limit(expression.limit_s))
+                if expression.party.role == "variant":
+                    stack.enter_context(refusing_running_threads())
+                if is_captured:
+                    stack.enter_context(torch.cuda.use_mem_pool(self.pool))
+                    stack.enter_context(refusing_uncaptured_streams())
+                expression.run(self.isolation.buffers)
+        except BaseException:
+            self.isolation.leave()
+            raise
+        expression.source.raise_launch_errors()
+
+    def note_values(self, number: int) -> int:
+        """Numbers what the latest run returns: for a graph, that is the same memory every time."""
+        self.isolation.leave()
+        expression = self.expressions[number]
+        expression.noted.append(None)
+        if expression.is_captured:
+            expression.noted[-1] = [alias_of(value) for value in expression.values]
+            expression.values = []
+        return len(expression.noted) - 1
+
+    def before_check(self, number: int, noted: int) -> None:
+        """Takes away what rivals and earlier runs left where the graph keeps its temporaries."""
+        self.isolation.leave()
+        expression = self.expressions[number]
+        self.isolation.load_memory(expression.party)
+        if (values := expression.noted[noted]) is None:
+            return
+        for block in self.blocks():
+            if block["state"] == "inactive":
+                bytes_at(block["address"], block["size"], on_gpu=True).fill_(0xFF)  # NaN
+        expression.targets.copy_to(values)
+
+    def after_check(self, number: int, noted: int) -> None:
+        self.isolation.leave()
+        expression = self.expressions[number]
+        expression.targets.copy_from(expression.noted[noted] or expression.values)
+        expression.values = []
+        self.isolation.save_memory()
+
+    def memory(self) -> list[tuple[int, int]]:
+        """A capture may ask for this, so it must not leave the party or use the GPU."""
+        copies = self.isolation.memory.copies()
+        return [(b["address"], b["size"]) for b in self.blocks() if b["address"] not in copies]
+
+    def blocks(self) -> Iterator[Json]:
+        """All that a graph may touch besides the buffers: the pool, and tensors that live on."""
+        for segment in torch.cuda.memory_snapshot():
+            in_pool = self.pool is not None and segment["segment_pool_id"] == self.pool.id
+            for block in segment["blocks"]:
+                if in_pool or block["state"] == "active_allocated":
+                    yield block

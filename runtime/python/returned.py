@@ -1,0 +1,98 @@
+"""Checks the value that an expression returns, and copies it to the buffers that `returns` names.
+
+That copy is untimed, so for a variant it must be a plain copy of bytes that the variant wrote.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+from failures import Wrong
+from tensors import addresses_of, overlap
+from user_objects import is_plain_tensor
+
+
+class Targets:
+    """The buffers that `returns` names."""
+
+    def __init__(
+        self, tensors: dict[str, torch.Tensor], converts: bool, in_scope: set[str]
+    ) -> None:
+        self.tensors = tensors
+        self.converts = converts  # true for `setup` and references, which are not timed
+        self.in_scope = in_scope  # the names of the buffers that the expression is given
+
+    def take(self, value: Any, buffers: list[range]) -> list[torch.Tensor]:
+        """Gives one tensor for each target. It is part of the run, so what it copies is timed."""
+        if not self.tensors:
+            return []
+        values = list(value) if isinstance(value, (tuple, list)) else [value]
+        if len(values) != len(self.tensors):
+            raise Wrong(f"returns {len(values)} values, but `returns` names {len(self.tensors)}")
+        for name, each in zip(self.tensors, values, strict=True):
+            self.refuse_misfit(name, each)
+        if self.converts:
+            return values
+        taken = list(buffers)
+        for i, target in enumerate(self.tensors.values()):
+            if needs_timed_copy(values[i], target, taken):
+                values[i] = values[i].detach().clone(memory_format=torch.contiguous_format)
+            taken.append(addresses_of(values[i]))
+        return values
+
+    def refuse_misfit(self, name: str, value: Any) -> None:
+        target = self.tensors[name]
+        if not isinstance(value, torch.Tensor):
+            what = "None" if value is None else f"a {type(value).__name__}"
+            hint = "; if it writes there itself, leave out `returns`" * (name in self.in_scope)
+            raise Wrong(f"returns {what}, not a tensor for {name}{hint}")
+        if not self.converts and not is_plain_tensor(value):
+            raise Wrong(
+                f"returns {kind_of(value)}, whose elements could be computed after the timed run; "
+                f"return a plain dense torch.Tensor for {name}"
+            )
+        flat = target.dim() == 1 and value.numel() == target.numel()
+        extents = [[n for n in each.shape if n != 1] for each in (value, target)]
+        if not flat and extents[0] != extents[1]:
+            raise Wrong(f"returns shape {list(value.shape)}, but {name} has {list(target.shape)}")
+        if self.converts:
+            fits = torch.can_cast(value.dtype, target.dtype)
+        else:
+            as_bytes = value.dtype == torch.bool and target.dtype in (torch.int8, torch.uint8)
+            fits = value.dtype == target.dtype or as_bytes
+            if value.device != target.device:
+                raise Wrong(f"returns a tensor on {value.device}, but {name} is on {target.device}")
+        if not fits:
+            raise Wrong(f"returns {value.dtype}, but {name} is {target.dtype}")
+
+    def copy_to(self, values: list[torch.Tensor]) -> None:
+        """Makes what a run leaves unwritten in its value show, as it would in the buffer."""
+        for target, value in zip(self.tensors.values(), values, strict=True):
+            if value.data_ptr() != target.data_ptr():
+                value.view(target.dtype).copy_(target.view(value.shape))
+
+    def copy_from(self, values: list[torch.Tensor]) -> None:
+        if self.converts:  # a value may view a target that an earlier copy overwrites
+            given = {target.data_ptr() for target in self.tensors.values()}
+            values = [v.clone() if v.untyped_storage().data_ptr() in given else v for v in values]
+        for target, value in zip(self.tensors.values(), values, strict=True):
+            plain = value.detach() if self.converts else value.detach().view(target.dtype)
+            target.view(value.shape).copy_(plain)
+
+
+def needs_timed_copy(value: torch.Tensor, target: torch.Tensor, taken: list[range]) -> bool:
+    """`taken` is the memory of the buffers and of earlier values. A kernel that wanted those bytes
+    in the target would have to copy them too."""
+    if not value.is_contiguous() or value.is_conj() or value.is_neg():
+        return True
+    addresses = addresses_of(value)
+    return addresses != addresses_of(target) and any(overlap(addresses, each) for each in taken)
+
+
+def kind_of(value: torch.Tensor) -> str:
+    if value.is_nested:
+        return "a nested tensor"
+    if value.layout != torch.strided:
+        return f"a tensor of layout {value.layout}"
+    return "a lazy tensor" if type(value) is torch.Tensor else f"a {type(value).__name__}"

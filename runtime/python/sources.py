@@ -1,0 +1,79 @@
+"""Runs each of the user's sources once: a Python file, or a compiled extension."""
+
+from __future__ import annotations
+
+import ctypes
+import importlib.machinery
+import importlib.util
+import os
+import re
+import sys
+import types
+from pathlib import Path
+from typing import Any
+
+import torch
+from isolation import Isolation
+from state import Layer, values_in
+from torch_setup import FIXED_SEED, seed_generators
+
+
+class Source:
+    def __init__(self, module: types.ModuleType, changes: Layer) -> None:
+        self.module = module
+        self.changes = changes  # what importing it changed
+
+    def names(self) -> dict[str, Any]:
+        return {k: v for k, v in vars(self.module).items() if not k.startswith("__")}
+
+    def raise_launch_errors(self) -> None:
+        """An extension has a CUDA runtime of its own, so only it knows of a launch that failed."""
+        if (take_error := vars(self.module).get("__take_error__")) and (error := take_error()):
+            raise RuntimeError(error.decode())
+
+
+class Sources:
+    def __init__(self, isolation: Isolation, on_gpu: bool) -> None:
+        self.isolation = isolation
+        self.on_gpu = on_gpu
+        self.loaded = {"": Source(types.ModuleType("none"), {})}  # by file
+
+    def load(self, file: str) -> Source:
+        if file not in self.loaded:
+            run = self.run_script if file.lower().endswith(".py") else load_extension
+            seed_generators(FIXED_SEED, self.on_gpu)
+            try:
+                module = run(Path(file), f"gpuexp_source_{len(self.loaded)}")
+            finally:
+                changes = self.isolation.state.leave()
+            self.isolation.adopt(*values_in(changes))
+            self.loaded[file] = Source(module, changes)
+        return self.loaded[file]
+
+    def run_script(self, file: Path, name: str) -> types.ModuleType:
+        sys.path.insert(0, str(file.parent))
+        sys.dont_write_bytecode = True  # a cached module can miss an edit within its second
+        module = sys.modules[name] = types.ModuleType(name)
+        module.__file__ = str(file)
+        code = compile(file.read_bytes(), file, "exec", dont_inherit=True)
+        self.isolation.imports.before_running(code)
+        exec(code, vars(module))
+        self.isolation.adopt(module)
+        return module
+
+
+def load_extension(file: Path, package: str) -> types.ModuleType:
+    # The file is not linked with PyTorch, whose folder may have any name, and nvcc uses a shell.
+    ctypes.CDLL(torch._C.__file__, ctypes.RTLD_GLOBAL)
+    take_error = ctypes.CDLL(str(file), os.RTLD_LAZY).gpuexp_take_error
+    take_error.restype = ctypes.c_char_p
+    module = types.ModuleType(package)  # TORCH_LIBRARY has put its names under torch.ops
+    if entry := re.search(rb"\0PyInit_(\w+)\0", file.read_bytes()):
+        loader = importlib.machinery.ExtensionFileLoader(
+            f"{package}.{entry[1].decode()}", str(file)
+        )
+        spec = importlib.machinery.ModuleSpec(loader.name, loader, origin=loader.path)
+        module = importlib.util.module_from_spec(spec)
+        loader.exec_module(module)
+    vars(module)["__take_error__"] = take_error
+    return module
