@@ -50,7 +50,7 @@ class Isolation:
         )
 
     def adopt(self, *roots: object) -> None:
-        """Makes the present state of what an import has made the state that everyone starts from."""
+        """Everyone starts from the present state of these objects, which an import has made."""
         self.search.search(roots, self.imported, besides=self.prepared)
         self.list_holders()
 

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
-import types
 import zlib
 from collections.abc import Iterator
 from typing import Any
@@ -29,11 +27,6 @@ from user_files import EXPRESSION, FileLog
 Json = dict[str, Any]
 
 
-@functools.cache  # torch.compile knows a lambda by its code
-def compiled(text: str, source: str) -> types.CodeType:
-    return compile(f"({text}\n)", EXPRESSION, "eval", dont_inherit=True)
-
-
 class Session:
     """What the points of one interpreter share."""
 
@@ -56,7 +49,9 @@ class Expression:
     def __init__(self, call: Json, source: Source, party: Party, on_gpu: bool) -> None:
         self.source = source
         self.party = party
-        self.code = compiled(call["text"], call["source"])
+        # torch.compile knows a lambda by its code, and keeps what it compiles in `scope`. So both
+        # last as long as the expression, and no other expression shares them.
+        self.code = compile(f"({call['text']}\n)", EXPRESSION, "eval", dont_inherit=True)
         self.limit_s = call["limit_s"]
         self.buffers = {each["name"]: tensor_of(each, on_gpu) for each in call["buffers"]}
         targets = {each["name"]: tensor_of(each, on_gpu) for each in call["returns"]}

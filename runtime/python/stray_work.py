@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import sys
 import threading
 import traceback
@@ -19,6 +20,7 @@ def works_for_user(thread: threading.Thread) -> bool:
     if isinstance(thread, threading.Timer) or is_users_class(type(thread)):
         return True
     target = getattr(thread, "_target", None)
+    target = target.func if isinstance(target, functools.partial) else target
     if target is not None and (not hasattr(target, "__code__") or is_users_code(target.__code__)):
         return True
     frame = sys._current_frames().get(thread.ident or 0)

@@ -24,12 +24,11 @@ buffers:
 CHANGES = {
     "tf32": (
         "torch.backends.cuda.matmul.allow_tf32 = True",
-        "getattr(torch.backends.cuda.matmul, 'fp32_precision', 0) == 'tf32' if NEW_FLAGS"
-        " else torch.backends.cuda.matmul.allow_tf32",
+        "torch.backends.cuda.matmul.allow_tf32",
     ),
     "new_precision": (
-        "torch.backends.mkldnn.conv.fp32_precision = 'bf16'",
-        "torch.backends.mkldnn.conv.fp32_precision == 'bf16'",
+        "CONVOLUTION.fp32_precision = 'bf16'",
+        "CONVOLUTION.fp32_precision == 'bf16'",
     ),
     "cudnn": ("torch.backends.cudnn.benchmark = True", "torch.backends.cudnn.benchmark"),
     "reduction": (
@@ -63,7 +62,7 @@ CHANGES = {
     "method": ("torch.Tensor.softmax = lambda a, dim: a", "ZERO.softmax(0) == 0"),
     "builtin": ("torch.matmul = torch.add", "torch.matmul(ZERO + 1, ZERO + 1) == 2"),
     "by_a_library": (
-        "keep_open(mock.patch.object(torch, 'ex' + 'pm1'.lower(), torch.cos))",
+        "keep_open(mock.patch.object(torch, 'EXPM1'.lower(), torch.cos))",
         "torch.expm1(ZERO) == 1",
     ),
     "hook": (
@@ -108,7 +107,7 @@ LAYER, WORKSPACE = torch.nn.Linear(1, 1), torch.zeros(4)
 """
 
 COMMON = """
-import os, sys
+import os, sys, types
 from unittest import mock
 import torch
 import torch.nn.functional as F
@@ -117,6 +116,7 @@ import helper
 
 ZERO = torch.zeros(1)
 NEW_FLAGS = hasattr(torch.backends, "fp32_precision")
+CONVOLUTION = torch.backends.mkldnn.conv if NEW_FLAGS else types.SimpleNamespace(fp32_precision="")
 OPEN = []
 
 def keep_open(context):
@@ -137,12 +137,6 @@ def write_pool(project):
     """Gives each variant's keys, with the status and the sum of `seen` that it must get. A variant
     sets a bit of `seen` for each change that it sees."""
     changes = CHANGES | CALL_CHANGES
-    for_new_flags = "new_precision"
-    statement, condition = changes[for_new_flags]
-    changes[for_new_flags] = (
-        f"if NEW_FLAGS: {statement}\nelse: helper.OLD = 1",
-        f"({condition} if NEW_FLAGS else hasattr(helper, 'OLD'))",
-    )
     bits = " + ".join(f"(bool({seen}) << {k})" for k, (_, seen) in enumerate(changes.values()))
     project.write("helper.py", HELPER)
     project.write("sets_threads.py", "import torch\ntorch.set_num_threads(37)")
@@ -161,12 +155,11 @@ def double(x, seen):
         if name in CHANGES:
             project.write(f"{name}_file.py", f"from common import *\n{statement}")
             pool[f"{name}_on_import"] = (f"{name}_file.py", "double(x, seen)", "ok", 1 << k)
-        body = statement.replace("\n", "\n        ")
         calls += f"""
 def call_{name}(x, seen):
     if not kept.get("has_run"):
         kept["has_run"] = True
-        {body}
+        {statement}
     return double(x, seen)
 """
         pool[f"{name}_in_call"] = ("calls.py", f"call_{name}(x, seen)", "ok", 1 << k)
@@ -248,12 +241,9 @@ def test_a_reference_gets_neither_the_patches_nor_the_precision_of_its_file(proj
             return F.gelu(x)
 
         def tuned(x):
-            assert torch.backends.cuda.matmul.allow_tf32
+            assert torch.backends.cuda.matmul.allow_tf32 and torch.backends.cudnn.allow_tf32
             return x * (1 + torch.erf(x / 2**0.5)) / 2
 
-        def default(x):
-            assert torch.backends.cudnn.allow_tf32
-            return tuned(x)
         """,
     )
     experiment = """
@@ -261,7 +251,7 @@ reference: {source: mine.py, python: exact(x), returns: y}
 variants:
   bad_patched: {source: mine.py, python: F.gelu(x), returns: y}
   eager: {python: torch.nn.functional.gelu(x), returns: y}
-  tuned: {source: mine.py, python: default(x), returns: y}
+  tuned: {source: mine.py, python: tuned(x), returns: y}
 """
     rows = project.run("", DOUBLING + experiment, *CPU, exit_code=1)
     assert statuses(rows) == wrong_if_named_so(rows)
