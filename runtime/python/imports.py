@@ -3,7 +3,8 @@
 - What PyTorch and the standard library change as they import their own modules is permanent.
 - A module of the user's is run once. It is in sys.modules only for those who have imported it, and
   each of them gets the changes that running it made.
-- The changes that an installed package made are repeated for each file that names the package.
+  So two folders may also have modules of the same name.
+- An installed package is treated in that way too, if importing it changes anything outside it.
 """
 
 from __future__ import annotations
@@ -13,21 +14,20 @@ import importlib.util
 import os
 import sys
 import threading
-import types
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import torch
-from libraries import Libraries
+from libraries import Attributes, Libraries
 from state import MISSING, Holder, Layer, State, Values, merged, snapshot
 from user_files import IMPORT_SYSTEM, first_caller, is_users
 
 TORCH_FOLDER = os.path.dirname(torch.__file__) + "/"
 
 
-class UserModules(Holder):
-    """The user's entries of sys.modules. Two folders may have modules of the same name."""
+class PrivateModules(Holder):
+    """The entries of sys.modules that only their importers see."""
 
     def __init__(self) -> None:
         self.names: set[str] = set()
@@ -62,47 +62,43 @@ class Imports:
         self.state = state
         self.libraries = libraries
         self.adopt = adopt  # is given each module of the user's once it has run
-        self.user_modules = UserModules()
-        state.library_holders.append(self.user_modules)
+        self.private_modules = PrivateModules()
+        state.library_holders.append(self.private_modules)
         self.module_changes: dict[tuple[str, str], Layer] = {}  # by name and file
         self.package_changes: dict[str, Layer] = {}
-        self.importing = ""  # "torch" or "package", while one is being imported
+        self.importing = ""  # the installed package that is being imported
         # Every import of a module that is not in sys.modules goes through this function.
         bootstrap: Any = sys.modules["_frozen_importlib"]
         self.pythons_load = bootstrap._find_and_load
         bootstrap._find_and_load = self.load
 
-    def before_running(self, code: types.CodeType) -> None:
-        used = self.libraries.note_code(code)
-        for package, changes in self.package_changes.items():
-            if package in used:
-                self.state.apply(changes)
-
     def load(self, name: str, *rest: Any) -> Any:
         def run() -> Any:
             return self.pythons_load(name, *rest)
 
+        package = name.partition(".")[0]
+        if package in self.package_changes and package not in sys.modules:
+            self.state.apply(self.package_changes[package])
         is_main_thread = threading.current_thread() is threading.main_thread()
         if self.importing == "torch" or name in sys.modules or not is_main_thread:
             return run()
-        package = name.partition(".")[0]
         is_for_torch = package == "torch" or (
             first_caller(besides=IMPORT_SYSTEM).startswith(TORCH_FOLDER)
-            and name not in self.user_modules.names
+            and name not in self.private_modules.names
         )
         if is_for_torch:
             return self.load_permanently(run)
-        if self.importing:
+        if self.importing == package:
             return run()
-        if package != "triton" and (file := users_file_for(name)):
+        if not self.importing and package != "triton" and (file := users_file_for(name)):
             return run() if name in sys.modules else self.load_users(name, file, run)
         if package in sys.stdlib_module_names:
-            return self.load_permanently(run)
+            return run() if self.importing else self.load_permanently(run)
         return self.load_package(package, run)
 
     @contextlib.contextmanager
-    def inside(self, kind: str) -> Iterator[None]:
-        outer, self.importing = self.importing, kind
+    def inside(self, package: str) -> Iterator[None]:
+        outer, self.importing = self.importing, package
         try:
             yield
         finally:
@@ -122,21 +118,32 @@ class Imports:
 
     def load_package(self, package: str, run: Callable[[], Any]) -> Any:
         before = snapshot(self.state.library_holders)
-        with self.inside("package"):
+        with self.inside(package):
             module = run()
-        changes = self.changes_since(before, self.state.library_holders)
-        self.package_changes[package] = merged(self.package_changes.get(package, {}), changes)
+        for holder in self.state.library_holders:
+            if holder not in before and isinstance(holder, Attributes):  # it was still being filled
+                self.state.make_permanent(holder, holder.changes_since(holder.base))
         self.libraries.note_imports(watch_all=True)
+        changes = self.changes_since(before, self.state.library_holders)
+        if changes or package in self.package_changes:
+            modules = {k: v for k, v in sys.modules.items() if k.partition(".")[0] == package}
+            self.private_modules.names.update(modules)
+            earlier = self.package_changes.get(package, {})
+            self.package_changes[package] = merged(
+                earlier, changes, {self.private_modules: modules}
+            )
         return module
 
     def load_users(self, name: str, file: str, run: Callable[[], Any]) -> Any:
         if (name, file) in self.module_changes:
             self.state.apply(self.module_changes[name, file])
             return sys.modules[name]
-        self.user_modules.names.add(name)
+        self.private_modules.names.add(name)
         before = snapshot(self.state.holders())
         if file.endswith(".py"):
-            self.before_running(compile(Path(file).read_bytes(), file, "exec", dont_inherit=True))
+            self.libraries.note_code(
+                compile(Path(file).read_bytes(), file, "exec", dont_inherit=True)
+            )
         module = run()
         self.adopt(module)
         self.module_changes[name, file] = self.changes_since(before, self.state.holders())

@@ -76,7 +76,7 @@ class Isolation:
             layers[0] = self.settings.for_helpers(without_patches(source))
         if party is not self.setup:
             # The party's folder may have other modules of the names that `setup` imported.
-            layers.insert(1, self.setup.changes | {self.imports.user_modules: {}})
+            layers.insert(1, self.setup.changes | {self.imports.private_modules: {}})
         if party.role == "reference":
             layers.append(self.settings.full_precision())
         self.current = party, source

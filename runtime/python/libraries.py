@@ -41,21 +41,18 @@ class Names:
         self.used = {"torch"}
         self.assigned: set[str] = set()  # as attributes
 
-    def add(self, code: types.CodeType) -> set[str]:
-        """Returns the names that `code` uses."""
-        used = {part for name in code.co_names for part in name.split(".")}
+    def add(self, code: types.CodeType) -> None:
+        self.used.update(part for name in code.co_names for part in name.split("."))
         for constant in code.co_consts:
             if isinstance(constant, types.CodeType):
-                used |= self.add(constant)
+                self.add(constant)
             for text in constant if isinstance(constant, tuple) else [constant]:
                 if isinstance(text, str):
-                    used.update(text.split("."))
+                    self.used.update(text.split("."))
                     self.assigned.update(text.split("."))
         for instruction in dis.get_instructions(code):
             if instruction.opname in ("STORE_ATTR", "DELETE_ATTR"):
                 self.assigned.add(instruction.argval)
-        self.used |= used
-        return used
 
 
 class Attributes(Holder):
@@ -126,13 +123,12 @@ class Libraries:
         self.note_imports(watch_all=False)
         self.watch(ALWAYS_WATCHED)
 
-    def note_code(self, code: types.CodeType) -> set[str]:
-        """Watches the modules that the user's `code` names, before it runs. Returns its names."""
+    def note_code(self, code: types.CodeType) -> None:
+        """Watches the modules that the user's `code` names, before it runs."""
         known = len(self.names.used)
-        used = self.names.add(code)
+        self.names.add(code)
         if len(self.names.used) > known:
             self.watch_named(list(self.unnamed))
-        return used
 
     def note_imports(self, watch_all: bool) -> None:
         new = sorted(sys.modules.keys() - self.seen)

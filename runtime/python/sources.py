@@ -56,7 +56,7 @@ class Sources:
         module = sys.modules[name] = types.ModuleType(name)
         module.__file__ = str(file)
         code = compile(file.read_bytes(), file, "exec", dont_inherit=True)
-        self.isolation.imports.before_running(code)
+        self.isolation.libraries.note_code(code)
         exec(code, vars(module))
         self.isolation.adopt(module)
         return module

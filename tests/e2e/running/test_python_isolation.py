@@ -70,6 +70,7 @@ CHANGES = {
         "torch.nn.Identity()(0) == 1",
     ),
     "neighbour": ("import sets_threads", "torch.get_num_threads() == 37"),
+    "package": ("from installed.inner import NAME", "torch.sinh(ZERO) == 1"),
     "helper": ("helper.scale = lambda: 3", "helper.scale() == 3"),
     "dictionary": ("helper.TABLE['a'].append(1)", "helper.TABLE['a']"),
     "instance": ("helper.BOX.value = 1", "helper.BOX.value"),
@@ -140,6 +141,8 @@ def write_pool(project):
     bits = " + ".join(f"(bool({seen}) << {k})" for k, (_, seen) in enumerate(changes.values()))
     project.write("helper.py", HELPER)
     project.write("sets_threads.py", "import torch\ntorch.set_num_threads(37)")
+    project.write("site-packages/installed/__init__.py", "import torch\ntorch.sinh = torch.cosh")
+    project.write("site-packages/installed/inner.py", "NAME = 1")
     project.write(
         "common.py",
         f"""{COMMON}
@@ -185,9 +188,10 @@ def variants_text(variants):
     return "variants:\n" + "".join(f"  {k}: {json.dumps(v)}\n" for k, v in variants.items())
 
 
-def test_a_variant_gets_the_same_result_beside_any_rivals_in_any_order(project):
+def test_a_variant_gets_the_same_result_beside_any_rivals_in_any_order(project, monkeypatch):
     """Each variant is listed twice, at random places, and each copy runs at a random point."""
     pool = write_pool(project)
+    monkeypatch.setenv("PYTHONPATH", str(project.folder / "site-packages"))
     generator = random.Random(SEED)
     variants = {}
     for copy in "ab":
@@ -325,6 +329,7 @@ def test_honest_variants_that_keep_things_pass(project, monkeypatch):
         """
         import concurrent.futures
         import functools
+        import sympy
         import torch
         import weights
 
