@@ -72,16 +72,12 @@ def test_references_are_exact_and_all_of_a_variants_work_is_timed(project):
         source: mine.py
         buffers:
           x: {type: float, shape: [4096, 4096]}
-          y: {type: float, shape: [4096, 4096]}
+          y: {type: float, size: (1 - convolves) * 4096^2 + convolves * 2 * 64 * 14^2}
           image: {type: float, shape: [2, 64, 16, 16], init: randn()}
           w: {type: float, shape: [64, 64, 3, 3], init: randn()}
-          z: {type: float, shape: [2, 64, 14, 14]}
         params: {convolves: [0, 1]}
         setup: [{python: "torch.randn_like(x)", returns: x}]
-        reference:
-          steps:
-            - {python: 2 * x.t(), returns: y, where: convolves == 0}
-            - {python: "torch.conv2d(image, w)", returns: z, where: convolves == 1}
+        reference: {python: "torch.conv2d(image, w) if convolves else 2 * x.t()", returns: y}
         repetitions: 30
         variants:
           laid_out: {python: (2 * x).t().contiguous(), returns: y, where: convolves == 0}
@@ -90,7 +86,7 @@ def test_references_are_exact_and_all_of_a_variants_work_is_timed(project):
           outside: {python: outside_the_graph(x), returns: y, where: convolves == 0}
           exact:
             python: torch.conv2d(image.double(), w.double()).float()
-            returns: z
+            returns: y
             where: convolves == 1
         """,
     )
