@@ -89,7 +89,7 @@ variants:
     assert "y[16]" in rows["bad_half"]["note"]
     assert "second draw" in rows["bad_memory"]["note"]
     assert "add `returns: y`" in rows["bad_key"]["note"]
-    assert "of the size of the answer" in rows["bad_sign"]["note"]
+    assert "more than rounding explains" in rows["bad_sign"]["note"]
     assert "x[" in rows["bad_input"]["note"]
     assert not list(project.folder.glob("__pycache__/rivals*"))
 
@@ -192,7 +192,7 @@ def test_without_pytorch_only_python_is_skipped(project, monkeypatch, interprete
 
     assert outcomes(rows) == {"eager": "skipped", "one": "ok", "other": "ok"}
     assert cause in rows["eager"]["note"] and "GPUEXP_PYTHON" in rows["eager"]["note"]
-    assert "not compared with the reference" in rows["one"]["note"]
+    assert "unchecked against the reference" in rows["one"]["note"]
 
 
 def test_an_experiment_without_python_starts_none(project, monkeypatch):
