@@ -55,7 +55,7 @@ bool is_csv_report(std::string_view text) {
 bool is_markdown_report(std::string_view text) {
   const bool has_heading =
       text.starts_with("**") && text.substr(0, text.find('\n')).ends_with("**");
-  return (has_heading || text.starts_with("old: ")) && text.find("\n| ---") != text.npos;
+  return (has_heading || text.starts_with("**old:** ")) && text.find("\n| ---") != text.npos;
 }
 
 bool is_html_report(std::string_view text) {

@@ -26,7 +26,7 @@ Comparison against(std::size_t rival, Comparison comparison) {
 
 Comparison off_by(double atol) {
   return {.wrong = "y[0] differs",
-          .needed_tolerance = NeededTolerance{.atol = atol},
+          .needed_tolerance = NeededTolerance{.atol = atol, .may_be_rounding = atol < 0.1},
           .max_error = atol};
 }
 
@@ -119,6 +119,14 @@ TEST(Deciding, EachVariantGetsWhatItsEvidenceEarns) {
       {"the reference fails none",
        {fails(reference_steps, Status::crashed), first(a, unanswered)},
        "unconfirmed unchecked unchecked"},
+      {"a failed reference leaves all weak",
+       {fails(reference_steps, Status::crashed), first(a, unanswered), first(b, against(a, exact)),
+        first(c, exact)},
+       "weak weak weak"},
+      {"a skipped reference leaves weak those that needed it",
+       {fails(reference_steps, Status::skipped), first(a, unanswered), first(b, against(a, exact)),
+        first(c, exact)},
+       "weak weak passed"},
       {"a batch fails none",
        {fails(several_variants, Status::crashed, Check::crash), first(a, exact)},
        "passed unchecked unchecked"},
@@ -144,6 +152,37 @@ TEST(Deciding, EachVariantGetsWhatItsEvidenceEarns) {
        "wrong unchecked unchecked"},
   };
   for (const Row& row : table) EXPECT_EQ(summary_of(row.evidence), row.expected) << row.about;
+}
+
+TEST(Deciding, HostCodeMustMeetAnAnswerOnInputsThatDiffer) {
+  const auto with = [](Observation observation, auto member, auto value) {
+    observation.*member = value;
+    return observation;
+  };
+  const Observation repeated = with(anew(a, exact), &Observation::inputs_differed, false);
+  const Observation scaled_and_different =
+      with(anew(a, differs), &Observation::outcome, Outcome::inconclusive);
+  const Observation no_replay_check = with(no_new_inputs, &Observation::check, Check::replay);
+  struct Row {
+    Evidence later;
+    bool host_code_passes;
+  };
+  const std::vector<Row> table{{{anew(a, exact)}, true},
+                               {{repeated}, false},
+                               {{anew(a, unanswered)}, false},
+                               {{anew(a, unanswered), anew(b, against(a, exact))}, true},
+                               {{repeated, scaled_and_different}, false},
+                               {{anew(a, exact), no_replay_check}, false}};
+  for (const Row& row : table) {
+    Evidence evidence{first(a, exact), again(a, exact)};
+    evidence.insert(evidence.end(), row.later.begin(), row.later.end());
+    for (const bool runs_host_code : {false, true}) {
+      const Task task{.variants = {{.steps = {.traits = {runs_host_code}}}, {}}};
+      const Decision decision = decide(task, evidence).variants[a];
+      EXPECT_EQ(decision.checked && !decision.weakness, !runs_host_code || row.host_code_passes)
+          << "row " << &row - table.data();
+    }
+  }
 }
 
 TEST(Deciding, AReasonSaysWhichCheckFailedAndWhere) {

@@ -196,6 +196,27 @@ TEST_F(Measuring, AStrayWriteInABatchIsTracedByRunningSingly) {
   EXPECT_EQ(runs_of("b"), 0);
 }
 
+// Each variant's time depends on its input, and some gain by having seen that input before.
+TEST_F(Measuring, HostCodeThatGainsFromSeenInputsIsWrongAndNoiseIsNot) {
+  const std::vector<expr::Instruction> random_number{{static_cast<int>(expr::Op::rand), 0}};
+  task.buffers = {{"x", ElementType::float32, 1, expr::Program{random_number}}};
+  task.sampling.detects_replays = true;
+  std::vector<bool> gains;
+  for (int k = 0; k < 40; ++k) {
+    const double share_of_time = gains.emplace_back(k % 2 == 1) ? 0.02 * k : 1;
+    add_kernel(std::to_string(k), [=, this, seen = std::set<int>()](const int* x) mutable {
+      const double noise = std::uniform_real_distribution(0.95, 1.05)(random);
+      return (1 + *x % 3) * 1e5 * noise * (seen.insert(*x).second ? 1 : share_of_time);
+    });
+    task.variants.back().steps.traits.runs_host_code = true;
+  }
+  const results::Point record = measure();
+  for (std::size_t k = 0; k < gains.size(); ++k) {
+    EXPECT_EQ(record.rows[k].status, gains[k] ? Status::wrong : Status::ok) << k;
+    EXPECT_EQ(record.rows[k].reason.starts_with("replays earlier work"), gains[k]) << k;
+  }
+}
+
 TEST_F(Measuring, AFailedBatchWithNoCulpritIsNoted) {
   add("a", 1000);
   const results::Row row =

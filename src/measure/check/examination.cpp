@@ -56,7 +56,8 @@ std::optional<Failure> Examination::run_reference() {
   }
   try {
     const auto run = [&] {
-      for (const auto& step : reference_->steps) step->seed(task_.sampling.seed);
+      for (const auto& step : reference_->steps)
+        step->seed(task_.sampling.seed + inputs_->changes().input_set);
       runner_.run_untimed(*reference_);
     };
     if (const auto defect = checker_->run_and_find_defect(*reference_, rules, poisons[0], run))
@@ -165,6 +166,16 @@ void Examination::check_again(std::size_t variant) {
     measurements_[variant].shows = work_out_shows(runner_);
     if (runnable.traits.runs_host_code) first_checksums_[variant] = checksum_of(runnable, rules);
     comparison = checker_->compare(runnable, rules, /*with_decoys=*/false);
+  }
+  if (!comparison.wrong && runnable.traits.runs_host_code) {
+    // Host code might treat samples in a way of its own, so one run is prepared exactly as they
+    // are.
+    const auto run_as_sample = [&] {
+      runner_.stage(runnable);
+      runner_.run_graph(runnable);
+    };
+    comparison = {checker_->run_and_find_defect(runnable, rules, poisons[0], run_as_sample)};
+    if (!comparison.wrong) comparison = checker_->compare(runnable, rules, /*with_decoys=*/false);
   }
   observe(variant, Check::after_timing, comparison);
 }

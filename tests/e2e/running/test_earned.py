@@ -1,0 +1,222 @@
+"""A row has `passed` only when the evidence is all there."""
+
+import json
+import os
+import random
+
+import pytest
+from conftest import ROOT
+
+SEED = int(os.environ.get("GPUEXP_TEST_SEED", "1"))
+
+SOURCE = """
+#define KERNEL(name, value) \\
+  __global__ void name(const float* in, float* out) { const int i = threadIdx.x; value; }
+KERNEL(right, out[i] = 2 * in[i])
+KERNEL(right_too, out[i] = in[i] + in[i])
+KERNEL(thrice, out[i] = 3 * in[i])
+KERNEL(thrice_too, out[i] = in[i] * 3)
+KERNEL(last_zero, out[i] = i < 63 ? 2 * in[i] : 0)
+KERNEL(lazy, if (i < 8) out[i] = 2 * in[i])
+KERNEL(idle, if (i > 99) out[i] = 0)
+KERNEL(swaps, out[i] = in[i ^ 1])
+KERNEL(offset, out[i] = 4096 + in[i])
+KERNEL(offset_roughly, out[i] = 4096 + 0.95f * in[i])
+void twice(const float* in, float* out) { for (int i = 0; i < 64; ++i) out[i] = 2 * in[i]; }
+void incomplete(const float* in, float* out) { for (int i = 0; i < 63; ++i) out[i] = 2 * in[i]; }
+void only_once(const float* in, float* out) {
+  static const float first = in[0];
+  if (in[0] == first) twice(in, out);
+}
+"""
+
+
+def experiment(variants, init="randn()", out=None, **settings):
+    output = {"type": "float", "size": 64} | ({"init": out} if out else {})
+    return {
+        "source": "k.cu",
+        "buffers": {"in": {"type": "float", "size": 64, "init": init}, "out": output},
+        "launch": {"grid": 1, "block": 64},
+        "args": ["in", "out"],
+        "variants": variants,
+    } | settings
+
+
+def run(project, *arguments, exit_code=0, options=(), **settings):
+    text = json.dumps(experiment(*arguments, **settings))
+    return project.run(SOURCE, text, *options, exit_code=exit_code)
+
+
+def outcomes(rows):
+    return [row["check"] or row["status"] for row in rows.values()]
+
+
+# Each way of giving the answer, and whether it is enough for a right kernel to pass.
+ANSWERS = {
+    "equals": ({"check": {"out": {"equals": "2 * in[i]"}}}, True),
+    "reference": ({"reference": {"cpu": "twice"}}, True),
+    "failing reference": ({"reference": {"cpu": "incomplete"}}, False),
+    "skipped reference": ({"reference": {"kernel": "right", "launch": {"block": 2048}}}, False),
+    "skip": ({"check": {"out": "skip"}}, False),
+}
+RIGHT = ["right", "right_too"]
+WRONG = ["thrice", "thrice_too", "last_zero", "lazy", "idle"]
+
+
+def test_whatever_the_rivals_and_the_data_only_right_kernels_with_full_evidence_pass(project):
+    generator = random.Random(SEED)
+    cases = {}
+    for k in range(60):
+        answer = generator.choice(sorted(ANSWERS))
+        variants = generator.sample(RIGHT + WRONG, generator.randint(1, 5))
+        init = generator.choice(["randn()", "rand()", "i + 1"])
+        out = generator.choice([None, "2 * in[i]"]) if answer == "equals" else None
+        settings = ANSWERS[answer][0] | {"name": f"e{k}"}
+        cases[f"e{k}"] = answer, experiment(variants, init, out, **settings)
+    project.write("k.cu", SOURCE)
+    project.write("e.yaml", json.dumps({"experiments": [each for _, each in cases.values()]}))
+    rows = project.rows("e.yaml", exit_code=1)
+    assert len(rows) == sum(len(each["variants"]) for _, each in cases.values())
+    for row in rows:
+        answer, given = cases[row["experiment"]]
+        is_earned = row["variant"] in RIGHT and ANSWERS[answer][1]
+        assert (row["check"] == "passed") == is_earned, (SEED, given, row)
+        assert (row["check"] == "") == (row["status"] != "ok"), row
+
+
+def test_a_failed_reference_fails_the_run_and_a_skipped_one_fails_strict(project):
+    rows = run(project, ["thrice", "thrice_too"], exit_code=1, **ANSWERS["failing reference"][0])
+    assert outcomes(rows) == ["weak", "weak"]
+    skipped = ANSWERS["skipped reference"][0]
+    assert outcomes(run(project, RIGHT, **skipped)) == ["weak", "weak"]
+    run(project, RIGHT, exit_code=1, options=["--strict"], **skipped)
+
+
+@pytest.mark.parametrize(
+    ("variants", "settings", "check", "exit_code"),
+    [
+        (RIGHT, {}, "passed", 0),
+        (["right"], {}, "none", 1),
+        (["idle"], {"out": "1"}, "none", 1),
+        (["right"], ANSWERS["skip"][0], "none", 0),
+        (RIGHT, {"init": 0}, "weak", 1),
+    ],
+)
+def test_strict_needs_passed_or_an_explicit_skip(project, variants, settings, check, exit_code):
+    rows = run(project, variants, exit_code=exit_code, options=["--strict"], **settings)
+    assert set(outcomes(rows)) == {check}
+
+
+def test_a_check_that_cannot_run_is_said(project):
+    row = run(project, ["right"], reference={"cpu": "only_once"})["right"]
+    assert row["check"] == "weak"
+    assert "the check on new inputs could not run: the reference failed" in row["note"]
+
+
+def test_an_output_that_starts_as_its_answer_helps_no_kernel(project):
+    rows = run(
+        project,
+        ["right", "lazy", "idle"],
+        "i + 1",
+        "2 * in[i]",
+        exit_code=1,
+        **ANSWERS["equals"][0],
+    )
+    assert outcomes(rows) == ["passed", "wrong", "weak"]
+    assert "leaves out[8] unwritten, and 56 of 64" in rows["lazy"]["note"]
+
+
+def test_an_answer_far_from_zero_is_judged_by_its_spread(project):
+    rows = run(project, ["offset", "offset_roughly"], check={"out": {"equals": "4096 + in[i]"}})
+    assert outcomes(rows) == ["passed", "weak"]
+    assert "its own mean" in rows["offset_roughly"]["note"]
+
+
+def test_no_tolerance_is_offered_that_rounding_cannot_explain(project):
+    for row in run(project, ["thrice", "last_zero"], exit_code=1, **ANSWERS["equals"][0]).values():
+        assert row["note"].endswith("which is more than rounding explains")
+
+
+def test_variants_that_agree_against_the_baseline_point_to_it(project):
+    rows = run(project, ["thrice", "last_zero", "right", "right_too"], exit_code=1)
+    blame = "right and right_too agree with each other, so thrice is the likelier fault"
+    assert [blame in row["note"] for row in rows.values()] == [False, False, True, True]
+    assert rows["thrice"]["check"] == "none"
+
+
+def test_a_caret_in_an_index_is_refused_and_xor_works(project):
+    text = json.dumps(experiment(["swaps"], check={"out": {"equals": "in[i ^ 1]"}}))
+    assert "write xor(a, b) or a ** b" in project.refusal(SOURCE, text)
+    rows = run(project, ["swaps"], check={"out": {"equals": "in[xor(i % 2^6, 1)]"}})
+    assert outcomes(rows) == ["passed"]
+
+
+@pytest.mark.parametrize("total", ["2^61 + 2", None])
+def test_integers_are_summed_exactly(project, total):
+    source = """
+    template <int Extra> __global__ void k(long long* out) {
+      out[threadIdx.x] = (1LL << 60) + (threadIdx.x == 0 ? Extra : 0);
+    }
+    """
+    rule = {"as": "sum"} | ({"equals": total} if total else {})
+    text = {
+        "source": "k.cu",
+        "buffers": {"out": {"type": "int64", "size": 2}},
+        "launch": {"grid": 1, "block": 2},
+        "args": ["out"],
+        "check": {"out": rule},
+        "variants": {"a": "k<2>", "b": "k<2>", "c": "k<3>"},
+    }
+    rows = project.run(source, json.dumps(text), exit_code=1)
+    assert outcomes(rows) == ["passed", "passed", "wrong"]
+    assert f"is {2**61 + 3}, but" in rows["c"]["note"]
+
+
+@pytest.mark.torch
+def test_host_code_whose_inputs_cannot_differ_is_weak(project):
+    project.write(
+        "e.yaml",
+        """
+        params: {random: [0, 1]}
+        buffers:
+          x: {type: int, size: 64, init: "random ? floor(100 * rand()) : i"}
+          y: {type: int, size: 64}
+        reference: {python: 2 * x, returns: y}
+        variants: {sum: {python: x + x, returns: y}}
+        """,
+    )
+    fixed, random_inputs = project.rows("e.yaml")
+    assert (fixed["check"], random_inputs["check"]) == ("weak", "passed")
+    assert "its inputs cannot be made to differ" in fixed["note"]
+
+
+def test_compare_lists_the_screened_members_that_have_become_wrong(project):
+    lines = [json.loads(line) for line in (ROOT / "tests/fixtures/format-2.jsonl").open()]
+    project.write("old.jsonl", "".join(json.dumps(line) + "\n" for line in lines))
+    finalists = {row["name"] for row in lines[-1]["variants"]}
+    members = [row for line in lines[1:] for row in line.get("heat", {}).get("members", [])]
+    member = next(row for row in members if row["status"] == "ok" and row["name"] not in finalists)
+    member.update(status="wrong", samples_ns=[])
+    project.write("new.jsonl", "".join(json.dumps(line) + "\n" for line in lines))
+    project.gpuexp("compare", "old.jsonl", "old.jsonl", "--strict")
+    done = project.gpuexp("compare", "old.jsonl", "new.jsonl", "--strict", exit_code=1)
+    assert f"wrong in the new run: e/{member['name']}" in done.stderr
+    assert member["name"] in done.stdout
+
+
+@pytest.mark.parametrize("option", ["--csv", "--markdown", "--html"])
+def test_a_report_replaces_only_its_own_kind_or_an_empty_file(project, option):
+    results = ROOT / "output/h100/softmax.jsonl"
+    path = project.write("report", "")
+    for _ in range(2):
+        project.gpuexp("report", results, option, "report")
+    other = "--csv" if option != "--csv" else "--html"
+    project.gpuexp("report", results, other, "report", exit_code=2)
+    for text in ["def rival(): pass\n", "**My notes**\n\nKeep these.\n", "<!doctype html>\n"]:
+        path.write_text(text)
+        project.gpuexp("report", results, option, "report", exit_code=2)
+        assert path.read_text() == text
+
+
+def test_out_refuses_the_name_of_a_report(project):
+    assert "--csv x.csv" in project.refusal(SOURCE, json.dumps(experiment(RIGHT)), "--out", "x.csv")
