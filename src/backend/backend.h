@@ -22,25 +22,26 @@ class Backend {
  public:
   virtual ~Backend() = default;
 
-  // For `--device`, and DeviceInfo::backend.
+  // Gives the name that `--device` and DeviceInfo::backend use.
   virtual std::string name() const = 0;
 
   virtual Census find_devices() const = 0;
   virtual DeviceInfo describe(int number) const = 0;
 
-  // A process opens at most one.
+  // A process opens at most one device.
   virtual std::unique_ptr<Device> open(int number) const = 0;
 
-  // Needs no device. Calls whose toolchains have one identity may share a module.
+  // This needs no device. Calls whose toolchains have one identity may share a module.
   virtual std::unique_ptr<Toolchain> toolchain(CallKind kind, const DeviceInfo& device) const = 0;
 
-  // For `gpuexp init`: what builds a whole program, and the variables that get one recorded.
+  // These serve `gpuexp init`: the toolchain for a whole program, and the environment that records
+  // it.
   virtual std::unique_ptr<Toolchain> program_toolchain(const DeviceInfo& /*device*/) const {
     return nullptr;
   }
   virtual std::vector<std::string> recorder_environment() const { return {}; }
 
-  // Its devices and tools, as the labelled lines of `gpuexp devices`.
+  // Lists the backend's devices and tools, as the labelled lines of `gpuexp devices`.
   using Inventory = std::vector<std::pair<std::string, std::string>>;
   virtual Inventory inventory() const = 0;
 };
@@ -48,11 +49,11 @@ class Backend {
 const Backend& cuda_backend();
 const Backend& cpu_backend();
 
-// In the order in which `--device auto` tries them.
+// Gives the backends in the order in which `--device auto` tries them.
 std::span<const Backend* const> backends();
 const Backend& backend_of(const DeviceInfo& device);
 
-// What `describe` gives, or why it fails: for an inventory.
+// Gives what `describe` gives, or the message of its MachineError.
 std::string or_why_not(const auto& describe) {
   try {
     return describe();

@@ -33,7 +33,8 @@ void fill_from(backend::Device& device, const expr::View& to, const expr::Progra
                                faults.first, name_of(to.type), advice_for(fault)));
 }
 
-// In pieces, so that neither host memory nor the device's spare memory grows with the buffer.
+// A file is read in pieces, so that neither host memory nor the device's spare memory grows with
+// the buffer.
 void fill_from(backend::Device& device, const expr::View& to, const DataFile& data,
                std::span<const expr::View> /*buffers*/) {
   const ElementType type = data.layout.type.value_or(to.type);

@@ -7,7 +7,7 @@
 
 namespace gpuexp::measure {
 
-// An expression has a fault at some index.
+// An expression cannot be evaluated at some index.
 struct BadElement : InputError {
   using InputError::InputError;
 };
@@ -17,16 +17,16 @@ struct BadElement : InputError {
 void fill(backend::Device& device, const expr::View& to, const Contents& contents,
           std::span<const expr::View> buffers);
 
-// Element `i` of device memory.
+// Reads element `i` of device memory.
 expr::Number read_element(backend::Device& device, const expr::View& view, std::int64_t i);
 
 inline backend::Bytes bytes_of(const expr::View& view) {
   return {static_cast<unsigned char*>(view.data), view.size_bytes()};
 }
 
-// Elements in device memory, with their owner.
+// An array that owns its device memory.
 struct Array {
-  // Uninitialised, with the type and size of `like`.
+  // The array is uninitialised, and has the type and size of `like`.
   Array(backend::Device& device, const expr::View& like)
       : memory(device.allocate(like.size_bytes())), view{memory.get(), like.type, like.size} {}
 

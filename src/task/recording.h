@@ -31,17 +31,17 @@ struct Request {
 struct Memory {
   std::uint64_t address = 0;
   std::int64_t size_bytes = 0;
-  std::string before, after;  // the names of its contents
+  std::string before, after;  // the files with its contents around the launch
   bool holds_addresses = false;
 };
 
 struct Launched {
   std::string symbol;
   Launch launch;
-  std::vector<std::string> arguments;  // the bytes of each
-  std::vector<Memory> buffers;         // that they point into
+  std::vector<std::string> arguments;  // the bytes of each argument
+  std::vector<Memory> buffers;         // the allocations that the arguments point into
   std::map<std::string, Memory> variables;
-  std::string gap;  // why it is not recorded in full, if so
+  std::string gap;  // why the launch is not recorded in full, or empty
   bool failed = false;
 };
 

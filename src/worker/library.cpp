@@ -1,5 +1,5 @@
-// The way into worker.so, which is the worker as a library: runtime/python/worker.py loads it. So
-// gpuexp works with any Python, and is linked with none.
+// The entry point of worker.so, which is the worker as a library: runtime/python/worker.py loads
+// it. So gpuexp works with any Python, and is linked with none.
 #include "backend/python/expression.h"
 #include "support/files.h"
 #include "worker/worker.h"

@@ -1,6 +1,6 @@
 // Python expressions, in a worker that runs inside the interpreter (runtime/python/worker.py).
 //
-// To the rest of gpuexp an expression is host code like any other: it is called while a bracket is
+// To the rest of gpuexp an expression is host code like any other: it is called while a graph is
 // captured, and its kernels go straight into that graph.
 #pragma once
 
@@ -12,13 +12,14 @@ namespace gpuexp::backend::python {
 using Interpreter = const char* (*)(const char*);
 void attach(Interpreter interpreter);
 
-// Says whether the device is being captured, and throws Crash if it is spoilt. None for the CPU.
+// Says whether the device is being captured, and throws Crash if it is corrupted. The CPU passes
+// null.
 using IsCapturing = bool (*)();
 
 std::unique_ptr<LoadedCall> load(const Call& call, std::span<void* const> buffers,
                                  IsCapturing is_capturing = nullptr);
 
-// The GPU memory that expressions use besides the buffers.
+// Gives the GPU memory that expressions use besides the buffers.
 const std::vector<Bytes>& allocations();
 
 // Forgets the expressions and frees their memory, once no graph can be using it.

@@ -14,17 +14,17 @@ struct Installation {
   std::string executable;
   std::string version;  // "Python 3.12.3, PyTorch 2.11.0+cu130"
   bool has_cuda = false;
-  std::string problem;  // why it is of no use, in place of all that
+  std::string problem;  // why the interpreter is of no use; the other members are then unset
 };
 const Installation& installation();
 
-// Why PyTorch cannot work on that device, if so.
+// Gives the reason why PyTorch cannot work on that device, or "".
 std::string why_unusable(const DeviceTraits& device);
 
-// What starts a worker inside the interpreter.
+// Gives the command that starts a worker inside the interpreter.
 std::vector<std::string> worker_command();
 
-// With the headers and options that PyTorch compiles an extension with.
+// Gives the source with the headers and options that PyTorch compiles an extension with.
 Source as_extension(Source source);
 
 }  // namespace gpuexp::backend::python

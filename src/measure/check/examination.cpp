@@ -163,7 +163,7 @@ void Examination::check_again(std::size_t variant) {
   const std::vector<Rule>& rules = task_.variants[variant].rules;
   Comparison comparison{.wrong = run_checked(runnable, 1)};
   if (!comparison.wrong) {
-    measurements_[variant].shows = work_out_shows(runner_);
+    measurements_[variant].shows = compute_show_columns(runner_);
     if (runnable.traits.runs_host_code) first_checksums_[variant] = checksum_of(runnable, rules);
     comparison = checker_->compare(runnable, rules, /*with_decoys=*/false);
   }

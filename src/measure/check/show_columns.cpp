@@ -2,7 +2,7 @@
 
 namespace gpuexp::measure {
 
-results::Figures work_out_shows(Runner& runner) {
+results::Figures compute_show_columns(Runner& runner) {
   using Of = Show::Aggregate::Of;
   results::Figures figures;
   for (const Show& show : runner.task().shows) {

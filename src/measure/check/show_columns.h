@@ -5,7 +5,8 @@
 
 namespace gpuexp::measure {
 
-// The point's `show` columns, from the buffers as they are now. One with no finite value is NaN.
-results::Figures work_out_shows(Runner& runner);
+// Computes the `show` columns from the buffers as they are now. A column with no finite value is
+// NaN.
+results::Figures compute_show_columns(Runner& runner);
 
 }  // namespace gpuexp::measure

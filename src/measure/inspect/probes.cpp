@@ -38,7 +38,7 @@ std::string name_of_file(const std::string& path) { return fs::path(path).filena
 
 using LinesOfFile = std::map<int, std::map<std::string, results::Cost>>;
 
-// With the lines between them, where those are few.
+// Adds the lines that have costs, and the lines between them where those are few.
 void add_lines(const std::string& file, LinesOfFile& costs,
                std::vector<results::SourceLine>& lines) {
   constexpr int longest_stretch = 8;
@@ -85,15 +85,16 @@ Probes::Probes(Runner& runner, const Steps& steps, double run_s) : runner_(runne
   buffers_ = bytes_on(device, table_bytes);
   device.transfer(buffers_->view.data, buffers.data(), static_cast<std::int64_t>(table_bytes));
   constexpr double longest_counted_in_full_s = 2e-3;
-  settings_ = {.buffers = static_cast<const inspection::Buffer*>(buffers_->view.data),
-               .buffer_count = static_cast<unsigned>(buffers.size()),
-               .one_in = run_s > longest_counted_in_full_s ? 16U : 1U,
-               // Where there may be other memory, only the guard zones are known to be no one's.
-               .margin = has_other_memory ? Word{Workspace::guard_zone_bytes} : Word{1} << 62,
-               .delaying_ns = static_cast<Word>(1e9 * (1e-3 + 2 * run_s))};
+  settings_ = {
+      .buffers = static_cast<const inspection::Buffer*>(buffers_->view.data),
+      .buffer_count = static_cast<unsigned>(buffers.size()),
+      .one_in = run_s > longest_counted_in_full_s ? 16U : 1U,
+      // Where there may be other memory, only the guard zones are known to be out of bounds.
+      .margin = has_other_memory ? Word{Workspace::guard_zone_bytes} : Word{1} << 62,
+      .delaying_ns = static_cast<Word>(1e9 * (1e-3 + 2 * run_s))};
 }
 
-void Probes::give(const Module& module, const inspection::Settings& settings) const {
+void Probes::write_settings(const Module& module, const inspection::Settings& settings) const {
   for (Variable variable : module.facts->probe_settings) {
     variable.location.instance = module.instance;
     if (void* address = runner_.device().address_of(variable))
@@ -107,13 +108,13 @@ void Probes::arm(unsigned seed) {
     inspection::Settings settings = settings_;
     settings.counts = static_cast<Counts*>(module.counts.view.data);
     settings.seed = seed;
-    give(module, settings);
+    write_settings(module, settings);
   }
 }
 
 void Probes::collect() {
   for (Module& module : modules_) {
-    give(module, {});
+    write_settings(module, {});
     module.totals.assign(module.facts->sites->numbers, {});
     std::vector<Counts> parts(module.totals.size() * inspection::counts_per_site);
     runner_.device().transfer(parts.data(), module.counts.view.data,
@@ -132,7 +133,7 @@ std::string Probes::describe(Word address) const {
         offset >= buffer.size_bytes() + Workspace::guard_zone_bytes)
       continue;
     const std::int64_t size = size_of(buffer.type);
-    // A vector may start inside.
+    // A vector access may start inside the buffer and end outside it.
     const std::int64_t index =
         offset < 0 ? (offset - size + 1) / size : std::max(offset / size, buffer.size);
     return fmt::format("{}[{}], outside its {}", workspace.name(k), index,
@@ -198,7 +199,7 @@ double Probes::buffer_bytes() const {
   for (const Array& flags : touched_)
     touched +=
         runner_.device().tally(backend::FindPattern{flags.view, flags.view, 0, false, false}).count;
-  double needed = 0;  // which is less where sectors are only partly used
+  double needed = 0;  // this is less than `touched` where sectors are only partly used
   for (const Module& module : modules_) {
     for (const Counts& counts : module.totals)
       needed += 1.0 * counts.sectors.needed * settings_.one_in;

@@ -11,21 +11,21 @@ namespace gpuexp::measure {
 
 class Probes {
  public:
-  // The steps must outlast it. `run_s` is about what they take when they are not instrumented.
+  // The steps must outlast it. `run_s` is about the time of the steps without instrumenting.
   Probes(Runner& runner, const Steps& steps, double run_s);
 
-  // Readies them for one run: with that seed's delays or, for 0, to count.
+  // Readies the probes for one run: with that seed's delays or, for seed 0, to count.
   void arm(unsigned seed);
-  // After it. They do nothing from then on.
+  // Reads the counts after that run. The probes do nothing from then on.
   void collect();
 
-  // Of that run, the access outside the buffers: "k.cu:12 reads x[1024], outside its 1024
+  // Describes that run's access outside the buffers, as in "k.cu:12 reads x[1024], outside its 1024
   // elements".
   std::optional<std::string> out_of_bounds_access() const;
 
-  // Of a run that counted.
+  // These describe a run with seed 0.
   results::Inspection findings() const;
-  double buffer_bytes() const;  // read, plus written: each sector at most once for either
+  double buffer_bytes() const;  // the bytes read plus those written, each sector once
   bool saw_atomics() const;
 
  private:
@@ -36,7 +36,7 @@ class Probes {
     std::vector<inspection::Counts> totals;  // by the sites' numbers
   };
 
-  void give(const Module& module, const inspection::Settings& settings) const;
+  void write_settings(const Module& module, const inspection::Settings& settings) const;
   std::string describe(inspection::Word address) const;
 
   Runner& runner_;

@@ -13,10 +13,11 @@ namespace gpuexp::backend::cuda {
 // that both can read, and once it has been captured, its kernels get the quicker copies.
 class DeviceArguments : public Arguments {
  public:
-  // With null for the buffers, nothing is made. Throws Unsupported if the driver refuses something.
+  // If the buffers are null, no tensor map, texture or table is made. Throws Unsupported if the
+  // driver refuses something.
   DeviceArguments(const Call& call, std::span<void* const> buffers);
 
-  // For around each call of a host function, which may have swapped a table's pointers.
+  // Call these before and after each call of a host function, which may swap a table's pointers.
   void reset_tables();
   void hand_tables_to(std::span<const cudaGraphNode_t> nodes) const;
   bool has_tables() const { return !tables_.empty(); }

@@ -71,7 +71,7 @@ bool add_metric(CUpti_Profiler_Host_Object* host, const char* name) {
   }
 }
 
-// What to try for a metric that the chip does not have under the name `refused`.
+// Gives the other names to try for a metric that the chip does not have under the name `refused`.
 std::string next_name(const std::string& wanted, const std::string& refused) {
   for (const auto& [usual, other] : metric::other_names) {
     if (refused == usual) return std::string(other);
@@ -85,7 +85,7 @@ std::string next_name(const std::string& wanted, const std::string& refused) {
 
 }  // namespace
 
-// A refused name spoils the host object, so each try takes a new one.
+// A refused name corrupts the host object, so each try takes a new one.
 ChipMetrics metrics_on(const char* chip, const std::uint8_t* available,
                        const std::vector<std::string>& metrics) {
   std::vector<std::string> names = metrics;
@@ -152,12 +152,12 @@ class Profiler::Metrics {
 
  private:
   ChipMetrics chip_;
-  std::vector<const char*> names_;  // those that the chip has
+  std::vector<const char*> names_;  // the metrics that the chip has
   Image config_;
 };
 
 Profiler::Profiler(const std::vector<std::string>& metrics) {
-  static Metrics configured(metrics);  // slow to make
+  static Metrics configured(metrics);  // making this is slow
   metrics_ = &configured;
   CUcontext context = nullptr;
   DRIVER(cuCtxGetCurrent)(&context);

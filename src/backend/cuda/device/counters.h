@@ -12,8 +12,9 @@ struct CUpti_RangeProfiler_Object;
 namespace gpuexp::backend::cuda {
 
 struct ChipMetrics {
-  CUpti_Profiler_Host_Object* host = nullptr;  // has them all, and lasts until the process ends
-  std::vector<std::string> names;  // the chip's, for each metric; empty for a default that it lacks
+  CUpti_Profiler_Host_Object* host =
+      nullptr;                     // holds the metrics, and lasts until the process ends
+  std::vector<std::string> names;  // each metric's name on this chip, or empty if it lacks one
 };
 
 // Needs no GPU. `available` is CUPTI's image of the counters that may be used, or null for all.
@@ -28,7 +29,7 @@ class Profiler {
   explicit Profiler(const std::vector<std::string>& metrics);
 
   // Reads the metrics over all that `work` runs, calling `prepare` and then `work` once for each
-  // pass that they need. A default one that the GPU lacks reads NaN.
+  // pass that they need. A default metric that the GPU lacks reads NaN.
   std::vector<double> read(const std::function<void()>& prepare, const std::function<void()>& work);
 
  private:

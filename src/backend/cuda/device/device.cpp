@@ -26,7 +26,8 @@ class CudaDevice : public Device {
     if (Memory memory = try_to_allocate(size_bytes)) return memory;
     const std::string problem = fmt::format("needs {} more of the GPU's memory, and {} is free",
                                             format_bytes(size_bytes), format_bytes(free_bytes()));
-    // A desktop's display holds some for good. More than that is another job, which will end.
+    // A desktop's display holds some memory for good. More than that is another job's, which will
+    // end.
     if (info_.memory_bytes - free_at_start_bytes_ < std::int64_t{2} << 30)
       throw Unsupported(problem);
     throw MachineError("a point " + problem +
@@ -60,8 +61,9 @@ class CudaDevice : public Device {
     return totals;
   }
 
-  // By reading: writing would leave dirty lines that the next kernel pays to write back. Twice the
-  // L2's size evicts small data, and dirty lines that fill it take three times.
+  // The cache is evicted by reading: writing would leave dirty lines that the next kernel pays to
+  // write back. Twice the L2's size evicts small data, and dirty lines that fill it take three
+  // times.
   void evict_cache(std::span<const Bytes> in_use) override {
     std::vector<Bytes> all = host_allocations();
     all.insert(all.end(), in_use.begin(), in_use.end());
@@ -112,7 +114,7 @@ class CudaDevice : public Device {
   }
 
   std::vector<double> collect_ns() override {
-    check(cudaGetLastError());  // of gpuexp's own launches, on which every sample rests
+    check(cudaGetLastError());  // every sample rests on gpuexp's own launches
     return stopwatch_.collect_ns();
   }
 

@@ -19,7 +19,7 @@ __device__ std::uint64_t next_step(Clock clock, std::uint64_t after) {
   return now;
 }
 
-// A use, so that what `value` came from stays in the code.
+// Uses the value, so that the compiler keeps the loads that it came from.
 __device__ void use(unsigned value) {
   if (value == 1) asm volatile("membar.cta;");
 }
@@ -62,7 +62,7 @@ __global__ void read(const uint4* data, std::int64_t size) {
 constexpr int line_bytes = 128;
 constexpr int lines_per_block = 4 * block_threads;
 
-// Memory whose lines the first blocks of a flush demote.
+// The memory whose L2 lines the first blocks of a flush reset to the normal priority.
 struct Ranges {
   static constexpr int capacity = 16;
   int count = 0;
@@ -81,7 +81,7 @@ __global__ void flush(Ranges ranges, Bytes filler, int stride) {
       if (i * stride < filler.size)
         seen |= __ldcg(reinterpret_cast<const unsigned*>(filler.data + i * stride));
     } else {
-#if __CUDA_ARCH__ >= 800  // before which lines have no priorities
+#if __CUDA_ARCH__ >= 800  // older GPUs' lines have no priorities
       if (const std::uintptr_t line = ranges.begin[range] + i * line_bytes;
           line < ranges.end[range])
         asm volatile("applypriority.global.L2::evict_normal [%0], 128;" ::"l"(line));
@@ -91,20 +91,20 @@ __global__ void flush(Ranges ranges, Bytes filler, int stride) {
   use(seen);
 }
 
-__global__ void spoil_shared(int words) {
+__global__ void poison_shared(int words) {
   extern __shared__ volatile unsigned shared[];
   for (int i = threadIdx.x; i < words; i += blockDim.x) shared[i] = 0x7FF5'7FF5;
 }
 
-// All stamps are one kernel, so that the first brings in the code of the others.
+// All timestamps are one kernel, so that the first launch brings the code into the cache.
 //
-// With a vernier, the beginning waits for a step of the clock. The end waits for one too, and takes
-// off the SM's cycles since it started, at the rate that it finds over four more steps.
-__global__ void stamp(TimestampKind role, TimestampLog* stamps, Clock clock) {
+// With a vernier, the `begin` waits for a step of the clock. The `end` waits for a step too, and
+// takes off the SM's cycles since its own start, at the rate that it finds over four more steps.
+__global__ void timestamp(TimestampKind role, TimestampLog* timestamps, Clock clock) {
   const long long entered = clock64();
   std::uint64_t now = now_ns(clock);
   if (clock.vernier && role != TimestampKind::ignored) now = next_step(clock, now);
-  if (role == TimestampKind::begin) stamps->begin_ns = now;
+  if (role == TimestampKind::begin) timestamps->begin_ns = now;
   if (role != TimestampKind::end) return;
   if (clock.vernier) {
     const long long at_step = clock64();
@@ -112,13 +112,13 @@ __global__ void stamp(TimestampKind role, TimestampLog* stamps, Clock clock) {
     for (int k = 0; k < 4; ++k) later = next_step(clock, later);
     now -= (at_step - entered) * (later - now) / (clock64() - at_step);
   }
-  stamps->log_ns[stamps->logged++ % stamps->log_size] = now - stamps->begin_ns;
+  timestamps->log_ns[timestamps->logged++ % timestamps->log_size] = now - timestamps->begin_ns;
 }
 
-__global__ void ramp(const TimestampLog* stamps, int step_cycles, int steps) {
+__global__ void ramp(const TimestampLog* timestamps, int step_cycles, int steps) {
   if (steps == 0) return;
   const long long start = clock64();
-  const long long cycles = step_cycles * (steps + stamps->logged % steps);
+  const long long cycles = step_cycles * (steps + timestamps->logged % steps);
   while (clock64() - start < cycles) continue;
 }
 
@@ -178,16 +178,17 @@ void launch_flush(const std::vector<Bytes>& in_use, const Bytes& filler, int str
 }
 
 void launch_poison_shared(int sm_count, int bytes_per_block, cudaStream_t stream) {
-  cudaFuncSetAttribute(spoil_shared, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes_per_block);
-  spoil_shared<<<sm_count, 1024, bytes_per_block, stream>>>(bytes_per_block / 4);
+  cudaFuncSetAttribute(poison_shared, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes_per_block);
+  poison_shared<<<sm_count, 1024, bytes_per_block, stream>>>(bytes_per_block / 4);
 }
 
-void launch_timestamp(TimestampKind role, TimestampLog* stamps, Clock clock, cudaStream_t stream) {
-  stamp<<<1, 1, 0, stream>>>(role, stamps, clock);
+void launch_timestamp(TimestampKind role, TimestampLog* timestamps, Clock clock,
+                      cudaStream_t stream) {
+  timestamp<<<1, 1, 0, stream>>>(role, timestamps, clock);
 }
 
-void launch_ramp(const TimestampLog* stamps, int step_cycles, int steps, cudaStream_t stream) {
-  ramp<<<1, 1, 0, stream>>>(stamps, step_cycles, steps);
+void launch_ramp(const TimestampLog* timestamps, int step_cycles, int steps, cudaStream_t stream) {
+  ramp<<<1, 1, 0, stream>>>(timestamps, step_cycles, steps);
 }
 
 void launch_read_clocks(ClockReading* reading, Clock clock, cudaStream_t stream) {

@@ -44,7 +44,7 @@ class KernelNode {
     return {kernel_, launch};
   }
 
-  // Each parameter's bytes, in words. Nothing if they were given in one piece, as a library may.
+  // Gives each parameter's bytes as words, or nullopt if a library passed them all in one buffer.
   using Words = std::vector<std::vector<std::uintptr_t>>;
   std::optional<Words> arguments() const {
     Words all;
@@ -66,7 +66,7 @@ class KernelNode {
     check(DRIVER(cuGraphKernelNodeSetParams_v2)(node_, &changed));
   }
 
-  // Whether it asks for nothing but its launch, and starts when one node has ended.
+  // Whether the kernel has no special launch attributes, and starts when one node has ended.
   bool is_plain() const {
     const auto parents = parents_of(node_);
     return parents.size() == 1 && parents.begin()->second &&
@@ -92,7 +92,8 @@ bool is_gpu_memory(std::uintptr_t word) {
          CUDA_SUCCESS;
 }
 
-// Buffers count by their numbers, so that two runs agree. Nothing if it takes other memory.
+// A pointer counts by its buffer's index, so that two runs agree. Gives nullopt if the kernel takes
+// memory that is in no buffer.
 std::optional<std::string> fingerprint_of(const KernelNode& node, std::span<const Bytes> buffers) {
   const auto arguments = node.arguments();
   if (!arguments || !node.is_plain()) return std::nullopt;

@@ -13,45 +13,45 @@ namespace {
 
 class Kernel final : public LoadedCall {
  public:
-  // Gives it the shared memory and the cluster that it asks for.
+  // Opts the kernel in to the shared memory and the cluster size that the call asks for.
   Kernel(CUfunction kernel, const Call& call, std::span<void* const> buffers,
          const DeviceInfo& info)
-      : what_{kernel, call.launch}, arguments_(call, buffers), info_(info) {
-    if (const int most = what_.attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
-        what_.threads() > most) {
+      : launch_{kernel, call.launch}, arguments_(call, buffers), info_(info) {
+    if (const int limit = launch_.attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+        launch_.threads() > limit) {
       throw Unsupported(
           fmt::format("a block of {} threads is over this kernel's limit of {}, set by its {} "
                       "registers or its __launch_bounds__",
-                      what_.threads(), most, what_.attribute(CU_FUNC_ATTRIBUTE_NUM_REGS)));
+                      launch_.threads(), limit, launch_.attribute(CU_FUNC_ATTRIBUTE_NUM_REGS)));
     }
-    if (what_.shared_bytes() > info_.max_shared_bytes_per_block) {
+    if (launch_.shared_bytes() > info_.max_shared_bytes_per_block) {
       throw Unsupported(fmt::format(
           "{} bytes of static and dynamic shared memory are over the device's limit of {}",
-          what_.shared_bytes(), info_.max_shared_bytes_per_block));
+          launch_.shared_bytes(), info_.max_shared_bytes_per_block));
     }
-    constexpr auto most_dynamic = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-    if (call.launch.shared_bytes > what_.attribute(most_dynamic)) {
-      check(DRIVER(cuFuncSetAttribute)(kernel, most_dynamic,
+    constexpr auto max_dynamic = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+    if (call.launch.shared_bytes > launch_.attribute(max_dynamic)) {
+      check(DRIVER(cuFuncSetAttribute)(kernel, max_dynamic,
                                        static_cast<int>(call.launch.shared_bytes)));
     }
-    if (what_.blocks_per_sm() == 0)
+    if (launch_.blocks_per_sm() == 0)
       throw Unsupported("not even one block of this launch fits an SM");
     if (info.compute_capability() >= 90) set_cluster();
     if (call.launch.cooperative) set_cooperative();
   }
 
   void enqueue() override {
-    if (launch_log != nullptr) launch_log->push_back(what_);
-    const CUlaunchConfig config = what_.configuration(attributes_);
-    check(DRIVER(cuLaunchKernelEx)(&config, what_.kernel, arguments_.pointers(), nullptr));
+    if (launch_log != nullptr) launch_log->push_back(launch_);
+    const CUlaunchConfig config = launch_.configuration(attributes_);
+    check(DRIVER(cuLaunchKernelEx)(&config, launch_.kernel, arguments_.pointers(), nullptr));
   }
 
-  std::optional<Occupancy> occupancy() override { return what_.occupancy(info_); }
+  std::optional<Occupancy> occupancy() override { return launch_.occupancy(info_); }
 
  private:
   void set_cluster() {
-    const auto& asked = what_.launch.cluster;
-    const auto fixed = what_.fixed_cluster();
+    const auto& asked = launch_.launch.cluster;
+    const auto fixed = launch_.fixed_cluster();
     if (!asked && !fixed) return;
     const Dim3 cluster = fixed ? *fixed : *asked;
     if (asked && asked != cluster) {
@@ -59,14 +59,14 @@ class Kernel final : public LoadedCall {
           fmt::format("its __cluster_dims__ are {}, so it cannot have a `cluster` of {}",
                       to_string(cluster), to_string(*asked)));
     }
-    if (const std::string rule = cluster_error(what_.launch.grid, cluster); !rule.empty())
+    if (const std::string rule = cluster_error(launch_.launch.grid, cluster); !rule.empty())
       throw Unsupported(rule + ", from its __cluster_dims__");
     attributes_.push_back(cluster_attribute(cluster));
     constexpr int portable_blocks = 8;
     if (volume(cluster) > portable_blocks)
-      check(DRIVER(cuFuncSetAttribute)(what_.kernel,
+      check(DRIVER(cuFuncSetAttribute)(launch_.kernel,
                                        CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1));
-    if (what_.resident_clusters(cluster) == 0) {
+    if (launch_.resident_clusters(cluster) == 0) {
       throw Unsupported(fmt::format(
           "a cluster of {} such blocks is over this GPU's limit; every GPU with clusters takes {}",
           volume(cluster), portable_blocks));
@@ -74,8 +74,8 @@ class Kernel final : public LoadedCall {
   }
 
   void set_cooperative() {
-    const std::int64_t blocks = volume(what_.launch.grid);
-    if (const int resident = what_.blocks_per_sm() * info_.sm_count; blocks > resident) {
+    const std::int64_t blocks = volume(launch_.launch.grid);
+    if (const int resident = launch_.blocks_per_sm() * info_.sm_count; blocks > resident) {
       throw Unsupported(
           fmt::format("a cooperative grid of {} blocks is over the limit of {} that fit at once",
                       blocks, resident));
@@ -84,7 +84,7 @@ class Kernel final : public LoadedCall {
     attributes_.back().value.cooperative = 1;
   }
 
-  KernelLaunch what_;
+  KernelLaunch launch_;
   DeviceArguments arguments_;
   const DeviceInfo& info_;
   std::vector<CUlaunchAttribute> attributes_;

@@ -7,7 +7,7 @@
 
 namespace gpuexp::backend::cuda {
 
-// Loads users' modules, and makes enqueuers of what is in them.
+// Loads users' modules, and finds the kernels, functions and variables in them.
 class Loader {
  public:
   explicit Loader(DeviceInfo info) : info_(std::move(info)) {}

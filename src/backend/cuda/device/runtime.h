@@ -1,4 +1,4 @@
-// Errors and owners for the CUDA runtime.
+// Error checks and owning handles for the CUDA runtime.
 #pragma once
 
 #include <cuda.h>
@@ -16,16 +16,17 @@ namespace gpuexp::backend::cuda {
 // Everything runs on this stream, because host functions that name none do too.
 inline cudaStream_t stream() { return cudaStreamPerThread; }
 
-// For what no user's code can have caused: throws MachineError, "cannot ACTION: ...".
+// Checks a call whose failure no user's code can have caused. Throws MachineError, "cannot ACTION:
+// ...".
 void require(cudaError_t error, std::string_view action);
 
-// For anything after a user's code has been launched, whose faults surface in later calls:
-// throws Crash.
+// These check a call after a user's code has been launched, whose faults surface in later calls.
+// They throw Crash.
 void check(cudaError_t error);
 void check(CUresult error);
 
-// A function of the driver, by its exported name. The program is not linked with the driver, so
-// that it starts without one.
+// Gives a function of the driver, by its exported name. The program is not linked with the driver,
+// so that it starts without one.
 void* driver_symbol(const char* name);
 #define DRIVER(name)                                                                        \
   [] {                                                                                      \
@@ -52,22 +53,22 @@ using GraphExec = Owned<cudaGraphExec_t, cudaGraphExecDestroy>;
 Event make_event();
 std::vector<cudaGraphNode_t> nodes_of(cudaGraph_t graph);  // the oldest first
 
-// With whether each edge is a plain one, and not one that lets a kernel start early.
+// Maps each parent to true if its edge is a plain one, and false if it lets the kernel start early.
 std::map<cudaGraphNode_t, bool> parents_of(cudaGraphNode_t node);
 
-// The graph that the stream is being captured into, or null. Throws Uncapturable if that has
-// failed.
+// Gives the graph that the stream is being captured into, or null. Throws Uncapturable if the
+// capture has failed.
 cudaGraph_t graph_in_capture();
 
 struct CopyEnds {
   cudaMemoryType from, to;
 };
-std::optional<CopyEnds> ends_of_copy(cudaGraphNode_t node);  // if it is a copy
+std::optional<CopyEnds> ends_of_copy(cudaGraphNode_t node);  // nullopt unless it is a copy
 
-// Null if there is no room.
+// Gives null if there is no room.
 Memory try_to_allocate(std::int64_t size_bytes);
 
-// For gpuexp's own needs; throws MachineError.
+// These allocate for gpuexp's own needs, and throw MachineError.
 Memory allocate_on_device(std::int64_t size_bytes);
 Memory allocate_mapped(std::int64_t size_bytes);  // host memory that kernels can write
 

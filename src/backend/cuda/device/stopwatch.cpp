@@ -20,7 +20,8 @@ std::size_t captured_nodes() {
   return nodes_of(graph).size();
 }
 
-// Such a copy is captured as an address, often of a local variable that is gone when it runs.
+// A copy of pageable memory is captured as an address, often of a local variable that is gone when
+// it runs.
 void refuse_pageable_copies(cudaGraph_t graph) {
   for (cudaGraphNode_t node : nodes_of(graph)) {
     const auto ends = ends_of_copy(node);
@@ -38,7 +39,7 @@ void capture_some(const Enqueue& work) {
   } catch (const Uncapturable&) {
     throw;
   } catch (const Crash&) {
-    captured_nodes();  // a spoilt capture is the cause of whatever error followed
+    captured_nodes();  // an invalidated capture is the cause of whatever error followed
     throw;
   }
   if (captured_nodes() == before)
@@ -52,7 +53,7 @@ class Stopwatch::CapturedGraph final : public TimedGraph {
   // After an exception the stream is still capturing, which is one reason why a Crash is final.
   CapturedGraph(Stopwatch& stopwatch, const Enqueue& work, const Enqueue& warmup)
       : stopwatch_(stopwatch) {
-    // Relaxed, so that a host function may allocate.
+    // The capture is relaxed, so that a host function may allocate.
     check(cudaStreamBeginCapture(stream(), cudaStreamCaptureModeRelaxed));
     if (warmup) capture_some(warmup);
     stopwatch.begin(cudaEventRecordExternal);
@@ -115,13 +116,13 @@ class Stopwatch::DirectCalls final : public TimedGraph {
   Stopwatch& stopwatch_;
   Enqueue work_, warmup_;
   bool has_run_ = false;
-  std::vector<KernelLaunch> launches_;  // of its first run, which is a check
+  std::vector<KernelLaunch> launches_;  // the launches of the first run, which is a check
 };
 
 Stopwatch::Stopwatch(const DeviceInfo& device)
     : device_(device), begin_(make_event()), end_(make_event()) {
   const TimestampLog empty{.log_ns = log_ns(), .log_size = Device::max_queued_graphs};
-  check(cudaMemcpyAsync(stamps(), &empty, sizeof empty, cudaMemcpyDefault, stream()));
+  check(cudaMemcpyAsync(timestamps(), &empty, sizeof empty, cudaMemcpyDefault, stream()));
   const std::string asked = to_lower(environment("GPUEXP_TIMER"));
   const std::vector<std::string> known{"globaltimer", "coarse", "events"};
   if (!asked.empty() && std::ranges::count(known, asked) == 0)
@@ -132,8 +133,9 @@ Stopwatch::Stopwatch(const DeviceInfo& device)
   clock_.vernier = timer_.tick_ns > coarsest_tick_ns && !by_events_ && asked != "globaltimer";
   if (by_events_) timer_.name = "events";
   if (clock_.vernier) timer_ = {"vernier", find_resolution_ns()};
-  timer_.launch_floor_ns = stats::median(time([&] { launch_ramp(stamps(), 0, 0, stream()); }, 15)) -
-                           stats::median(time({}, 15));
+  timer_.launch_floor_ns =
+      stats::median(time([&] { launch_ramp(timestamps(), 0, 0, stream()); }, 15)) -
+      stats::median(time({}, 15));
 }
 
 std::vector<double> Stopwatch::time(const Enqueue& work, int runs) {
@@ -143,15 +145,16 @@ std::vector<double> Stopwatch::time(const Enqueue& work, int runs) {
 }
 
 // Spins that grow evenly, over more than a step of the clock, should read as a straight line. The
-// resolution is the width of the band around it that holds most of them, in the best of some tries.
+// resolution is the width of the band around that line that holds most readings, in the best of 3
+// tries.
 double Stopwatch::find_resolution_ns() {
   constexpr int steps = 64;
-  constexpr double cycles_to_read_clock = 40;  // by which any step can be seen late
+  constexpr double cycles_to_read_clock = 40;  // a step can be seen this late
   const int step_cycles = static_cast<int>(2e-3 * timer_.tick_ns * clock_mhz() / steps) + 1;
   double best_ns = timer_.tick_ns;
   for (int attempt = 0; attempt < 3; ++attempt) {
     std::vector<double> ns =
-        time([&] { launch_ramp(stamps(), step_cycles, steps, stream()); }, steps);
+        time([&] { launch_ramp(timestamps(), step_cycles, steps, stream()); }, steps);
     std::vector<double> rises(steps / 2);
     for (int k = 0; k < steps / 2; ++k) rises[k] = ns[k + steps / 2] - ns[k];
     const double slope = 2 * stats::median(rises) / steps;
@@ -179,18 +182,18 @@ std::unique_ptr<TimedGraph> Stopwatch::call_directly(const Enqueue& work, const 
 }
 
 void Stopwatch::begin(unsigned event_flags) {
-  launch_timestamp(TimestampKind::ignored, stamps(), clock_, stream());
-  if (!by_events_) return launch_timestamp(TimestampKind::begin, stamps(), clock_, stream());
+  launch_timestamp(TimestampKind::ignored, timestamps(), clock_, stream());
+  if (!by_events_) return launch_timestamp(TimestampKind::begin, timestamps(), clock_, stream());
   check(cudaEventRecordWithFlags(begin_.get(), stream(), event_flags));
 }
 
 void Stopwatch::end(unsigned event_flags) {
-  if (!by_events_) return launch_timestamp(TimestampKind::end, stamps(), clock_, stream());
+  if (!by_events_) return launch_timestamp(TimestampKind::end, timestamps(), clock_, stream());
   check(cudaEventRecordWithFlags(end_.get(), stream(), event_flags));
 }
 
 void Stopwatch::count_sample() {
-  if (by_events_) {  // the next launch would overwrite them
+  if (by_events_) {  // the next launch would overwrite the events
     wait();
     float elapsed_ms = 0;
     check(cudaEventElapsedTime(&elapsed_ms, begin_.get(), end_.get()));

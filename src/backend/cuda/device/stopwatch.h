@@ -1,10 +1,10 @@
 // The timer. A variant becomes one graph, launched once for each sample:
 //
-//   [stamp] [stamp] [the variant's calls] [stamp]
-//              └──────────── timed ──────────┘
+//   [timestamp] [timestamp] [the variant's calls] [timestamp]
+//                    └──────────────── timed ───────────┘
 //
-// A stamp is a one-thread kernel that reads the GPU's clock; the first only absorbs whatever ran
-// before it. docs/measuring.md has the reasons and the figures.
+// A timestamp is a one-thread kernel that reads the GPU's clock. The first one only absorbs
+// whatever ran before it. docs/measuring.md has the reasons and the figures.
 #pragma once
 
 #include <memory>
@@ -24,7 +24,8 @@ class Stopwatch {
 
   // Captures what `work` enqueues, if it is given. Throws Uncapturable.
   std::unique_ptr<TimedGraph> record(const Enqueue& work, const Enqueue& warmup = {});
-  // For what cannot be captured: each sample is the same stamps around a call and a wait.
+  // Times work that cannot be captured: each sample is the same timestamps around a call and a
+  // wait.
   std::unique_ptr<TimedGraph> call_directly(const Enqueue& work, const Enqueue& warmup);
   std::vector<double> collect_ns();
 
@@ -38,11 +39,11 @@ class Stopwatch {
   void begin(unsigned event_flags);
   void end(unsigned event_flags);
   void count_sample();
-  TimestampLog* stamps() const { return reinterpret_cast<TimestampLog*>(stamps_.get()); }
+  TimestampLog* timestamps() const { return reinterpret_cast<TimestampLog*>(timestamps_.get()); }
   std::int64_t* log_ns() const { return reinterpret_cast<std::int64_t*>(log_.get()); }
 
   const DeviceInfo& device_;
-  Memory stamps_ = allocate_on_device(sizeof(TimestampLog));
+  Memory timestamps_ = allocate_on_device(sizeof(TimestampLog));
   Memory log_ = allocate_mapped(Device::max_queued_graphs * sizeof(std::uint64_t));
   Memory reading_ = allocate_mapped(sizeof(ClockReading));
   std::size_t enqueued_ = 0;

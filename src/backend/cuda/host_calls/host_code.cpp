@@ -14,7 +14,7 @@
 namespace gpuexp::backend::cuda {
 namespace {
 
-// Host functions may call it from any thread.
+// Host functions may call this observer from any thread.
 struct HostState final : Observer {
   using Lock = std::lock_guard<std::recursive_mutex>;
 
@@ -63,7 +63,7 @@ struct HostState final : Observer {
   }
   void gpuexp_before_stream_waits() override {
     const Lock lock(mutex);
-    streams.attribute_nodes();
+    streams.note_streams_of_nodes();
   }
   bool gpuexp_wait_in_graph(cudaStream_t on, cudaEvent_t event) override {
     const Lock lock(mutex);
@@ -100,8 +100,8 @@ class HostFunction final : public LoadedCall {
 
   void enqueue() override {
     if (has_window()) set_window(window_);
-    // Where the host's time counts, the function is looked at only in its first call.
-    std::exchange(called_, true) && state().directly ? call() : call_and_look();
+    // Where the host's time counts, only the first call pays for noting the function's settings.
+    std::exchange(called_, true) && state().directly ? call() : call_and_note_settings();
     if (has_window()) set_window({});
   }
 
@@ -117,13 +117,13 @@ class HostFunction final : public LoadedCall {
     });
   }
 
-  void call_and_look() {
+  void call_and_note_settings() {
     cudaGraph_t graph = graph_in_capture();
-    if (graph == nullptr) check(cudaDeviceSynchronize());  // it may use a stream that is not known
-    const bool hands_on_tables = graph != nullptr && arguments_.has_tables();
-    const std::size_t nodes_before = hands_on_tables ? nodes_of(graph).size() : 0;
+    if (graph == nullptr) check(cudaDeviceSynchronize());  // the function may use an unknown stream
+    const bool passes_tables = graph != nullptr && arguments_.has_tables();
+    const std::size_t nodes_before = passes_tables ? nodes_of(graph).size() : 0;
     call();
-    if (hands_on_tables && graph_in_capture() != nullptr) {
+    if (passes_tables && graph_in_capture() != nullptr) {
       const auto nodes = nodes_of(graph);
       arguments_.hand_tables_to(std::span(nodes).subspan(nodes_before));
     }

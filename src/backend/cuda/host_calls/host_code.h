@@ -5,17 +5,17 @@
 
 namespace gpuexp::backend::cuda {
 
-// All of its work, on whatever stream, comes after what was enqueued before and ahead of what
-// follows, in the order that it would have in plain CUDA.
+// All of the function's work, on whatever stream, comes after what was enqueued before and ahead of
+// what follows, in the order that it would have in plain CUDA.
 std::unique_ptr<LoadedCall> load_host_function(const Call& call, std::span<void* const> buffers);
 
 std::unique_ptr<LoadedCall> load_python(const Call& call, std::span<void* const> buffers);
 
-// The memory that host functions and Python hold.
+// Gives the memory that host functions and Python hold.
 std::vector<Bytes> host_allocations();
 
-// For once no graph is left. Releases what they have freed or destroyed, and gives them new
-// statics.
+// Releases what host functions have freed or destroyed, and gives them new statics. No graph of
+// theirs may be left.
 void reset_host_functions();
 
 void call_host_functions_directly(bool directly);

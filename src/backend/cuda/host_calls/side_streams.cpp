@@ -8,7 +8,7 @@ namespace {
 
 using Nodes = std::vector<cudaGraphNode_t>;
 
-// What the stream's next node will follow.
+// Gives the nodes that the stream's next node will depend on.
 Nodes last_nodes_of(cudaStream_t captured) {
   cudaStreamCaptureStatus status{};
   const cudaGraphNode_t* nodes = nullptr;
@@ -45,7 +45,7 @@ void SideStreams::around(const Enqueue& call) {
   call();
   if (obstacle_ != nullptr) throw Uncapturable(obstacle_);
   if (!is_blocking_.empty()) {
-    attribute_nodes();
+    note_streams_of_nodes();
     for (const auto& [side, is_blocking_stream] : is_blocking_) make_wait(stream(), side);
     check(cudaGetLastError());
     order_new_nodes();
@@ -55,17 +55,17 @@ void SideStreams::around(const Enqueue& call) {
 
 void SideStreams::add(cudaStream_t side, bool is_blocking_stream) {
   is_blocking_[side] = is_blocking_stream;
-  attribute_nodes();
+  note_streams_of_nodes();
   make_wait(side, stream());
 }
 
 void SideStreams::before_work(cudaStream_t on) {
-  constexpr int most_captured = 100'000;
+  constexpr int max_captured = 100'000;
   const bool on_other_thread =
       std::exchange(last_thread_, std::this_thread::get_id()) != std::this_thread::get_id();
   if (graph_ != nullptr) {
     if (on_other_thread) obstacle_ = "launches from another thread";
-    if (++captured_ > most_captured) give_up("launches too many kernels for a graph");
+    if (++captured_ > max_captured) give_up("launches too many kernels for a graph");
     return;
   }
   // Each thread has a default stream of its own here, where plain CUDA has one for all.
@@ -89,7 +89,7 @@ bool SideStreams::wait_in_graph(cudaStream_t side, cudaEvent_t event, bool share
     give_up("reads a result back");
   if (shares_memory)
     give_up("waits while it has pinned or managed memory, where it may read a result");
-  attribute_nodes();
+  note_streams_of_nodes();
   if (event != nullptr) cudaStreamWaitEvent(stream(), event);
   const bool for_all = event == nullptr && !is_blocking_.contains(side);
   // What the default stream has done so far holds up the others too, which can only add time.
@@ -100,9 +100,9 @@ bool SideStreams::wait_in_graph(cudaStream_t side, cudaEvent_t event, bool share
   return true;
 }
 
-void SideStreams::attribute_nodes() {
+void SideStreams::note_streams_of_nodes() {
   if (graph_ == nullptr || is_blocking_.empty()) return;
-  const auto attribute = [&](cudaStream_t owner) {
+  const auto note_stream_of_nodes = [&](cudaStream_t owner) {
     for (Nodes open = last_nodes_of(owner); !open.empty();) {
       cudaGraphNode_t node = open.back();
       open.pop_back();
@@ -110,11 +110,11 @@ void SideStreams::attribute_nodes() {
       for (const auto& [parent, plain] : parents_of(node)) open.push_back(parent);
     }
   };
-  attribute(stream());
-  for (const auto& [side, is_blocking_stream] : is_blocking_) attribute(side);
+  note_stream_of_nodes(stream());
+  for (const auto& [side, is_blocking_stream] : is_blocking_) note_stream_of_nodes(side);
 }
 
-// Going on, the function would act on results that are not there.
+// The function is stopped at once, or it would act on results that a capture does not compute.
 void SideStreams::give_up(const char* obstacle) {
   obstacle_ = obstacle;
   if (std::this_thread::get_id() == caller_) throw Uncapturable(obstacle);
@@ -131,13 +131,14 @@ void SideStreams::make_wait(cudaStream_t waiter, cudaStream_t awaited) {
   cudaStreamWaitEvent(waiter, event_.get());
 }
 
-// Adds the turns, and takes out the edges that others imply: a graph that is a plain chain runs
-// sooner than the same with more edges.
+// Adds the edges for the default stream's implicit synchronisation, and removes the edges that
+// other edges imply, because a graph that is a plain chain runs sooner than one with redundant
+// edges.
 void SideStreams::order_new_nodes() {
   Nodes nodes = nodes_of(graph_);
   nodes.erase(nodes.begin(), nodes.begin() + static_cast<std::ptrdiff_t>(nodes_before_));
-  std::map<cudaGraphNode_t, std::size_t> place;
-  std::vector<std::vector<bool>> follows;  // each node, which earlier ones
+  std::map<cudaGraphNode_t, std::size_t> index_of;
+  std::vector<std::vector<bool>> follows;  // for each node, the earlier nodes that it depends on
   std::map<cudaStream_t, cudaGraphNode_t> latest;
   std::set<cudaGraphNode_t> leaves;
   for (cudaGraphNode_t node : nodes) {
@@ -152,22 +153,22 @@ void SideStreams::order_new_nodes() {
     std::vector<bool> implied(nodes.size());
     bool follows_any = false;
     for (const auto& [parent, plain] : wanted) {
-      if (!plain || !place.contains(parent)) continue;
+      if (!plain || !index_of.contains(parent)) continue;
       follows_any = true;
-      const std::vector<bool>& earlier = follows[place[parent]];
+      const std::vector<bool>& earlier = follows[index_of[parent]];
       for (std::size_t i = 0; i < implied.size(); ++i) implied[i] = implied[i] || earlier[i];
     }
     std::vector<bool>& all = follows.emplace_back(implied);
     for (const auto& [parent, plain] : wanted) {
-      const bool is_new = place.contains(parent);
-      const bool needed = !plain || !(is_new ? implied[place[parent]] : follows_any);
-      if (is_new && plain) all[place[parent]] = true;
+      const bool is_new = index_of.contains(parent);
+      const bool needed = !plain || !(is_new ? implied[index_of[parent]] : follows_any);
+      if (is_new && plain) all[index_of[parent]] = true;
       leaves.erase(parent);
       if (needed == had.contains(parent)) continue;
       check((needed ? DRIVER(cuGraphAddDependencies_v2) : DRIVER(cuGraphRemoveDependencies_v2))(
           graph_, &parent, &node, nullptr, 1));
     }
-    place.emplace(node, follows.size() - 1);
+    index_of.emplace(node, follows.size() - 1);
     latest[own] = node;
     leaves.insert(node);
   }

@@ -1,9 +1,9 @@
 // The streams that host functions make.
 //
-// A capture follows one stream, so work on any other would run at once, and never be timed. And in
-// plain CUDA the default stream takes turns with the others, which the stream that is captured in
-// its place does not. So each is joined to the capture, and the turns become edges of the graph.
-// Outside a capture, events do the same.
+// A capture follows one stream, so work on any other would run at once, and never be timed. Also,
+// CUDA's legacy default stream synchronises with every blocking stream, and the per-thread stream
+// that is captured in its place does not. So each side stream is joined to the capture, and that
+// synchronisation becomes edges of the graph. Outside a capture, events do the same.
 #pragma once
 
 #include <map>
@@ -18,16 +18,16 @@ class SideStreams {
   // Calls a host function, whether or not the default stream is being captured. Throws Crash.
   void around(const Enqueue& call);
 
-  // For while it runs; see runtime/gpuexp/observer.h. These leave any error to show afterwards,
-  // but may throw Uncapturable.
+  // The running host function calls these, through runtime/gpuexp/observer.h. They leave any CUDA
+  // error to show afterwards, but may throw Uncapturable.
   void add(cudaStream_t side, bool is_blocking_stream);
   void before_work(cudaStream_t on);
   bool wait_in_graph(cudaStream_t side, cudaEvent_t event, bool shares_memory);
 
   bool is_capturing() const { return graph_ != nullptr; }
   void give_up(const char* obstacle);
-  // Finds whose the new nodes are, which can be told only until one stream waits for another.
-  void attribute_nodes();
+  // Notes the stream of each new node, which can be told only until one stream waits for another.
+  void note_streams_of_nodes();
 
   void destroy(cudaStream_t side);
 
@@ -38,9 +38,9 @@ class SideStreams {
   std::map<cudaStream_t, bool> is_blocking_;
   Event event_;
   std::thread::id caller_, last_thread_;
-  // Of the call that is being captured, if one is.
+  // These members describe the call that is being captured, if there is one.
   cudaGraph_t graph_ = nullptr;
-  const char* obstacle_ = nullptr;  // to capturing it
+  const char* obstacle_ = nullptr;  // why the call cannot be captured
   int captured_ = 0;
   std::size_t nodes_before_ = 0;
   std::size_t nodes_at_wait_ = 0;
