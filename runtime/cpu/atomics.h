@@ -8,8 +8,9 @@ namespace gpuexp {
 namespace cpu {
 
 // An atomic that changes nothing may be polling a lock or a flag, so it lets other threads run.
+// Its store is hidden from races.h, so that no thread comes between the load and the store.
 template <class T>
-T update(T* address, T value) {
+__attribute__((no_sanitize_thread)) T update(T* address, T value) {
   const T old = *address;
   *address = value;
   if (__builtin_memcmp(&old, &value, sizeof(T)) == 0) yield();

@@ -30,6 +30,10 @@ class Scheduler {
   virtual void use_shared(const void* declaration, unsigned long size_bytes) = 0;
   // Poisons a static shared array and its guards once per launch, and checks the guards at the end.
   virtual void watch_shared(const char* name, void* array, unsigned long size_bytes) = 0;
+  // While the link `watches_accesses`, these are told of every load and store that is no atomic.
+  virtual void before_load(const void* address) = 0;
+  virtual void before_store(const void* address) = 0;
+
   // These two functions end the launch.
   virtual void needs_gpu(const char* what) = 0;
   virtual void fail(const char* why) = 0;
@@ -47,6 +51,7 @@ struct Link {
   Scheduler* scheduler;  // null between calls
   Index thread, block, block_size, grid_size;
   unsigned lane;
+  bool watches_accesses;
   alignas(1024) unsigned char dynamic_shared[max_shared_bytes];
 };
 

@@ -40,6 +40,7 @@
 #include "float16.h"
 #include "floats.h"
 #include "integers.h"
+#include "races.h"
 #include "threads.h"
 #include "warps.h"
 

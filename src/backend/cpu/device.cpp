@@ -53,7 +53,7 @@ class CpuDevice final : public Device {
     return tallies;
   }
 
-  void perturb_state(int check) override { runner_.reversed = check % 2 == 1; }
+  void perturb_state(int check) override { runner_.perturbed = check % 2 == 1; }
 
   void* address_of(const Variable& variable) override { return address_in_library(variable); }
 
@@ -68,7 +68,7 @@ class CpuDevice final : public Device {
   }
 
   std::vector<double> collect_ns() override {
-    runner_.reversed = false;
+    runner_.perturbed = false;
     return std::exchange(times_ns_, {});
   }
 

@@ -45,9 +45,13 @@ void GridRunner::run(const Call& kernel, void** arguments) {
   link_ = static_cast<link::Link*>(find_in_library(location, "gpuexp_cpu_link"));
   function_ = reinterpret_cast<void (*)(void**)>(find_in_library(location, location.symbol));
   arguments_ = arguments;
-  const std::unique_ptr<link::Link, void (*)(link::Link*)> attached(
-      link_, [](link::Link* link) { link->scheduler = nullptr; });
+  const std::unique_ptr<link::Link, void (*)(link::Link*)> attached(link_, [](link::Link* link) {
+    link->scheduler = nullptr;
+    link->watches_accesses = false;
+  });
   link_->scheduler = this;
+  link_->watches_accesses = perturbed;
+  preemptions_ = 0;
 
   const Launch& launch = kernel.launch;
   shared_bytes_ = launch.shared_bytes;
@@ -87,12 +91,13 @@ void GridRunner::run_block() {
   while (count(State::exited) < std::ssize(threads_)) {
     const std::size_t warps = (threads_.size() - 1) / link::warp_size + 1;
     for (std::size_t k = 0; k < warps; ++k) {
-      const std::size_t first = (reversed ? warps - 1 - k : k) * link::warp_size;
+      const std::size_t first = (perturbed ? warps - 1 - k : k) * link::warp_size;
       run_warp({&threads_[first], std::min<std::size_t>(link::warp_size, threads_.size() - first)});
     }
-    if (count(State::yielded) == 0) release_block();
+    if (count(State::yielded) + count(State::preempted) == 0) release_block();
     for (Thread& thread : threads_) {
-      if (thread.state == State::yielded) thread.state = State::ready;
+      if (thread.state == State::yielded || thread.state == State::preempted)
+        thread.state = State::ready;
     }
   }
 }
@@ -102,7 +107,7 @@ void GridRunner::run_warp(Warp warp) {
   for (bool released = true; released;) {
     bool waiting = false;
     for (std::size_t k = 0; k < warp.size(); ++k) {
-      Thread& thread = warp[reversed ? warp.size() - 1 - k : k];
+      Thread& thread = warp[perturbed ? warp.size() - 1 - k : k];
       if (thread.state == State::ready) resume(thread);
       waiting |= thread.state == State::at_warp_barrier || thread.state == State::converging;
     }
@@ -153,6 +158,7 @@ bool GridRunner::release_lanes(Warp warp) {
 
 // Lanes at the earliest line go first, so lanes in a branch catch up with those waiting after it.
 bool GridRunner::release_converging(Warp warp) {
+  if (std::ranges::count(warp, State::preempted, &Thread::state) > 0) return false;
   unsigned line = ~0U;
   for (const Thread& thread : warp) {
     if (thread.state == State::converging) line = std::min(line, thread.key);
@@ -201,6 +207,21 @@ void GridRunner::wait(State state, unsigned key, unsigned long long value) {
 void GridRunner::stop(const auto& error) {
   error_ = std::make_exception_ptr(error);
   wait(State::exited);
+}
+
+void GridRunner::before_load(const void* address) {
+  recent_loads_[loads_++ % recent_loads_.size()] = address;
+}
+
+// Switching threads is slow, so only a launch's first updates outside a thread's stack are
+// preempted.
+void GridRunner::before_store(const void* address) {
+  constexpr int max_preemptions = 100'000;
+  const auto above_frame = reinterpret_cast<std::uintptr_t>(address) -
+                           reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+  if (above_frame < kernel_stack_bytes / 4 || std::ranges::count(recent_loads_, address) == 0)
+    return;
+  if (++preemptions_ <= max_preemptions) wait(State::preempted);
 }
 
 void GridRunner::needs_gpu(const char* what) {

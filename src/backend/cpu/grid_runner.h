@@ -21,10 +21,21 @@ class GridRunner final : link::Scheduler {
   // Throws Unsupported and Crash.
   void run(const Call& kernel, void** arguments);
 
-  bool reversed = false;  // Running a block's last thread first reveals a missing barrier.
+  // A perturbed launch runs each block's last thread first, which reveals a missing barrier. It
+  // also switches threads between a load and a store to the same address, which reveals a missing
+  // atomic.
+  bool perturbed = false;
 
  private:
-  enum class State { ready, yielded, at_block_barrier, at_warp_barrier, converging, exited };
+  enum class State {
+    ready,
+    yielded,
+    preempted,
+    at_block_barrier,
+    at_warp_barrier,
+    converging,
+    exited
+  };
   struct Thread {
     link::Index index{};
     State state = State::ready;
@@ -46,6 +57,8 @@ class GridRunner final : link::Scheduler {
   void yield() override { wait(State::yielded); }
   void use_shared(const void* declaration, unsigned long size_bytes) override;
   void watch_shared(const char* name, void* array, unsigned long size_bytes) override;
+  void before_load(const void* address) override;
+  void before_store(const void* address) override;
   void needs_gpu(const char* what) override;
   void fail(const char* why) override;
 
@@ -72,6 +85,9 @@ class GridRunner final : link::Scheduler {
   std::vector<Thread> threads_;
   Thread* current_ = nullptr;
   std::vector<std::unique_ptr<Fiber>> idle_;
+  std::array<const void*, 8> recent_loads_{};
+  std::size_t loads_ = 0;
+  int preemptions_ = 0;
   int votes_ = 0;
   std::array<unsigned long long, link::warp_size> lane_values_{};
 };

@@ -146,6 +146,9 @@ class CpuToolchain final : public Toolchain {
             "-Wno-narrowing",
             "-fno-strict-aliasing",
             "-fwrapv",
+            "-fsanitize=thread",  // runtime/cpu/races.h has the hooks
+            "--param=tsan-instrument-func-entry-exit=0",
+            "-nodefaultlibs",
             "-fPIC",
             "-shared",
             "-fvisibility=hidden",
@@ -154,7 +157,12 @@ class CpuToolchain final : public Toolchain {
             "-Wl,--gc-sections,-z,defs",
             preprocessed_file,
             "-o",
-            module_file};
+            module_file,
+            "-lstdc++",
+            "-lm",
+            "-lgcc_s",
+            "-lgcc",
+            "-lc"};
   }
 
   // With no system folders to search, the compiler quickly lists the <headers> that are asked for.

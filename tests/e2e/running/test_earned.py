@@ -220,3 +220,44 @@ def test_a_report_replaces_only_its_own_kind_or_an_empty_file(project, option):
 
 def test_out_refuses_the_name_of_a_report(project):
     assert "--csv x.csv" in project.refusal(SOURCE, json.dumps(experiment(RIGHT)), "--out", "x.csv")
+
+
+def test_an_update_without_an_atomic_is_wrong_on_the_cpu_device_too(project):
+    source = """
+    #include <atomic>
+    #include <memory>
+    __global__ void atomic(int* sum) { atomicAdd(sum, threadIdx.x); }
+    __global__ void racy(int* sum) { *sum += threadIdx.x; }
+    __global__ void racy_in_shared(int* sum) {
+      __shared__ int total;
+      if (threadIdx.x == 0) total = 0;
+      __syncthreads();
+      total += threadIdx.x;
+      __syncthreads();
+      if (threadIdx.x == 0) *sum = total;
+    }
+    __global__ void racy_between_warps(int* sum) {
+      if (threadIdx.x % 32 == 0) *sum += 32 * threadIdx.x + 496;
+    }
+    __global__ void one_at_a_time(int* sum) {
+      for (int k = 0; k < 64; ++k) {
+        if (threadIdx.x == k) *sum += k;
+        __syncthreads();
+      }
+    }
+    void total(int* sum) {
+      const auto shared = std::make_shared<std::atomic<int>>(0);
+      for (int k = 0; k < 64; ++k) *shared += k;
+      *sum = *shared;
+    }
+    """
+    text = """
+    source: k.cu
+    buffers: {sum: {type: int, size: 1, init: 0}}
+    launch: {grid: 1, block: 64}
+    args: [sum]
+    reference: {cpu: total}
+    variants: [atomic, one_at_a_time, racy, racy_in_shared, racy_between_warps]
+    """
+    rows = project.run(source, text, "--device", "cpu", exit_code=1)
+    assert outcomes(rows) == ["passed", "passed", "wrong", "wrong", "wrong"]
