@@ -8,6 +8,7 @@
 #include "runtime/gpuexp/type_layout.h"
 #include "support/cpp_tokens.h"
 #include "support/signature.h"
+#include "support/text.h"
 
 namespace gpuexp::backend {
 namespace {
@@ -84,7 +85,7 @@ bool is_users_variable(const Elf& elf, const Elf::Symbol& symbol) {
   const int type = ELF64_ST_TYPE(symbol.st_info);
   const bool defined = symbol.st_shndx != SHN_UNDEF && symbol.st_shndx < SHN_LORESERVE;
   if (type != STT_OBJECT || !defined || symbol.st_size == 0) return false;
-  const auto has = [&](const char* part) { return symbol.name.find(part) != std::string::npos; };
+  const auto has = [&](const char* part) { return contains(symbol.name, part); };
   const auto starts = [&](const char* prefix) { return symbol.name.starts_with(prefix); };
   // The names rule out gpuexp's variables, and the compiler's string literals, tables and guards.
   // Relocatable code has a prefix on its static variables.

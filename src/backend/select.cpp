@@ -32,7 +32,7 @@ Choice Choice::parse(std::string_view text) {
   if (word == "all") return choice;
   for (const std::string_view part : split(word, ',')) {
     const int gpu = parse_count(trim(part)).value_or(-1);
-    if (gpu < 0 || std::ranges::count(choice.numbers, gpu) > 0) {
+    if (gpu < 0 || contains(choice.numbers, gpu)) {
       throw InputError(fmt::format(
           "--device {}: expected auto, cpu, all, or different GPUs' numbers, like 0,1", text));
     }

@@ -13,12 +13,7 @@ namespace gpuexp::cli {
 namespace {
 
 std::vector<fs::path> bundled_files() {
-  std::vector<fs::path> files;
-  for (const auto& entry : fs::directory_iterator(fs::canonical(data_directory() / "configs"))) {
-    if (entry.path().extension() == ".yaml") files.push_back(entry.path());
-  }
-  std::ranges::sort(files);
-  return files;
+  return files_in(fs::canonical(data_directory() / "configs"), ".yaml");
 }
 
 // Returns the bundled file that is or contains `name`, and whether `name` means the whole file.
@@ -32,7 +27,7 @@ std::pair<fs::path, bool> find_bundled(const std::string& name) {
     file = std::ranges::find_if(files, [&](const fs::path& candidate) {
       names.push_back(candidate.stem());
       for (const auto& experiment : config::load({candidate})) names.push_back(experiment.name);
-      return std::ranges::count(names, name) > 0;
+      return contains(names, name);
     });
   }
   if (file == files.end()) {
@@ -49,8 +44,7 @@ Located locate(const std::vector<std::string>& arguments) {
   std::set<fs::path> whole;
   std::set<fs::path> in_part;
   for (const std::string& argument : arguments) {
-    if (argument.find('/') != std::string::npos ||
-        (fs::exists(argument) && !fs::is_directory(argument))) {
+    if (contains(argument, '/') || (fs::exists(argument) && !fs::is_directory(argument))) {
       located.files.emplace_back(argument);
       continue;
     }
@@ -60,7 +54,7 @@ Located locate(const std::vector<std::string>& arguments) {
   }
   for (const fs::path& file : in_part) {
     for (const config::Experiment& experiment : config::load({file})) {
-      if (!whole.contains(file) && std::ranges::count(arguments, experiment.name) == 0)
+      if (!whole.contains(file) && !contains(arguments, experiment.name))
         located.left_out.insert(experiment.name);
     }
   }

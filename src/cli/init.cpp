@@ -40,7 +40,7 @@ init::Program program_of(const InitOptions& options) {
   for (const std::string& define : options.defines) {
     const std::size_t equals = define.find('=');
     const std::string name = define.substr(0, equals);
-    if (!expr::is_identifier(name) || define.find('\n') != std::string::npos)
+    if (!expr::is_identifier(name) || contains(define, '\n'))
       throw InputError(fmt::format("-D {}: expected NAME or NAME=VALUE", define));
     std::erase_if(program.defines, [&](const auto& earlier) { return earlier.first == name; });
     program.defines.emplace_back(name,

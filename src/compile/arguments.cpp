@@ -30,8 +30,8 @@ std::size_t vector_alignment(std::size_t element_bytes, std::size_t lanes) {
   return lanes == 3 ? element_bytes : std::min<std::size_t>(element_bytes * lanes, 16);
 }
 
-// Signedness changes no address and no bit, and `char*` is how people write a pointer to bytes,
-// those of fp8 among them.
+// Signedness is ignored, since it changes no address and no bit. `char*` may point to any 8-bit
+// elements, including fp8.
 bool can_point_to(ElementType pointee, ElementType held) {
   if (is_floating(pointee) != is_floating(held))
     return size_of(pointee) == 1 && (is_floating(pointee) || size_of(held) == 1);
@@ -40,12 +40,12 @@ bool can_point_to(ElementType pointee, ElementType held) {
 
 // A parameter, or a part of one, laid out as in C.
 struct Field {
-  // Numbers of one type, side by side.
+  // A run is a sequence of adjacent numbers of one type.
   struct Run {
     std::size_t at_byte = 0;
     ElementType type = ElementType::uint8;
     std::size_t count = 1;
-    const Argument* list = nullptr;  // that holds just these, if one does
+    const Argument* list = nullptr;  // the list that holds exactly this run, if any
   };
 
   Bytes bytes;
@@ -53,7 +53,7 @@ struct Field {
   std::vector<PointerPatch> patches;
   std::vector<Run> runs;
   std::vector<Field> tables;
-  std::size_t address_at_byte = 0;  // of a table, in the field that has it
+  std::size_t address_at_byte = 0;  // for a table, its pointer's offset in the parent field
 
   void append(const Field& part) {
     const std::size_t at = round_up(bytes.size(), part.align_bytes);
@@ -63,10 +63,10 @@ struct Field {
     for (const PointerPatch& patch : part.patches) patches.emplace_back(patch).at_byte += at;
     for (const Field& table : part.tables) tables.emplace_back(table).address_at_byte += at;
     for (const Run& run : part.runs) {
-      const bool goes_on = run.list == nullptr && !runs.empty() && runs.back().list == nullptr &&
-                           runs.back().type == run.type &&
-                           runs.back().at_byte + runs.back().count * size_of(run.type) == at;
-      goes_on ? ++runs.back().count : runs.emplace_back(run).at_byte += at;
+      const bool extends_run = run.list == nullptr && !runs.empty() &&
+                               runs.back().list == nullptr && runs.back().type == run.type &&
+                               runs.back().at_byte + runs.back().count * size_of(run.type) == at;
+      extends_run ? ++runs.back().count : runs.emplace_back(run).at_byte += at;
     }
   }
 };
@@ -81,21 +81,21 @@ class Layout {
     const auto is_given = [](const Type& type) { return type.form != Type::Form::supplied; };
     const std::size_t wanted = std::ranges::count_if(parameters_, is_given);
     if (wanted != call_.args.size()) {
-      refuse(call_.args_at, fmt::format("{} takes {} argument{}, but `args` has {}", call_.function,
-                                        wanted, wanted == 1 ? "" : "s", call_.args.size()));
+      refuse(call_.args_at, fmt::format("{} takes {}, but `args` has {}", call_.function,
+                                        counted(wanted, "argument"), call_.args.size()));
     }
     auto next = call_.args.begin();
     for (const Type& type : parameters_) {
-      Field laid = is_given(type) ? parameter(*next++, type) : Field{Bytes(sizeof(void*), 0)};
+      Field result = is_given(type) ? parameter(*next++, type) : Field{Bytes(sizeof(void*), 0)};
       const std::size_t argument = bound.arguments.size();
-      for (const PointerPatch& patch : laid.patches)
+      for (const PointerPatch& patch : result.patches)
         bound.patches.emplace_back(patch).argument = argument;
-      for (Field& table : laid.tables) {
+      for (Field& table : result.tables) {
         for (const PointerPatch& patch : table.patches)
           bound.patches.emplace_back(patch).argument = parameters_.size() + bound.tables.size();
         bound.tables.push_back({argument, table.address_at_byte, std::move(table.bytes)});
       }
-      bound.arguments.push_back(std::move(laid.bytes));
+      bound.arguments.push_back(std::move(result.bytes));
     }
     for (const PointerPatch& patch : bound.patches) {
       if (std::ranges::find(bound.patches, patch.buffer, &PointerPatch::buffer)->widened ==
@@ -116,21 +116,21 @@ class Layout {
     if (type.form == Type::Form::pointer) {
       if (!argument.is_address()) mismatch("expected a buffer, or null");
       const auto* pointer = std::get_if<Argument::Pointer>(&argument.value);
-      Field laid = address(argument);
-      if (pointer == nullptr || !type.element) return laid;
+      Field result = address(argument);
+      if (pointer == nullptr || !type.element) return result;
       const ElementType held = buffers_[pointer->buffer].type;
       if (may_widen_ && is_floating(held) && is_floating(*type.element) &&
           size_of(*type.element) > size_of(held)) {
-        laid.patches[0] = {0, 0, pointer->buffer, pointer->offset * size_of(*type.element),
-                           type.element};
+        result.patches[0] = {0, 0, pointer->buffer, pointer->offset * size_of(*type.element),
+                             type.element};
       } else if (!can_point_to(*type.element, held)) {
         mismatch(fmt::format("the buffer holds {}, not {}", name_of(held), name_of(*type.element)));
       }
-      return laid;
+      return result;
     }
     const bool is_list = std::holds_alternative<Argument::Fields>(argument.value);
     if (is_list && type.name.starts_with("__nv_fp8"))
-      type.element.reset();  // may be given as its bits
+      type.element.reset();  // an fp8 value may be given as its bits
     if (type.element && size_of(*type.element) == type.size_bytes && !is_list) {
       if (argument.is_address())
         mismatch(type.name == texture_type ? "expected a number, or {texture: BUFFER}"
@@ -141,7 +141,7 @@ class Layout {
     }
     if (!is_list) mismatch("write its fields as a list, like [data, {int: rows}]");
     Field whole = field(argument, type);
-    if (!type.element) refuse_hidden_vector(whole, argument, type);
+    if (!type.element) refuse_ambiguous_vector(whole, argument, type);
     whole.bytes.resize(
         round_up(whole.bytes.size(), type.element ? whole.align_bytes : type.align_bytes));
     if (std::ssize(whole.bytes) != type.size_bytes) {
@@ -151,7 +151,7 @@ class Layout {
     return whole;
   }
 
-  // A tensor map goes by value or by pointer, as the function takes it.
+  // A tensor map is passed by value or by pointer, whichever the function declares.
   Field handle_parameter(const Argument& argument, const Type& type) const {
     const bool is_pointer = type.form == Type::Form::pointer;
     const bool fits = std::holds_alternative<Texture>(*handle_of(argument))
@@ -169,17 +169,17 @@ class Layout {
     if (type.form != Type::Form::pointer ||
         (type.element && !can_point_to(*type.element, ElementType::uint64)))
       refuse_type(argument, type, "a table is for a pointer to pointers");
-    Field laid = field(argument, {});
+    Field result = field(argument, {});
     const auto pointee =
         parse_element_type(replace_all(type.name.substr(0, type.name.find('*')), " const", ""));
-    for (const PointerPatch& patch : laid.tables[0].patches) {
+    for (const PointerPatch& patch : result.tables[0].patches) {
       const Buffer& buffer = buffers_[patch.buffer];
       if (type.element || !pointee || can_point_to(*pointee, buffer.type)) continue;
       refuse_type(argument, type,
                   fmt::format("'{}' holds {}, not {}", buffer.name, name_of(buffer.type),
                               name_of(*pointee)));
     }
-    return laid;
+    return result;
   }
 
   static Field pointer_to(Field table) {
@@ -188,16 +188,16 @@ class Layout {
             .tables = {std::move(table)}};
   }
 
-  // Without the padding at its end. `within` is the type of the whole parameter.
+  // Lays out the argument without trailing padding. `within` is the whole parameter's type.
   Field field(const Argument& argument, const Type& within) const {
     const std::optional<ElementType> element = within.element;
     const auto* members = std::get_if<Argument::Fields>(&argument.value);
     if (members == nullptr && argument.is_address()) {
       if (element) refuse(argument.at, "a vector holds numbers, not buffers");
-      Field laid = address(argument);
+      Field result = address(argument);
       // A tensor map's alignment varies with the toolkit, and is the strictest in any struct.
-      if (laid.bytes.size() == tensor_map_bytes) laid.align_bytes = within.align_bytes;
-      return laid;
+      if (result.bytes.size() == tensor_map_bytes) result.align_bytes = within.align_bytes;
+      return result;
     }
     if (members == nullptr) {
       const Bytes bytes = number(argument, element);
@@ -217,20 +217,21 @@ class Layout {
     return whole;
   }
 
-  // A vector is aligned more strictly than its numbers. Where the struct's padding has room for
-  // that, its size cannot tell which was meant, and a wrong guess would pass wrong bytes.
-  void refuse_hidden_vector(const Field& whole, const Argument& argument, const Type& type) const {
+  // A vector is aligned more strictly than its elements. If the struct's padding has room for both
+  // layouts, the struct's size cannot tell them apart, and a wrong guess would pass wrong bytes.
+  void refuse_ambiguous_vector(const Field& whole, const Argument& argument,
+                               const Type& type) const {
     for (const auto& [at_byte, element, count, list] : whole.runs) {
       for (const std::size_t lanes : {4, 2}) {
         const std::size_t alignment = vector_alignment(size_of(element), lanes);
         const auto strictest = static_cast<std::size_t>(type.align_bytes);
         const bool is_listed = list != nullptr && list != &argument;
-        const bool could_be =
+        const bool may_be_vector =
             is_listed ? count == lanes && !list->is_vector && alignment <= strictest
                       : count >= lanes && alignment == strictest && strictest > whole.align_bytes;
         const std::size_t start = at_byte + (count - lanes) * size_of(element);
         const std::size_t shift = round_up(start, alignment) - start;
-        if (!could_be || shift == 0 ||
+        if (!may_be_vector || shift == 0 ||
             std::cmp_greater(whole.bytes.size() + shift, type.size_bytes))
           continue;
         refuse(is_listed ? list->at : argument.at,
@@ -265,18 +266,18 @@ class Layout {
   }
 
   Field address(const Argument& argument) const {
-    Field laid{Bytes(sizeof(void*), 0), alignof(void*)};
+    Field result{Bytes(sizeof(void*), 0), alignof(void*)};
     if (const auto* pointer = std::get_if<Argument::Pointer>(&argument.value)) {
-      laid.patches.push_back({0,
-                              0,
-                              pointer->buffer,
-                              pointer->offset * size_of(buffers_[pointer->buffer].type),
-                              {},
-                              pointer->handle});
+      result.patches.push_back({0,
+                                0,
+                                pointer->buffer,
+                                pointer->offset * size_of(buffers_[pointer->buffer].type),
+                                {},
+                                pointer->handle});
       if (pointer->handle && std::holds_alternative<TensorMap>(*pointer->handle))
-        laid.bytes.resize(tensor_map_bytes);
+        result.bytes.resize(tensor_map_bytes);
     }
-    return laid;
+    return result;
   }
 
   [[noreturn]] void refuse_type(const Argument& argument, const Type& type,
@@ -285,10 +286,9 @@ class Layout {
                                     type.name, advice));
   }
 
-  // Shows the types that the compiler saw, and the declaration if it can be found.
+  // Throws InputError with the types that the compiler saw, and the declaration if it is found.
   [[noreturn]] void refuse(const Position& at, const std::string& problem) const {
-    std::vector<std::string> types(parameters_.size());
-    std::ranges::transform(parameters_, types.begin(), &Type::name);
+    const auto types = collect(parameters_, &Type::name);
     std::string message =
         fmt::format("{}\nthe signature is {}({})", problem, call_.function, join(types, ", "));
     for (const auto& kernel :

@@ -13,18 +13,17 @@
 namespace gpuexp::compile {
 namespace {
 
-bool has(std::string_view text, std::string_view part) { return text.find(part) != text.npos; }
-
 bool is_resource_report(std::string_view line) {
-  return has(line, "ptxas info") || has(line, "nvlink info") || has(line, "bytes stack frame");
+  return contains(line, "ptxas info") || contains(line, "nvlink info") ||
+         contains(line, "bytes stack frame");
 }
 
 // Suggests how to supply an include folder or a macro that the project's own build would have set.
 std::string advice_on(std::string_view error) {
-  if (error.ends_with("No such file or directory") && has(error, "fatal error"))
+  if (error.ends_with("No such file or directory") && contains(error, "fatal error"))
     return "\n  (name its folder with `flags: [-IFOLDER]`, or `gpuexp init -I FOLDER`)";
   const auto words = split(error, split(error, '"').size() == 3 ? '"' : '\'');
-  const bool is_macro = error.ends_with("is undefined") || has(error, "was not declared");
+  const bool is_macro = error.ends_with("is undefined") || contains(error, "was not declared");
   const std::string_view name = words.size() > 2 ? words[1] : "";
   if (!is_macro || name.empty() ||
       std::ranges::any_of(name, [](char c) { return c >= 'a' && c <= 'z'; }))
@@ -55,26 +54,28 @@ std::string compiler_complaint(std::string_view log) {
   for (const char* symptom :
        {"No space left on device", "Disk quota exceeded", "File size limit exceeded",
         "Failed to preprocess host compiler", "unsupported GNU version"}) {
-    if (has(log, symptom))
+    if (contains(log, symptom))
       throw MachineError(fmt::format("the compiler cannot work: {}", trim(log)));
   }
   const auto lines = split(log, '\n');
   auto line = std::ranges::find_if(lines, [](auto l) {
-    return (has(l, "error") || has(l, " fatal ")) && !is_resource_report(l);
+    return (contains(l, "error") || contains(l, " fatal ")) && !is_resource_report(l);
   });
   if (line != lines.end() && line->starts_with("collect2")) {  // The linker's reason comes earlier.
-    line = std::ranges::find_if(
-        lines, [](auto l) { return has(l, "ld: ") || has(l, "ld.lld: ") || has(l, "collect2"); });
+    line = std::ranges::find_if(lines, [](auto l) {
+      return contains(l, "ld: ") || contains(l, "ld.lld: ") || contains(l, "collect2");
+    });
   }
   if (line == lines.end()) line = lines.begin();
-  if (line != lines.end() && (has(*line, "gpuexp::as_kernel") || has(*line, "parameters_of"))) {
+  if (line != lines.end() &&
+      (contains(*line, "gpuexp::as_kernel") || contains(*line, "parameters_of"))) {
     return "the name does not pick out exactly one function: its template arguments do not fit, or "
            "it is overloaded, perhaps by one of CUDA's own";
   }
   std::vector<std::string> kept;
   for (; line != lines.end() && kept.size() < max_lines; ++line) {
     if (trim(*line).empty() || is_resource_report(*line) ||
-        has(*line, "detected in the compilation"))
+        contains(*line, "detected in the compilation"))
       continue;
     kept.push_back(replace_all(std::string(*line), backend::wrapper_file, "<generated>"));
   }
@@ -83,20 +84,20 @@ std::string compiler_complaint(std::string_view log) {
 }
 
 bool exceeds_device(std::string_view log) {
-  return has(log, "' uses too much ") || has(log, "File uses too much ") ||
-         has(log, "Register allocation failed") || has(log, "Insufficient registers");
+  return contains(log, "' uses too much ") || contains(log, "File uses too much ") ||
+         contains(log, "Register allocation failed") || contains(log, "Insufficient registers");
 }
 
 std::string needs_other_gpu(const Source& source, std::string_view complaint) {
   const std::string_view line = split(complaint, '\n').front();
   // Without a flag such as -arch=sm_90a, the instruction would be refused even on the right GPU.
   const bool names_its_gpu = std::ranges::any_of(source.flags, [](const std::string& flag) {
-    return (has(flag, "sm_") || has(flag, "compute_")) &&
+    return (contains(flag, "sm_") || contains(flag, "compute_")) &&
            (flag.ends_with('a') || flag.ends_with('f'));
   });
-  const bool is_lacking = (has(line, "requires .target") && line.ends_with("or higher")) ||
-                          (has(line, "not supported on .target") && names_its_gpu);
-  if (!is_lacking || !has(line, " : ")) return {};
+  const bool is_lacking = (contains(line, "requires .target") && line.ends_with("or higher")) ||
+                          (contains(line, "not supported on .target") && names_its_gpu);
+  if (!is_lacking || !contains(line, " : ")) return {};
   return "needs another GPU: " + std::string(line.substr(line.find(" : ") + 3));
 }
 
@@ -105,14 +106,15 @@ void refuse_overridden_defines(const Source& source, std::string_view log) {
   for (const auto& [name, value] : source.defines) {
     const std::array warnings{'"' + name + "\" redefined", "'" + name + "' redefined",
                               "'" + name + "' macro redefined"};
-    auto line = std::ranges::find_first_of(lines, warnings, has);
+    auto line = std::ranges::find_first_of(
+        lines, warnings, [](auto text, auto& part) { return contains(text, part); });
     // Either the warning or its note is in the user's file, and the other is in the wrapper.
     for (; line != lines.end(); ++line) {
       if (const Position at = position_of(*line); at.document) {
         throw InputError(at,
-                         fmt::format("this overrides `defines: {{{0}: {1}}}`, so every value would "
-                                     "give the same code; put it inside #ifndef {0} ... #endif",
-                                     name, value));
+                         "this overrides `defines: {{{0}: {1}}}`, so every value would give the "
+                         "same code; put it inside #ifndef {0} ... #endif",
+                         name, value);
       }
     }
   }
@@ -123,16 +125,14 @@ void refuse_missing(const plan::Call& call) {
   const std::string file = call.source.file.filename();
   if (!fs::exists(call.source.file)) throw InputError(call.at, "there is no file " + file);
   if (call.kind != CallKind::kernel)
-    throw InputError(call.at, fmt::format("{} has no function '{}'", file, call.function));
+    throw InputError(call.at, "{} has no function '{}'", file, call.function);
   const auto kernels = init::find_kernels(call.source.file, call.source.include_directories);
-  std::vector<std::string> names(kernels.size());
-  std::ranges::transform(kernels, names.begin(), &init::KernelDeclaration::name);
   const std::string plain = call.function.substr(0, call.function.find('<'));
-  names = nearest_first(plain, names);
+  auto names = nearest_first(plain, collect(kernels, &init::KernelDeclaration::name));
   names.resize(std::min(names.size(), max_listed));
 
   std::string message = fmt::format("{} has no kernel '{}'", file, plain);
-  if (std::ranges::count(names, plain) == 0 &&
+  if (!contains(names, plain) &&
       std::ranges::none_of(kernels,
                            [&](const auto& k) { return k.name.ends_with("::" + plain); }) &&
       init::mentions(call.source.file, call.source.include_directories,
@@ -160,9 +160,8 @@ void refuse_kernel_as_host_code(const plan::Call& call) {
   const auto found = std::ranges::find(kernels, call.function.substr(0, call.function.find('<')),
                                        &init::KernelDeclaration::name);
   if (found == kernels.end()) return;
-  throw InputError(call.at,
-                   fmt::format("'{}' is a kernel, not host code; name it with `kernel`\n{}",
-                               found->name, found->signature));
+  throw InputError(call.at, "'{}' is a kernel, not host code; name it with `kernel`\n{}",
+                   found->name, found->signature);
 }
 
 }  // namespace gpuexp::compile

@@ -16,9 +16,8 @@ Fields::Fields(const Node& map, std::string what, const Keys& keys)
   }
   for (const Entry& given : map.entries) {
     const std::string& key = given.key->text;
-    if (std::ranges::count(keys, to_lower(key)) == 0) {
-      throw InputError(given.key->at,
-                       fmt::format("unknown key '{}' in {}{}", key, what_, suggest(key, keys)));
+    if (!contains(keys, to_lower(key))) {
+      throw InputError(given.key->at, "unknown key '{}' in {}{}", key, what_, suggest(key, keys));
     }
     const Entry*& held = entries_[to_lower(key)];
     if (held != nullptr && !held->inherited && !given.inherited) {
@@ -40,7 +39,7 @@ const Node* Fields::find(std::string_view key) const {
 
 const Node& Fields::require(std::string_view key) const {
   if (const Node* node = find(key)) return *node;
-  throw InputError(map_.at, fmt::format("{} needs `{}`; add it", what_, key));
+  throw InputError(map_.at, "{} needs `{}`; add it", what_, key);
 }
 
 std::string Fields::one_of(const Keys& keys) const {
@@ -49,8 +48,8 @@ std::string Fields::one_of(const Keys& keys) const {
     const Entry* given = entry(key);
     const Entry* held = entry(chosen);
     if (given != nullptr && held != nullptr && given->inherited == held->inherited) {
-      throw InputError(given->key->at, fmt::format("{} takes `{}` or `{}`, not both; remove one",
-                                                   what_, chosen, key));
+      throw InputError(given->key->at, "{} takes `{}` or `{}`, not both; remove one", what_, chosen,
+                       key);
     }
     if (given != nullptr && (held == nullptr || held->inherited)) chosen = key;
   }
@@ -67,7 +66,7 @@ void refuse_shape(const Node& node, std::string_view expected) {
   std::string found = trim(node.text).empty() ? "nothing" : "a single value";
   if (node.is_list()) found = is_empty ? "an empty list" : "a list";
   if (node.is_map()) found = is_empty ? "an empty map" : "a map";
-  throw InputError(node.at, fmt::format("found {}, but expected {}", found, expected));
+  throw InputError(node.at, "found {}, but expected {}", found, expected);
 }
 
 Text text_of(const Node& node, std::string_view expected) {
@@ -86,16 +85,15 @@ const std::vector<Entry>& entries_of(const Node* node, std::string_view expected
 std::vector<const Node*> items_of(const Node* node) {
   if (node == nullptr) return {};
   if (!node->is_list()) return {node};
-  std::vector<const Node*> items(node->items.size());
-  std::ranges::transform(node->items, items.begin(), &NodePtr::get);
-  return items;
+  return collect(node->items, [](const NodePtr& item) { return item.get(); });
 }
 
 const std::string& identifier_of(const Node& key, std::string_view what) {
   if (expr::is_identifier(key.text)) return key.text;
-  throw InputError(key.at, fmt::format("'{}' cannot name {}; use ASCII letters, digits and '_', "
-                                       "and do not start with a digit",
-                                       key.text, what));
+  throw InputError(
+      key.at,
+      "'{}' cannot name {}; use ASCII letters, digits and '_', and do not start with a digit",
+      key.text, what);
 }
 
 }  // namespace gpuexp::config

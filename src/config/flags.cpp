@@ -12,8 +12,6 @@
 namespace gpuexp::config {
 namespace {
 
-constexpr auto npos = std::string::npos;
-
 // These options change what nvcc writes or where, or load other options that cannot be checked.
 constexpr std::string_view reserved_options =
     " o output-file odir output-directory c compile E preprocess ptx cubin fatbin cuda optix-ir "
@@ -29,23 +27,24 @@ constexpr std::array define_options{"--define-macro", "-D"};
 
 void check_characters(const Text& flag) {
   const auto bad = std::ranges::find_if_not(flag.text, [](char c) {
-    return expr::is_identifier_character(c) || std::string_view("-+=.,:/ ").find(c) != npos ||
+    return expr::is_identifier_character(c) || contains("-+=.,:/ ", c) ||
            static_cast<unsigned char>(c) >= 0x80;
   });
   if (bad == flag.text.end()) return;
-  throw InputError(flag.at, fmt::format("the shell character '{}' is not allowed in `flags`, since "
-                                        "nvcc runs them in a shell; put a macro under `defines`",
-                                        *bad));
+  throw InputError(flag.at,
+                   "the shell character '{}' is not allowed in `flags`, since nvcc runs them in a "
+                   "shell; put a macro under `defines`",
+                   *bad);
 }
 
 void check_not_reserved(const Text& flag) {
   if (!flag.text.starts_with('-')) return;
   const std::string option = flag.text.substr(0, flag.text.find('='));
   const std::string name = option.substr(option.starts_with("--") ? 2 : 1);
-  if (reserved_options.find(' ' + name + ' ') == npos) return;
-  throw InputError(flag.at, fmt::format("'{}' would change what nvcc writes or where, which gpuexp "
-                                        "decides; remove it",
-                                        option));
+  if (!contains(reserved_options, ' ' + name + ' ')) return;
+  throw InputError(flag.at,
+                   "'{}' would change what nvcc writes or where, which gpuexp decides; remove it",
+                   option);
 }
 
 // Splits the items of `flags` at spaces, except for the spaces in an include directory's name.
@@ -54,8 +53,7 @@ std::vector<Text> split_words(const Node& node) {
   for (const Node* item : items_of(&node)) {
     const Text flag = text_of(*item, "an nvcc option, as in --use_fast_math");
     check_characters(flag);
-    bool in_directory =
-        !words.empty() && std::ranges::count(include_options, words.back().text) > 0;
+    bool in_directory = !words.empty() && contains(include_options, words.back().text);
     bool follows_word = false;
     for (const std::string_view word : split(flag.text, ' ')) {
       if (word.starts_with('-')) {
@@ -83,26 +81,24 @@ std::vector<Text> take_values(const Options& options, const std::vector<Text>& w
   std::string_view list = trim(std::string_view(word.text).substr(std::strlen(*option)));
   if (list.starts_with('=')) list.remove_prefix(1);
   if (list.empty() && k + 1 < words.size()) list = words[++k].text;
-  if (list.empty()) throw InputError(word.at, fmt::format("'{}' needs a value after it", *option));
-  std::vector<Text> values;
-  for (const std::string_view value : split(list, ','))
-    values.push_back({std::string(value), word.at});
-  return values;
+  if (list.empty()) throw InputError(word.at, "'{}' needs a value after it", *option);
+  return collect(split(list, ','), [&](auto value) { return Text{std::string(value), word.at}; });
 }
 
 fs::path find_directory(const fs::path& directory, const Text& path) {
   std::error_code error;
   if (fs::is_directory(directory / path.text, error))
     return fs::canonical(directory / path.text, error);
-  throw InputError(path.at, fmt::format("there is no directory '{}'\nPaths start from the "
-                                        "experiment's folder, {}",
-                                        path.text, directory.string()));
+  throw InputError(path.at,
+                   "there is no directory '{}'\nPaths start from the experiment's folder, {}",
+                   path.text, directory.string());
 }
 
 std::pair<std::string, std::string> read_define(const Text& define) {
   const std::size_t equals = define.text.find('=');
   const Node name{.at = define.at, .text = define.text.substr(0, equals)};
-  return {identifier_of(name, "a macro"), equals == npos ? "1" : define.text.substr(equals + 1)};
+  return {identifier_of(name, "a macro"),
+          equals == std::string::npos ? "1" : define.text.substr(equals + 1)};
 }
 
 }  // namespace
@@ -115,10 +111,10 @@ Flags read_flags(const Node& node, const fs::path& directory) {
     const Text& word = words[k];
     check_not_reserved(word);
     if (!word.text.starts_with('-') && previous_option.empty()) {
-      throw InputError(word.at,
-                       fmt::format("'{}' is not an option; options start with '-', and one "
-                                   "with a comma needs quotes",
-                                   word.text));
+      throw InputError(
+          word.at,
+          "'{}' is not an option; options start with '-', and one with a comma needs quotes",
+          word.text);
     }
     const bool is_forwarded =
         previous_option.starts_with("-X") || previous_option.ends_with("-options");
@@ -132,7 +128,7 @@ Flags read_flags(const Node& node, const fs::path& directory) {
     previous_option.clear();
     if (!includes.empty() || !defines.empty()) continue;
     flags.others.push_back(word.text);
-    if (!is_forwarded && word.text.starts_with('-') && word.text.find('=') == npos)
+    if (!is_forwarded && word.text.starts_with('-') && !contains(word.text, '='))
       previous_option = word.text;
   }
   return flags;

@@ -1,7 +1,5 @@
 #include "config/function.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
 
@@ -13,30 +11,28 @@ namespace {
 
 // Only the exact spelling counts, since SM_COUNT may well be one of the source's own macros.
 bool has_value(std::string_view name, const expr::Names& names) {
-  return names.params.contains(name) || std::ranges::count(expr::device_names, name) > 0;
+  return names.params.contains(name) || contains(expr::device_names, name);
 }
 
 // Returns the argument as an expression, or nullopt if it uses a name that only the compiler knows.
-std::optional<Expression> as_expression(std::string_view text, const expr::Names& names) {
-  try {
-    Expression parsed = expr::parse(text, {});
-    expr::check_names(parsed, expr::Use::number, names);
-    const bool all_known = std::ranges::all_of(parsed.names(), [&](std::string_view name) {
-      return has_value(name, names) || (!parsed.is_name() && expr::size_of_type(name));
-    });
-    if (all_known) return parsed;
-  } catch (const InputError&) {
-    return std::nullopt;
-  }
+std::optional<Expression> as_expression(std::string_view text, const expr::Names& names) try {
+  Expression parsed = expr::parse(text, {});
+  expr::check_names(parsed, expr::Use::number, names);
+  const bool all_known = std::ranges::all_of(parsed.names(), [&](std::string_view name) {
+    return has_value(name, names) || (!parsed.is_name() && expr::size_of_type(name));
+  });
+  return all_known ? std::optional(std::move(parsed)) : std::nullopt;
+} catch (const InputError&) {
   return std::nullopt;
 }
 
 // Replaces the parameters in text such as `const T*`, and leaves the rest to the compiler.
 void add_token_by_token(Tokens tokens, const expr::Names& names, Function& function) {
   if (has_sequence(tokens, {"^"})) {
-    throw InputError(function.at, fmt::format("C++ would not read '^' in '{}' as a power; use only "
-                                              "parameters with it, or write `1 << n`",
-                                              text_of(tokens)));
+    throw InputError(
+        function.at,
+        "C++ would not read '^' in '{}' as a power; use only parameters with it, or write `1 << n`",
+        text_of(tokens));
   }
   const auto types = element_type_names();
   for (std::size_t at = 0; at < tokens.size(); ++at) {
@@ -46,7 +42,7 @@ void add_token_by_token(Tokens tokens, const expr::Names& names, Function& funct
     if (!is_member && has_value(word, names)) {
       function.pieces.emplace_back(expr::parse(word, function.at));
     } else {
-      const bool is_type = !is_member && std::ranges::count(types, word) > 0;
+      const bool is_type = !is_member && contains(types, word);
       function.pieces.emplace_back(is_type ? cpp_spelling(word) : word);
     }
   }
@@ -81,11 +77,9 @@ void add_pieces(Tokens tokens, bool is_argument, const expr::Names& names, Funct
 
 bool is_cpp_name(std::string_view text) {
   const auto is_allowed = [](char c) {
-    return expr::is_identifier_character(c) ||
-           std::string_view(" \t\r\n:,.()<>=!?+-*/%&|^~").find(c) != std::string_view::npos;
+    return expr::is_identifier_character(c) || contains(" \t\r\n:,.()<>=!?+-*/%&|^~", c);
   };
-  if (!std::ranges::all_of(text, is_allowed) || text.find("//") != text.npos ||
-      text.find("/*") != text.npos)
+  if (!std::ranges::all_of(text, is_allowed) || contains(text, "//") || contains(text, "/*"))
     return false;
   const std::vector<Token> tokens = tokenize(text);
   // Each iteration reads `name` or `name<arguments>`, and the `::` after it.
@@ -106,9 +100,9 @@ Function parse_function(const Text& name, const expr::Names& names) {
     throw InputError(name.at, "this name is over the limit of 4,096 characters; shorten it");
   if (!is_cpp_name(name.text)) {
     throw InputError(name.at,
-                     fmt::format("'{}' is not a function's name; write it like `reduce` or "
-                                 "`ns::reduce<float, 256>`, and its arguments under `args`",
-                                 name.text));
+                     "'{}' is not a function's name; write it like `reduce` or `ns::reduce<float, "
+                     "256>`, and its arguments under `args`",
+                     name.text);
   }
   Function function{.at = name.at};
   add_pieces(tokenize(name.text), false, names, function);
@@ -123,8 +117,7 @@ std::string cpp_spelling(const std::string& word) {
   const std::string lower = to_lower(word);
   // FP8_E4M3 in capitals is likely to be the source's own enumerator.
   if (is_floating(*type) && size_of(*type) == 1 && lower != word) return word;
-  const bool is_cpp =
-      lower.ends_with("_t") || std::ranges::count(keywords, split(lower, ' ')[0]) > 0;
+  const bool is_cpp = lower.ends_with("_t") || contains(keywords, split(lower, ' ')[0]);
   return is_cpp ? lower : std::string(cuda_name_of(*type));
 }
 

@@ -1,7 +1,5 @@
 #include "config/keywords.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "support/files.h"
@@ -29,14 +27,13 @@ std::string suggest_neighbour(const fs::path& path) {
 std::size_t Keywords::index_of(const Text& word) const {
   const auto found = std::ranges::find(words, to_lower(word.text));
   if (found != words.end()) return found - words.begin();
-  throw InputError(word.at,
-                   fmt::format("unknown {} '{}'{}", what, word.text, suggest(word.text, words)));
+  throw InputError(word.at, "unknown {} '{}'{}", what, word.text, suggest(word.text, words));
 }
 
 ElementType type_named(const Text& word) {
   if (const auto type = parse_element_type(word.text)) return *type;
-  throw InputError(word.at, fmt::format("unknown type '{}'{}", word.text,
-                                        suggest(word.text, element_type_names())));
+  throw InputError(word.at, "unknown type '{}'{}", word.text,
+                   suggest(word.text, element_type_names()));
 }
 
 fs::path find_file(const fs::path& directory, const Text& path) {
@@ -46,9 +43,8 @@ fs::path find_file(const fs::path& directory, const Text& path) {
     // Only the folder is resolved, because a symlinked source finds its includes beside the link.
     return fs::canonical(joined.parent_path(), error) / joined.filename();
   }
-  throw InputError(
-      path.at, fmt::format("there is no file '{}'{}\nPaths start from the experiment's folder, {}",
-                           path.text, suggest_neighbour(joined), directory.string()));
+  throw InputError(path.at, "there is no file '{}'{}\nPaths start from the experiment's folder, {}",
+                   path.text, suggest_neighbour(joined), directory.string());
 }
 
 }  // namespace gpuexp::config

@@ -1,13 +1,11 @@
 #include "config/load.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
 #include <iterator>
 #include <map>
 
-#include "config/read_experiment.h"
+#include "config/reader.h"
 #include "support/files.h"
 #include "support/text.h"
 
@@ -72,9 +70,8 @@ void check_unique(const std::vector<Experiment>& experiments) {
     if (is_new) continue;
     throw InputError(
         experiment.at,
-        fmt::format("there is already an experiment named '{}', at {}:{}; give each a "
-                    "`name` of its own",
-                    experiment.name, first->second.document->name, first->second.line));
+        "there is already an experiment named '{}', at {}:{}; give each a `name` of its own",
+        experiment.name, first->second.document->name, first->second.line);
   }
 }
 

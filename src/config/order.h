@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <string>
 #include <utility>
 #include <vector>
 
@@ -15,11 +14,9 @@ std::size_t sort_by_dependencies(std::vector<Item>& items,
                                  const std::vector<std::vector<std::size_t>>& dependencies) {
   std::vector<Item> ordered;
   std::vector<bool> placed(items.size());
+  const auto is_placed = [&](std::size_t k) -> bool { return placed[k]; };
   for (std::size_t k = 0; k < items.size(); ++k) {
-    if (placed[k] || !std::ranges::all_of(dependencies[k], [&](auto dependency) -> bool {
-          return placed[dependency];
-        }))
-      continue;
+    if (placed[k] || !std::ranges::all_of(dependencies[k], is_placed)) continue;
     placed[k] = true;
     ordered.push_back(std::move(items[k]));
     k = -1;  // start again, since an earlier item may depend on this item

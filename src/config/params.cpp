@@ -1,7 +1,5 @@
 #include "config/params.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 
@@ -25,7 +23,7 @@ Range read_range(const Node& node) {
 
 const std::string& parameter_name(const Node& key) {
   if (expr::is_null(key.text) || expr::truth_of(key.text).has_value()) {
-    throw InputError(key.at, fmt::format("'{}' is a fixed word; choose another name", key.text));
+    throw InputError(key.at, "'{}' is a fixed word; choose another name", key.text);
   }
   return identifier_of(key, "a parameter");
 }
@@ -43,9 +41,8 @@ std::vector<Expression> read_row(const Node& map, const std::vector<std::string>
     if (found != map.entries.end()) row.push_back(parse_value(*found->value));
   }
   if (row.size() == names.size() && row.size() == map.entries.size()) return row;
-  throw InputError(map.at,
-                   fmt::format("each map in this list must set the same names as the first: {}",
-                               join(names, ", ")));
+  throw InputError(map.at, "each map in this list must set the same names as the first: {}",
+                   join(names, ", "));
 }
 
 NodePtr scalar_within(const std::shared_ptr<const Document>& document, std::size_t start,
@@ -82,7 +79,7 @@ void order_params(std::vector<Axis>& params, const expr::Names& known) {
   const auto is_word = [&](const Expression* value) {
     return value->is_name() && !index_by_name.contains(value->root->name) &&
            !known.params.contains(value->root->name) &&
-           std::ranges::count(expr::device_names, value->root->name) == 0;
+           !contains(expr::device_names, value->root->name);
   };
   std::vector<std::vector<std::size_t>> dependencies(params.size());
   for (std::size_t k = 0; k < params.size(); ++k) {
@@ -102,9 +99,9 @@ void order_params(std::vector<Axis>& params, const expr::Names& known) {
   const std::size_t in_order = sort_by_dependencies(params, dependencies);
   if (in_order == params.size()) return;
   throw InputError(params[in_order].at,
-                   fmt::format("'{}' has no value, since parameters that it uses are worked out "
-                               "from each other; give one of them a number",
-                               params[in_order].names[0]));
+                   "'{}' has no value, since parameters that it uses are worked out from each "
+                   "other; give one of them a number",
+                   params[in_order].names[0]);
 }
 
 }  // namespace
@@ -118,17 +115,15 @@ Axis read_axis(const Entry& entry) {
   }
   const auto items = items_of(&node);
   if (items.empty()) {
-    throw InputError(node.at,
-                     fmt::format("'{}' has an empty list; give it a value", axis.names[0]));
+    throw InputError(node.at, "'{}' has an empty list; give it a value", axis.names[0]);
   }
   check_no_grouped_digits(node.items);
   if (items[0]->entries.empty()) {
     for (const Node* item : items) axis.rows.push_back({parse_value(*item)});
     return axis;
   }
-  axis.names.clear();
   check_count(items[0]->entries.size(), node.at);
-  for (const Entry& member : items[0]->entries) axis.names.push_back(parameter_name(*member.key));
+  axis.names = collect(items[0]->entries, [](const Entry& e) { return parameter_name(*e.key); });
   for (const Node* item : items) axis.rows.push_back(read_row(*item, axis.names));
   return axis;
 }
@@ -149,9 +144,8 @@ std::vector<Axis> read_params(const Node* node, expr::Names known) {
           check_names(*end, expr::Use::number, known);
       }
       for (const auto& row : axis.rows) check_names(row[column], expr::Use::value, known);
-      if (!own.insert(name).second || std::ranges::count(known.buffers, name) > 0) {
-        throw InputError(
-            axis.at, fmt::format("'{}' already names a parameter or a buffer; rename one", name));
+      if (!own.insert(name).second || contains(known.buffers, name)) {
+        throw InputError(axis.at, "'{}' already names a parameter or a buffer; rename one", name);
       }
       check_count(own.size(), axis.at);
       known.params.insert(name);

@@ -1,5 +1,4 @@
-#include "config/read_experiment.h"
-
+// Reads an experiment's own keys.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,7 +6,7 @@
 #include "config/function.h"
 #include "config/order.h"
 #include "config/params.h"
-#include "config/variants.h"
+#include "config/reader.h"
 #include "support/text.h"
 
 namespace gpuexp::config {
@@ -64,9 +63,9 @@ std::vector<Buffer> read_buffers(const Node* node, const Reader& reader) {
 Symbol read_symbol(const Entry& entry, const Reader& reader) {
   const Text name = text_of(*entry.key, "a variable's name");
   if (!is_cpp_name(name.text)) {
-    throw InputError(name.at, fmt::format("'{}' is not a variable's name; write it like `weights` "
-                                          "or `ns::weights`",
-                                          name.text));
+    throw InputError(name.at,
+                     "'{}' is not a variable's name; write it like `weights` or `ns::weights`",
+                     name.text);
   }
   const Node& value = *entry.value;
   const bool is_wrapped = has_key(value, "init");
@@ -86,9 +85,8 @@ std::vector<Axis> read_smoke(const Node* node, const expr::Names& names) {
         check_names(*value, expr::Use::value, names);
       smoke.push_back(std::move(axis));
     } else if (!entry.inherited) {
-      throw InputError(axis.at,
-                       fmt::format("unknown parameter '{}' in `smoke`{}", *unknown,
-                                   suggest(*unknown, {names.params.begin(), names.params.end()})));
+      throw InputError(axis.at, "unknown parameter '{}' in `smoke`{}", *unknown,
+                       suggest(*unknown, {names.params.begin(), names.params.end()}));
     }
   }
   return smoke;
@@ -107,10 +105,8 @@ std::vector<Named<Expression>> read_check_at(const Entry* given, const expr::Nam
         check_names(changes.emplace_back(name, parse_value(*entry.value)).second, expr::Use::value,
                     names);
       } else if (!given->inherited) {
-        throw InputError(
-            entry.key->at,
-            fmt::format("'{}' in `check_at` is not a parameter of the experiment{}", name,
-                        suggest(name, {names.params.begin(), names.params.end()})));
+        throw InputError(entry.key->at, "'{}' in `check_at` is not a parameter of the experiment{}",
+                         name, suggest(name, {names.params.begin(), names.params.end()}));
       }
     }
     if (!changes.empty()) check_points.push_back(std::move(changes));
@@ -126,10 +122,8 @@ Text read_variant_name(const Node& node, const std::vector<Variant>& variants) {
            (!variant.params.empty() && name.text.starts_with(variant.name + '.'));
   });
   if (is_known) return name;
-  Keys names(variants.size());
-  std::ranges::transform(variants, names.begin(), &Variant::name);
-  throw InputError(name.at,
-                   fmt::format("unknown variant '{}'{}", name.text, suggest(name.text, names)));
+  throw InputError(name.at, "unknown variant '{}'{}", name.text,
+                   suggest(name.text, collect(variants, &Variant::name)));
 }
 
 Claim read_claim(const Node& node, const Experiment& experiment, const Reader& reader) {
@@ -148,9 +142,9 @@ Claim read_claim(const Node& node, const Experiment& experiment, const Reader& r
   const bool may_be_family = variant != experiment.variants.end() && !variant->params.empty();
   if (claim.variant.text == claim.than.value_or(experiment.baseline).text &&
       (claim.than || !may_be_family)) {
-    throw InputError(claim.variant.at, fmt::format("this claim compares '{}' with itself; name "
-                                                   "another variant under `than`",
-                                                   claim.variant.text));
+    throw InputError(claim.variant.at,
+                     "this claim compares '{}' with itself; name another variant under `than`",
+                     claim.variant.text);
   }
   return claim;
 }

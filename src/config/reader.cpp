@@ -1,7 +1,5 @@
 #include "config/reader.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "config/function.h"
@@ -13,13 +11,9 @@ namespace {
 
 using expr::Use;
 
-Expression parse(const Node& node) {
-  return expr::parse(text_of(node, "a number or an expression").text, node.at);
-}
-
 // Whether `word` is a literal keyword, rather than a parameter or a `?:` expression.
 bool is_literal(const Text& word, const expr::Names& names) {
-  return word.text.find('?') == std::string::npos && !names.params.contains(word.text);
+  return !contains(word.text, '?') && !names.params.contains(word.text);
 }
 
 bool is_file_name(std::string_view text) {
@@ -87,9 +81,9 @@ void read_check(const Node& node, const Reader& reader, Settings& settings) {
   }
   for (const Entry& entry : entries_of(&node, "a map of buffers to rules, as in {out: exact}")) {
     const std::string& buffer = entry.key->text;
-    if (std::ranges::count(reader.names.buffers, buffer) == 0) {
-      throw InputError(entry.key->at, fmt::format("unknown buffer '{}' in `check`{}", buffer,
-                                                  suggest(buffer, reader.names.buffers)));
+    if (!contains(reader.names.buffers, buffer)) {
+      throw InputError(entry.key->at, "unknown buffer '{}' in `check`{}", buffer,
+                       suggest(buffer, reader.names.buffers));
     }
     settings.rules.emplace_back(buffer, read_rule(*entry.value, reader));
   }
@@ -116,7 +110,7 @@ Expression parse_value(const Node& node) {
 }
 
 Expression Reader::expression(const Node& node, Use use) const {
-  Expression parsed = parse(node);
+  Expression parsed = expr::parse(text_of(node, "a number or an expression").text, node.at);
   expr::check_names(parsed, use, names);
   return parsed;
 }
@@ -127,12 +121,10 @@ std::optional<Expression> Reader::number(const Node* node) const {
 }
 
 std::vector<Expression> Reader::numbers(const Node* node) const {
-  std::vector<Expression> all;
-  if (node == nullptr) return all;
+  if (node == nullptr) return {};
   check_no_grouped_digits(node->items);
-  for (const Node* item : items_of(node)) all.push_back(expression(*item, Use::number));
-  if (all.empty()) refuse_shape(*node, "a list of numbers, as in [rows, cols]");
-  return all;
+  if (items_of(node).empty()) refuse_shape(*node, "a list of numbers, as in [rows, cols]");
+  return collect(items_of(node), [&](const Node* item) { return expression(*item, Use::number); });
 }
 
 std::optional<Expression> Reader::word(const Node* node, const Keywords& keywords) const {
@@ -183,7 +175,7 @@ Contents Reader::contents(const Node& node) const {
   if (node.is_map()) return data_file(Fields(node, "a data file", {"file", "tensor"}));
   if (node.is_list()) refuse_shape(node, "an expression of the index `i`, or {file: data.npy}");
   if (is_file_name(node.text)) {
-    throw InputError(node.at, fmt::format("to read a file, write {{file: {}}}", node.text));
+    throw InputError(node.at, "to read a file, write {{file: {}}}", node.text);
   }
   return expression(node, Use::contents);
 }
@@ -191,8 +183,7 @@ Contents Reader::contents(const Node& node) const {
 Settings Reader::settings(const Fields& fields) const {
   Settings settings;
   if (const Node* source = fields.find("source")) {
-    settings.source.emplace();
-    for (const Node* item : items_of(source)) settings.source->push_back(path(*item));
+    settings.source = collect(items_of(source), [&](const Node* item) { return path(*item); });
     if (settings.source->empty()) refuse_shape(*source, "a file's path, or a list of them");
   }
   if (const Node* launch = fields.find("launch")) read_launch(*launch, *this, settings);

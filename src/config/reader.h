@@ -1,5 +1,5 @@
-// Reads the values of keys, given the names that they may use. Every method throws InputError. A
-// method that returns an optional returns nullopt for a null `node`.
+// Reads an experiment and its parts, given the names that they may use. Every function throws
+// InputError. A method that returns an optional returns nullopt for a null `node`.
 #pragma once
 
 #include <filesystem>
@@ -12,7 +12,6 @@
 
 namespace gpuexp::config {
 
-// Those that give an optional give nothing where there is no node.
 struct Reader {
   std::filesystem::path directory;
   expr::Names names;
@@ -44,5 +43,16 @@ Expression parse_value(const Node& node);
 
 Argument read_arguments(const Node& node, const Reader& reader);
 Flags read_flags(const Node& node, const std::filesystem::path& directory);
+std::vector<Variant> read_variants(const Node& node, const Reader& reader);
+Variant read_reference(const Node& node, const Reader& reader);
+std::vector<Step> read_steps(const Node* node, const Reader& reader);
+
+// Refuses a step that neither has nor inherits a source and a launch.
+void check_complete(const std::vector<Step>& steps, const std::vector<const Settings*>& outer);
+
+const Keys& experiment_keys();
+
+// Leaves the experiment's name empty if the map has none.
+Experiment read_experiment(const Node& node, const std::filesystem::path& directory);
 
 }  // namespace gpuexp::config

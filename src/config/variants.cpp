@@ -1,16 +1,42 @@
-#include "config/variants.h"
-
-#include <fmt/core.h>
+// Reads the variants, the reference and their steps.
 
 #include <algorithm>
 #include <set>
 
 #include "config/function.h"
 #include "config/params.h"
-#include "config/python.h"
+#include "config/reader.h"
+#include "support/text.h"
 
 namespace gpuexp::config {
 namespace {
+
+Step read_python(const Fields& fields, const Reader& reader) {
+  const Node& expression = fields.require("python");
+  Step step{
+      .kind = Step::Kind::python,
+      .python = text_of(expression, "a Python expression in quotes, as in \"torch.relu(x)\"")};
+  step.function.at = expression.at;
+  step.python.text = trim(expression.text);  // line breaks stay, since they end Python comments
+  for (const Node* item : items_of(fields.find("returns"))) {
+    const Text name = text_of(*item, "a buffer's name");
+    if (!contains(reader.names.buffers, name.text)) {
+      throw InputError(name.at, "unknown buffer '{}' in `returns`{}", name.text,
+                       suggest(name.text, reader.names.buffers));
+    }
+    if (contains(step.returns, name.text, &Text::text))
+      throw InputError(name.at, "'{}' is given twice; remove one", name.text);
+    step.returns.push_back(name);
+  }
+  return step;
+}
+
+// Throws InputError if a map without `python` has `returns`.
+void refuse_returns(const Fields& fields) {
+  if (const Entry* returns = fields.entry("returns"))
+    throw InputError(returns->key->at,
+                     "`returns` is for the value of `python`; put it beside that");
+}
 
 Step read_call(std::string_view key, const Node& name, const Reader& reader) {
   const auto kind = key == "host"  ? Step::Kind::host
@@ -54,7 +80,7 @@ Step read_step(const Node& node, const Reader& reader) {
 
 Search read_search(const Node& node, const Variant& variant, const Reader& reader) {
   if (node.entries.empty()) refuse_shape(node, "{members: 100} or {seconds: 60}");
-  if (std::ranges::count(variant.params, true, &Axis::swept) == 0) {
+  if (!contains(variant.params, true, &Axis::swept)) {
     throw InputError(node.at,
                      "`search` is for a family; give this variant `params` with lists or ranges");
   }
@@ -105,8 +131,7 @@ std::vector<Variant> read_variants(const Node& node, const Reader& reader) {
   for (const Entry& entry : entries) {
     const Text name = text_of(*entry.key, "a kernel's name; for named variants, leave out the '-'");
     if (!names.insert(name.text).second) {
-      throw InputError(name.at,
-                       fmt::format("the variant '{}' is given twice; remove one", name.text));
+      throw InputError(name.at, "the variant '{}' is given twice; remove one", name.text);
     }
     variants.push_back(
         read_variant(*entry.value, "a variant", {"kernel", "steps", "host", "python"},
@@ -131,9 +156,7 @@ Variant read_reference(const Node& node, const Reader& reader) {
 }
 
 std::vector<Step> read_steps(const Node* node, const Reader& reader) {
-  std::vector<Step> steps;
-  for (const Node* item : items_of(node)) steps.push_back(read_step(*item, reader));
-  return steps;
+  return collect(items_of(node), [&](const Node* item) { return read_step(*item, reader); });
 }
 
 void check_complete(const std::vector<Step>& steps, const std::vector<const Settings*>& outer) {
@@ -148,7 +171,7 @@ void check_complete(const std::vector<Step>& steps, const std::vector<const Sett
       if (std::ranges::any_of(layers,
                               [&](const Settings* layer) { return (layer->*member).has_value(); }))
         return;
-      throw InputError(step.function.at, fmt::format("this has no {}; add `{}`", what, example));
+      throw InputError(step.function.at, "this has no {}; add `{}`", what, example);
     };
     if (step.kind == Step::Kind::python) continue;
     require(&Settings::source, "source file", "source: FILE.cu");

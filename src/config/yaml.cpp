@@ -1,6 +1,5 @@
 // Only this file uses yaml-cpp. It builds its own tree from the parser's events, because yaml-cpp's
 // tree accepts duplicate keys and recursive aliases, and guesses the types of scalars.
-#include <fmt/core.h>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
@@ -191,9 +190,10 @@ void ExpandedSize::add(const ExpandedSize& other, const Position& at) {
   nodes += other.nodes;
   text_bytes += other.text_bytes;
   if (nodes <= 100'000 && text_bytes <= 2 * max_file_bytes) return;
-  throw InputError(at, fmt::format("the file is over the limit of {} once aliases and defaults are "
-                                   "expanded; use ranges, or split it",
-                                   nodes > 100'000 ? "100,000 nodes" : "2 MiB of text"));
+  throw InputError(at,
+                   "the file is over the limit of {} once aliases and defaults are expanded; use "
+                   "ranges, or split it",
+                   nodes > 100'000 ? "100,000 nodes" : "2 MiB of text");
 }
 
 std::vector<Entry> overlay(std::vector<Entry> base, const std::vector<Entry>& own) {

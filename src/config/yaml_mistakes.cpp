@@ -74,7 +74,7 @@ std::string_view intended_value(std::string_view rest) {
     if (rest[k] == '(' || rest[k] == '[') ++depth;
     if (rest[k] == ')' || rest[k] == ']' || rest[k] == '}') --depth;
     const std::string_view after = rest.substr(k + 1);
-    const bool key_follows = rest[k] == ',' && after.find(':') != npos &&
+    const bool key_follows = rest[k] == ',' && contains(after, ':') &&
                              expr::is_identifier(trim(after.substr(0, after.find(':'))));
     if (depth < 0 || (depth == 0 && key_follows)) return trim(rest.substr(0, k));
   }
@@ -109,15 +109,13 @@ bool is_closed(std::string_view source) {
 }
 
 [[noreturn]] void refuse_split(const Node& first, const Node& last) {
-  throw InputError(first.at,
-                   fmt::format("inside brackets, YAML split this at the comma; quote it: {}",
-                               in_quotes(as_typed(first, last))));
+  throw InputError(first.at, "inside brackets, YAML split this at the comma; quote it: {}",
+                   in_quotes(as_typed(first, last)));
 }
 
 [[noreturn]] void refuse_unquoted(const Position& at, std::string_view value) {
-  throw InputError(at, fmt::format("YAML gives '?', ':', '!' and brackets a meaning of its own; "
-                                   "quote this: {}",
-                                   in_quotes(value)));
+  throw InputError(at, "YAML gives '?', ':', '!' and brackets a meaning of its own; quote this: {}",
+                   in_quotes(value));
 }
 
 // Refuses text such as `n:5`, which YAML takes for one word.
@@ -129,8 +127,7 @@ void check_space_after_colon(std::string_view text, const Position& at) {
   if (value.starts_with("\xC2\xA0")) {
     throw InputError(at, "the colon is followed by a no-break space; type a plain one");
   }
-  throw InputError(
-      at, fmt::format("YAML needs a space after the colon: {}: {}", text.substr(0, colon), value));
+  throw InputError(at, "YAML needs a space after the colon: {}: {}", text.substr(0, colon), value);
 }
 
 // Whether the two nodes are digits with only a comma between them, as in `1,000`.
@@ -155,9 +152,8 @@ std::shared_ptr<const Document> clean_document(std::string text, std::string nam
     const unsigned char byte = document->text[bad];
     document->text.resize(bad);  // keeps the bad byte out of the message's excerpt
     throw InputError(position_at(document, bad),
-                     fmt::format("the file is not UTF-8 text: it has the byte 0x{:02X} here; save "
-                                 "it as UTF-8",
-                                 byte));
+                     "the file is not UTF-8 text: it has the byte 0x{:02X} here; save it as UTF-8",
+                     byte);
   }
   check_indentation(document);
   check_open_brackets(document);
@@ -168,8 +164,8 @@ void check_scalar(const Node& scalar, std::string_view tag) {
   const std::string_view source = source_from(scalar);
   const bool is_tagged = source.starts_with('!') || (tag != "?" && tag != "!");
   if (is_tagged && tag != "tag:yaml.org,2002:str") {
-    throw InputError(scalar.at, fmt::format("YAML takes a leading '!' for a tag; quote it: {}",
-                                            in_quotes(intended_value(source))));
+    throw InputError(scalar.at, "YAML takes a leading '!' for a tag; quote it: {}",
+                     in_quotes(intended_value(source)));
   }
   if ((source.starts_with('"') || source.starts_with('\'')) && !is_closed(source)) {
     throw InputError(scalar.at, "this quote is never closed");
@@ -227,10 +223,10 @@ void refuse_missing_value(const std::vector<NodePtr>& items, std::size_t key) {
   const std::string_view meant = intended_value(source_from(*items[key]));
   if (is_bare_key(key) && meant.find('?') < meant.find(',')) refuse_unquoted(items[key]->at, meant);
   if (key == 0 || !is_bare_key(key) || !is_plain(*items[key - 1])) {
-    throw InputError(items[key]->at,
-                     fmt::format("'{0}' has no value; write `{0}: VALUE`, with a space after the "
-                                 "colon, or remove it",
-                                 items[key]->text));
+    throw InputError(
+        items[key]->at,
+        "'{0}' has no value; write `{0}: VALUE`, with a space after the colon, or remove it",
+        items[key]->text);
   }
   std::size_t last = key;
   while (is_bare_key(last + 2)) last += 2;
@@ -240,16 +236,14 @@ void refuse_missing_value(const std::vector<NodePtr>& items, std::size_t key) {
     throw InputError(first.at, expr::comma_advice(typed));
   }
   if (typed.find_first_of("(<") != npos) refuse_split(first, *items[last]);
-  throw InputError(
-      items[key]->at,
-      fmt::format("'{}' has no value; if YAML split one value at the comma, quote it: {}",
-                  items[key]->text, in_quotes(typed)));
+  throw InputError(items[key]->at,
+                   "'{}' has no value; if YAML split one value at the comma, quote it: {}",
+                   items[key]->text, in_quotes(typed));
 }
 
 void refuse_repeated_key(const Node& key, int first_line) {
-  throw InputError(key.at, fmt::format("duplicate key '{}': it is given twice, first on line {}; "
-                                       "remove one",
-                                       key.text, first_line));
+  throw InputError(key.at, "duplicate key '{}': it is given twice, first on line {}; remove one",
+                   key.text, first_line);
 }
 
 void refuse_nesting(const Position& at) {
@@ -261,13 +255,13 @@ void refuse_syntax(Position at, std::string_view parser_message) {
   at.line = std::min(at.line, static_cast<int>(lines.size()));
   const std::string_view line = lines[at.line - 1];
   if (line.starts_with("```")) throw InputError(at, "this is a Markdown fence; remove its line");
-  const bool in_brackets = line.find('{') != npos || parser_message.find("flow") != npos;
+  const bool in_brackets = contains(line, '{') || contains(parser_message, "flow");
   for (std::size_t colon = 0; (colon = line.find(": ", colon)) != npos; colon += 2) {
     const std::string_view value = intended_value(line.substr(colon + 2));
-    if (value.empty() || std::string_view("{[\"'&*").find(value[0]) != npos) continue;
-    const bool is_choice = value.find('?') != npos;
+    if (value.empty() || contains("{[\"'&*", value[0])) continue;
+    const bool is_choice = contains(value, '?');
     if (value[0] == '!' ||
-        (in_brackets ? is_choice || value.find('[') != npos : value.find(": ") != npos)) {
+        (in_brackets ? is_choice || contains(value, '[') : contains(value, ": "))) {
       at.column = static_cast<int>(value.data() - line.data()) + 1;
       refuse_unquoted(at, value);
     }
@@ -278,10 +272,10 @@ void refuse_syntax(Position at, std::string_view parser_message) {
     const int column = static_cast<int>(text.data() - lines[number - 1].data()) + 1;
     check_space_after_colon(text, {at.document, number, column});
   }
-  const char* advice = parser_message.find("flow") != npos
+  const char* advice = contains(parser_message, "flow")
                            ? "a bracket before this is not closed, or a comma is missing"
                            : "check the indentation and the quotes, here and just above";
-  throw InputError(at, fmt::format("this is not valid YAML ({}); {}", parser_message, advice));
+  throw InputError(at, "this is not valid YAML ({}); {}", parser_message, advice);
 }
 
 }  // namespace gpuexp::config

@@ -52,16 +52,14 @@ std::string_view cuda_name_of(ElementType type) {
 }
 
 std::vector<std::string> element_type_names() {
-  std::vector<std::string> names(spellings.size());
-  std::ranges::transform(spellings, names.begin(), &Spellings::name);
-  return names;
+  return collect(spellings, [](const Spellings& s) { return std::string(s.name); });
 }
 
 std::optional<ElementType> parse_element_type(std::string_view text) {
   const std::string word = to_lower(trim(text.starts_with("std::") ? text.substr(5) : text));
   if (word == "char") return std::is_signed_v<char> ? ElementType::int8 : ElementType::uint8;
   const auto* found = std::ranges::find_if(spellings, [&](const Spellings& s) {
-    return s.name == word || s.cuda_name == word || std::ranges::count(s.others, word) > 0;
+    return s.name == word || s.cuda_name == word || contains(s.others, word);
   });
   if (word.empty() || found == spellings.end()) return std::nullopt;
   return static_cast<ElementType>(found - spellings.begin());

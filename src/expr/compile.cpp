@@ -1,7 +1,5 @@
 #include "expr/compile.h"
 
-#include <fmt/core.h>
-
 namespace gpuexp::expr {
 namespace {
 
@@ -49,9 +47,9 @@ struct Compiler {
   void emit(const Term& term, int stack_depth) {
     if (stack_depth >= Stack::capacity) {
       throw InputError(expression.position_of(term),
-                       fmt::format("nesting is over the limit of {} unfinished operations for each "
-                                   "element; write a + (b + c) as b + c + a",
-                                   Stack::capacity));
+                       "nesting is over the limit of {} unfinished operations for each element; "
+                       "write a + (b + c) as b + c + a",
+                       Stack::capacity);
     }
     if (const auto number = constant(term)) {
       add(number->is_real ? Op::real : Op::whole,

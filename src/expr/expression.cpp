@@ -1,7 +1,6 @@
 #include "expr/expression.h"
 
 #include <algorithm>
-#include <cctype>
 
 #include "support/text.h"
 
@@ -40,13 +39,10 @@ Position position_within(std::string_view text, Position at, std::size_t offset)
   return at;
 }
 
-bool is_identifier_character(char c) {
-  return c == '_' || std::isalnum(static_cast<unsigned char>(c)) != 0;
-}
+bool is_identifier_character(char c) { return c == '_' || is_alphanumeric(c); }
 
 bool is_identifier(std::string_view text) {
-  return !text.empty() && (text[0] < '0' || text[0] > '9') &&
-         std::ranges::all_of(text, is_identifier_character);
+  return !text.empty() && !is_digit(text[0]) && std::ranges::all_of(text, is_identifier_character);
 }
 
 }  // namespace gpuexp::expr

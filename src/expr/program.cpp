@@ -1,30 +1,24 @@
 #include "expr/program.h"
 
-#include <algorithm>
+#include <array>
+
+#include "support/ranges.h"
 
 namespace gpuexp::expr {
 
 bool uses(const Program& program, Op operation) {
-  return std::ranges::count(program.code, static_cast<int>(operation), &Instruction::operation) > 0;
+  return contains(program.code, static_cast<int>(operation), &Instruction::operation);
 }
 
 std::string describe(Fault fault) {
-  switch (fault) {
-    case Fault::none:
-      return "has no fault";
-    case Fault::overflow:
-      return "overflows";
-    case Fault::division_by_zero:
-      return "divides by zero";
-    case Fault::fraction:
-      return "gives a fraction where a whole number is needed";
-    case Fault::does_not_fit:
-      return "gives a value that does not fit the type";
-    case Fault::index_out_of_range:
-      return "reads outside a buffer";
-    default:
-      return "has no real value";
-  }
+  constexpr std::array phrases{"has no fault",
+                               "overflows",
+                               "divides by zero",
+                               "gives a fraction where a whole number is needed",
+                               "gives a value that does not fit the type",
+                               "reads outside a buffer",
+                               "has no real value"};
+  return phrases.at(static_cast<int>(fault));  // the phrases are in the order of Fault
 }
 
 std::string advice_for(Fault fault) {

@@ -87,9 +87,8 @@ Number Evaluator::number(const Term& term) {
     case Kind::size_of: {
       const std::string type = to_string(value(term.operands[0]));
       if (const auto bytes = size_of_type(type)) return whole_number(*bytes);
-      throw InputError(
-          expression.position_of(term.operands[0]),
-          fmt::format("unknown type '{}'{}", type, suggest(type, element_type_names())));
+      throw InputError(expression.position_of(term.operands[0]), "unknown type '{}'{}", type,
+                       suggest(type, element_type_names()));
     }
     default:
       throw InputError(expression.position_of(term), "this has no value before the run");
@@ -121,17 +120,15 @@ Number Evaluator::as_number(const Value& value, const Term& term) const {
   const auto& word = std::get<std::string>(value);
   if (const auto holds = truth_of(word)) return truth(*holds);
 
-  std::vector<std::string> known;
-  for (const auto& entry : scope) known.push_back(entry.first);
   if (term.kind != Kind::name) {
-    throw InputError(expression.position_of(term),
-                     fmt::format("expected a number, not the word '{}'", word));
+    throw InputError(expression.position_of(term), "expected a number, not the word '{}'", word);
   }
-  if (look_up(scope, term.name) == nullptr) refuse_name(expression, term, std::move(known));
+  if (look_up(scope, term.name) == nullptr)
+    refuse_name(expression, term, collect(scope, &Scope::value_type::first));
   throw InputError(expression.position_of(term),
-                   fmt::format("expected a number, but '{0}' is the word '{1}'; if '{1}' is meant "
-                               "as a parameter, it must be set before '{0}'",
-                               term.name, word));
+                   "expected a number, but '{0}' is the word '{1}'; if '{1}' is meant as a "
+                   "parameter, it must be set before '{0}'",
+                   term.name, word);
 }
 
 void Evaluator::refuse_any_fault() const {
@@ -174,12 +171,11 @@ void refuse(const Expression& expression, const Scope& scope, std::string_view p
   Params used;
   for (const std::string_view name : expression.names()) {
     const Value* value = look_up(scope, name);
-    const bool listed = std::ranges::count(used, name, &Params::value_type::first) > 0;
+    const bool listed = contains(used, name, &Params::value_type::first);
     if (value != nullptr && !listed) used.emplace_back(name, *value);
   }
   const std::string values = used.empty() ? "" : fmt::format(" ({})", to_string(used));
-  throw InputError(expression.at,
-                   fmt::format("'{}' {}{}{}", expression.text, problem, values, advice));
+  throw InputError(expression.at, "'{}' {}{}{}", expression.text, problem, values, advice);
 }
 
 }  // namespace gpuexp::expr

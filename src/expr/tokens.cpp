@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <array>
 #include <charconv>
 
@@ -50,8 +49,8 @@ std::size_t name_or_type_length(std::string_view rest) {
 
 std::size_t symbol_length(std::string_view rest) {
   constexpr std::array pairs{"**", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||"};
-  if (std::ranges::count(pairs, rest.substr(0, 2)) > 0) return 2;
-  return std::string_view("+-*/%^&|<>!~?:()[],").find(rest[0]) == std::string_view::npos ? 0 : 1;
+  if (contains(pairs, rest.substr(0, 2))) return 2;
+  return !contains("+-*/%^&|<>!~?:()[],", rest[0]) ? 0 : 1;
 }
 
 // Parses `text` into `number`. Returns an error message, or "" on success.
@@ -122,7 +121,7 @@ std::string comma_advice(std::string_view text) {
   std::vector<std::string> parts;
   for (const std::string_view part : split(text, ',')) parts.emplace_back(trim(part));
   const std::string list = fmt::format("[{}]", join(parts, ", "));
-  if (text.find(", ") != std::string_view::npos) return "a list needs brackets: " + list;
+  if (contains(text, ", ")) return "a list needs brackets: " + list;
   const bool in_thousands = parts.back().size() == 3 && is_digit(parts.back()[0]);
   return fmt::format("a number has no commas; {}, and a list like {}", number_spellings,
                      in_thousands ? "[1000, 2000]" : list);

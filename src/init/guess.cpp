@@ -49,8 +49,8 @@ class Guesser {
  public:
   Guesser(const std::vector<KernelDeclaration>& kernels, const SourceFile& file)
       : kernels_(kernels), first_(kernels.front()), file_(file), launch_(launch_clues(first_)) {
-    for (const KernelDeclaration& kernel :
-         kernels) {  // The first kernel may have no block size in its source.
+    // The first kernel may have no block size in its source.
+    for (const KernelDeclaration& kernel : kernels) {
       const LaunchClues clues = launch_clues(kernel);
       if (launch_.block_size.empty() && clues.dimensions == launch_.dimensions)
         launch_.block_size = clues.block_size;
@@ -76,7 +76,7 @@ class Guesser {
     for (std::size_t at = 0; at < first_.parameters.size(); ++at) {
       const TypeClues type = clues_in(first_.parameters[at].type, file_);
       if (type.pointers == 0 && type.lanes == 1 && is_integer(type) &&
-          !has_param(guess_.args[at]) && std::ranges::count(sides_, guess_.args[at]) == 0 &&
+          !has_param(guess_.args[at]) && !contains(sides_, guess_.args[at]) &&
           test(first_.parameters[at].name)) {
         return guess_.args[at];
       }
@@ -89,7 +89,7 @@ class Guesser {
   }
 
   bool has_param(const std::string& name) const {
-    return std::ranges::count(guess_.params, name, &Setting::key) > 0;
+    return contains(guess_.params, name, &Setting::key);
   }
 
   // All sides are equal, so that a wrong guess at which is which stays inside the buffers.

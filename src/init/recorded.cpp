@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "init/recorded_experiment.h"
+#include "support/error.h"
 #include "support/signature.h"
 #include "support/text.h"
 
@@ -16,7 +16,7 @@ Lines gaps_in(const std::vector<RecordedCall>& calls, const recording::Counts& c
   constexpr std::size_t max_named = 8;
   Lines gaps;
   const auto add_once = [](Lines& lines, const std::string& line) {
-    if (std::ranges::count(lines, line) == 0) lines.push_back(line);
+    if (!contains(lines, line)) lines.push_back(line);
   };
   for (const RecordedCall& call : calls) {
     const bool has_other = std::ranges::any_of(calls, [&](const RecordedCall& other) {
@@ -65,10 +65,8 @@ recording::Request RecordedProgram::request() const {
 RecordedProgram::Written RecordedProgram::write(const recording::Recording& recording,
                                                 const fs::path& data_folder) const {
   RecordedData data(recording.folder, data_folder);
-  std::vector<RecordedCall> calls;
-  calls.reserve(recording.launches.size());
-  for (const recording::Launched& launched : recording.launches)
-    calls.push_back(read_call(launched, sources_, data));
+  const auto calls =
+      collect(recording.launches, [&](auto& each) { return read_call(each, sources_, data); });
   std::vector<std::pair<std::string, Lines>> experiments;
   for (const VariantGroup& group : find_variant_groups(calls, data))
     experiments.emplace_back(bare_name(group.first().kernel),

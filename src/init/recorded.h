@@ -1,7 +1,7 @@
 // Writes experiments from the launches that a program was seen to make.
 #pragma once
 
-#include "init/recorded_call.h"
+#include "init/variant_groups.h"
 #include "init/writing.h"
 
 namespace gpuexp::init {
@@ -27,5 +27,9 @@ class RecordedProgram {
   Program program_;
   std::vector<SourceFile> sources_;
 };
+
+// Returns the experiment's lines, and saves the data files that they refer to.
+Lines write_experiment(const VariantGroup& group, const Program& program,
+                       const recording::Counts& counts, RecordedData& data);
 
 }  // namespace gpuexp::init

@@ -187,7 +187,7 @@ class CallReader {
 }  // namespace
 
 std::string symbol_of(const VariableDeclaration& variable) {
-  if (variable.name.find(':') == std::string::npos) return variable.name;
+  if (!contains(variable.name, ':')) return variable.name;
   std::string symbol = "_ZN";
   for (const std::string_view part : split(variable.name, ':')) {
     if (!part.empty()) symbol += fmt::format("{}{}", part.size(), part);
@@ -215,7 +215,7 @@ RecordedCall read_call(const recording::Launched& launched, const std::vector<So
   if (!call.gap.empty()) return call;
   try {
     if (declaration == nullptr) throw Gap("it is not in the sources");
-    if (call.kernel.find('{') != std::string::npos)
+    if (contains(call.kernel, '{'))
       throw Gap("a lambda is among its template arguments; time its launcher with `host`");
     if (launched.arguments.size() !=
         (signature.parameters ? signature.parameters->size() : declaration->parameters.size()))

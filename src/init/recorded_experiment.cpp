@@ -1,10 +1,10 @@
-#include "init/recorded_experiment.h"
-
+// Writes one group of recorded launches as an experiment.
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "core_types/to_string.h"
+#include "init/recorded.h"
 #include "support/signature.h"
 #include "support/text.h"
 

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "core_types/element_type.h"
 #include "support/text.h"
@@ -14,7 +13,7 @@ namespace {
 // An integer stays unquoted, so that it can be swept. Anything else is quoted twice, as C++ text.
 std::string define_value(const std::string& text) {
   if (parse_count(text) && std::to_string(*parse_count(text)) == text) return text;
-  const char quote = text.find('\'') == std::string::npos ? '\'' : '"';
+  const char quote = !contains(text, '\'') ? '\'' : '"';
   return yaml_text(quote + text + quote);
 }
 
@@ -24,9 +23,9 @@ std::string Names::take(std::string wanted) {
   constexpr auto reserved =
       "i null true false yes no on off min max sum abs floor ceil sqrt log2 exp log sin cos tanh "
       "round sizeof rand randn nullptr smcount l2bytes warpsize";
-  const auto is_ascii = [](unsigned char c) { return c == '_' || (c < 0x80 && std::isalnum(c)); };
+  const auto is_ascii = [](char c) { return c == '_' || is_alphanumeric(c); };
   if (wanted.empty() || !std::ranges::all_of(wanted, is_ascii)) wanted = "arg";
-  if (std::ranges::count(split(reserved, ' '), replace_all(to_lower(wanted), "_", "")) > 0 ||
+  if (contains(split(reserved, ' '), replace_all(to_lower(wanted), "_", "")) ||
       parse_element_type(wanted))
     wanted += '_';
   std::string name = wanted;
@@ -35,10 +34,7 @@ std::string Names::take(std::string wanted) {
 }
 
 std::string yaml_text(const std::string& text) {
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 ||
-           std::string_view("_./-=").find(static_cast<char>(c)) != std::string::npos;
-  };
+  const auto is_plain = [](char c) { return is_alphanumeric(c) || contains("_./-=", c); };
   if (std::ranges::all_of(text, is_plain) && to_lower(text) != "null" && text != "-") return text;
   std::string quoted = "\"";
   for (const char c : text) {

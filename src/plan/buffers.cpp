@@ -29,10 +29,9 @@ expr::Program compile_contents(const Expression& expression, std::string_view st
     const std::size_t index = buffer_index(context, term);
     const bool is_set_up = after_setup && !context.planned.experiment.setup.empty();
     if (index < point.buffers.size() && (point.buffers[index].init || is_set_up)) return index;
-    throw InputError(
-        expression.position_of(term),
-        fmt::format("'{}' has no starting contents to read; give it an `init`{}", term.name,
-                    index < point.buffers.size() ? "" : " that does not read this buffer"));
+    throw InputError(expression.position_of(term),
+                     "'{}' has no starting contents to read; give it an `init`{}", term.name,
+                     index < point.buffers.size() ? "" : " that does not read this buffer");
   };
   expr::Program program = expr::compile(expression, context.scope, {.buffer = readable});
   program.seed = expr::stream_of(point.sampling.seed, stream);
@@ -54,10 +53,10 @@ void refuse_transposed(const DataFile& file, const Buffer& buffer) {
       std::ranges::count(held, 1) + 1 >= std::ssize(held))
     return;
   throw InputError(file.at,
-                   fmt::format("'{}' has the shape [{}], but '{}' has [{}]; transpose it, or to "
-                               "take its elements in their order, give the buffer a `size`",
-                               file.path.filename().string(), fmt::join(held, ", "), buffer.name,
-                               fmt::join(buffer.shape, ", ")));
+                   "'{}' has the shape [{}], but '{}' has [{}]; transpose it, or to take its "
+                   "elements in their order, give the buffer a `size`",
+                   file.path.filename().string(), fmt::join(held, ", "), buffer.name,
+                   fmt::join(buffer.shape, ", "));
 }
 
 Buffer resolve_buffer(const config::Buffer& given, const Context& context, const Point& point) {
@@ -179,10 +178,9 @@ void precheck_program(const std::optional<Contents>& contents, std::string_view 
     if (fault == expr::Fault::none) fault = expr::store({&cell, type, 1}, 0, number);
     if (fault == expr::Fault::none) continue;
     const bool is_about_type = fault == expr::Fault::fraction || fault == expr::Fault::does_not_fit;
-    throw InputError(
-        program->at,
-        fmt::format("'{}' {}, at i = {} of '{}'{}{}", program->text, describe(fault), i, name,
-                    is_about_type ? fmt::format(" ({})", name_of(type)) : "", advice_for(fault)));
+    throw InputError(program->at, "'{}' {}, at i = {} of '{}'{}{}", program->text, describe(fault),
+                     i, name, is_about_type ? fmt::format(" ({})", name_of(type)) : "",
+                     advice_for(fault));
   }
 }
 
@@ -202,10 +200,7 @@ void resolve_buffers(const Context& context, Point& point) {
 }
 
 std::vector<Rule> resolve_rules(const Context& context, const Point& point) {
-  std::vector<Rule> rules;
-  rules.reserve(point.buffers.size());
-  for (const Buffer& buffer : point.buffers) rules.push_back(resolve_rule(buffer, context, point));
-  return rules;
+  return collect(point.buffers, [&](const Buffer& b) { return resolve_rule(b, context, point); });
 }
 
 void precheck_programs(const Point& point) {

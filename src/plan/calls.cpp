@@ -8,7 +8,7 @@
 #include "config/keywords.h"
 #include "core_types/to_string.h"
 #include "plan/handles.h"
-#include "plan/python.h"
+#include "support/text.h"
 
 namespace gpuexp::plan {
 namespace {
@@ -26,8 +26,7 @@ std::string cpp_text(const Value& value) {
 
 std::string define_text(const Expression& expression, const expr::Scope& scope) {
   std::string text = cpp_text(expr::value_of(expression, scope));
-  if (text.ends_with('\\') || text.find('\n') != std::string::npos ||
-      text.find("/*") != std::string::npos) {
+  if (text.ends_with('\\') || contains(text, '\n') || contains(text, "/*")) {
     expr::refuse(expression, scope, "would run past its macro's line", "; keep it to one line");
   }
   return text;
@@ -45,7 +44,7 @@ Source resolve_source(const Context& context) {
   Source source{.file = context.file(paths.front())};
   for (const config::Path& path : paths) {
     const auto file = context.file(path);
-    if (file == source.file || std::ranges::count(source.linked, file) > 0) continue;
+    if (file == source.file || contains(source.linked, file)) continue;
     if (!is_linkable(file)) {
       throw InputError(
           path.written.at,
@@ -89,9 +88,9 @@ std::string resolve_function(const config::Function& function, const expr::Scope
     name += is_own_name ? expression->text : real != nullptr ? to_string(value) : cpp_text(value);
   }
   if (config::is_cpp_name(name)) return name;
-  throw InputError(function.at, fmt::format("the parameters make this '{}', which is not a "
-                                            "function's name; change them",
-                                            name));
+  throw InputError(function.at,
+                   "the parameters make this '{}', which is not a function's name; change them",
+                   name);
 }
 
 Dim3 resolve_extent(const config::Extent& extent, std::string_view what, const Context& context) {
@@ -141,14 +140,12 @@ Argument resolve_argument(const config::Argument& given, const Context& context,
   Argument argument{.at = given.at};
   if (!given.value) {
     Argument::Fields fields;
-    fields.reserve(given.fields.size());
     for (const config::Argument& field : given.fields) {
       fields.push_back(resolve_argument(field, context, buffers));
-      argument.text += (fields.size() > 1 ? ", " : "") + fields.back().text;
       if (given.is_table && !fields.back().is_address())
         expr::refuse(*field.value, context.scope, "is not a buffer");
     }
-    argument.text = fmt::format("[{}]", argument.text);
+    argument.text = fmt::format("[{}]", join(collect(fields, &Argument::text), ", "));
     argument.value = std::move(fields);
     argument.is_vector = given.is_vector;
     argument.is_table = given.is_table;
@@ -205,9 +202,8 @@ Call resolve_call(const config::Step& step, const Context& context,
   if (call.kind == CallKind::kernel) call.launch = resolve_launch(context);
   if (const config::Argument* args = context.setting(&Settings::args)) {
     call.args_at = args->at;
-    call.args.reserve(args->fields.size());
-    for (const auto& given : args->fields)
-      call.args.push_back(resolve_argument(given, context, buffers));
+    call.args =
+        collect(args->fields, [&](auto& arg) { return resolve_argument(arg, context, buffers); });
   }
   return call;
 }
@@ -222,10 +218,7 @@ void add_calls(const std::vector<config::Step>& steps, Context& context,
     if (step.steps.empty()) {
       calls.push_back(resolve_call(step, context, buffers));
     } else {
-      std::vector<const config::Axis*> axes;
-      axes.reserve(step.loop.size());
-      for (const config::Axis& axis : step.loop) axes.push_back(&axis);
-      const Sweep loop(std::move(axes), step.where);
+      const Sweep loop(pointers_to(step.loop), step.where);
       expr::Scope scratch_scope = context.scope;
       std::mt19937_64 random;  // NOLINT(*-random-generator-seed)
       context.loop_iterations += loop.guess(scratch_scope, random).tested;

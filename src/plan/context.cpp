@@ -11,8 +11,7 @@ namespace {
 [[noreturn]] void refuse_value(const config::Expression& expression, const expr::Scope& scope,
                                const Value& value, const std::string& rule) {
   const std::string text = to_string(value);
-  if (text == expression.text)
-    throw InputError(expression.at, fmt::format("{}, not {}", rule, text));
+  if (text == expression.text) throw InputError(expression.at, "{}, not {}", rule, text);
   expr::refuse(expression, scope, "is " + text, ", but " + rule);
 }
 
@@ -58,8 +57,7 @@ double Context::seconds(const config::Expression& expression, std::string_view w
   constexpr double max_s = 1e6;  // keeps the clock's arithmetic in range
   const double given = expr::number_of(expression, scope).as_real();
   if (given > 0) return std::min(given, max_s);
-  throw InputError(expression.at,
-                   fmt::format("{} must be more than 0 seconds, not {}", what, given));
+  throw InputError(expression.at, "{} must be more than 0 seconds, not {}", what, given);
 }
 
 bool Context::holds(const config::Expression& condition) const {

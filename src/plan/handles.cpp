@@ -8,20 +8,17 @@
 namespace gpuexp::plan {
 namespace {
 
-class HandleResolver {
- public:
-  HandleResolver(const config::Argument& argument, const Buffer& buffer, std::int64_t offset,
-                 const Context& context)
-      : given_(*argument.handle),
-        at_(argument.at),
-        buffer_(buffer),
-        offset_(offset),
-        context_(context) {}
+struct HandleResolver {
+  const config::Handle& given;
+  const Position& at;
+  const Buffer& buffer;
+  std::int64_t offset;
+  const Context& context;
 
   TensorMap tensor_map() const {
-    TensorMap map{buffer_.type, shape(), context_.extents(given_.strides, "a stride"), {}};
-    for (const auto& extent : given_.box)
-      map.box.push_back(context_.whole(extent, "a box's extent", 1));
+    TensorMap map{buffer.type, shape(), context.extents(given.strides, "a stride"), {}};
+    for (const auto& extent : given.box)
+      map.box.push_back(context.whole(extent, "a box's extent", 1));
     const std::size_t rank = map.shape.size();
     require(rank <= 5, "a tensor map has at most 5 dimensions, not {}", rank);
     require(map.box.size() == rank,
@@ -43,8 +40,7 @@ class HandleResolver {
     const std::int64_t row_bytes = map.box.back() * element_bytes();
     require(row_bytes % 16 == 0, "a box's last extent must come to a multiple of 16 bytes, not {}",
             row_bytes);
-    const std::int64_t swizzle =
-        given_.swizzle ? context_.whole(*given_.swizzle, "`swizzle`", 0) : 0;
+    const std::int64_t swizzle = given.swizzle ? context.whole(*given.swizzle, "`swizzle`", 0) : 0;
     require(swizzle == 0 || swizzle == 32 || swizzle == 64 || swizzle == 128,
             "`swizzle` is 0, 32, 64 or 128 bytes, not {}", swizzle);
     require(swizzle == 0 || row_bytes <= swizzle,
@@ -56,15 +52,15 @@ class HandleResolver {
 
   Texture texture() const {
     const std::int64_t channels =
-        given_.channels ? context_.whole(*given_.channels, "`channels`", 1) : 1;
+        given.channels ? context.whole(*given.channels, "`channels`", 1) : 1;
     require(channels == 1 || channels == 2 || channels == 4,
             "a texture has 1, 2 or 4 `channels`, not {}", channels);
-    Texture texture{buffer_.type, shape(), static_cast<int>(channels),
-                    given_.filter && config::filters.index_of(context_.word(*given_.filter)) == 1};
-    const bool is_float = buffer_.type == ElementType::float32 || buffer_.type == ElementType::half;
-    require(is_float || (!is_floating(buffer_.type) && element_bytes() <= 4),
+    Texture texture{buffer.type, shape(), static_cast<int>(channels),
+                    given.filter && config::filters.index_of(context.word(*given.filter)) == 1};
+    const bool is_float = buffer.type == ElementType::float32 || buffer.type == ElementType::half;
+    require(is_float || (!is_floating(buffer.type) && element_bytes() <= 4),
             "a texture holds float, half or integers of up to 32 bits, not {}",
-            name_of(buffer_.type));
+            name_of(buffer.type));
     require_within(texture.shape, dense_strides(texture.shape), 512);
     if (channels > 1 && texture.shape.size() > 1 && texture.shape.back() == channels) {
       texture.shape.pop_back();
@@ -86,12 +82,12 @@ class HandleResolver {
   }
 
  private:
-  int element_bytes() const { return size_of(buffer_.type); }
+  int element_bytes() const { return size_of(buffer.type); }
 
   Shape shape() const {
-    if (!given_.shape.empty()) return context_.extents(given_.shape, "an extent");
-    return buffer_.shape.size() == 1 && offset_ < buffer_.size ? Shape{buffer_.size - offset_}
-                                                               : buffer_.shape;
+    if (!given.shape.empty()) return context.extents(given.shape, "an extent");
+    return buffer.shape.size() == 1 && offset < buffer.size ? Shape{buffer.size - offset}
+                                                            : buffer.shape;
   }
 
   static Shape dense_strides(const Shape& shape) {
@@ -101,32 +97,26 @@ class HandleResolver {
   }
 
   void require_within(const Shape& shape, const Shape& strides, int align_bytes) const {
-    double end = static_cast<double>(offset_) + 1;
+    double end = static_cast<double>(offset) + 1;
     for (std::size_t k = 0; k < shape.size(); ++k) end += 1.0 * (shape[k] - 1) * strides[k];
-    require(end <= static_cast<double>(buffer_.size),
+    require(end <= static_cast<double>(buffer.size),
             "this reaches over {} elements of '{}', which has {}; give it a smaller `shape`", end,
-            buffer_.name, buffer_.size);
-    require(offset_ % (align_bytes / element_bytes()) == 0,
-            "this must start a multiple of {} bytes into '{}'", align_bytes, buffer_.name);
+            buffer.name, buffer.size);
+    require(offset % (align_bytes / element_bytes()) == 0,
+            "this must start a multiple of {} bytes into '{}'", align_bytes, buffer.name);
   }
 
   template <class... Values>
   void require(bool holds, fmt::format_string<Values...> rule, Values&&... values) const {
-    if (!holds) throw CudaRuleError(at_, fmt::format(rule, std::forward<Values>(values)...));
+    if (!holds) throw CudaRuleError(at, fmt::format(rule, std::forward<Values>(values)...));
   }
-
-  const config::Handle& given_;
-  const Position& at_;
-  const Buffer& buffer_;
-  std::int64_t offset_;
-  const Context& context_;
 };
 
 }  // namespace
 
 Handle resolve_handle(const config::Argument& given, const Buffer& buffer, std::int64_t offset,
                       const Context& context) {
-  const HandleResolver resolver(given, buffer, offset, context);
+  const HandleResolver resolver{*given.handle, given.at, buffer, offset, context};
   return given.handle->is_texture ? Handle(resolver.texture()) : resolver.tensor_map();
 }
 

@@ -1,7 +1,5 @@
 #include "plan/limits.h"
 
-#include <fmt/core.h>
-
 namespace gpuexp::plan {
 namespace {
 
@@ -13,9 +11,9 @@ constexpr double max_listed_to_search = 300e3;
   const config::Experiment& experiment = planned.experiment;
   const bool could_search = family.sweep.rank() > 0 && !family.variant->search;
   throw InputError(experiment.params.empty() ? family.variant->at : experiment.params[0].at,
-                   fmt::format("with '{}' the plan is over the limit of {}; sweep fewer values{}",
-                               experiment.name, limit,
-                               could_search ? ", or try some with `search: {members: 1000}`" : ""));
+                   "with '{}' the plan is over the limit of {}; sweep fewer values{}",
+                   experiment.name, limit,
+                   could_search ? ", or try some with `search: {members: 1000}`" : "");
 }
 
 // Estimates the family's rows over all points, or the number of points if `family` is null.

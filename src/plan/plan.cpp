@@ -1,7 +1,5 @@
 #include "plan/plan.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <deque>
 #include <map>
@@ -21,7 +19,7 @@ bool replace_params(config::Experiment& experiment, const config::Axis& axis) {
   bool replaced = false;
   for (config::Variant& variant : experiment.variants) {
     const bool is_family = std::ranges::any_of(variant.params, [&](const config::Axis& own) {
-      return own.swept && sets(own, axis.names[0]);
+      return own.swept && contains(own.names, axis.names[0]);
     });
     config::Axis replacement = axis;
     replacement.swept = axis.swept || is_family;
@@ -50,8 +48,7 @@ std::vector<config::Axis> read_settings(const std::vector<std::string>& texts,
     const config::Axis& axis = settings.emplace_back(config::read_setting(text));
     for (const std::string& name : axis.names) {
       if (std::ranges::binary_search(known, name)) continue;
-      throw InputError(
-          axis.at, fmt::format("no experiment has a parameter '{}'{}", name, suggest(name, known)));
+      throw InputError(axis.at, "no experiment has a parameter '{}'{}", name, suggest(name, known));
     }
     for (const config::Expression* value : config::expressions_of(axis)) {
       expr::check_names(*value, expr::Use::value, {{known.begin(), known.end()}});
@@ -70,8 +67,8 @@ struct Plan::State {
   std::vector<const PlannedExperiment*> selected;
   std::vector<std::size_t> ends;  // the plan index after the experiment's last point
   std::vector<Heading> headings;
-  mutable std::map<std::size_t, std::shared_ptr<const Roster>>
-      screened_rosters;  // a cache, by plan index
+  // This cache's key is the plan index.
+  mutable std::map<std::size_t, std::shared_ptr<const Roster>> screened_rosters;
 
   // Returns the point's experiment, and the point's index within that experiment.
   std::pair<const PlannedExperiment&, std::size_t> locate(std::size_t index) const {
@@ -95,7 +92,7 @@ struct Plan::State {
     selected.push_back(&planned);
     ends.push_back((ends.empty() ? 0 : ends.back()) + planned.points);
     headings.push_back({planned.experiment.name, planned.experiment.question});
-    for (const config::Claim* claim : planned.claims) headings.back().claims.push_back(claim->says);
+    headings.back().claims = collect(planned.claims, &config::Claim::says);
     for (const config::Axis& axis : planned.experiment.params) {
       if (axis.swept) std::ranges::copy(axis.names, std::back_inserter(headings.back().swept));
     }

@@ -30,9 +30,10 @@ std::vector<const Axis*> dependent_params(const config::Experiment& experiment, 
     if (changed.empty() || std::ranges::all_of(axis.names, is_own) || !uses_any(axis, changed))
       continue;
     if (axis.swept) {
-      throw InputError(axis.at, fmt::format("'{}' is swept over values that a variant's parameters "
-                                            "change; move it to that variant's `params`",
-                                            axis.names[0]));
+      throw InputError(axis.at,
+                       "'{}' is swept over values that a variant's parameters change; move it to "
+                       "that variant's `params`",
+                       axis.names[0]);
     }
     changed.insert(axis.names[0]);
     found.push_back(&axis);
@@ -63,10 +64,10 @@ std::vector<const Axis*> axes_of(const config::Variant& variant,
 void check_shared_unchanged(const config::Experiment& experiment, const NameSet& changed) {
   const auto check_name = [&](std::string_view name, const Position& at, std::string_view what) {
     if (!changed.contains(name)) return;
-    throw InputError(
-        at, fmt::format("a variant's `params` change '{}', but cannot change {}, which all "
-                        "variants share; use a value that suits them all",
-                        name, what));
+    throw InputError(at,
+                     "a variant's `params` change '{}', but cannot change {}, which all variants "
+                     "share; use a value that suits them all",
+                     name, what);
   };
   const auto check = [&](const Expression& expression, std::string_view what,
                          bool has_index = false) {
@@ -111,11 +112,8 @@ Member member_of(const Family& family, const Coordinates& coordinates, const exp
 }  // namespace
 
 PlannedExperiment::PlannedExperiment(config::Experiment given) : experiment(std::move(given)) {
-  for (const config::Buffer& buffer : experiment.buffers) buffer_names.push_back(buffer.name);
-  std::vector<const Axis*> axes;
-  axes.reserve(experiment.params.size());
-  for (const Axis& axis : experiment.params) axes.push_back(&axis);
-  sweep = Sweep(std::move(axes), experiment.where);
+  buffer_names = collect(experiment.buffers, &config::Buffer::name);
+  sweep = Sweep(pointers_to(experiment.params), experiment.where);
 
   for (const config::Variant& variant : experiment.variants) {
     const auto own = axes_of(variant, experiment);

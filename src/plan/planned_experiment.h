@@ -40,7 +40,7 @@ std::optional<Member> member_at(const Family& family, const Coordinates& coordin
 
 struct PlannedExperiment {
   // Throws InputError where a variant's parameters would change what all variants share.
-  explicit PlannedExperiment(config::Experiment settled);
+  explicit PlannedExperiment(config::Experiment given);
   PlannedExperiment(const PlannedExperiment&) = delete;  // the sweeps point into `experiment`
   PlannedExperiment& operator=(const PlannedExperiment&) = delete;
 

@@ -19,24 +19,21 @@ std::string describe(const Call& call, const Point& point) {
   }
   std::string text =
       fmt::format("{}({})  ", call.function, plan::describe(call.args, point.buffers));
-  const auto out = std::back_inserter(text);
   text += call.kind == CallKind::kernel ? to_string(call.launch)
           : call.kind == CallKind::host ? "host function"
                                         : "on the CPU";
-  for (const auto& [name, value] : call.source.defines) fmt::format_to(out, ", {}={}", name, value);
-  for (const std::string& flag : call.source.flags) fmt::format_to(out, " {}", flag);
+  for (const auto& [name, value] : call.source.defines) text += ", " + name + '=' + value;
+  for (const std::string& flag : call.source.flags) text += ' ' + flag;
   return text;
 }
 
 namespace {
 
 std::string describe_memory(const Point& point) {
-  std::vector<std::string> buffers;
-  buffers.reserve(point.buffers.size());
-  for (const Buffer& buffer : point.buffers) {
-    buffers.push_back(
-        fmt::format("{} {}[{}]", buffer.name, name_of(buffer.type), fmt::join(buffer.shape, ", ")));
-  }
+  const auto buffers = collect(point.buffers, [](const Buffer& buffer) {
+    return fmt::format("{} {}[{}]", buffer.name, name_of(buffer.type),
+                       fmt::join(buffer.shape, ", "));
+  });
   if (buffers.empty()) return "no buffers";
   return fmt::format("{}; {} with copies", join(buffers, ", "),
                      format_bytes(memory_needed_bytes(point)));
@@ -47,9 +44,6 @@ std::string describe_memory(const Point& point) {
 void for_each_variant(const Plan& plan, std::size_t index, const Point& point,
                       const std::function<void(const Variant&)>& visit) {
   constexpr std::size_t chunk_size = 1024;
-  const auto is_new = [&](const Variant& variant) {
-    return std::ranges::count(point.variants, variant.name, &Variant::name) == 0;
-  };
   for (const Variant& variant : point.variants) visit(variant);
   if (!point.is_screened) return;
   for (const SearchSpace& space : plan.roster(index)->spaces) {
@@ -58,7 +52,7 @@ void for_each_variant(const Plan& plan, std::size_t index, const Point& point,
       const Point batch =
           plan.screening_batch(index, space.members(std::span(space.listed).subspan(k, count)));
       for (const Variant& variant : batch.variants) {
-        if (is_new(variant)) visit(variant);
+        if (!contains(point.variants, variant.name, &Variant::name)) visit(variant);
       }
     }
   }

@@ -1,9 +1,8 @@
-#include "plan/python.h"
-
+// Finds the buffers and parameters that a Python expression names.
 #include <algorithm>
 #include <set>
 
-#include "expr/tokens.h"
+#include "plan/calls.h"
 #include "support/text.h"
 
 namespace gpuexp::plan {
@@ -51,10 +50,10 @@ void resolve_python(const config::Step& step, const Context& context,
   call.function = step.python.text;
   Python& python = call.python.emplace(Python{.at = step.python.at});
   for (const config::Text& name : step.returns) python.returns.push_back(tensor_of(name.text));
-  bool needs_source = call.function.find("torch.ops.") != std::string::npos;
+  bool needs_source = contains(call.function, "torch.ops.");
   const auto names_in_code = names_in(code_in(call.function));
   for (const std::string& name : names_in(call.function)) {
-    if (std::ranges::count(buffers, name, &Buffer::name) > 0) {
+    if (contains(buffers, name, &Buffer::name)) {
       python.buffers.push_back(tensor_of(name));
     } else if (const Value* value = expr::look_up(context.scope, name)) {
       python.params.emplace_back(name, *value);

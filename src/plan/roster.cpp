@@ -35,10 +35,8 @@ double estimate_size(const SearchSpace& space) {
 
 std::vector<Member> SearchSpace::members(std::span<const Coordinates> all_coordinates) const {
   expr::Scope own = scope;
-  std::vector<Member> found;
-  for (const Coordinates& coordinates : all_coordinates)
-    found.push_back(member_at(*family, coordinates, own).value());
-  return found;
+  return collect(all_coordinates,
+                 [&](auto& each) { return member_at(*family, each, own).value(); });
 }
 
 std::optional<Coordinates> SearchSpace::draw(std::mt19937_64& random) const {

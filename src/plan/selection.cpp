@@ -32,14 +32,11 @@ std::vector<const VariantsByName::value_type*> find_variants(const VariantsByNam
 void check_members_exist(const config::Experiment& experiment,
                          const VariantsByName& variants_by_name) {
   const auto check = [&](const config::Text& name) {
-    const auto& variants = experiment.variants;
     if (variants_by_name.contains(name.text) ||
-        std::ranges::count(variants, name.text, &config::Variant::name) > 0)
+        contains(experiment.variants, name.text, &config::Variant::name))
       return;
-    std::vector<std::string> names;
-    for (const auto& entry : variants_by_name) names.push_back(entry.first);
-    throw InputError(name.at,
-                     fmt::format("unknown variant '{}'{}", name.text, suggest(name.text, names)));
+    const auto names = collect(variants_by_name, &VariantsByName::value_type::first);
+    throw InputError(name.at, "unknown variant '{}'{}", name.text, suggest(name.text, names));
   };
   check(experiment.baseline);
   for (const config::Claim& claim : experiment.claims) {
@@ -62,13 +59,6 @@ void keep_claims(PlannedExperiment& planned, const VariantsByName& variants_by_n
     for (const auto* member : find_variants(variants_by_name, claim.than->text))
       planned.kept.insert(member->first);
   }
-}
-
-[[noreturn]] void refuse_empty(const config::Experiment& experiment, bool has_points) {
-  throw InputError(
-      has_points ? experiment.at : experiment.where.front().at,
-      fmt::format("`where` leaves '{}' with no {}; loosen it, or change the parameters",
-                  experiment.name, has_points ? "variants to run" : "points"));
 }
 
 }  // namespace
@@ -112,7 +102,7 @@ bool Selection::select(PlannedExperiment& planned, const DeviceInfo& device, boo
   const auto is_wanted = [&](const std::string& name, const config::Variant* variant) {
     const auto [entry, is_new] = variants_by_name.try_emplace(name, SeenVariant{variant, false});
     if (entry->second.variant != variant)
-      throw InputError(variant->at, fmt::format("two variants are named '{}'; rename one", name));
+      throw InputError(variant->at, "two variants are named '{}'; rename one", name);
     if (is_new) {
       const bool by_name = name != variant->name && wants(experiment.name, name);
       entry->second.wanted = by_name || wanted_families.contains(variant);
@@ -143,7 +133,11 @@ bool Selection::select(PlannedExperiment& planned, const DeviceInfo& device, boo
     return true;
   });
   if (planned.points == 0 && wanted_families.empty()) return false;
-  if (planned.points == 0) refuse_empty(experiment, has_points);
+  if (planned.points == 0) {
+    throw InputError(has_points ? experiment.at : experiment.where.front().at,
+                     "`where` leaves '{}' with no {}; loosen it, or change the parameters",
+                     experiment.name, has_points ? "variants to run" : "points");
+  }
   if (!params_replaced) check_members_exist(experiment, variants_by_name);
   keep_claims(planned, variants_by_name, wanted_families.size() == experiment.variants.size());
   return true;

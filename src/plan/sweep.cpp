@@ -1,11 +1,8 @@
 #include "plan/sweep.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <set>
 
-#include "config/params.h"
 #include "core_types/to_string.h"
 #include "plan/range.h"
 
@@ -17,8 +14,9 @@ using config::Axis;
 void bind_row(const Axis& axis, std::size_t row, expr::Scope& scope, const Params& changes = {}) {
   for (std::size_t k = 0; k < axis.names.size(); ++k) {
     const Value* changed = expr::look_up(changes, axis.names[k]);
-    scope.emplace_back(axis.names[k],
-                       changed != nullptr ? *changed : expr::value_of(axis.rows[row][k], scope));
+    scope.emplace_back(axis.names[k], changed != nullptr ? *changed
+                                      : axis.range       ? Range(*axis.range, scope)[row]
+                                                   : expr::value_of(axis.rows[row][k], scope));
   }
 }
 
@@ -39,9 +37,8 @@ bool is_new_row(const Axis& axis, std::size_t row, const expr::Scope& scope, std
   if (seen.insert(std::move(values)).second) return true;
   if (axis.may_repeat) return false;
   const Params repeated(scope.begin() + static_cast<std::ptrdiff_t>(base), scope.end());
-  throw InputError(
-      axis.rows[row][0].at,
-      fmt::format("a repeated value: {} is in this list twice; remove one", to_string(repeated)));
+  throw InputError(axis.rows[row][0].at, "a repeated value: {} is in this list twice; remove one",
+                   to_string(repeated));
 }
 
 }  // namespace
@@ -88,7 +85,7 @@ Sweep::Sweep(std::vector<const Axis*> axes, std::span<const config::Expression> 
   for (const config::Expression& condition : where) {
     for (const std::string_view name : condition.names()) {
       for (std::size_t k = level; k < axes_.size(); ++k) {
-        if (sets(*axes_[k], name)) level = k + 1;
+        if (contains(axes_[k]->names, name)) level = k + 1;
       }
     }
     conditions_[level].push_back(&condition);
@@ -171,16 +168,8 @@ std::optional<Coordinates> Sweep::locate(expr::Scope scope, const Params& values
 void Sweep::bind(std::span<const std::uint32_t> coordinates, expr::Scope& scope,
                  const Params& changes) const {
   std::size_t next = 0;
-  for (const Axis* axis : axes_) {
-    const std::size_t k = axis->swept ? coordinates[next++] : 0;
-    if (axis->range) {
-      const Value* changed = expr::look_up(changes, axis->names[0]);
-      scope.emplace_back(axis->names[0],
-                         changed != nullptr ? *changed : Range(*axis->range, scope)[k]);
-    } else {
-      bind_row(*axis, k, scope, changes);
-    }
-  }
+  for (const Axis* axis : axes_)
+    bind_row(*axis, axis->swept ? coordinates[next++] : 0, scope, changes);
 }
 
 Sweep::Guess Sweep::guess(expr::Scope& scope, std::mt19937_64& random) const {
@@ -197,12 +186,10 @@ Sweep::Guess Sweep::guess(expr::Scope& scope, std::mt19937_64& random) const {
   }
 }
 
-bool sets(const Axis& axis, std::string_view name) {
-  return std::ranges::find(axis.names, name) != axis.names.end();
-}
-
 bool replace(std::vector<Axis>& axes, const Axis& replacement) {
-  const auto is_replaced = [&](const std::string& name) { return sets(replacement, name); };
+  const auto is_replaced = [&](const std::string& name) {
+    return contains(replacement.names, name);
+  };
   const auto first = std::ranges::find_if(
       axes, [&](const Axis& axis) { return std::ranges::any_of(axis.names, is_replaced); });
   if (first == axes.end()) return false;

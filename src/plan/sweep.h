@@ -10,6 +10,7 @@
 
 #include "config/experiment.h"
 #include "expr/scope.h"
+#include "support/ranges.h"
 
 namespace gpuexp::plan {
 
@@ -65,6 +66,9 @@ class Sweep {
 // Overrides the parameters that `replacement` names. Returns false if `axes` has none of them.
 bool replace(std::vector<config::Axis>& axes, const config::Axis& replacement);
 
-bool sets(const config::Axis& axis, std::string_view name);
+// Returns the axes' addresses, as Sweep's constructor takes them.
+inline auto pointers_to(const std::vector<config::Axis>& axes) {
+  return collect(axes, [](const config::Axis& axis) { return &axis; });
+}
 
 }  // namespace gpuexp::plan

@@ -128,6 +128,11 @@ const Value* value_of(const Params& params, const std::string& name) {
   return found == params.end() ? nullptr : &found->second;
 }
 
+double median_ns(const results::JudgedPoint& at, std::size_t row) {
+  const auto& time_ns = at.judgement.rows[row].time_ns;
+  return time_ns ? time_ns->median.value : INFINITY;
+}
+
 std::string text_of(const results::Point& point, const std::string& name) {
   const Value* value = value_of(point.params, name);
   return value != nullptr ? to_short_string(*value) : "-";
@@ -141,6 +146,9 @@ Axes axes_of(const Findings& findings) {
   for (const auto& [point, judgement] : findings.points) {
     for (const auto& [name, value] : point->params) params.add(name);
     for (const results::Row& row : point->rows) variants.add(row.name);
+    for (const results::RowJudgement& row : judgement.rows) {
+      if (row.baseline) axes.baselines.insert(point->rows[*row.baseline].name);
+    }
   }
   axes.variants = std::move(variants.names);
 
@@ -154,7 +162,7 @@ Axes axes_of(const Findings& findings) {
       continue;
     }
     axes.varying.push_back(name);
-    if (!findings.swept.empty() && std::ranges::count(findings.swept, name) == 0) continue;
+    if (!findings.swept.empty() && !contains(findings.swept, name)) continue;
     // `where`, or a list of maps, can tie one swept parameter to the others.
     Partition finer = by_axes.split_by(findings, name);
     if (finer.count == by_axes.count) continue;

@@ -1,6 +1,7 @@
 // Finds which parameters an experiment sweeps, and describes what changes along them.
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -21,12 +22,16 @@ struct Axes {
   std::string along;                 // the axis to plot against; empty for a single point
   std::vector<Series> series;
   std::vector<std::string> variants;  // the name of every row, in order
+  std::set<std::string> baselines;    // the rows that other rows are compared with
 };
 
 Axes axes_of(const results::Findings& findings);
 
 // Returns null if there is no such parameter.
 const Value* value_of(const Params& params, const std::string& name);
+
+// Returns the row's median time, or infinity if the row was not timed.
+double median_ns(const results::JudgedPoint& at, std::size_t row);
 
 // Returns the parameter's value as a table shows it, such as "2^20", or "-" if the point lacks it.
 std::string text_of(const results::Point& point, const std::string& name);

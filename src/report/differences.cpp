@@ -29,7 +29,7 @@ struct Code {
   std::size_t count(std::string_view part) const {
     std::size_t sum = 0;
     for (const auto& [kind, number] : instructions) {
-      if (kind.find(part) != std::string::npos) sum += number;
+      if (contains(kind, part)) sum += number;
     }
     return sum;
   }

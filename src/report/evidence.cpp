@@ -58,9 +58,7 @@ class Facts {
     });
     std::ranges::stable_sort(facts_, std::greater{}, &Difference::size);
     facts_.resize(std::min(facts_.size(), max_lines));
-    std::vector<std::string> lines(facts_.size());
-    std::ranges::transform(facts_, lines.begin(), &Difference::text);
-    return lines;
+    return collect(facts_, &Difference::text);
   }
 
  private:

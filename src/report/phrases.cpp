@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <map>
-
 #include "core_types/counters.h"
+#include "core_types/to_string.h"
 #include "report/numbers.h"
 #include "support/text.h"
 
@@ -39,6 +38,13 @@ std::string describe(const stats::Contrast& contrast) {
   }
   return fmt::format("{} ({} to {})", describe_briefly(contrast),
                      format_factor(factor.low, factor.low), format_factor(factor.high, factor.low));
+}
+
+std::string describe(const std::map<Status, std::size_t>& counts) {
+  const auto text = [](auto& each) {
+    return fmt::format("{} {}", each.second, name_of(each.first));
+  };
+  return listed(collect(counts, text), counts.size());
 }
 
 std::string describe_briefly(const stats::Contrast& contrast) {

@@ -1,6 +1,7 @@
 // Puts verdicts and names into words, for every output format. The user's text is not escaped.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,9 @@ std::string describe(const stats::Contrast& contrast);
 
 // Returns text such as "12.8x faster", "same ±1%" or "unclear".
 std::string describe_briefly(const stats::Contrast& contrast);
+
+// Returns text such as "2 skipped and 1 wrong".
+std::string describe(const std::map<Status, std::size_t>& counts);
 
 // Returns "baseline", the name of the row's verdict, or "".
 std::string_view verdict_word(const results::RowJudgement& row);

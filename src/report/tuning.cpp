@@ -6,6 +6,7 @@
 #include <map>
 
 #include "core_types/to_string.h"
+#include "report/axes.h"
 #include "report/numbers.h"
 #include "report/phrases.h"
 #include "results/screening.h"
@@ -32,8 +33,7 @@ double time_ns(const Row* row) { return std::max(stats::median(row->samples_ns),
 Params swept_in(const Row& row) {
   Params swept = row.params;
   std::erase_if(swept, [&](const auto& param) {
-    return row.name.find(fmt::format(".{}={}", param.first, to_string(param.second))) ==
-           std::string::npos;
+    return !contains(row.name, fmt::format(".{}={}", param.first, to_string(param.second)));
   });
   return swept;
 }
@@ -50,12 +50,8 @@ std::string coverage_of(const Rows& members, const results::Screening::Family& f
                                           : fmt::format("{:.0f}", family.members),
                        std::min(100 * tried / family.members, 99.0));
   }
-  std::vector<std::string> failures;
-  for (const auto& [status, count] : counts) {
-    if (status != Status::ok) failures.push_back(fmt::format("{} {}", count, name_of(status)));
-  }
-  return text + (failures.empty() ? "" : "; " + listed(failures, failures.size())) +
-         ". --csv has each.";
+  counts.erase(Status::ok);
+  return text + (counts.empty() ? "" : "; " + describe(counts)) + ". --csv has each.";
 }
 
 // Adds a remark on the first member of each status that failed or was skipped in screening.
@@ -79,9 +75,9 @@ Grid influence_on(const Row& winner, const Rows& ranked) {
   for (const auto& [name, best] : swept_in(winner)) {
     std::map<Value, double> others;
     for (const Row* row : ranked) {
-      const auto param = std::ranges::find(row->params, name, &Params::value_type::first);
-      if (param == row->params.end() || param->second == best) continue;
-      double& min_ns = others.try_emplace(param->second, INFINITY).first->second;
+      const Value* value = value_of(row->params, name);
+      if (value == nullptr || *value == best) continue;
+      double& min_ns = others.try_emplace(*value, INFINITY).first->second;
       min_ns = std::min(min_ns, time_ns(row));
     }
     if (others.empty()) continue;
@@ -104,9 +100,7 @@ Grid influence_on(const Row& winner, const Rows& ranked) {
 // Returns YAML for an expression that evaluates to `value`.
 std::string as_yaml(const Value& value) {
   const auto* word = std::get_if<std::string>(&value);
-  const auto is_plain = [](char c) {
-    return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
-  };
+  const auto is_plain = [](char c) { return is_alphanumeric(c) || c == '_'; };
   if (word == nullptr ||
       (!word->empty() && !is_digit(word->front()) && std::ranges::all_of(*word, is_plain)))
     return to_string(value);
@@ -129,7 +123,7 @@ void add_winner(const results::JudgedPoint& judged, Rows ranked, Tuning& tuning)
   const auto finalists = std::ranges::count_if(ranked, is_finalist);
   if (finalists == 0 || !judged.judgement.fastest) return;
   const Row* fastest = &point.rows[*judged.judgement.fastest];
-  const Row& winner = std::ranges::count(ranked, fastest) > 0
+  const Row& winner = contains(ranked, fastest)
                           ? *fastest
                           : *std::ranges::min(std::span(ranked).first(finalists), {}, time_ns);
   const auto as_fast = std::ranges::count_if(ranked, [&](const Row* row) {
@@ -168,8 +162,7 @@ std::vector<Tuning> tunings(const results::JudgedPoint& judged, bool with_small)
          Style::warning});
   }
   for (const Row& row : point.rows) {
-    if (!with_small || swept_in(row).empty() || std::ranges::count(summarised, row.family) > 0)
-      continue;
+    if (!with_small || swept_in(row).empty() || contains(summarised, row.family)) continue;
     const Rows members = members_of(point, summarised.emplace_back(row.family));
     if (members.size() >= min_to_rank) add_winner(judged, members, all.emplace_back());
   }

@@ -7,7 +7,6 @@
 
 #include "core_types/to_string.h"
 #include "report/axes.h"
-#include "report/numbers.h"
 #include "report/phrases.h"
 #include "support/text.h"
 
@@ -138,7 +137,7 @@ std::vector<std::size_t> key_points(const Findings& findings) {
   std::vector<std::size_t> points;
   for (const auto& [verdict, entry] : largest) {  // faster, slower, same, unclear
     const bool wanted = verdict == stats::Verdict::unclear ? points.empty() : points.size() < 2;
-    if (wanted && std::ranges::count(points, entry.second) == 0) points.push_back(entry.second);
+    if (wanted && !contains(points, entry.second)) points.push_back(entry.second);
   }
   std::ranges::sort(points);
   return points;

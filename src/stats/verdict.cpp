@@ -17,11 +17,6 @@ struct Pairs {
   std::vector<double> differences_ns;
   std::vector<double> speedups;
 
-  explicit Pairs(std::size_t count) {
-    differences_ns.reserve(count);
-    speedups.reserve(count);
-  }
-
   void add(double baseline_ns, double variant_ns, const Criteria& criteria) {
     differences_ns.push_back(variant_ns - baseline_ns);
     speedups.push_back(at_least_a_tick(baseline_ns, criteria) /
@@ -81,7 +76,7 @@ std::string_view name_of(Verdict verdict) {
 
 Contrast contrast_paired(Samples baseline_ns, Samples variant_ns, const Criteria& criteria) {
   const std::size_t rounds = std::min(baseline_ns.size(), variant_ns.size());
-  Pairs pairs(rounds);
+  Pairs pairs;
   for (std::size_t i = 0; i < rounds; ++i) pairs.add(baseline_ns[i], variant_ns[i], criteria);
   return decide(estimate_median(std::move(pairs.differences_ns), criteria.error_rate),
                 estimate_median(std::move(pairs.speedups), criteria.error_rate),
@@ -91,7 +86,7 @@ Contrast contrast_paired(Samples baseline_ns, Samples variant_ns, const Criteria
 Contrast contrast_unpaired(Samples baseline_ns, Samples variant_ns, const Criteria& criteria) {
   const std::vector<double> baselines = subsample_quantiles(baseline_ns);
   const std::vector<double> variants = subsample_quantiles(variant_ns);
-  Pairs pairs(baselines.size() * variants.size());
+  Pairs pairs;
   for (const double baseline : baselines) {
     for (const double variant : variants) pairs.add(baseline, variant, criteria);
   }

@@ -1,9 +1,9 @@
-// The one serialiser: for the results file, the compile cache, the worker's messages and a task's
-// identity. A struct takes part through one function in this namespace, which serves both ways:
+// Serialises the results file, the compile cache, the worker's messages and a task's identity. A
+// struct needs one function in this namespace, which both encodes and decodes its members:
 //
 //   void fields(auto& key, Shard& shard) { key("index", shard.index, always); ... }
 //
-// or, where no later version will read it, through GPUEXP_MEMBERS.
+// A struct that no later version of gpuexp will read can use GPUEXP_MEMBERS instead.
 #pragma once
 
 #include <fmt/core.h>
@@ -31,11 +31,11 @@ using Json = nlohmann::ordered_json;
 // `if_set`. A key that is absent leaves its member at the default.
 enum Presence { always, usually, if_set };
 
-// What differs between two machines that do the same work, and so is left out of an identity.
+// A local value differs between machines that do the same work, so `portable` encoding omits it.
 template <class T>
 constexpr bool is_local = std::is_same_v<T, std::filesystem::path>;
 
-// An enum's name that only a later version can have written.
+// Thrown for an unknown enumerator, which only a later version of gpuexp can have written.
 struct UnknownName : InputError {
   using InputError::InputError;
 };
@@ -52,7 +52,7 @@ template <class T>
 concept Map = requires(T value) { value.begin()->first.c_str(); };
 template <class T>
 concept List = requires(T value) { value.begin(); };
-using Plain = std::variant<std::int64_t, double, std::string>;  // JSON tells these apart itself
+using Plain = std::variant<std::int64_t, double, std::string>;  // needs no type index in JSON
 
 template <class T>
 Json encode(const T& value, bool portable = false);
@@ -132,7 +132,7 @@ Json encode(const T& value, bool portable) {
     return array;
   } else {
     Encoder encoder{portable};
-    fields(encoder, const_cast<T&>(value));  // it only reads
+    fields(encoder, const_cast<T&>(value));  // an Encoder changes no member
     return std::move(encoder.json);
   }
 }
@@ -199,7 +199,7 @@ void decode(const Json& json, T& value) {
   }
 }
 
-// As MessagePack, which unlike JSON carries bytes that are not UTF-8.
+// Encodes the value as MessagePack, which unlike JSON carries bytes that are not UTF-8.
 std::string pack(const auto& value, bool portable = false) {
   std::string bytes;
   Json::to_msgpack(encode(value, portable), bytes);

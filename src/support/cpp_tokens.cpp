@@ -10,8 +10,7 @@ namespace gpuexp {
 namespace {
 
 bool is_word_character(char c) {
-  const auto byte = static_cast<unsigned char>(c);
-  return std::isalnum(byte) != 0 || c == '_' || c == '$' || byte >= 0x80;
+  return is_alphanumeric(c) || c == '_' || c == '$' || static_cast<unsigned char>(c) >= 0x80;
 }
 
 // Returns the length through the first `end` at or after `from`, or the length of the whole text.
@@ -90,9 +89,7 @@ bool is_assignment(std::string_view text) {
   return text.ends_with('=') && !is_any(text, {"==", "!=", "<=", ">="});
 }
 
-bool is_any(std::string_view text, Spellings spellings) {
-  return std::ranges::find(spellings, text) != spellings.end();
-}
+bool is_any(std::string_view text, Spellings spellings) { return contains(spellings, text); }
 
 std::string text_of(Tokens tokens) {
   std::string text;

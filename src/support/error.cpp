@@ -1,7 +1,5 @@
 #include "support/error.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <cstring>

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/core.h>
+
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -26,6 +28,11 @@ class InputError : public std::runtime_error {
   explicit InputError(const std::string& message) : InputError({}, message) {}
   // what() is "FILE:LINE:COLUMN: message", the source line with a caret, and the message's rest.
   InputError(const Position& at, std::string_view message);
+  template <class First, class... Rest>
+  InputError(const Position& at, fmt::format_string<First, Rest...> format, First&& first,
+             Rest&&... rest)
+      : InputError(at,
+                   fmt::format(format, std::forward<First>(first), std::forward<Rest>(rest)...)) {}
 
   // Returns the message's first line, without the position.
   const char* problem() const { return problem_.what(); }

@@ -29,7 +29,7 @@ fs::path temporary_directory() {
 }
 
 ScratchDirectory::ScratchDirectory(const fs::path& parent) {
-  std::error_code ignored;  // mkdtemp says it better
+  std::error_code ignored;  // mkdtemp reports a failure more clearly
   fs::create_directories(parent, ignored);
   std::string name = parent / "gpuexp-XXXXXX";
   if (mkdtemp(name.data()) == nullptr) throw_errno("cannot write in " + parent.string());
@@ -72,12 +72,12 @@ void write_all(int fd, std::string_view bytes, std::string_view name) {
 }
 
 void write_file(const fs::path& path, std::string_view bytes) {
-  // Renaming over /dev/null or a pipe would replace it, and over a link would cut it.
+  // A rename would replace /dev/null, a pipe or a symbolic link with a plain file.
   const bool in_place = fs::is_other(path);
   const fs::path target = in_place ? path : fs::weakly_canonical(fs::absolute(path));
   const fs::path draft =
       in_place ? path.string() : fmt::format("{}.{}~", target.string(), gettid());
-  std::error_code ignored;  // open says it better
+  std::error_code ignored;  // `open` reports a failure more clearly
   fs::create_directories(target.parent_path(), ignored);
   try {
     const Descriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
@@ -116,7 +116,7 @@ fs::path cache_directory() {
   if (const fs::path home = environment("HOME"); !home.empty()) {
     return fs::absolute(home) / ".cache/gpuexp";
   }
-  // Code is loaded from it, so it must be nobody else's.
+  // Code is loaded from the cache, so no other user may own or write the folder.
   fs::path own = temporary_directory() / fmt::format("gpuexp-cache-{}", geteuid());
   mkdir(own.c_str(), 0700);
   struct stat found{};

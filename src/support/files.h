@@ -27,11 +27,11 @@ class Descriptor {
   int fd_;
 };
 
-// TMPDIR, or /tmp if that cannot be written in or has characters that a shell would act on: nvcc
-// hands the name of its working folder to one.
+// Returns TMPDIR, or /tmp if TMPDIR is not writable or has shell metacharacters. nvcc passes the
+// name of its working folder to a shell.
 fs::path temporary_directory();
 
-// A new folder, removed with all that it holds.
+// Creates a new folder. The destructor removes the folder and its contents.
 class ScratchDirectory {
  public:
   explicit ScratchDirectory(const fs::path& parent = temporary_directory());
@@ -44,7 +44,7 @@ class ScratchDirectory {
   fs::path path_;
 };
 
-// Changes whenever the file is written or replaced.
+// A file's stamp changes whenever the file is written or replaced.
 struct FileStamp {
   std::uint64_t inode = 0;
   std::int64_t changed_ns = 0;
@@ -55,28 +55,27 @@ FileStamp stamp_of(const fs::path& path);
 // Reads at most `limit_bytes`. Throws InputError.
 std::string read_file(const fs::path& path, std::size_t limit_bytes = std::string::npos);
 
-// Throws MachineError, naming the file as `name`.
+// Throws MachineError, whose message calls the file `name`.
 void write_all(int fd, std::string_view bytes, std::string_view name);
 
-// Writes the file whole or not at all, making its folder if need be. Throws MachineError.
+// Writes the file atomically, and creates its folder if needed. Throws MachineError.
 void write_file(const fs::path& path, std::string_view bytes);
 
-// The folder of the running program.
+// Returns the folder of gpuexp's executable. A library that another program loads must set it.
 fs::path program_directory();
-void set_program_directory(fs::path folder);  // for a library, which runs in another program
+void set_program_directory(fs::path folder);
 
-// share/gpuexp, found from the program's own path so that an installation can be moved.
+// These return share/gpuexp and lib/gpuexp. Both are found from the executable's path, so that an
+// installation can be moved.
 fs::path data_directory();
-
-// lib/gpuexp, likewise.
 inline fs::path library_directory() {
   return data_directory().parent_path().parent_path() / "lib/gpuexp";
 }
 
-// gpuexp's folder under XDG_CACHE_HOME or HOME, or with neither a private temporary one.
+// Returns gpuexp's folder under XDG_CACHE_HOME or HOME, or else a private temporary folder.
 fs::path cache_directory();
 
-// In the order of their names.
+// Returns the folder's files that have the extension, sorted by name.
 std::vector<fs::path> files_in(const fs::path& folder, std::string_view extension);
 
 }  // namespace gpuexp

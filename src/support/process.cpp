@@ -36,7 +36,7 @@ pid_t spawn(Command command, int output_fd) {
     }
   }
   std::erase_if(command.environment, [&](const std::string& entry) {
-    return entry.find('=') + 1 == entry.size() && std::ranges::count(given, entry) > 0;
+    return entry.find('=') + 1 == entry.size() && contains(given, entry);
   });
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);

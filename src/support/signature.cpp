@@ -21,9 +21,7 @@ Signature::Signature(const std::string& symbol) : name(symbol) {
   for (std::size_t at = 0; at < tokens.size(); at = closing_bracket(tokens, at) + 1) {
     if (tokens[at] != "(" || closing_bracket(tokens, at) + 1 != tokens.size()) continue;
     name.resize(tokens[at].offset);
-    parameters.emplace();
-    const TokenList types(Tokens(tokens).subspan(at + 1));
-    for (const Tokens type : types.items) parameters->push_back(text_of(type));
+    parameters = collect(TokenList(Tokens(tokens).subspan(at + 1)).items, text_of);
   }
 }
 

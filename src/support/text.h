@@ -5,10 +5,20 @@
 #include <string_view>
 #include <vector>
 
+#include "support/ranges.h"
+
 namespace gpuexp {
 
 inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
+inline bool is_alphanumeric(char c) {
+  return is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+}
 inline bool is_continuation_byte(char c) { return (static_cast<unsigned char>(c) & 0xC0) == 0x80; }
+
+inline bool contains(std::string_view text, std::string_view s) {
+  return text.find(s) != text.npos;
+}
+inline bool contains(std::string_view text, char c) { return text.find(c) != text.npos; }
 
 // Returns the number of characters in UTF-8 text.
 std::size_t display_width(std::string_view text);

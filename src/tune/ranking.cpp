@@ -45,35 +45,36 @@ std::vector<Coordinates> Ranking::search(std::size_t count) const {
   tried.reserve(results_.size());
   for (const auto& [coordinates, result] : results_)
     tried.push_back(
-        {coordinates, result.is_doubtful && !best_.is_doubtful ? INFINITY : result.time_ns});
+        {coordinates, result.cannot_be_best && !best_.cannot_be_best ? INFINITY : result.time_ns});
   return next_batch({[&](std::mt19937_64& random) { return space_->draw(random); },
-                     [&](const Coordinates& coordinates) { return is_open(coordinates); }},
+                     [&](const Coordinates& coordinates) { return is_untried(coordinates); }},
                     std::move(tried), count, seed_);
 }
 
-std::vector<Coordinates> Ranking::next(std::size_t most, const Coordinates* first) {
+std::vector<Coordinates> Ranking::next(std::size_t max_count, const Coordinates* first) {
   std::vector<Coordinates> batch;
   const auto take = [&](const Coordinates& coordinates) {
-    if (batch.size() < most && is_open(coordinates)) results_[batch.emplace_back(coordinates)] = {};
+    if (batch.size() < max_count && is_untried(coordinates))
+      results_[batch.emplace_back(coordinates)] = {};
   };
   if (space_->is_searched()) {
-    most = largest_batch;
+    max_count = largest_batch;
     if (space_->max_members) {
-      most = std::min(std::clamp<std::size_t>(planned() / 4, 2, largest_batch),
-                      planned() - std::min(planned(), taken()));
+      max_count = std::min(std::clamp<std::size_t>(planned() / 4, 2, largest_batch),
+                           planned() - std::min(planned(), taken()));
     }
-    if (most == 0 || (space_->max_seconds && spent_s >= *space_->max_seconds)) return {};
+    if (max_count == 0 || (space_->max_seconds && spent_s >= *space_->max_seconds)) return {};
     if (first != nullptr) take(*first);
-    std::ranges::for_each(search(most - batch.size()), take);
+    std::ranges::for_each(search(max_count - batch.size()), take);
   }
-  for (; batch.size() < most && cursor_ < space_->listed.size(); ++cursor_)
+  for (; batch.size() < max_count && cursor_ < space_->listed.size(); ++cursor_)
     take(space_->listed[cursor_]);
   return batch;
 }
 
-std::vector<Coordinates> Ranking::leaders(std::size_t most, const Timer& timer) const {
-  constexpr std::size_t fewest = 2;
-  constexpr double times_the_best = 1.15;  // the clock may drift by most of that between heats
+std::vector<Coordinates> Ranking::leaders(std::size_t max_count, const Timer& timer) const {
+  constexpr std::size_t min_count = 2;
+  constexpr double max_ratio = 1.15;  // the clock may drift nearly this much between batches
   std::vector<std::pair<Result, const Coordinates*>> ranked;
   for (const auto& [coordinates, result] : results_) {
     if (std::isfinite(result.time_ns)) ranked.emplace_back(result, &coordinates);
@@ -82,9 +83,9 @@ std::vector<Coordinates> Ranking::leaders(std::size_t most, const Timer& timer) 
   std::vector<Coordinates> chosen;
   for (const auto& [result, coordinates] : ranked) {
     const Result& best = ranked[0].first;
-    const bool is_close = result.is_doubtful == best.is_doubtful &&
-                          result.time_ns <= times_the_best * best.time_ns + 4 * timer.tick_ns;
-    if (chosen.size() >= (is_close ? most : fewest)) break;
+    const bool is_close = result.cannot_be_best == best.cannot_be_best &&
+                          result.time_ns <= max_ratio * best.time_ns + 4 * timer.tick_ns;
+    if (chosen.size() >= (is_close ? max_count : min_count)) break;
     chosen.push_back(*coordinates);
   }
   return chosen;

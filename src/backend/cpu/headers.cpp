@@ -62,7 +62,7 @@ constexpr auto as_host_code = R"(#pragma push_macro("__CUDACC__")
 
 std::optional<std::string> stand_in_for(std::string_view header,
                                         const std::optional<std::filesystem::path>& toolkit) {
-  if (header.starts_with('/') || header.find("..") != std::string_view::npos) return std::nullopt;
+  if (header.starts_with('/') || contains(header, "..")) return std::nullopt;
   if (header.starts_with("cooperative_groups")) return "#include <cpu/groups.h>\n";
   const auto provides = [&](const GpuFeature& each) { return header.starts_with(each.header); };
   if (std::ranges::any_of(gpu_features, provides)) return "";

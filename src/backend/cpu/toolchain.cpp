@@ -90,7 +90,7 @@ class CpuToolchain final : public Toolchain {
     write_file(folder / preprocessed_file,
                rewrite_for_cpu(read_file(folder / preprocessed_file), std::move(gpu_names)));
     const Finished second = run(flags + library_flags(), folder);
-    if (second.output.find("undefined reference") != std::string::npos && !source.linked.empty())
+    if (contains(second.output, "undefined reference") && !source.linked.empty())
       return build_as_one(source, folder);
     return {second.ok, first.output + second.output, second.status};
   }
@@ -174,7 +174,7 @@ class CpuToolchain final : public Toolchain {
   }
 
   Finished with_advice(Finished failed) const {
-    if (!toolkit_ && failed.output.find("fatal error: cu") != std::string::npos) {
+    if (!toolkit_ && contains(failed.output, "fatal error: cu")) {
       failed.output += "If that header is CUDA's, install the CUDA Toolkit and put nvcc on PATH.\n";
     }
     return failed;

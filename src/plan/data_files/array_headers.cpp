@@ -66,7 +66,7 @@ ElementType read_type(std::string_view descr) {
 }
 
 Shape read_shape(std::string_view tuple) {
-  if (!tuple.starts_with('(') || tuple.find(')') == npos) refuse_npy();
+  if (!tuple.starts_with('(') || !contains(tuple, ')')) refuse_npy();
   Shape shape;
   for (std::string_view size : split(tuple.substr(1, tuple.find(')') - 1), ',')) {
     size = trim(size);
@@ -119,7 +119,7 @@ ArrayLayout parse_npy_header(std::string_view start) {
 // The format has no signature, and raw integers may well start with a length and a brace.
 bool is_safetensors(std::string_view start) {
   return start.size() > 8 && start[8] == '{' &&
-         (start.find("\"data_offsets\"") != npos || start.find("\"__metadata__\"") != npos) &&
+         (contains(start, "\"data_offsets\"") || contains(start, "\"__metadata__\"")) &&
          start[7] == '\0';
 }
 

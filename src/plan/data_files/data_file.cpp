@@ -45,15 +45,14 @@ DataFile inspect(const fs::path& path, const std::string& tensor, std::optional<
   try {
     return {path, layout_of(path, tensor, wanted && size_of(*wanted) == 1), at};
   } catch (const InputError& error) {
-    throw InputError(at,
-                     fmt::format("cannot use '{}': {}", path.filename().string(), error.what()));
+    throw InputError(at, "cannot use '{}': {}", path.filename().string(), error.what());
   }
 }
 
 void check_fits(const DataFile& file, const std::string& name, ElementType type,
                 std::int64_t size) {
   const auto refuse = [&](const std::string& why) {
-    throw InputError(file.at, fmt::format("'{}' {}", file.path.filename().string(), why));
+    throw InputError(file.at, "'{}' {}", file.path.filename().string(), why);
   };
   const ElementType held = file.layout.type.value_or(type);
   // The types that NumPy lacks are often saved as integers of their width.

@@ -58,7 +58,7 @@ std::vector<KnownFormat> known_formats() {
 }
 
 bool is_among(std::string_view extension, std::string_view extensions) {
-  return !extension.empty() && std::ranges::count(split(extensions, ' '), extension) > 0;
+  return !extension.empty() && contains(split(extensions, ' '), extension);
 }
 
 bool has_signature(std::string_view start, std::string_view extension, const KnownFormat& format) {
@@ -91,7 +91,7 @@ bool is_text(std::string text, std::string_view extension, bool as_bytes) {
   }
   const std::string_view below_title = std::string_view(text).substr(text.find('\n') + 1);
   if (is_numbers(text) || (below_title.size() >= 4 && is_numbers(below_title))) return true;
-  const bool is_json = text.starts_with("{\"") && text.find("\":") != npos;
+  const bool is_json = text.starts_with("{\"") && contains(text, "\":");
   return !as_bytes && (is_json || (text.size() >= 64 && ascii * 16 >= text.size() * 15 &&
                                    std::set(text.begin(), text.end()).size() >= 8));
 }
@@ -112,7 +112,7 @@ void refuse_other_formats(std::string_view start, std::string_view extension, bo
     return;
   if (extension == ".json" || start.starts_with('{') || start.starts_with('['))
     refuse("JSON text", "use numpy.save('a.npy', json.load(open(FILE))), or save a part of it so");
-  const std::size_t delimiter = start.find(start.find(';') != npos ? ';' : ',');
+  const std::size_t delimiter = start.find(contains(start, ';') ? ';' : ',');
   refuse("text",
          fmt::format("for rows of numbers, use numpy.save('a.npy', numpy.loadtxt(FILE{})), with "
                      "skiprows=1 under a title",

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "report/html/svg.h"
+#include "support/ranges.h"
 
 namespace gpuexp::report {
 namespace {
@@ -97,9 +98,8 @@ void draw_panel(Svg& svg, const CurveChart& chart, const CurveChart::Panel& pane
     const double slot = (style_id + 0.5) / static_cast<double>(panel.curves.size()) - 0.5;
     const double x_offset =
         chart.joined ? 0 : slot * std::min(inset * 1.4, 16.0 * panel.curves.size());
-    std::vector<Vec2> points;
-    points.reserve(marks.size());
-    for (const auto& mark : marks) points.push_back({x_of(mark.x) + x_offset, y_of(mark.y.value)});
+    const auto points =
+        collect(marks, [&](auto& m) { return Vec2{x_of(m.x) + x_offset, y_of(m.y.value)}; });
     if (chart.joined && points.size() > 1) svg.line(points, "curve " + Svg::class_of(style_id));
     const std::size_t stride = chart.joined ? marks.size() / (max_markers + 1) + 1 : 1;
     for (std::size_t at = 0; at < marks.size(); at += stride) {

@@ -47,13 +47,7 @@ Measure rate_measure(std::optional<double> results::Rates::* member, const std::
           }};
 }
 
-Measure speedup_measure(const Findings& findings) {
-  std::set<std::string> baselines;
-  for (const auto& [point, judgement] : findings.points) {
-    for (const RowJudgement& row : judgement.rows) {
-      if (row.contrast) baselines.insert(point->rows[*row.baseline].name);
-    }
-  }
+Measure speedup_measure(const std::set<std::string>& baselines) {
   const std::string baseline = baselines.size() == 1 ? *baselines.begin() : "the baseline";
   return {"speedup",
           {"speed-up over " + baseline, "99% intervals; over 1x is faster.", Unit::ratio,
@@ -66,7 +60,8 @@ Measure speedup_measure(const Findings& findings) {
 
 }  // namespace
 
-std::vector<Measure> measures_of(const Findings& findings, const DeviceInfo& device) {
+std::vector<Measure> measures_of(const Findings& findings, const Axes& axes,
+                                 const DeviceInfo& device) {
   using results::Rates;
   std::vector<Measure> measures;
   const auto offer = [&](Measure measure) {
@@ -76,7 +71,7 @@ std::vector<Measure> measures_of(const Findings& findings, const DeviceInfo& dev
     return has_data;
   };
   offer(time_measure(device));
-  offer(speedup_measure(findings));
+  offer(speedup_measure(axes.baselines));
   if (offer(rate_measure(&Rates::flops_per_s, "GFLOP/s"))) return measures;
   if (!offer(rate_measure(&Rates::bytes_per_s, "GB/s"))) {
     offer(rate_measure(&Rates::items_per_s, "G items/s"));
@@ -111,7 +106,7 @@ std::vector<std::string> leading_variants(const Findings& findings, const Axes& 
   std::vector<std::string> leaders = timed;
   std::ranges::stable_sort(leaders, {}, [&](const std::string& name) { return lag.at(name); });
   leaders.resize(std::min(max_variants, leaders.size()));
-  std::erase_if(timed, [&](const auto& name) { return std::ranges::count(leaders, name) == 0; });
+  std::erase_if(timed, [&](const auto& name) { return !contains(leaders, name); });
   return timed;
 }
 

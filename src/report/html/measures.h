@@ -20,7 +20,8 @@ struct Measure {
 };
 
 // Returns the time and, if some row has them, the speed-up and one rate. Untimed runs have none.
-std::vector<Measure> measures_of(const results::Findings& findings, const DeviceInfo& device);
+std::vector<Measure> measures_of(const results::Findings& findings, const Axes& axes,
+                                 const DeviceInfo& device);
 
 // Returns up to `max_variants` timed variants, in the file's order: the baseline, and those that
 // come nearest to the fastest at some point.

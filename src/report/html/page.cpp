@@ -9,7 +9,6 @@
 #include "core_types/to_string.h"
 #include "report/evidence.h"
 #include "report/html/plots.h"
-#include "report/html/source.h"
 #include "report/html/style.h"
 #include "report/html/svg.h"
 #include "report/html/table.h"
@@ -161,8 +160,7 @@ std::string sources(const Findings& findings, const Axes& axes) {
 std::string figure(const Plot& plot) {
   std::string address;
   for (const char c : plot.second) {
-    const bool special = std::string_view("%#&\"<>\n\t").find(c) != std::string::npos;
-    address += special ? fmt::format("%{:02X}", int{c}) : std::string(1, c);
+    address += contains("%#&\"<>\n\t", c) ? fmt::format("%{:02X}", int{c}) : std::string(1, c);
   }
   return fmt::format(
       "<figure>{}<figcaption><a download='{}' href=\"data:image/svg+xml,{}\">Save</a>"

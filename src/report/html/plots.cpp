@@ -3,15 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 #include <map>
 
 #include "core_types/to_string.h"
 #include "report/html/measures.h"
 #include "report/html/svg.h"
-#include "report/numbers.h"
 #include "report/phrases.h"
 #include "support/hash.h"
+#include "support/text.h"
 
 namespace gpuexp::report {
 namespace {
@@ -27,7 +26,7 @@ std::string file_stem(const std::string& experiment) {
   std::string stem = experiment.substr(0, 80);
   for (char& c : stem) {
     const bool inner_dash = c == '-' && &c != stem.data();
-    if (std::isalnum(static_cast<unsigned char>(c)) == 0 && !inner_dash) c = '_';
+    if (!is_alphanumeric(c) && !inner_dash) c = '_';
   }
   return stem == experiment ? stem : stem + '.' + hash_of(experiment).substr(0, 8);
 }
@@ -117,7 +116,7 @@ class Plotter {
     std::vector<double> distances;
     for (const std::size_t index : shown_rows(at, chart.frame)) {
       const std::vector<double>& all = at.point->rows[index].samples_ns;
-      const double median = at.judgement.rows[index].time_ns->median.value;
+      const double median = median_ns(at, index);
       RowChart::Row& row = chart.rows.emplace_back(labelled(at, index));
       for (std::size_t n = 0; n < all.size(); n += (all.size() - 1) / max_dots + 1) {
         row.samples.push_back(100 * (all[n] - median) / std::max(median, 1.0));
@@ -145,9 +144,7 @@ class Plotter {
     for (std::size_t index = 0; index < at.judgement.rows.size(); ++index) {
       if (at.judgement.rows[index].time_ns) order.push_back(index);
     }
-    std::ranges::stable_sort(order, {}, [&](std::size_t index) {
-      return at.judgement.rows[index].time_ns->median.value;
-    });
+    std::ranges::stable_sort(order, {}, [&](std::size_t index) { return median_ns(at, index); });
     return order;
   }
 
@@ -211,10 +208,8 @@ class Plotter {
     if (chart.joined)
       std::ranges::sort(values, {}, [&](const Value& v) { return positions.at(v); });
     const auto axis = [&] {
-      std::vector<Axis::Tick> ticks;
-      ticks.reserve(values.size());
-      for (const Value& v : values) ticks.push_back({positions.at(v), to_short_string(v)});
-      return parameter_axis(ticks);
+      const auto tick = [&](auto& v) { return Axis::Tick{positions.at(v), to_short_string(v)}; };
+      return parameter_axis(collect(values, tick));
     };
     chart.x = axis();
     if (chart.joined && (values.size() > 12 || keeps_apart(chart.x))) {
@@ -238,7 +233,7 @@ class Plotter {
 
 std::vector<Plot> plots(const results::Findings& findings, const Axes& axes,
                         const DeviceInfo& device) {
-  const std::vector<Measure> measures = measures_of(findings, device);
+  const std::vector<Measure> measures = measures_of(findings, axes, device);
   if (measures.empty()) return {};
   const Plotter plotter(findings, axes, device);
   const auto keys = key_points(findings);

@@ -79,8 +79,7 @@ std::string shortened(std::string_view text, double room) {
 std::string escape(std::string_view text) {
   std::string safe;
   for (const char c : printable(text)) {  // XML has no way to write a control character
-    const bool special = std::string_view("<>&\"'").find(c) != std::string::npos;
-    safe += special ? fmt::format("&#{};", int{c}) : std::string(1, c);
+    safe += contains("<>&\"'", c) ? fmt::format("&#{};", int{c}) : std::string(1, c);
   }
   return safe;
 }

@@ -8,13 +8,25 @@
 #include "report/columns.h"
 #include "report/html/svg.h"
 #include "report/notes.h"
-#include "report/numbers.h"
+#include "report/waste.h"
+#include "support/text.h"
 
 namespace gpuexp::report {
 namespace {
 
 constexpr std::size_t max_expanded_rows = 16;
 constexpr std::size_t max_table_lines = 2000;  // more would slow a browser; the CSV has them all
+
+// Returns a table cell with the line's cost per warp-level request.
+std::string cost_cell(const results::SourceLine& line, const std::string& kind) {
+  const auto found = line.costs.find(kind);
+  if (found == line.costs.end() || !(found->second.requests > 0)) return "<td></td>";
+  const auto [requests, used, needed] = found->second;
+  return fmt::format("<td class='number'>{}</td>",
+                     kind == results::costs::lanes
+                         ? fmt::format("{:.3g}", needed / requests)
+                         : fmt::format("{:.3g} / {:.3g}", used / requests, needed / requests));
+}
 
 }  // namespace
 
@@ -60,7 +72,7 @@ std::string html_table(const results::Findings& findings, const Axes& axes,
   std::vector<Column> columns =
       columns_of(findings.points, {param, variant, time, runs, rate, verdict, show, code, counter});
   std::erase_if(columns, [&](const Column& column) {
-    return column.group == param && std::ranges::count(axes.names, column.key) == 0;
+    return column.group == param && !contains(axes.names, column.key);
   });
   if (!device.traits.reports_gpu_time)
     std::ranges::find(columns, time, &Column::group)->title = "CPU time";
@@ -77,6 +89,39 @@ std::string html_table(const results::Findings& findings, const Axes& axes,
   if (noted > 0) title += fmt::format(", {} with notes", noted);
   return fmt::format("<details class='card'{}><summary>{}</summary>{}</details>\n",
                      all <= max_expanded_rows ? " open" : "", title, markup_of(std::move(grid)));
+}
+
+std::string html_source(const results::Inspection& inspection) {
+  namespace costs = results::costs;
+  std::vector<std::string> kinds;
+  for (const char* kind : {costs::lanes, costs::global_loads, costs::global_stores,
+                           costs::shared_loads, costs::shared_stores, costs::atomics}) {
+    const auto has = [&](const results::SourceLine& line) { return line.costs.contains(kind); };
+    if (std::ranges::any_of(inspection.lines, has)) kinds.emplace_back(kind);
+  }
+  std::string markup =
+      "<p class='soft'>For each request of a warp: the active lanes, and the sectors or turns that "
+      "it used / needed.</p><table class='source'><tr><th>line</th>";
+  for (const std::string& kind : kinds) markup += fmt::format("<th class='number'>{}</th>", kind);
+  markup += "<th></th></tr>\n";
+  const std::vector<Waste> wastes = wastes_in(inspection);
+  const results::SourceLine* last = nullptr;
+  for (const results::SourceLine& line : inspection.lines) {
+    const bool follows =
+        last != nullptr && last->file == line.file && last->number == line.number - 1LL;
+    last = &line;
+    std::string remarks;
+    for (const Waste& waste : wastes) {
+      if (waste.line == &line)
+        remarks += fmt::format("<small>{}; {}</small>", waste.what, waste.advice);
+    }
+    markup += fmt::format("<tr class='{} {}'><td class='number soft'>{}{}</td>",
+                          follows ? "" : "apart", remarks.empty() ? "" : "slower",
+                          follows ? "" : escape(line.file) + ':', line.number);
+    for (const std::string& kind : kinds) markup += cost_cell(line, kind);
+    markup += fmt::format("<td><code>{}</code>{}</td></tr>\n", escape(line.text), remarks);
+  }
+  return markup + "</table>";
 }
 
 }  // namespace gpuexp::report

@@ -1,3 +1,4 @@
+// Writes the page's tables.
 #pragma once
 
 #include <string>
@@ -13,5 +14,8 @@ std::string markup_of(Grid grid);
 // Returns an experiment's rows and notes as an HTML table, which is collapsed if it is long.
 std::string html_table(const results::Findings& findings, const Axes& axes,
                        const DeviceInfo& device);
+
+// Returns an HTML table of the source lines that ran, with their costs.
+std::string html_source(const results::Inspection& inspection);
 
 }  // namespace gpuexp::report

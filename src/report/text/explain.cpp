@@ -9,7 +9,6 @@
 #include "report/evidence.h"
 #include "report/notes.h"
 #include "report/numbers.h"
-#include "report/text/explain_diff.h"
 #include "report/text/printer.h"
 #include "results/judge.h"
 #include "support/text.h"
@@ -152,8 +151,7 @@ std::vector<Cell> remarks_on(const Point& point, std::size_t at) {
 }
 
 std::string kernels_of(const Row& row) {
-  std::vector<std::string> names(row.kernels.size());
-  std::ranges::transform(row.kernels, names.begin(), [](const KernelInfo& kernel) {
+  const auto names = collect(row.kernels, [](const KernelInfo& kernel) {
     return kernel.repeats > 0 ? fmt::format("{} ({} times)", kernel.name, kernel.repeats + 1)
                               : kernel.name;
   });

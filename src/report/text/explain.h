@@ -19,4 +19,8 @@ struct ExplainOptions {
 // Describes what the compiler made of each variant. The rows need no samples.
 std::string explain(const results::Results& results, const ExplainOptions& options);
 
+// Returns a unified diff of two listings without its header, or "" if they match. One added
+// instruction renumbers later registers and labels, so those numbers are ignored.
+std::string diff_listings(const std::vector<std::string>& from, const std::vector<std::string>& to);
+
 }  // namespace gpuexp::report

@@ -1,14 +1,14 @@
-#include "report/text/explain_diff.h"
-
+// Compares two listings, for `explain --diff`.
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
+#include <array>
 #include <map>
 #include <ranges>
 #include <span>
 #include <utility>
 
+#include "report/text/explain.h"
 #include "support/text.h"
 
 namespace gpuexp::report {
@@ -21,13 +21,12 @@ std::string without_numbering(const std::string& line) {
   std::string plain;
   std::string word;
   for (const char c : replace_all(line, ".reuse", "")) {
-    const bool numbered = word.starts_with('%') || word == "R" || word == "UR" || word == "P" ||
-                          word == "UP" || word == "B" || word == "L";
-    if (numbered && c >= '0' && c <= '9') continue;
+    const bool numbered =
+        word.starts_with('%') || contains(std::array{"R", "UR", "P", "UP", "B", "L"}, word);
+    if (numbered && is_digit(c)) continue;
     plain += c;
-    const bool in_word = std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '%' || c == '.';
     word += c;
-    if (!in_word) word.clear();
+    if (!is_alphanumeric(c) && c != '%' && c != '.') word.clear();
   }
   return plain;
 }
@@ -74,11 +73,9 @@ std::string diff_listings(const std::vector<std::string>& from,
   constexpr std::size_t context = 3;
   std::map<std::string, std::size_t> known;
   const auto keys_of = [&](const std::vector<std::string>& lines) {
-    std::vector<std::size_t> keys(lines.size());
-    std::ranges::transform(lines, keys.begin(), [&](const std::string& line) {
+    return collect(lines, [&](const std::string& line) {
       return known.try_emplace(without_numbering(line), known.size()).first->second;
     });
-    return keys;
   };
   std::string edits;
   add_edits(keys_of(from), keys_of(to), edits);

@@ -1,5 +1,3 @@
-#include <algorithm>
-#include <cctype>
 
 #include "report/text/printer.h"
 #include "support/text.h"
@@ -10,13 +8,11 @@ namespace {
 // Escapes text so that it stays on one line and starts no Markdown markup.
 std::string as_markdown(std::string_view raw) {
   const std::string text = printable(trim(raw));
-  const auto in_word = [&](std::size_t i) {
-    return i < text.size() && std::isalnum(static_cast<unsigned char>(text[i])) != 0;
-  };
+  const auto in_word = [&](std::size_t i) { return i < text.size() && is_alphanumeric(text[i]); };
   const std::size_t list_mark = text.find_first_not_of("0123456789");
   std::string escaped;
   for (std::size_t i = 0; i < text.size(); ++i) {
-    const auto is_among = [&](std::string_view marks) { return marks.find(text[i]) != marks.npos; };
+    const auto is_among = [&](std::string_view marks) { return contains(marks, text[i]); };
     if (is_among("\\`*[]|~#$") || (is_among("_") && !(in_word(i - 1) && in_word(i + 1))) ||
         (i == list_mark && is_among("-+=.)") && !in_word(i + 1))) {
       escaped += '\\';
@@ -47,10 +43,8 @@ void Markdown::labelled(const Cell& label, const Cell& text, std::size_t indent)
 
 void Markdown::grid(Grid grid) {
   for (Grid::Line& line : grid.lines) {
-    std::vector<std::string> notes(line.below.size());
-    std::ranges::transform(line.below, notes.begin(), &Cell::text);
     line.cells.resize(grid.columns.size());
-    line.cells.push_back({join(notes, "\n")});
+    line.cells.push_back({join(collect(line.below, &Cell::text), "\n")});
   }
   grid.columns.push_back({"notes", Align::left});
   grid.drop_empty_columns();

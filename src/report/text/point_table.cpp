@@ -1,5 +1,3 @@
-#include "report/text/point_table.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,12 +5,12 @@
 #include <numeric>
 #include <set>
 
-#include "core_types/to_string.h"
 #include "report/columns.h"
 #include "report/evidence.h"
 #include "report/notes.h"
-#include "report/numbers.h"
 #include "report/phrases.h"
+#include "report/text/tables.h"
+#include "support/text.h"
 
 namespace gpuexp::report {
 namespace {
@@ -40,10 +38,7 @@ Indices order_of(const JudgedPoint& judged) {
   const bool has_verdicts = judged.judgement.fastest ||
                             std::ranges::any_of(judged.judgement.rows, &RowJudgement::is_baseline);
   if (has_verdicts && (has_family || rows.size() > max_rows)) {
-    std::ranges::stable_sort(order, {}, [&](std::size_t i) {
-      const auto& time_ns = judged.judgement.rows[i].time_ns;
-      return time_ns ? time_ns->median.value : INFINITY;
-    });
+    std::ranges::stable_sort(order, {}, [&](std::size_t i) { return median_ns(judged, i); });
   }
   return order;
 }
@@ -84,24 +79,19 @@ void print_omitted(Printer& out, const JudgedPoint& judged, const Indices& omitt
     ++counts[judged.point->rows[i].status];
     if (judged.judgement.rows[i].best) tied.push_back(judged.point->rows[i].name);
   }
-  Lines parts;
-  for (const auto& [status, count] : counts) {
-    parts.push_back(fmt::format("{} {}", count, name_of(status)));
-  }
   out.gap();
   if (!tied.empty()) out.paragraph({"Also tied with the best: " + listed(tied, max_rows) + "."}, 2);
-  out.paragraph(
-      {fmt::format("{} of {} variants are not listed ({}); --csv has them all.", omitted.size(),
-                   judged.point->rows.size(), listed(parts, parts.size())),
-       Style::dim},
-      2);
+  out.paragraph({fmt::format("{} of {} variants are not listed ({}); --csv has them all.",
+                             omitted.size(), judged.point->rows.size(), describe(counts)),
+                 Style::dim},
+                2);
 }
 
 // Removes and returns the notes that all rows share, if there are several rows.
 Notes take_common(std::vector<Notes>& notes) {
   Notes common = notes.size() > 1 ? notes[0] : Notes{};
   for (const Notes& lines : notes) {
-    std::erase_if(common, [&](const Note& note) { return std::ranges::count(lines, note) == 0; });
+    std::erase_if(common, [&](const Note& note) { return !contains(lines, note); });
   }
   for (Notes& lines : notes) {
     for (const Note& note : common) std::erase(lines, note);
@@ -121,8 +111,7 @@ std::string against_title(const JudgedPoint& judged) {
 
 Grid grid_for(const JudgedPoint& judged, const Indices& order,
               std::initializer_list<Group> groups) {
-  std::vector<JudgedRow> rows;
-  for (const std::size_t i : order) rows.push_back(row_at(judged, i));
+  const auto rows = collect(order, [&](std::size_t i) { return row_at(judged, i); });
   return grid_of(columns_of({&judged, 1}, groups), rows);
 }
 

@@ -1,12 +1,9 @@
-#include "report/text/sweep_table.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <functional>
 #include <map>
 #include <numeric>
-#include <set>
 #include <unordered_map>
 
 #include "core_types/to_string.h"
@@ -15,7 +12,7 @@
 #include "report/notes.h"
 #include "report/numbers.h"
 #include "report/phrases.h"
-#include "report/text/point_table.h"
+#include "report/text/tables.h"
 
 namespace gpuexp::report {
 namespace {
@@ -46,7 +43,7 @@ class Layout {
         const std::size_t c = columns.emplace(title, titles_.size()).first->second;
         if (c == titles_.size()) titles_.push_back(title);
         auto& held = shown.try_emplace(c, i).first->second;
-        if (time_ns(judged, i) < time_ns(judged, held)) held = i;
+        if (median_ns(judged, i) < median_ns(judged, held)) held = i;
       }
     }
   }
@@ -78,11 +75,6 @@ class Layout {
   }
 
  private:
-  static double time_ns(const JudgedPoint& judged, std::size_t i) {
-    const auto& time = judged.judgement.rows[i].time_ns;
-    return time ? time->median.value : INFINITY;
-  }
-
   const Findings& findings_;
   const Axes& axes_;
   std::vector<std::string> titles_;
@@ -99,15 +91,10 @@ Cell time_and_verdict(const JudgedRow& at) {
       contrast ? style_of(contrast->verdict) : Style::plain};
 }
 
-void print_legend(Printer& out, const Findings& findings) {
-  std::set<std::string> baselines;
-  bool any_best = false;
-  for (const auto& [point, judgement] : findings.points) {
-    any_best |= judgement.fastest.has_value();
-    for (const RowJudgement& row : judgement.rows) {
-      if (row.baseline) baselines.insert(point->rows[*row.baseline].name);
-    }
-  }
+void print_legend(Printer& out, const Findings& findings, const Axes& axes) {
+  const auto& baselines = axes.baselines;
+  const bool any_best = std::ranges::any_of(
+      findings.points, [](auto& at) { return at.judgement.fastest.has_value(); });
   std::string legend = any_best ? "* the best, or tied with it. " : "";
   if (!baselines.empty()) {
     legend += fmt::format("Verdicts are against {}.",
@@ -214,7 +201,7 @@ void print_evidence(Printer& out, const JudgedPoint& judged, const std::string& 
 void print_sweep(Printer& out, const Findings& findings, const Axes& axes) {
   const Layout layout(findings, axes);
   layout.print(out, "", Align::left, time_and_verdict);
-  print_legend(out, findings);
+  print_legend(out, findings, axes);
   out.gap();
   for (const std::string& line : winners(findings, axes)) out.paragraph({line, Style::bold}, 2);
   if (layout.collapses_families()) {

@@ -6,8 +6,7 @@
 
 #include "core_types/to_string.h"
 #include "report/phrases.h"
-#include "report/text/point_table.h"
-#include "report/text/sweep_table.h"
+#include "report/text/tables.h"
 #include "report/tuning.h"
 #include "results/outcome.h"
 #include "support/text.h"

@@ -17,7 +17,7 @@ MemoryAccess at_address(std::string_view operand, Site::Kind kind, unsigned flag
   const auto words = words_in(operand);
   if (bytes == 0 || words.empty() || words.size() > 2) return {};
   const std::int64_t offset = std::strtoll(std::string(words.back()).c_str(), nullptr, 0);
-  const int sign = words.size() == 1 ? 0 : operand.find('-') == std::string_view::npos ? 1 : -1;
+  const int sign = words.size() == 1 ? 0 : !contains(operand, '-') ? 1 : -1;
   if (kind != Site::Kind::load) flags |= inspection::writes;
   return {kind, flags, words[0], sign * offset, bytes};
 }

@@ -43,8 +43,7 @@ bool is_kernel(const Elf::Symbol* symbol) {
 }
 
 bool is_name_of_kernel(const Elf::Symbol& symbol) {
-  return ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT &&
-         symbol.name.find("6gpuexp5named") != std::string::npos;
+  return ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT && contains(symbol.name, "6gpuexp5named");
 }
 
 // Finds the kernel in a symbol like "gpuexp::named<void (*)(int), &(void k<1>(int))>". A nested
@@ -115,7 +114,7 @@ class CubinKernels {
       for (const auto& [offset, target] : elf_.references_from(*functions[i])) {
         if (!is_defined(*target)) {
           code += target->name;
-        } else if (std::ranges::count(functions, target) == 0) {
+        } else if (!contains(functions, target)) {
           functions.push_back(target);
         }
       }
@@ -201,7 +200,7 @@ std::map<std::string, Disassembly> disassemble_cubin(const fs::path& home) {
 ModuleFacts read_embedded_cubins(const fs::path& folder, std::string_view log,
                                  const fs::path& home) {
   const std::string ptx = keep_ptx(folder, home);
-  const bool is_relocatable = log.find("Function properties for '") != std::string_view::npos;
+  const bool is_relocatable = contains(log, "Function properties for '");
   ModuleFacts facts;
   int kept = 0;
   for (const fs::path& cubin : files_in(folder, ".cubin")) {

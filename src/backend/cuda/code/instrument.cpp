@@ -16,10 +16,6 @@
 namespace gpuexp::backend::cuda {
 namespace {
 
-bool mentions(const Statement& statement, std::string_view part) {
-  return statement.text.find(part) != std::string_view::npos;
-}
-
 // Returns an opcode without its modifiers, such as "tex" or "cp.reduce.async.bulk".
 std::string name_of(std::string_view opcode) {
   constexpr std::string_view bulk = ".bulk";
@@ -30,7 +26,8 @@ std::string name_of(std::string_view opcode) {
 // Returns the code to put before a synchronising instruction, as delays may have diverged the warp.
 std::string reconverge_before(const Statement& instruction, std::string_view guard) {
   const bool is_barrier = instruction.word.starts_with("barrier.");
-  if (!(is_barrier || mentions(instruction, ".sync")) || mentions(instruction, ".aligned"))
+  if (!(is_barrier || contains(instruction.text, ".sync")) ||
+      contains(instruction.text, ".aligned"))
     return "";
   // ptxas tests whether a warp is converged only once in a basic block, even if a call follows. A
   // trap that is never taken starts a new block.
@@ -63,7 +60,7 @@ class SourceLines {
     if (words.size() < 4 || !files_.contains(words[1])) return;
     SourceLine source = files_[words[1]];
     source.line = parse_count(words[2]).value_or(0);
-    if (!source.is_users && mentions(loc, "inlined_at")) {
+    if (!source.is_users && contains(loc.text, "inlined_at")) {
       const auto caller = seen_.find({words.end()[-3], words.end()[-2], words.end()[-1]});
       if (caller != seen_.end()) source = caller->second;
     }
@@ -100,7 +97,8 @@ class Instrumenter {
       if (statement.depth == 0) end_block();
       if (statement.kind == Statement::Kind::directive) declare(statement);
       if (statement.depth == 0 && statement.kind == Statement::Kind::directive)
-        in_users_function = !mentions(statement, "gpuexp_probe_") && statement.word != ".section";
+        in_users_function =
+            !contains(statement.text, "gpuexp_probe_") && statement.word != ".section";
       if (statement.depth > 0 && in_users_function) read_in_function(statement);
     }
     end_block();
@@ -115,7 +113,7 @@ class Instrumenter {
   };
 
   void find_probes(const Statement& directive) {
-    if (!mentions(directive, ".func")) return;
+    if (!contains(directive.text, ".func")) return;
     for (const std::string_view word : words_in(directive.text)) {
       const bool is_access = word.starts_with("gpuexp_probe_access");
       std::string_view& probe = is_access ? access_probe_ : lanes_probe_;
@@ -131,18 +129,19 @@ class Instrumenter {
     if (directive.word == ".address_size")
       replace(directive, fmt::format("{}{}", directive.text, prototypes_));
     if (directive.word == ".loc") lines_.move_to(directive);
-    const bool is_function = mentions(directive, ".func") || mentions(directive, ".entry");
+    const bool is_function =
+        contains(directive.text, ".func") || contains(directive.text, ".entry");
     // An external function, such as malloc or a child launch, may bring memory of its own.
     if (directive.word == ".extern" && is_function)
       sites_.has_own_memory |=
-          !mentions(directive, "vprintf") && !mentions(directive, "__assertfail");
+          !contains(directive.text, "vprintf") && !contains(directive.text, "__assertfail");
     if (is_function || !directive.text.ends_with(';')) return;
     const auto words = words_in(directive.text.substr(0, directive.text.find_first_of("[=<")));
     if (words.empty()) return;
-    if (mentions(directive, ".pred")) predicates_.insert(words.begin(), words.end());
-    if (mentions(directive, ".shared")) variables_[words.back()] = false;
-    if (mentions(directive, ".global") || mentions(directive, ".const"))
-      variables_[words.back()] = mentions(directive, ".global") || names_own_memory(directive);
+    if (contains(directive.text, ".pred")) predicates_.insert(words.begin(), words.end());
+    if (contains(directive.text, ".shared")) variables_[words.back()] = false;
+    if (contains(directive.text, ".global") || contains(directive.text, ".const"))
+      variables_[words.back()] = contains(directive.text, ".global") || names_own_memory(directive);
   }
 
   bool names_own_memory(const Statement& statement) const {
@@ -170,7 +169,7 @@ class Instrumenter {
     if (statement.kind != Statement::Kind::instruction) return;
     const std::string_view word = statement.word;
     sites_.has_own_memory |= word.starts_with("cvta.const") || word.starts_with("cvta.param") ||
-                             mentions(statement, "%envreg") || names_own_memory(statement);
+                             contains(statement.text, "%envreg") || names_own_memory(statement);
     block_.push_back({&statement, lines_.current(), accesses_of(statement)});
     for (MemoryAccess& access : block_.back().accesses)
       mark_unused(access, [&](std::string_view name) { return mentions_[name] > 1; });
@@ -216,7 +215,7 @@ class Instrumenter {
                             is_seen ? "" : name_of(instruction.word)});
       text += is_seen ? probe(access, instruction.guard) : count_lanes(guard);
       may_be_skipped = is_seen && (access.flags & inspection::in_shared) == 0 &&
-                       !mentions(instruction, ".aligned");
+                       !contains(instruction.text, ".aligned");
     }
     if (!may_be_skipped) return fmt::format("{}{} }}", text, instruction.text);
     return fmt::format("{}setp.ne.and.u32 %gpuexp_go, %gpuexp_n, 0, %gpuexp_go; @%gpuexp_go {} }}",

@@ -80,12 +80,13 @@ Lines renumber_labels(const Lines& lines) {
 // label "@0xc0" here. RET's operand is dropped: it names the kernel, and would show in every diff.
 std::string sass_instruction(std::string_view text) {
   std::string line = instruction_line(before(text, ";"));
-  const auto has = [&](std::string_view part) { return line.find(part) != std::string::npos; };
   const std::size_t last = line.rfind(' ');
-  if (has(" RET.REL") && last > 1) return line.substr(0, last);
+  if (contains(line, " RET.REL") && last > 1) return line.substr(0, last);
   if (const std::string_view rest = after(line, "`("); !rest.empty())
     return fmt::format("{}{}{}", before(line, "`("), before(rest, ")"), after(rest, ")"));
-  if (has(" BRA") || has(" BSSY") || has(" CALL.REL") || has(" LEPC")) line.insert(last + 1, "@");
+  if (contains(line, " BRA") || contains(line, " BSSY") || contains(line, " CALL.REL") ||
+      contains(line, " LEPC"))
+    line.insert(last + 1, "@");
   return line;
 }
 
@@ -153,7 +154,7 @@ Listing read_sass(std::string_view text) {
       lines = &listing.kernels[std::string(after(line, " : "))];
     } else if (lines != nullptr && line.ends_with(':')) {
       lines->emplace_back(line);
-    } else if (lines != nullptr && line.starts_with("/*") && line.find(';') != std::string::npos) {
+    } else if (lines != nullptr && line.starts_with("/*") && contains(line, ';')) {
       const auto address = std::strtoul(line.data() + 2, nullptr, 16);
       lines->push_back(fmt::format("@{:#x}:", address));
       lines->push_back(sass_instruction(after(line, "*/")));

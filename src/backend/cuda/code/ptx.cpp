@@ -9,9 +9,7 @@
 namespace gpuexp::backend::cuda {
 namespace {
 
-bool is_in_name(char c) {
-  return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '$' || c == '%';
-}
+bool is_in_name(char c) { return is_alphanumeric(c) || c == '_' || c == '$' || c == '%'; }
 
 // Returns the text without its leading white space and comments.
 std::string_view skip_space(std::string_view text) {
@@ -26,7 +24,7 @@ std::string_view skip_space(std::string_view text) {
 // Returns the index of the first of `characters` outside comments and strings, or text.size().
 std::size_t find_in_code(std::string_view text, std::string_view characters) {
   std::size_t at = 0;
-  while (at < text.size() && characters.find(text[at]) == std::string_view::npos)
+  while (at < text.size() && !contains(characters, text[at]))
     at += std::max<std::size_t>(comment_or_string_length(text.substr(at)), 1);
   return at;
 }

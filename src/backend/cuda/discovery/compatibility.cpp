@@ -21,7 +21,7 @@ int first_number(std::string_view text) {
 bool compiles_for(const fs::path& nvcc, const std::string& arch) {
   if (first_number(arch) >= 75 && first_number(arch) <= 90) return true;  // Every nvcc can.
   const Finished known = run_command({{nvcc, "--list-gpu-code"}});
-  return !known.ok || known.output.find(arch + '\n') != std::string::npos;
+  return !known.ok || contains(known.output, arch + '\n');
 }
 
 // A cubin runs on later GPUs of its major version, and PTX on all later GPUs. But code compiled for

@@ -2,7 +2,6 @@
 // recorder before and after each driver function, and some of the launches are saved.
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <mutex>
@@ -10,6 +9,7 @@
 #include <utility>
 
 #include "backend/cuda/recorder/snapshots.h"
+#include "support/ranges.h"
 #include "support/signature.h"
 
 namespace gpuexp::recorder {
@@ -86,9 +86,7 @@ class Recorder {
     const auto [found, is_new] = kernels_.try_emplace(call.symbol != nullptr ? call.symbol : "");
     Kernel& known = found->second;
     ++known.launches;
-    if (is_new)
-      known.wanted =
-          std::ranges::count(request_.kernels, bare_name(Signature(found->first).name)) > 0;
+    if (is_new) known.wanted = contains(request_.kernels, bare_name(Signature(found->first).name));
     if (!known.wanted) return;
     recording::Launched launched{found->first, given.launch, arguments_of(kernel, given.arguments)};
     if (!known.is_worth_recording(launched)) return;
@@ -168,7 +166,7 @@ class Recorder {
   void find_memory(CUfunction kernel, recording::Launched& launched) const {
     for (const std::string& bytes : launched.arguments) {
       for (const recording::Memory& buffer : allocations_in(bytes)) {
-        if (std::ranges::count(launched.buffers, buffer.address, &recording::Memory::address) == 0)
+        if (!contains(launched.buffers, buffer.address, &recording::Memory::address))
           launched.buffers.push_back(buffer);
       }
     }

@@ -23,7 +23,7 @@ NamedFile resolve_ptx_file(const fs::path& folder, const std::string& toolkit_in
   const std::string path = resolved(name);
   // The toolkit's headers are in one of the quoted folders, and the host compiler's are in /usr.
   bool is_users = !path.starts_with("/usr/include/") && !path.starts_with("/usr/lib/") &&
-                  path.find("/include/c++/") == std::string::npos;
+                  !contains(path, "/include/c++/");
   for (std::string_view include : split(toolkit_includes, '"')) {
     if (include.starts_with("-I")) include.remove_prefix(2);
     is_users &= !include.starts_with('/') || !path.starts_with(resolved(include));
@@ -35,8 +35,7 @@ std::vector<std::string> compiled_device_code(const Command& nvcc) {
   std::vector<std::string> names;
   for (const std::string& word : nvcc.argv) {
     const fs::path file = nvcc.directory / word;
-    if (is_compiled(file) && fs::exists(file) &&
-        read_file(file).find("fatbin") != std::string::npos)
+    if (is_compiled(file) && fs::exists(file) && contains(read_file(file), "fatbin"))
       names.push_back(fs::canonical(file).filename());
   }
   return names;

@@ -14,7 +14,8 @@
 namespace gpuexp::backend::cuda {
 namespace {
 
-// runtime/gpuexp/host.h has what stands in for these, and the reasons.
+// The linker redirects these functions to wrappers. runtime/gpuexp/host.h has each, with its
+// reason.
 constexpr std::array wrapped_functions{"cudaMalloc",
                                        "cudaFree",
                                        "cudaMallocHost",
@@ -55,12 +56,11 @@ constexpr std::array wrapped_functions{"cudaMalloc",
 std::vector<std::string> library_options() {
   std::vector<std::string> options{
       "-shared", "-DGPUEXP_HOST_LIBRARY",
-      // Hidden, or two builds of one file would share the statics of its inline functions.
+      // Symbols are hidden, or two builds of a file would share its inline functions' statics.
       "-Xcompiler=-O2,-fvisibility=hidden,-ffunction-sections",
-      // A launcher that names no stream then works on one that can be captured.
+      // The per-thread default stream can be captured, unlike the legacy stream.
       "--default-stream=per-thread",
-      // What only `main` calls is dropped. Anything else that is missing matters only if it is
-      // called.
+      // Code that only `main` calls is dropped. An undefined function matters only when called.
       "-Xlinker=--gc-sections,-z,lazy,-z,defs,--warn-unresolved-symbols"};
   for (const char* name : wrapped_functions)
     options.push_back(fmt::format("-Xlinker=--wrap={}", name));
@@ -68,26 +68,26 @@ std::vector<std::string> library_options() {
   return options;
 }
 
-// The driver's functions are not linked, but are there when the library is loaded.
+// The driver's functions are not linked, but are resolved when the library is loaded.
 bool is_in_driver(std::string_view name) {
   return name.starts_with("cu") && name.size() > 2 && std::isupper(name[2]) != 0 &&
-         name.find('(') == std::string_view::npos;
+         !contains(name, '(');
 }
 
-std::vector<std::string> undefined_in(std::string_view log) {
+std::vector<std::string> undefined_symbols_in(std::string_view log) {
   constexpr std::string_view sign = "undefined reference to `";
   std::vector<std::string> names;
   for (const std::string_view line : split(log, '\n')) {
     const std::size_t at = line.find(sign);
     if (at == std::string_view::npos) continue;
     const std::string name(line.substr(at + sign.size(), line.rfind('\'') - at - sign.size()));
-    if (!is_in_driver(name) && std::ranges::count(names, name) == 0) names.push_back(name);
+    if (!is_in_driver(name) && !contains(names, name)) names.push_back(name);
   }
   return names;
 }
 
-// From the names in the sources' objects.
-void note_calls(const fs::path& folder, ModuleFacts& facts) {
+// Finds `main`, library calls and state-setting calls among the object files' symbols.
+void add_symbol_facts(const fs::path& folder, ModuleFacts& facts) {
   constexpr std::array launchers{"cublas",   "cusparse", "cufft",    "curand",
                                  "cusolver", "cudnn",    "cuLaunch", "cudaGraphLaunch"};
   constexpr std::array setters{"cudaFuncSet", "cudaDeviceSet", "cudaStreamSet",
@@ -109,24 +109,25 @@ struct LibraryToolchain final : Nvcc {
   explicit LibraryToolchain(std::string arch) : Nvcc(std::move(arch), library_options()) {}
 
   Finished build_once(const Source& source, const fs::path& folder) const override {
-    const auto asks = [](const std::string& flag) { return flag.ends_with("per-thread"); };
-    std::vector<std::string> more{
-        "-Xcompiler=-fPIC",  // last, since a Makefile's -fPIE would undo it
-        fmt::format("-DGPUEXP_LEGACY_STREAM={}", std::ranges::none_of(source.flags, asks))};
-    for (std::size_t i = 0; i < source.linked.size(); ++i) more.push_back(linked_file(source, i));
-    return run(source, folder, more);
+    const auto is_per_thread = [](const std::string& flag) { return flag.ends_with("per-thread"); };
+    std::vector<std::string> extra_flags{
+        "-Xcompiler=-fPIC",  // comes last, to override a Makefile's -fPIE
+        fmt::format("-DGPUEXP_LEGACY_STREAM={}",
+                    std::ranges::none_of(source.flags, is_per_thread))};
+    for (std::size_t i = 0; i < source.linked.size(); ++i)
+      extra_flags.push_back(linked_file(source, i));
+    return run(source, folder, extra_flags);
   }
 
   std::string epilogue() const override { return "#include \"gpuexp/host.h\"\n"; }
 
-  // The library's own variables are left out: they are not on the device, and hold what it
-  // allocated.
+  // The library's variables are left out, since they are on the host and point to its allocations.
   Module read(const Exports& exports, const fs::path& folder, std::string_view log,
               const fs::path& home) const override {
     Module module = read_library(Elf(read_file(folder / module_file)), exports, home);
     module.facts = read_embedded_cubins(folder, log, home);
-    module.facts.undefined = undefined_in(log);
-    note_calls(folder, module.facts);
+    module.facts.undefined = undefined_symbols_in(log);
+    add_symbol_facts(folder, module.facts);
     read_sites(folder, {home, true}, module.facts);
     return module;
   }

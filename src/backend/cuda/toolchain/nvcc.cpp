@@ -14,8 +14,8 @@
 namespace gpuexp::backend::cuda {
 namespace {
 
-// No warning is ever shown, but one tells that the file overrides a define. So the options that
-// silence them, nvcc's and the host compiler's, give way to one that does nothing.
+// Replaces the options that silence nvcc's or the host compiler's warnings with a harmless define.
+// Warnings are never shown, but a warning reveals that a source overrides an experiment's define.
 std::string with_warnings(const std::string& flag) {
   if (flag == "-w" || flag == "--disable-warnings") return "-DGPUEXP";
   std::string listed =
@@ -24,39 +24,39 @@ std::string with_warnings(const std::string& flag) {
   return listed;
 }
 
-// Whether code for `target`, such as "90a" or "120f", has features of the GPU that plain code
-// lacks. An `a` is for one GPU, and an `f` for the later ones of its major version too.
-bool is_special_for(int gpu, std::string_view target) {
+// Returns true if `target`, such as "90a" or "120f", enables features specific to this GPU. An `a`
+// target fits one architecture, and an `f` target also fits later GPUs of its major version.
+bool is_specific_to(int gpu, std::string_view target) {
   const int number = parse_count(target.substr(0, target.size() - 1)).value_or(0);
   return target.ends_with('a') ? number == gpu
                                : target.ends_with('f') && number / 10 == gpu / 10 && number <= gpu;
 }
 
-// Flags pasted from a Makefile name other GPUs too, but a module is for the one in use. All that
-// they can choose is a variant of its architecture, such as sm_90a.
+// Flags pasted from a Makefile name other GPUs too, but a module is built only for the GPU in use.
+// The flags can only select a specific target of that GPU, such as sm_90a.
 std::vector<std::string> flags_for(const std::string& device_arch,
                                    const std::vector<std::string>& flags) {
   constexpr std::array options{"-arch", "--gpu-architecture", "-gencode", "--generate-code",
                                "-code", "--gpu-code"};
   const std::string plain = device_arch.substr(device_arch.find('_') + 1);
   const int gpu = static_cast<int>(std::strtol(plain.c_str(), nullptr, 10));
-  std::string special;
+  std::string specific;
   std::vector<std::string> kept;
   for (std::size_t i = 0; i < flags.size(); ++i) {
     const std::string_view option = split(flags[i], '=').front();
-    if (std::ranges::count(options, option) == 0) {
+    if (!contains(options, option)) {
       kept.push_back(with_warnings(flags[i]));
       continue;
     }
-    if (option == flags[i] && i + 1 < flags.size()) ++i;  // its value is the next word
+    if (option == flags[i] && i + 1 < flags.size()) ++i;  // the option's value is the next word
     for (const std::string_view part : split(flags[i], '_')) {
       const std::string target(part.substr(0, part.find_first_not_of("0123456789af")));
-      if (!is_special_for(gpu, target) || special.ends_with('a')) continue;
-      special = target.ends_with('a') ? target : std::max(special, target);
+      if (!is_specific_to(gpu, target) || specific.ends_with('a')) continue;
+      specific = target.ends_with('a') ? target : std::max(specific, target);
     }
   }
   kept.push_back(
-      fmt::format("-gencode=arch=compute_{0},code=sm_{0}", special.empty() ? plain : special));
+      fmt::format("-gencode=arch=compute_{0},code=sm_{0}", specific.empty() ? plain : specific));
   return kept;
 }
 
@@ -67,9 +67,9 @@ bool asks_for_relocatable(const std::vector<std::string>& flags) {
   });
 }
 
-// A kernel launches another, or uses what another source defines.
+// Returns true if the log shows that a kernel launches a kernel, or uses another source's symbol.
 bool needs_relocatable(const Source& source, const Finished& done) {
-  const auto says = [&](const char* words) { return done.output.find(words) != std::string::npos; };
+  const auto says = [&](const char* words) { return contains(done.output, words); };
   return says("requires separate compilation") ||
          (!source.linked.empty() &&
           (says("Unresolved extern") || says("treated as a static definition")));
@@ -80,16 +80,16 @@ struct CubinToolchain final : Nvcc {
 
   Finished build_once(const Source& source, const fs::path& folder) const override {
     // Only relocatable code can reach into another source.
-    std::vector<std::string> more;
-    if (asks_for_relocatable(source.flags)) more.emplace_back("-dlink");
-    for (std::size_t i = 0; i < source.linked.size() && !more.empty(); ++i) {
+    std::vector<std::string> extra_flags;
+    if (asks_for_relocatable(source.flags)) extra_flags.emplace_back("-dlink");
+    for (std::size_t i = 0; i < source.linked.size() && !extra_flags.empty(); ++i) {
       if (source.linked[i].extension() == ".cu" || is_compiled(source.linked[i]))
-        more.push_back(linked_file(source, i));
+        extra_flags.push_back(linked_file(source, i));
     }
-    Finished done = run(source, folder, more);
+    Finished done = run(source, folder, extra_flags);
     if (!done.ok || finds_every_kernel(folder)) return done;
-    more.emplace_back("-DGPUEXP_BY_ADDRESS");
-    return run(source, folder, more);
+    extra_flags.emplace_back("-DGPUEXP_BY_ADDRESS");
+    return run(source, folder, extra_flags);
   }
 
   Module read(const Exports& exports, const fs::path& folder, std::string_view log,
@@ -114,7 +114,7 @@ Nvcc::Nvcc(std::string arch, std::vector<std::string> options)
   version_ = version_of_nvcc(program_);
 }
 
-// The host compiler counts through its headers, which are among a module's inputs.
+// The host compiler is left out, because its headers are among a module's inputs.
 std::string Nvcc::identity() const {
   std::vector<std::string> parts = options_;
   parts.insert(parts.end(), {version_, arch_});
@@ -134,11 +134,11 @@ Finished Nvcc::build(const Source& source, const fs::path& folder) const {
 }
 
 Finished Nvcc::run(const Source& source, const fs::path& folder,
-                   const std::vector<std::string>& more) const {
-  // The preprocessor lists its inputs as it goes; nvcc's own -MD would run it once more.
+                   const std::vector<std::string>& extra_flags) const {
+  // The host preprocessor lists the inputs, since nvcc's own -MD would preprocess once more.
   std::vector<std::string> words{program_, wrapper_file,     "-o",         module_file,
                                  "--keep", "-Xcompiler=-MD", "-Xptxas=-v", "-Xnvlink=-v"};
-  // nvcc hands its arguments to a shell, so it sees folders only through links with plain names.
+  // nvcc passes its arguments to a shell, so include folders are given as links with plain names.
   auto includes = source.include_directories;
   includes.push_back(data_directory() / "runtime");
   for (std::size_t i = 0; i < includes.size(); ++i) {
@@ -146,11 +146,11 @@ Finished Nvcc::run(const Source& source, const fs::path& folder,
     if (!fs::is_symlink(link)) fs::create_directory_symlink(includes[i], link);
     words.push_back(fmt::format("-Iinclude-{}", i));
   }
-  for (const auto& part : {options_, flags_for(arch_, source.flags), more})
+  for (const auto& part : {options_, flags_for(arch_, source.flags), extra_flags})
     words.insert(words.end(), part.begin(), part.end());
   const Command nvcc{words, folder, compiler_environment()};
   Finished done = source.pass == PtxPass::instrument ? build_instrumented(nvcc) : run_command(nvcc);
-  if (!done.ok && done.output.find("Unsupported gpu architecture") != std::string::npos) {
+  if (!done.ok && contains(done.output, "Unsupported gpu architecture")) {
     throw MachineError(
         fmt::format("{} says: {}\n{}", version_, trim(done.output), toolkit_advice(arch_)));
   }
@@ -167,7 +167,7 @@ Finished Nvcc::run(const Source& source, const fs::path& folder,
 }
 
 std::optional<fs::path> find_nvcc() {
-  // pip and conda put their toolkits in the prefix that they put gpuexp in.
+  // pip and conda install their toolkits under the same prefix as gpuexp.
   const fs::path prefix = program_directory().parent_path();
   std::vector<fs::path> folders{environment("CUDA_HOME") + "/bin", prefix / "bin"};
   glob_t found{};

@@ -9,33 +9,33 @@
 
 namespace gpuexp::backend::cuda {
 
-// In PATH, or where the toolkit is usually installed, by NVIDIA, conda or pip.
+// Looks in PATH, and then where NVIDIA, conda or pip usually install the toolkit.
 std::optional<std::filesystem::path> find_nvcc();
 
-// Like "nvcc 13.0.88". Throws MachineError.
+// Returns text such as "nvcc 13.0.88". Throws MachineError.
 std::string version_of_nvcc(const std::filesystem::path& nvcc);
 
-// The folders that hold the libraries of that nvcc's toolkit.
+// Returns the library folders of the toolkit that `find_nvcc` finds.
 std::vector<std::filesystem::path> toolkit_library_directories();
 
-// Links those of cuBLAS and its kin that are used.
+// Returns options that link the toolkit's math libraries, such as cuBLAS, if they are called.
 std::vector<std::string> toolkit_link_options();
 
-// What the toolchains share. Throws MachineError if nvcc is missing.
+// The base of the toolchains that run nvcc. The constructor throws MachineError if nvcc is missing.
 class Nvcc : public Toolchain {
  public:
   Nvcc(std::string arch, std::vector<std::string> options);
 
   std::string version() const override { return version_; }
   std::string identity() const override;
-  // As relocatable code only if the source asks or needs that, since such code can be slower.
+  // Relocatable code can be slower, so it is built only if the flags ask or the source needs it.
   Finished build(const Source& source, const fs::path& folder) const override;
 
  protected:
   virtual Finished build_once(const Source& source, const fs::path& folder) const = 0;
-  // `more` comes after the source's flags.
+  // Runs nvcc, with `extra_flags` after the source's flags.
   Finished run(const Source& source, const fs::path& folder,
-               const std::vector<std::string>& more) const;
+               const std::vector<std::string>& extra_flags) const;
 
  private:
   std::string arch_;
@@ -45,6 +45,6 @@ class Nvcc : public Toolchain {
 };
 
 std::unique_ptr<Toolchain> cubin_toolchain(const std::string& arch);    // for kernels
-std::unique_ptr<Toolchain> library_toolchain(const std::string& arch);  // for other functions
+std::unique_ptr<Toolchain> library_toolchain(const std::string& arch);  // for host functions
 
 }  // namespace gpuexp::backend::cuda

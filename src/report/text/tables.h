@@ -1,11 +1,11 @@
-// Prints one point as a table. The sweep's table shares some of these functions.
+// Prints the table of one point or of a sweep, and the parts that the two share.
 #pragma once
 
 #include <string>
 #include <vector>
 
+#include "report/axes.h"
 #include "report/text/printer.h"
-#include "results/findings.h"
 
 namespace gpuexp::report {
 
@@ -23,5 +23,9 @@ std::string member_name(const results::Row& row);
 // Prints any evidence for why the best beats the runner-up, starting with `opening`.
 void print_runner_up(Printer& out, const results::JudgedPoint& judged,
                      const std::string& opening = "");
+
+// Prints a sweep: a table of points against variants, the winners, the evidence at one or two key
+// points, and the notes.
+void print_sweep(Printer& out, const results::Findings& findings, const Axes& axes);
 
 }  // namespace gpuexp::report
