@@ -1,4 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "Options of a release build")
 project(gpuexp VERSION 0.3.0 LANGUAGES CXX
         DESCRIPTION "Check, time and compare CUDA kernels from a YAML file")
 

@@ -161,7 +161,7 @@ Decision weigh_checks(const Case& of, const Task& task) {
   if (const auto failure = reference_failure(of, task);
       failure &&
       (is_failure(failure->status) || first->comparison.against || first->comparison.lacks_answer))
-    decision.weakness = {"the reference gave no answer, so only other evidence confirms it", false,
+    decision.weakness = {"the reference gave no answer", false,
                          true};
   return decision;
 }

@@ -172,6 +172,7 @@ def samples_in(lines):
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def test_after_any_edit_a_cached_and_resumed_run_equals_one_from_nothing(project, device):
+    project.write("first/other.h", "")
     project.write("second/searched.h", "#define SEARCHED 0\n")
     hold_the_law(project, REQUIRED, EDITS, "--device", device)
 
