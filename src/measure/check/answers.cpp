@@ -73,6 +73,11 @@ double Answer::absolute_tolerance(const Rule& rule) {
   return rule.atol || rule.rtol == 0 ? rule.atol.value_or(0) : rule.rtol * magnitude();
 }
 
+bool Answer::accepts(const expr::View& actual, const Rule& rule) {
+  const backend::Tolerance tolerance{rule.rtol, absolute_tolerance(rule), rule.nan_ok};
+  return device_->tally(backend::FindWrong{actual, view_, tolerance}).count == 0;
+}
+
 Difference Answer::difference(const std::string& name, const expr::View& actual, const Rule& rule) {
   if (rule.as == Rule::As::sum) return difference_in_total(name, actual, rule);
   const bool in_order = rule.as == Rule::As::sorted;

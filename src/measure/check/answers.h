@@ -38,6 +38,9 @@ class Answer {
   // A `sorted` rule sorts the buffer.
   Difference difference(const std::string& name, const expr::View& actual, const Rule& rule);
 
+  // Whether every element is within the rule's tolerance.
+  bool accepts(const expr::View& actual, const Rule& rule);
+
   const expr::View& view() const { return view_; }
   double absolute_tolerance(const Rule& rule);
 

@@ -209,7 +209,9 @@ std::optional<Comparison> Checker::run_without_head_start(Runnable& runnable,
     if (program != nullptr && reads(*program, buffer)) continue;  // the rule is about an input
     const std::string& name = workspace.name(buffer);
     Answer& answer = stated_answer(buffer, rule);
-    if (answer.difference(name, workspace.starting_buffers()[buffer], rule).wrong) continue;
+    bool& start_differs = stated_.at(buffer).start_differs;
+    start_differs = start_differs || !answer.accepts(workspace.starting_buffers()[buffer], rule);
+    if (start_differs) continue;
 
     const expr::View& live = workspace.live(buffer);
     const std::uint16_t pattern = is_floating(live.type) ? poisons[1] : 0;

@@ -45,6 +45,7 @@ class Checker {
   struct StatedAnswer {
     std::string key;
     Answer answer;
+    bool start_differs = false;  // the buffer is known not to start as this answer
   };
 
   bool is_stated(const Rule& rule) const;

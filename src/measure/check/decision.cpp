@@ -119,8 +119,8 @@ std::optional<std::string> gap_in_new_inputs(const Case& of, const Task& task) {
   if (last == nullptr || !may_keep_results) return std::nullopt;
   if (const Observation* differs = find_check(of, Check::new_inputs, Outcome::inconclusive)) {
     return fmt::format(
-        "`setup` makes the same inputs every time, and when they are scaled, {}; make them with "
-        "`init`, or with an unseeded generator",
+        "some of its inputs are the same every time, and when they are halved, {}; give them a "
+        "random `init`, or an unseeded generator in `setup`",
         differs->failure.reason);
   }
   if (!last->inputs_differed) {
@@ -161,8 +161,7 @@ Decision weigh_checks(const Case& of, const Task& task) {
   if (const auto failure = reference_failure(of, task);
       failure &&
       (is_failure(failure->status) || first->comparison.against || first->comparison.lacks_answer))
-    decision.weakness = {"the reference gave no answer", false,
-                         true};
+    decision.weakness = {"the reference gave no answer", false, true};
   return decision;
 }
 

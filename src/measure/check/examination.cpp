@@ -242,9 +242,9 @@ bool Examination::check_on_new_inputs(std::size_t variant, bool may_defer) {
   }
   if (is_near_miss) comparison.against.reset();  // a wrong variant confirms or disputes no rival
   // On scaled inputs a kernel runs only to give answers, so that its status does not depend on its
-  // rivals. And host code may rightly use what `setup` made of the values before they were scaled.
+  // rivals.
   const bool is_conclusive =
-      inputs.scaled.empty() || (runs_host_code && (repeats_output || !inputs.after_setup));
+      inputs.scaled.empty() || (runs_host_code && (repeats_output || !inputs.may_mislead));
   observe(variant, Check::new_inputs, comparison, is_conclusive);
   return true;
 }

@@ -23,7 +23,10 @@ void InputSets::fill(int input_set) {
 const InputChanges& InputSets::switch_to(int input_set) {
   const Task& task = runner_.task();
   Workspace& workspace = runner_.workspace();
-  changes_ = {input_set, {}, scaled_before_setup_, !scaled_after_setup_.empty()};
+  changes_ = {input_set,
+              {},
+              scaled_before_setup_,
+              !scaled_after_setup_.empty() || scales_beside_new_inputs_};
   changes_.scaled.insert(scaled_after_setup_.begin(), scaled_after_setup_.end());
   if (changes_.scaled.empty() && !task.setup.traits.runs_host_code &&
       std::ranges::none_of(task.buffers, is_random, &Buffer::init) &&
@@ -77,6 +80,7 @@ bool InputSets::scale_what_repeats(std::span<const Runnable* const> users) {
       if (has_new_input &&
           !(is_shared && (is_from_setup || std::holds_alternative<DataFile>(*init))))
         continue;
+      scales_beside_new_inputs_ |= has_new_input;
       (is_from_setup ? scaled_after_setup_ : scaled_before_setup_).insert(i);
     }
   }

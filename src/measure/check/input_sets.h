@@ -8,9 +8,11 @@ namespace gpuexp::measure {
 // Says how the present inputs were made from those of set 0.
 struct InputChanges {
   int input_set = 0;
-  Regions changed;           // the regions that start with other contents
-  Regions scaled;            // those of them that were multiplied by a factor, for want of new ones
-  bool after_setup = false;  // some were scaled after `setup`, which did not see the new values
+  Regions changed;  // the regions that start with other contents
+  Regions scaled;   // those of them that were multiplied by a factor, for want of new ones
+  // A right variant need not follow the scaling: `setup` may have kept something of the values
+  // before it, or the scaled buffer may be a table that the variant can compute for itself.
+  bool may_mislead = false;
 };
 
 // The functions that make inputs throw BadElement, or Unsupported if `setup` fails.
@@ -44,6 +46,7 @@ class InputSets {
   std::vector<double> first_checksums_;
   Regions scaled_before_setup_;
   Regions scaled_after_setup_;
+  bool scales_beside_new_inputs_ = false;
   InputChanges changes_;
 };
 

@@ -105,12 +105,7 @@ def test_rules(project, rule, expected):
         ("right", "", 0, set()),
         ("idle, right", "", 1, set()),
         ("right, also_right", "check: {out: skip}", 0, set()),
-        (
-            "right, also_right",
-            "reference: idle",
-            0,
-            {"right", "also_right"},
-        ),  # each checks the other
+        ("right, also_right", "reference: idle", 1, set()),
     ],
 )
 def test_a_variant_with_nothing_to_meet_is_timed_but_unchecked(

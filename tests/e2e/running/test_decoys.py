@@ -164,15 +164,13 @@ def test_a_kernel_that_knows_only_the_first_answer_is_wrong(project):
     assert "second draw" in rows["by_heart"]["note"]
 
 
-def test_a_failure_gives_the_error_and_tolerances_that_pass(project):
+def test_a_failure_gives_the_error_and_a_tolerance_that_passes(project):
     _, rows = standings(project, experiment("relu, relu_too, roughly"))
     assert float(rows["relu_too"]["max_error"]) == 0
     assert 0.006 < float(rows["roughly"]["max_error"]) < 0.015
-    tolerances = re.findall(r"`([ar]tol: [^`]*)`", rows["roughly"]["note"])
-    assert len(tolerances) == 2
-    for tolerance in tolerances:
-        text = experiment("relu, roughly", f"check: {{y: {{{tolerance}}}}}")
-        assert standings(project, text)[1]["roughly"]["status"] == "ok"
+    (tolerance,) = re.findall(r"`([ar]tol: [^`]*)`", rows["roughly"]["note"])
+    text = experiment("relu, roughly", f"check: {{y: {{{tolerance}}}}}")
+    assert standings(project, text)[1]["roughly"]["status"] == "ok"
 
 
 def test_nan_from_the_inputs_is_told_from_nan_from_the_output(project):
@@ -223,6 +221,6 @@ def test_each_run_in_a_loop_starts_from_the_same_inputs(project):
 def test_strict_fails_where_a_missing_gpu_leaves_a_kernel_unchecked(project, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     source = SOURCE + 'KERNEL(in_ptx) { asm("exit;"); }'
-    project.run(source, experiment("relu, in_ptx"))
+    project.run(source, experiment("relu, relu_too, in_ptx"))
     assert "no GPU" in project.gpuexp("run", "e.yaml", "--strict", exit_code=1).stderr
     project.gpuexp("run", "e.yaml", "--strict", "--device", "cpu")

@@ -76,12 +76,12 @@ def test_a_crashing_setup_fails_its_point(project):
 
 
 def test_a_crashing_reference_leaves_the_variants_unchecked(project):
-    row = project.run(SOURCE, COMMON + "reference: crashes\nvariants: [right]")["right"]
-    assert row["status"] == "ok"
+    text = COMMON + "reference: crashes\nvariants: [right]"
+    row = project.run(SOURCE, text, exit_code=1)["right"]
+    assert (row["status"], row["check"]) == ("ok", "none")
     assert "the reference, which gave no answer (crashed)" in row["note"]
     assert "unchecked" in row["note"]
-    assert "the reference failed" in project.gpuexp("run", "e.yaml").stderr
-    project.gpuexp("run", "e.yaml", "--strict", exit_code=1)
+    assert "the reference failed" in project.gpuexp("run", "e.yaml", exit_code=1).stderr
 
 
 @pytest.mark.parametrize("how", ["launch: {block: 2048}", "check: skip", "where: 0"])
