@@ -7,7 +7,7 @@
 
 #include "config/experiment.h"
 #include "core_types/device_info.h"
-#include "plan/sweep.h"
+#include "plan/sweeps/sweep.h"
 
 namespace gpuexp::plan {
 

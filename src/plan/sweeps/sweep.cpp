@@ -1,10 +1,10 @@
-#include "plan/sweep.h"
+#include "plan/sweeps/sweep.h"
 
 #include <algorithm>
 #include <set>
 
 #include "core_types/to_string.h"
-#include "plan/range.h"
+#include "plan/sweeps/range.h"
 
 namespace gpuexp::plan {
 namespace {

@@ -1,4 +1,4 @@
-#include "plan/range.h"
+#include "plan/sweeps/range.h"
 
 #include <algorithm>
 #include <cmath>
