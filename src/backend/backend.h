@@ -34,8 +34,8 @@ class Backend {
   // This needs no device. Calls whose toolchains have one identity may share a module.
   virtual std::unique_ptr<Toolchain> toolchain(CallKind kind, const DeviceInfo& device) const = 0;
 
-  // These serve `gpuexp init`: the toolchain for a whole program, and the environment that records
-  // it.
+  // These methods serve `gpuexp init`: the toolchain for a whole program, and the environment that
+  // records it.
   virtual std::unique_ptr<Toolchain> program_toolchain(const DeviceInfo& /*device*/) const {
     return nullptr;
   }

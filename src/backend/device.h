@@ -137,7 +137,7 @@ class Device {
   // Copies between host and device memory, either way, and waits.
   virtual void transfer(void* to, const void* from, std::int64_t size_bytes) = 0;
 
-  // These run a pass over all of its indices. Those that give tallies wait for them.
+  // These methods run a pass over all of its indices. Those that give tallies wait for them.
   virtual void enqueue(const Pass& pass) = 0;
   virtual std::vector<Tally> tally_each(std::span<const Pass> passes) = 0;
   Tally tally(const Pass& pass) { return tally_each({&pass, 1}).front(); }

@@ -24,7 +24,8 @@ class Elf {
 
   std::string_view name_of(const Elf64_Shdr& section) const;
 
-  // These return the first symbol whose name equals or contains `text`, or throw MachineError.
+  // Both lookups return the first symbol whose name equals or contains `text`, or throw
+  // MachineError.
   const Symbol& named(std::string_view text) const { return find(text, true); }
   const Symbol& containing(std::string_view text) const { return find(text, false); }
 

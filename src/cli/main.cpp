@@ -11,7 +11,7 @@
 
 int main(int argc, char** argv) {
   using namespace gpuexp;
-  // A closed standard stream is reopened, or the next file would get its descriptor and its output.
+  // Reopening a closed standard stream keeps the next file from getting its descriptor and output.
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0) return cli::bad_machine;
   }

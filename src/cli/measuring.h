@@ -17,8 +17,8 @@ struct Measuring {
   results::Writer& writer;
 };
 
-// Keeps the results of an earlier run that still hold, and measures the other points of the
-// header's shard. It completes the header with the plan's hash.
+// Measures the points (parameter combinations) in `header.shard`, except those that an earlier run
+// saved and that are still up to date. The header is written with `plan_hash` filled in.
 void measure_plan(const Measuring& run, results::Header header, bool resumed);
 
 }  // namespace gpuexp::cli

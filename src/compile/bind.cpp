@@ -221,7 +221,7 @@ class Binder {
            std::pair<const backend::Module*, std::set<std::string>>>
       to_set_up_;
 
-  // These describe the steps that were bound last. `found_` saves lookups in a long loop.
+  // These members describe the last steps bound. `found_` saves lookups in a long loop.
   std::vector<std::optional<CodeFacts>> codes_;
   std::map<std::tuple<CallKind, Source, std::string>, const Modules::Built*> found_;
   bool exceeds_device_ = false;

@@ -128,7 +128,7 @@ std::optional<Module> ModuleCache::find(const fs::path& entry) {
 }
 
 Module ModuleCache::build(const Unit& unit, const fs::path& entry) {
-  const ScratchDirectory scratch;  // is outside the cache, which may be deleted at any time
+  const ScratchDirectory scratch;  // The build avoids the cache, which may be deleted at any time.
   const fs::path& folder = scratch.path();
   unit.write_into(folder);
   const Finished done = build_on_a_free_core(unit, folder);

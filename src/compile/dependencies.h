@@ -6,7 +6,7 @@
 
 namespace gpuexp::compile {
 
-// This key matches no fingerprint, so a result that has it is measured again.
+// This key matches no fingerprint, so a result saved with this key is measured again.
 inline constexpr auto unknown_dependencies = "unknown";
 
 // Adds the paths under their fingerprint, and gives that key, or "" if there are no paths. `folder`

@@ -18,8 +18,8 @@ class Disassemblies {
 
   bool ready() const { return all_.wait_for(std::chrono::seconds(0)) == std::future_status::ready; }
 
-  // These wait for the disassembler. If it was interrupted, or its module was deleted from the
-  // cache, `add_counts` leaves the kernel as it is.
+  // Both methods wait for the disassembler. If it was interrupted, or its module was deleted from
+  // the cache, `add_counts` leaves the kernel as it is.
   const backend::Disassembly& of(const CodeFacts& code) const { return all_.get().at(code.hash); }
   void add_counts(results::Point& point) const;
 

@@ -46,7 +46,7 @@ struct KernelInfo {
   std::string arguments;               // evaluated, as in "in, out + 16, 4096"
   std::optional<CodeFacts> code;       // unknown on the CPU device
   std::optional<Occupancy> occupancy;  // unknown on the CPU device
-  std::int64_t repeats = 0;            // the further launches that this largest one stands for
+  std::int64_t repeats = 0;            // how many other launches this largest one represents
 };
 
 }  // namespace gpuexp

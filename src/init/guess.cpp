@@ -122,7 +122,7 @@ class Guesser {
     }
     if (inner_.empty() || has_param(inner_)) return;
     guess_.params.push_back({inner_, "2048", "guess"});
-    guess_.smoke.push_back(inner_ + ": 128");  // It differs from M and N, so a wrong stride shows.
+    guess_.smoke.push_back(inner_ + ": 128");  // A K unlike M and N exposes a wrong stride.
     guess_.check_at.push_back(inner_ + ": 97");
   }
 
@@ -163,7 +163,8 @@ class Guesser {
     const std::string shared = dynamic_shared_in(in_helper ? file_.tokens : kernel.body);
     if (!shared.empty()) {
       const TypeClues type = clues_in(shared, file_);
-      const bool raw = !knows(type) || is_like(type.element, "*char *int8t");  // It may be cast.
+      // The kernel may cast a shared array of bytes to a wider type.
+      const bool raw = !knows(type) || is_like(type.element, "*char *int8t");
       launch += fmt::format(", shared: {} * {}", join(block, " * "),
                             raw ? "8" : scaled(type.lanes, "sizeof(" + element_of(type) + ")"));
     }

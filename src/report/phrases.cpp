@@ -19,7 +19,8 @@ stats::Estimate factor_of(const stats::Contrast& contrast) {
   return {1 / speedup.value, 1 / speedup.high, 1 / speedup.low};
 }
 
-// If the smallest factor of a phrase is near 1, all need a further digit to differ from 1.
+// If the smallest factor of a phrase is near 1, all its factors get one more digit to differ
+// from 1.
 std::string format_factor(double factor, double smallest) {
   return smallest < 1.015 ? fmt::format("{:.3f}", factor) : format_number(factor);
 }

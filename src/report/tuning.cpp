@@ -17,6 +17,7 @@ namespace {
 using results::Row;
 using Rows = std::vector<const Row*>;
 
+// A family is a variant with swept parameters, and a member is one combination of their values.
 Rows members_of(const results::Point& point, const std::string& family) {
   Rows members;
   for (const std::span<const Row> rows : {std::span(point.rows), results::screened_rows(point)}) {
@@ -38,7 +39,7 @@ Params swept_in(const Row& row) {
   return swept;
 }
 
-std::string coverage_of(const Rows& members, const results::Screening::Family& family) {
+std::string describe_members_tried(const Rows& members, const results::Screening::Family& family) {
   std::map<Status, std::size_t> counts;
   for (const Row* row : members) ++counts[row->status];
   const auto tried = static_cast<double>(members.size());
@@ -67,8 +68,9 @@ void add_failures(const Rows& members, Tuning& tuning) {
   }
 }
 
-// Each value is judged by the fastest member that has it.
-Grid influence_on(const Row& winner, const Rows& ranked) {
+// Tabulates how much slower than the winner each parameter's other values are. A value's time is
+// that of the fastest configuration that uses it.
+Grid sensitivity_table(const Row& winner, const Rows& ranked) {
   Grid grid{{{"parameter", Align::left}, {"best"}, {"next best"}, {"costs"}, {"worst"}, {"costs"}}};
   const double best_ns = time_ns(&winner);
   std::multimap<double, Grid::Line, std::greater<>> lines;
@@ -107,7 +109,7 @@ std::string as_yaml(const Value& value) {
   return fmt::format("\"'{}'\"", replace_all(replace_all(*word, "\\", "\\\\"), "\"", "\\\""));
 }
 
-std::vector<Cell> pin_of(const Row& winner, bool may_search) {
+std::vector<Cell> winning_params_as_yaml(const Row& winner, bool may_search) {
   std::vector<std::string> parts;
   for (const auto& [name, value] : swept_in(winner)) parts.push_back(name + ": " + as_yaml(value));
   return {{fmt::format("To pin the fastest, put these in place of the lists of {}{}:",
@@ -119,7 +121,7 @@ void add_winner(const results::JudgedPoint& judged, Rows ranked, Tuning& tuning)
   const results::Point& point = *judged.point;
   std::erase_if(ranked, [](const Row* row) { return !results::can_be_best(*row); });
   const auto is_finalist = [](const Row* row) { return !row->screening; };
-  // The finalists come first in `ranked`.
+  // The finalists are the members that were timed in full, not only screened. They lead `ranked`.
   const auto finalists = std::ranges::count_if(ranked, is_finalist);
   if (finalists == 0 || !judged.judgement.fastest) return;
   const Row* fastest = &point.rows[*judged.judgement.fastest];
@@ -134,8 +136,8 @@ void add_winner(const results::JudgedPoint& judged, Rows ranked, Tuning& tuning)
                                           counted(as_fast, "more member")),
                               Style::dim});
   }
-  tuning.influence = influence_on(winner, ranked);
-  tuning.pin = pin_of(winner, !tuning.coverage.empty());
+  tuning.influence = sensitivity_table(winner, ranked);
+  tuning.pin = winning_params_as_yaml(winner, !tuning.coverage.empty());
 }
 
 }  // namespace
@@ -148,7 +150,7 @@ std::vector<Tuning> tunings(const results::JudgedPoint& judged, bool with_small)
   for (const auto& family :
        point.screening ? point.screening->families : std::vector<results::Screening::Family>()) {
     const Rows members = members_of(point, summarised.emplace_back(family.name));
-    Tuning& tuning = all.emplace_back(Tuning{coverage_of(members, family)});
+    Tuning& tuning = all.emplace_back(Tuning{describe_members_tried(members, family)});
     add_failures(members, tuning);
     add_winner(judged, members, tuning);
   }

@@ -30,7 +30,7 @@ class Merger {
     }
     std::string line;
     for (std::size_t number = 1; std::getline(file, line); ++number) {
-      // Files that `cat` joined have further headers.
+      // A file that was joined with `cat` has more than one header.
       if (number == 1 || line.starts_with("{\"format\":")) {
         add_header(line, name, number);
       } else if (!trim(line).empty()) {
@@ -40,6 +40,7 @@ class Merger {
     if (file.bad()) throw InputError(fmt::format("cannot read {}: {}", name, std::strerror(errno)));
   }
 
+  // Moves out the timings of autotuning's first stage, merged into one record for each point.
   std::vector<ScreeningRecord> take_screening() {
     std::vector<ScreeningRecord> all;
     for (auto& [index, lines] : std::exchange(screening_, {}))
@@ -49,7 +50,7 @@ class Merger {
 
   void add_file(const fs::path& path) {
     std::ifstream file(path, std::ios::binary);
-    file.peek();  // a folder opens, and fails only here
+    file.peek();  // Opening a directory succeeds; only reading it fails.
     if (file.fail()) {
       throw InputError(fmt::format("cannot read {}: {}", path.string(), std::strerror(errno)));
     }

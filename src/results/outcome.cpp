@@ -15,7 +15,7 @@ namespace {
 
 using Reasons = std::vector<std::string>;
 
-std::size_t points_in(const Shard& shard, std::size_t plan_points) {
+std::size_t shard_size(const Shard& shard, std::size_t plan_points) {
   return plan_points / shard.count + (shard.index < plan_points % shard.count ? 1 : 0);
 }
 
@@ -35,20 +35,22 @@ std::string describe_missing_shards(const Results& results) {
   for (const Shard& shard : results.shards) {
     if (shard.count == count) read.insert(shard.index);
   }
-  std::map<std::size_t, std::size_t> held;
-  std::vector<const Screening*> split;
+  std::map<std::size_t, std::size_t> points_per_shard;
+  std::vector<const Screening*> shared_screenings;  // Every shard times a part of each of these.
   for (const Point& point : results.points) {
-    if (lacks_final(point) && point.screening->is_split) split.push_back(&*point.screening);
-    if (!lacks_final(point) || point.screening->is_split) ++held[point.index % count];
+    if (lacks_final(point) && point.screening->is_split)
+      shared_screenings.push_back(&*point.screening);
+    if (!lacks_final(point) || point.screening->is_split) ++points_per_shard[point.index % count];
   }
   std::vector<std::string> missing;
   std::vector<std::string> incomplete;
-  for (std::size_t i = 0; i < (split.empty() ? std::min(count, header.plan_points) : count); ++i) {
+  for (std::size_t i = 0;
+       i < (shared_screenings.empty() ? std::min(count, header.plan_points) : count); ++i) {
     const auto has_done = [&](const Screening* screening) {
       return std::ranges::count(screening->shards_done, i) > 0;
     };
-    if (held[i] == points_in({i, count}, header.plan_points) &&
-        std::ranges::all_of(split, has_done))
+    if (points_per_shard[i] == shard_size({i, count}, header.plan_points) &&
+        std::ranges::all_of(shared_screenings, has_done))
       continue;
     (read.contains(i) ? incomplete : missing).push_back(std::to_string(i));
     if (missing.size() == max_named) {
@@ -74,7 +76,7 @@ Reasons check_rows(const Results& results, bool whole_plan) {
         if (has_failed(row)) failed.add(std::string(name_of(row.status)), point, row);
       }
     }
-    any |= lacks_final(point);  // the final comparison may still run something
+    any |= lacks_final(point);  // Autotuning's last stage may still run a variant.
   }
   Reasons reasons = failed.lines();
   if (std::ranges::none_of(ran, [](const auto& entry) { return entry.second; })) {
@@ -109,7 +111,7 @@ std::optional<std::string> describe_failed_references(const Results& results) {
       count, results.points.size());
 }
 
-Reasons check_evidence(const Results& results) {
+Reasons check_outputs_verified(const Results& results) {
   FailureList lacking;
   for (const Point& point : results.points) {
     for (const std::span<const Row> rows : {std::span(point.rows), screened_rows(point)}) {
@@ -135,7 +137,7 @@ Reasons check_none_skipped(const Results& results) {
   return skipped.lines();
 }
 
-bool is_skipped_at_both(const Point& point, const Row& row) {
+bool skipped_in_both_revisions(const Point& point, const Row& row) {
   if (row.status != Status::skipped) return false;
   const auto at_revision = std::ranges::find(point.rows, row.baseline, &Row::name);
   return at_revision != point.rows.end() && at_revision->status == Status::skipped;
@@ -149,7 +151,7 @@ Reasons check_against_revision(const Results& results) {
     for (std::size_t i = 0; i < point.rows.size(); ++i) {
       const Row& row = point.rows[i];
       const auto& contrast = judgement.rows[i].contrast;
-      if (row.role == Role::revision || is_skipped_at_both(point, row)) continue;
+      if (row.role == Role::revision || skipped_in_both_revisions(point, row)) continue;
       if (row.baseline.empty() || !contrast) {
         failed.add("--strict: no verdict against " + header.revision, point, row);
       } else if (contrast->verdict == stats::Verdict::slower) {
@@ -194,7 +196,7 @@ std::string describe_missing_points(const Results& results) {
 std::vector<std::string> failures(const Results& results, bool strict, Scope scope) {
   const Header& header = results.header;
   const bool part_of_plan = scope == Scope::shard && header.shard.count > 1;
-  const std::size_t expected = points_in(header.shard, header.plan_points);
+  const std::size_t expected = shard_size(header.shard, header.plan_points);
   if (part_of_plan && expected == 0 && results.points.empty()) return {};
 
   Reasons reasons;
@@ -216,7 +218,7 @@ std::vector<std::string> failures(const Results& results, bool strict, Scope sco
   if (strict) {
     if (!part_of_plan && std::ranges::any_of(results.points, lacks_final))
       reasons.emplace_back("--strict: a final race has yet to be run");
-    add(check_evidence(results));
+    add(check_outputs_verified(results));
     if (header.fell_back_to_cpu) add(check_none_skipped(results));
     add(header.revision.empty() ? check_claims(results, part_of_plan)
                                 : check_against_revision(results));

@@ -62,7 +62,7 @@ struct Screening {
     double spent_s = 0;
   };
   std::vector<Family> families;
-  std::vector<Row> rows;                 // without the finalists, once the final is read
+  std::vector<Row> rows;                 // The finalists are removed once `has_final` is set.
   bool is_split = false;                 // the shards share the members among them
   std::vector<std::size_t> shards_done;  // the shards that have timed their whole share
   bool has_final = false;                // the point's own rows are those of the final comparison
@@ -98,7 +98,7 @@ struct Point {
 
 // A line of the results file that holds screened members.
 struct ScreeningRecord {
-  Point point;  // has no rows; it says which point was screened, and under what conditions
+  Point point;  // This field has no rows; it identifies the point and the run's conditions.
   Screening screening;
 };
 

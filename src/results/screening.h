@@ -1,4 +1,5 @@
-// What the screening of large families adds to the result of a point.
+// Autotuning has two stages. Screening briefly times the members (parameter combinations) of a
+// large sweep, and the final comparison then times the fastest of them, the finalists, in full.
 #pragma once
 
 #include <span>
@@ -20,7 +21,7 @@ class ScreeningMerger {
   std::unordered_map<std::size_t, std::size_t> row_indices_;  // by the hash of a row's name
 };
 
-// Adds the screened members to the final comparison, but for those that took part in it.
+// Adds the screened members to the final comparison, except those that took part in it.
 void add_screening(Point& final, Screening screening);
 
 // Gives the members that were screened and did not reach the final comparison.

@@ -15,8 +15,8 @@ class Writer {
   // exists and is not to be, or cannot be, resumed; MachineError if it could not be written.
   Writer(fs::path path, bool resume);
 
-  // These give what the earlier run saved, until `begin`. The caller takes out the screened rows
-  // that no longer hold and renumbers the rest. It clears the identity of a point that is stale.
+  // These accessors return what the earlier run saved, until `begin`. The caller removes the stale
+  // screened rows, renumbers the rest, and clears the identity of each stale point.
   std::vector<Point>& earlier_points() { return earlier_.points; }
   std::vector<ScreeningRecord>& earlier_screening() { return screening_; }
 
@@ -26,7 +26,7 @@ class Writer {
   // as the constructor does, and InputError for an earlier run on another device model.
   std::vector<bool> begin(const Header& header, const std::vector<std::string>& identities);
 
-  // These throw MachineError, and then leave the file as it was.
+  // Both overloads throw MachineError, and then leave the file as it was.
   void append(const Point& point) { append_line(to_line(point)); }
   void append(const ScreeningRecord& record) { append_line(to_line(record)); }
 

@@ -65,8 +65,8 @@ void write_file(const fs::path& path, std::string_view bytes);
 fs::path program_directory();
 void set_program_directory(fs::path folder);
 
-// These return share/gpuexp and lib/gpuexp. Both are found from the executable's path, so that an
-// installation can be moved.
+// These functions return share/gpuexp and lib/gpuexp. Both are found from the executable's path, so
+// that an installation can be moved.
 fs::path data_directory();
 inline fs::path library_directory() {
   return data_directory().parent_path().parent_path() / "lib/gpuexp";

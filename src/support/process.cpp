@@ -28,15 +28,16 @@ std::vector<char*> pointers_to(std::vector<std::string>& strings) {
 
 // The child leads a process group, so that a compiler can be killed with its subprocesses.
 pid_t spawn(Command command, int output_fd) {
-  const std::vector<std::string> given = command.environment;
+  const std::vector<std::string> overrides = command.environment;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string name = std::string(split(*entry, '=').front()) + '=';
-    if (std::ranges::none_of(given, [&](const auto& g) { return g.starts_with(name); })) {
+    if (std::ranges::none_of(overrides, [&](const auto& g) { return g.starts_with(name); })) {
       command.environment.emplace_back(*entry);
     }
   }
+  // An override of the form NAME= unsets the variable.
   std::erase_if(command.environment, [&](const std::string& entry) {
-    return entry.find('=') + 1 == entry.size() && contains(given, entry);
+    return entry.find('=') + 1 == entry.size() && contains(overrides, entry);
   });
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);

@@ -53,7 +53,7 @@ struct Recording {
   Counts counts;  // empty if the program did not come to its end
 };
 
-// These throw MachineError.
+// These functions throw MachineError.
 void save(const std::filesystem::path& folder, const Request& request);
 void save(const std::filesystem::path& folder, const Launched& launched);
 void save(const std::filesystem::path& folder, const Counts& counts);

@@ -151,8 +151,8 @@ struct Task {
 // Whether the modules that the task loads are still on disk. The cache may be deleted at any time.
 bool has_its_modules(const Task& task);
 
-// These hash all that running the steps, or measuring the task, depends on. Files count by their
-// contents and not by their paths, so two machines agree on the hash.
+// These functions hash all that running the steps, or measuring the task, depends on. Files count
+// by their contents and not by their paths, so two machines agree on the hash.
 std::string identity_of(const Steps& steps);
 std::string identity_of(const Task& task);
 // Hashes what the task's buffers and symbols hold when a variant starts.

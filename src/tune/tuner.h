@@ -17,8 +17,8 @@ class Tuner {
   std::size_t index() const { return index_; }
   bool is_split() const { return share_.count > 1; }
 
-  // Gives false if the earlier run's record is of another point. Otherwise it takes over the rows
-  // that still hold, and leaves only those in the record.
+  // Returns false if the earlier run's record is of another point. Otherwise the tuner reuses the
+  // rows that are still up to date, and leaves only those in the record.
   bool resume(results::ScreeningRecord& earlier);
 
   // Saves each screening batch as it ends, and then the final comparison.
@@ -41,7 +41,7 @@ class Tuner {
   TuningContext& context_;
   std::size_t index_;
   results::Shard share_;
-  results::Point heading_;  // has only what says which point this is
+  results::Point heading_;  // Only the fields that identify the point are set.
   std::shared_ptr<const plan::Roster> roster_;
   std::vector<Ranking> families_;
   Members stand_in_;                    // is empty, or has the member that replaces the baseline

@@ -49,7 +49,7 @@ std::vector<KnownFormat> known_formats() {
         "II*\0\x08\0\0\0"sv, "II*", "MM\0*"sv, "RIFF????WEBP", "BM", "P5", "P6"},
        ".jpg .jpeg .tif .tiff .bmp .pgm .ppm .pnm"},
       {"an HDF5 file", "use numpy.save('a.npy', h5py.File(FILE)[NAME][()])", {"\x89HDF"}},
-      // These hold arrays behind a header, which would be read as elements.
+      // The formats below start with a header, which a raw read would mistake for array elements.
       {"a floating-point image", save_array, {"v/1\1", "PF", "Pf"}, ".pfm"},
       {"a sound or video file", save_array, {"RIFF"}},
       {"a MATLAB file", save_array, {"MATLAB "}},
@@ -75,8 +75,9 @@ bool is_numbers(std::string_view text) {
          text.find_first_of("0123456789") != npos && text.find_first_of(" \t\n,;") != npos;
 }
 
-// A few elements, or many equal elements, can be letters by chance: ten as a bfloat16 is " A". So
-// text also needs a text file's extension, rows of numbers, or many different letters.
+// Binary data that is short or constant can be printable by chance: the bytes of the bfloat16 10.0
+// are " A". So a printable file counts as text only if it also has a text file's extension, rows of
+// numbers, the start of a JSON object, or many different characters.
 bool is_text(std::string text, std::string_view extension, bool as_bytes) {
   if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
   if (text.starts_with("\xff\xfe")) {  // PowerShell redirects output as UTF-16.

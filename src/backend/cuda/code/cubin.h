@@ -7,13 +7,13 @@ namespace gpuexp::backend::cuda {
 // Returns true if every name that runtime/gpuexp/entries.h left in the cubin identifies a kernel.
 bool finds_every_kernel(const fs::path& folder);
 
-// These implement Toolchain's `read` and `disassemble`. The PTX is kept beside the cubin, to be
-// listed when there is no disassembler.
+// These functions implement Toolchain's `read` and `disassemble`. The PTX is kept beside the cubin,
+// to be listed when there is no disassembler.
 Module read_cubin(const Exports& exports, const fs::path& folder, std::string_view log,
                   const fs::path& home);
 std::map<std::string, Disassembly> disassemble_cubin(const fs::path& home);
 
-// These read and disassemble the cubins in a library of host functions, and keep them beside it.
+// These functions read and disassemble the cubins in a host library, and keep them beside it.
 ModuleFacts read_embedded_cubins(const fs::path& folder, std::string_view log,
                                  const fs::path& home);
 std::map<std::string, Disassembly> disassemble_embedded_cubins(const fs::path& home);

@@ -49,7 +49,7 @@ std::string replace_words(std::string_view line, const auto& rename) {
 }
 
 // Compilers number labels through a whole file, so one kernel's labels depend on the other kernels.
-// This renumbers them from L0, and drops the labels that nothing refers to.
+// This function renumbers them from L0, and drops the labels that nothing refers to.
 Lines renumber_labels(const Lines& lines) {
   std::set<std::string_view> named;
   for (const std::string& line : lines)

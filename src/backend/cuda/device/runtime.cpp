@@ -73,7 +73,7 @@ std::optional<CopyEnds> ends_of_copy(cudaGraphNode_t node) {
   cudaMemcpy3DParms copy{};
   cudaGraphMemcpyNodeGetParams(node, &copy);
   const auto type_of = [](const void* end) {
-    cudaPointerAttributes memory{.type = cudaMemoryTypeDevice};  // as a CUDA array is
+    cudaPointerAttributes memory{.type = cudaMemoryTypeDevice};  // A CUDA array is on the device.
     if (end != nullptr) cudaPointerGetAttributes(&memory, end);
     return memory.type;
   };

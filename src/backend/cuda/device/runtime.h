@@ -20,8 +20,8 @@ inline cudaStream_t stream() { return cudaStreamPerThread; }
 // ...".
 void require(cudaError_t error, std::string_view action);
 
-// These check a call after a user's code has been launched, whose faults surface in later calls.
-// They throw Crash.
+// These functions check a CUDA call made after a user's code was launched, since that code's faults
+// surface in later calls. They throw Crash.
 void check(cudaError_t error);
 void check(CUresult error);
 
@@ -68,7 +68,7 @@ std::optional<CopyEnds> ends_of_copy(cudaGraphNode_t node);  // nullopt unless i
 // Gives null if there is no room.
 Memory try_to_allocate(std::int64_t size_bytes);
 
-// These allocate for gpuexp's own needs, and throw MachineError.
+// These functions allocate for gpuexp's own needs, and throw MachineError.
 Memory allocate_on_device(std::int64_t size_bytes);
 Memory allocate_mapped(std::int64_t size_bytes);  // host memory that kernels can write
 

@@ -1,4 +1,4 @@
-// Declares the functions that need CUDA's headers. without_toolkit.cpp defines them without CUDA.
+// Finds and opens GPUs. A build without the CUDA Toolkit uses the stubs in without_toolkit.cpp.
 #pragma once
 
 #include <memory>

@@ -114,7 +114,7 @@ void SideStreams::note_streams_of_nodes() {
   for (const auto& [side, is_blocking_stream] : is_blocking_) note_stream_of_nodes(side);
 }
 
-// The function is stopped at once, or it would act on results that a capture does not compute.
+// Throwing stops the host function before it uses results that stream capture never computes.
 void SideStreams::give_up(const char* obstacle) {
   obstacle_ = obstacle;
   if (std::this_thread::get_id() == caller_) throw Uncapturable(obstacle);

@@ -14,8 +14,8 @@
 namespace gpuexp::backend::cuda {
 namespace {
 
-// The linker redirects these functions to wrappers. runtime/gpuexp/host.h has each, with its
-// reason.
+// The linker redirects calls to these functions to wrappers (--wrap). runtime/gpuexp/host.h defines
+// the wrappers and says why they are needed.
 constexpr std::array wrapped_functions{"cudaMalloc",
                                        "cudaFree",
                                        "cudaMallocHost",
@@ -56,11 +56,11 @@ constexpr std::array wrapped_functions{"cudaMalloc",
 std::vector<std::string> library_options() {
   std::vector<std::string> options{
       "-shared", "-DGPUEXP_HOST_LIBRARY",
-      // Symbols are hidden, or two builds of a file would share its inline functions' statics.
+      // Hidden visibility keeps two builds of a file from sharing its inline functions' statics.
       "-Xcompiler=-O2,-fvisibility=hidden,-ffunction-sections",
       // The per-thread default stream can be captured, unlike the legacy stream.
       "--default-stream=per-thread",
-      // Code that only `main` calls is dropped. An undefined function matters only when called.
+      // The linker drops code that only `main` calls. An undefined function fails only if called.
       "-Xlinker=--gc-sections,-z,lazy,-z,defs,--warn-unresolved-symbols"};
   for (const char* name : wrapped_functions)
     options.push_back(fmt::format("-Xlinker=--wrap={}", name));
@@ -86,7 +86,8 @@ std::vector<std::string> undefined_symbols_in(std::string_view log) {
   return names;
 }
 
-// Finds `main`, library calls and state-setting calls among the object files' symbols.
+// Records whether the object files define `main`, call a library that launches kernels (cuBLAS), or
+// set CUDA state that a launch's arguments do not show (cudaFuncSetAttribute).
 void add_symbol_facts(const fs::path& folder, ModuleFacts& facts) {
   constexpr std::array launchers{"cublas",   "cusparse", "cufft",    "curand",
                                  "cusolver", "cudnn",    "cuLaunch", "cudaGraphLaunch"};
@@ -111,7 +112,7 @@ struct LibraryToolchain final : Nvcc {
   Finished build_once(const Source& source, const fs::path& folder) const override {
     const auto is_per_thread = [](const std::string& flag) { return flag.ends_with("per-thread"); };
     std::vector<std::string> extra_flags{
-        "-Xcompiler=-fPIC",  // comes last, to override a Makefile's -fPIE
+        "-Xcompiler=-fPIC",  // This flag comes last, to override a Makefile's -fPIE.
         fmt::format("-DGPUEXP_LEGACY_STREAM={}",
                     std::ranges::none_of(source.flags, is_per_thread))};
     for (std::size_t i = 0; i < source.linked.size(); ++i)
@@ -121,7 +122,8 @@ struct LibraryToolchain final : Nvcc {
 
   std::string epilogue() const override { return "#include \"gpuexp/host.h\"\n"; }
 
-  // The library's variables are left out, since they are on the host and point to its allocations.
+  // The library's host globals are not added to `module.variables`. They may point to memory that
+  // the library allocated, so they must not be reset between runs.
   Module read(const Exports& exports, const fs::path& folder, std::string_view log,
               const fs::path& home) const override {
     Module module = read_library(Elf(read_file(folder / module_file)), exports, home);
