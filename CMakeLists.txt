@@ -19,9 +19,10 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)  # the worker is a library too
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # Most of a file's compile time goes on the standard library's templates, so several files compile
-# as one unit. The units are small, which keeps the rebuild after an edit short.
+# as one unit. A file that is being edited compiles alone, which keeps its rebuild short.
 set(CMAKE_UNITY_BUILD ON CACHE BOOL "Compile several source files as one")
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 8 CACHE STRING "The most files in such a unit; 0 for a whole folder")
+set(GPUEXP_EDITED "" CACHE STRING "The source files that compile alone; tools/gpuexp sets it")
 
 add_link_options(LINKER:--build-id)  # the cache and --resume tell builds apart by it
 

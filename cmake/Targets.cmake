@@ -6,7 +6,8 @@ target_link_libraries(gpuexp_settings INTERFACE ${GPUEXP_FMT})
 set(warnings -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13
    AND CMAKE_BUILD_TYPE MATCHES "^Rel")
-  list(APPEND warnings -Wno-restrict)  # it misfires on "text" + std::string when optimising
+  # When optimising, these misfire on "text" + std::string and on moving an optional.
+  list(APPEND warnings -Wno-restrict -Wno-maybe-uninitialized)
 endif()
 if(fmt_VERSION VERSION_GREATER_EQUAL 12.2)  # keep fmt::format in the light header
   target_compile_definitions(gpuexp_settings INTERFACE FMT_DEPRECATED_HEAVY_CORE)
@@ -40,6 +41,30 @@ function(gpuexp_library folder)
   list(TRANSFORM arg_USES PREPEND gpuexp_)
   target_link_libraries(gpuexp_${folder} PUBLIC gpuexp_settings ${arg_USES} PRIVATE ${arg_PRIVATE})
   target_precompile_headers(gpuexp_${folder} REUSE_FROM gpuexp_precompiled)
+endfunction()
+
+# Puts the sources of this folder's targets into unity groups. The files that GPUEXP_EDITED lists
+# compile alone, and leave every other file in the group that it had, so nothing else is rebuilt.
+function(gpuexp_group_sources)
+  if(CMAKE_UNITY_BUILD_BATCH_SIZE EQUAL 0)
+    return()
+  endif()
+  get_directory_property(targets BUILDSYSTEM_TARGETS)
+  foreach(target ${targets})
+    set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+    get_target_property(sources ${target} SOURCES)
+    list(FILTER sources INCLUDE REGEX "[.]cpp$")
+    set(count 0)
+    foreach(source ${sources})
+      math(EXPR group "${count} / ${CMAKE_UNITY_BUILD_BATCH_SIZE}")
+      math(EXPR count "${count} + 1")
+      get_filename_component(path "${source}" ABSOLUTE)
+      file(RELATIVE_PATH path "${PROJECT_SOURCE_DIR}" "${path}")
+      if(NOT path IN_LIST GPUEXP_EDITED)
+        set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${group})
+      endif()
+    endforeach()
+  endforeach()
 endfunction()
 
 # gpuexp_test(NAME SOURCES... USES folder... PRIVATE library...) builds NAME_test.

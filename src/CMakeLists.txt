@@ -53,6 +53,4 @@ endforeach()
 set_source_files_properties(config/flags.cpp config/function.cpp plan/data_files/other_formats.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  target_compile_options(gpuexp_worker PRIVATE -Wno-maybe-uninitialized)  # on moving an optional
-endif()
+gpuexp_group_sources()

@@ -88,6 +88,15 @@ configure() {
   echo "$found" >"$stamp"
 }
 
+# The sources that differ from the last commit compile alone, so the next edit rebuilds one file.
+set_edited_apart() {
+  local edited
+  edited=$(git -C "$root" diff --name-only --relative HEAD -- 'src/*.cpp' 2>/dev/null | paste -sd ';') || true
+  if ! grep -q ^GPUEXP_EDITED: "$build/CMakeCache.txt" ||
+    grep -qxF "GPUEXP_EDITED:STRING=$edited" "$build/CMakeCache.txt"; then return; fi
+  cmake -S "$root" -B "$build" -DGPUEXP_EDITED:STRING="$edited" >/dev/null || give_up "CMake failed"
+}
+
 # set_up TARGET [NEED...] builds the target. A second caller waits for the first.
 set_up() {
   local target=$1
@@ -97,6 +106,7 @@ set_up() {
     flock 9
     install_missing "${build_needs[@]}" "$@" 9<&-
     configure 9<&-
+    set_edited_apart 9<&-
     cmake --build "$build" --target "$target" 9<&- |
       sed -u '/Re-checking globbed directories/d; /^ninja: no work to do/d' >&2 ||
       give_up "the build failed"

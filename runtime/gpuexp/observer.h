@@ -23,15 +23,16 @@ struct Observer {
   // The host has memory that kernels can write, so that any wait may be to read a result.
   virtual void gpuexp_shares_memory() = 0;
 
-  // Work is about to be put on the stream. Gives true if gpuexp wants `gpuexp_launched` called.
+  // Work is about to be put on the stream. Returns true if gpuexp wants `gpuexp_launched` called.
   virtual bool gpuexp_before_work(CUstream_st*) = 0;
   // The sizes are the grid's, the block's and the cluster's, if it is given.
   virtual void gpuexp_launched(CUkern_st*, const unsigned (&gpuexp_sizes)[9],
                                unsigned long gpuexp_shared) = 0;
   virtual void gpuexp_before_stream_waits() = 0;
 
-  // The host is about to wait for the stream, the event, or if both are null the device. Gives true
-  // if the work is being captured: then what follows waits in the graph, and the host must not.
+  // The host is about to wait for the stream, the event, or if both are null the device. Returns
+  // true if the work is being captured: then what follows waits in the graph, and the host must
+  // not.
   virtual bool gpuexp_wait_in_graph(CUstream_st*, CUevent_st*) = 0;
 
  protected:

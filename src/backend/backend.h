@@ -22,7 +22,7 @@ class Backend {
  public:
   virtual ~Backend() = default;
 
-  // Gives the name that `--device` and DeviceInfo::backend use.
+  // Returns the name that `--device` and DeviceInfo::backend use.
   virtual std::string name() const = 0;
 
   virtual Census find_devices() const = 0;
@@ -49,11 +49,11 @@ class Backend {
 const Backend& cuda_backend();
 const Backend& cpu_backend();
 
-// Gives the backends in the order in which `--device auto` tries them.
+// Returns the backends in the order in which `--device auto` tries them.
 std::span<const Backend* const> backends();
 const Backend& backend_of(const DeviceInfo& device);
 
-// Gives what `describe` gives, or the message of its MachineError.
+// Returns what `describe` gives, or the message of its MachineError.
 std::string or_why_not(const auto& describe) {
   try {
     return describe();

@@ -56,7 +56,7 @@ class LoadedCall {
   // Enqueues the work, also while a graph is being captured. Throws Unsupported.
   virtual void enqueue() = 0;
 
-  // Gives what a check of the latest `enqueue`, or of a replay of it, needs.
+  // Returns what a check of the latest `enqueue`, or of a replay of it, needs.
   virtual AroundCheck around_check() { return {}; }
 
   // Seeds the global random number generators that the call's code can use.
@@ -148,14 +148,14 @@ class Device {
   virtual void load_into_cache(const Bytes& /*buffer*/) {}
 
   virtual ContextSettings settings() { return {}; }
-  // Gives true if that changed any setting.
+  // Returns true if that changed any setting.
   virtual bool apply(const ContextSettings& /*settings*/) { return false; }
 
   // Takes from the next run what a wrong kernel might be lucky with, such as shared memory as its
   // rival left it, or one order of threads. Each check of a point has another number.
   virtual void perturb_state(int /*check*/) {}
 
-  // Gives null for a variable that the compiler made for itself.
+  // Returns null for a variable that the compiler made for itself.
   virtual void* address_of(const Variable& variable) = 0;
 
   // The call must outlast the result. Throws Unsupported, with the limit that the call exceeds.
@@ -168,7 +168,7 @@ class Device {
   // `TimedGraph::enqueue` may throw Unsupported.
   virtual std::unique_ptr<TimedGraph> record(const Enqueue& work, const Enqueue& warmup) = 0;
 
-  // Gives the times of the graphs enqueued since the last call, in order.
+  // Returns the times of the graphs enqueued since the last call, in order.
   virtual std::vector<double> collect_ns() = 0;
   static constexpr std::size_t max_queued_graphs = 4096;
 
@@ -177,13 +177,13 @@ class Device {
   // From now on a TimedGraph calls its work each time it runs, and the host's time counts.
   virtual void time_directly(bool /*directly*/) {}
 
-  // Gives the SMs' present clock, which only a GPU has.
+  // Returns the SMs' present clock, which only a GPU has.
   virtual std::optional<double> clock_mhz() { return std::nullopt; }
 
   // Tells an outside profiler where the part to look at starts and ends.
   virtual void mark_profiled(bool /*inside*/) {}
 
-  // Gives one value for each metric, over all the work. The work may be run several times, each
+  // Returns one value for each metric, over all the work. The work may be run several times, each
   // after `prepare`. Throws Unsupported where counters cannot be read, and InputError for a bad
   // name.
   virtual std::vector<double> count(const Enqueue& /*work*/,

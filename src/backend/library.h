@@ -6,7 +6,7 @@ namespace gpuexp::backend {
 
 // Each instance of a shared library is loaded on first use. These throw Crash if it will not load.
 
-// Gives an exported symbol of the location's library, or null if it has none of that name.
+// Returns an exported symbol of the location's library, or null if it has none of that name.
 void* find_in_library(const Location& library, const std::string& symbol);
 
 // The next use of any library of host code loads it afresh, with its variables as they start.

@@ -18,7 +18,7 @@ inline constexpr auto module_file = "module";    // a cubin or a shared library
 inline constexpr auto inputs_file = "inputs.d";  // the files read, as `-MD` lists them
 inline constexpr auto open_log_file = "opened";  // the paths tried, as the open logger lists them
 
-// Gives the environment for a compiler that runs in that folder.
+// Returns the environment for a compiler that runs in that folder.
 inline std::vector<std::string> compiler_environment() {
   return {"LC_ALL=C", "TMPDIR=.", std::string("GPUEXP_OPEN_LOG=") + open_log_file,
           "LD_PRELOAD=" + environment("LD_PRELOAD") + " ./" + open_logger_link};
@@ -48,13 +48,13 @@ class Toolchain {
  public:
   virtual ~Toolchain() = default;
 
-  // Gives the version for people to read, as in "nvcc 13.0.88".
+  // Returns the version for people to read, as in "nvcc 13.0.88".
   virtual std::string version() const = 0;
 
-  // Gives everything besides the source that decides what `build` makes, for the cache's key.
+  // Returns everything besides the source that decides what `build` makes, for the cache's key.
   virtual std::string identity() const = 0;
 
-  // Gives the C++ that the wrapper has after the user's file.
+  // Returns the C++ that the wrapper has after the user's file.
   virtual std::string epilogue() const { return {}; }
 
   // `source` gives the flags and include directories; its file and defines are in the wrapper. The

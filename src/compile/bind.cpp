@@ -59,7 +59,7 @@ class Binder {
 
   enum class Use { variant, setup, reference };
 
-  // Gives the traits of all the steps that have been bound and can run.
+  // Returns the traits of all the steps that have been bound and can run.
   const CallTraits& traits() const { return traits_; }
 
   Steps steps(std::span<const plan::Call> calls, Use use, const std::string& skipped = {}) {

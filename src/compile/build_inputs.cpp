@@ -8,7 +8,7 @@
 namespace gpuexp::compile {
 namespace {
 
-// Gives the words of Makefile rules, without their targets.
+// Returns the words of Makefile rules, without their targets.
 std::vector<std::string> prerequisites(std::string_view rules) {
   std::vector<std::string> words(1);
   for (std::size_t i = 0; i < rules.size(); ++i) {
@@ -25,7 +25,7 @@ std::vector<std::string> prerequisites(std::string_view rules) {
   return words;
 }
 
-// Gives the values of an option that nvcc takes as "-lx", "-l x", "-l=x,y" or "--library x".
+// Returns the values of an option that nvcc takes as "-lx", "-l x", "-l=x,y" or "--library x".
 std::vector<std::string> values_of(const Source& source, std::string_view name,
                                    const std::string& long_name) {
   std::vector<std::string> values;
@@ -54,7 +54,7 @@ std::vector<std::string> named_by_options(const Source& source) {
   return paths;
 }
 
-// Gives the path that a compiler in `folder` meant, or "" if that is no input of the build.
+// Returns the path that a compiler in `folder` meant, or "" if that is no input of the build.
 std::string resolved(const std::string& word, const fs::path& folder) {
   if (word.starts_with('/')) {
     const bool is_input = !word.starts_with(folder.string()) && !word.starts_with("/dev/") &&

@@ -8,7 +8,7 @@
 
 namespace gpuexp::compile {
 
-// Gives the paths that the build in `folder` read or looked for, in the order of their first use.
+// Returns the paths that the build in `folder` read or looked for, in the order of their first use.
 // The files that were made in that folder are left out.
 std::vector<std::string> inputs_of_build(const Source& source, const fs::path& folder);
 

@@ -26,18 +26,18 @@ struct Modules {
   std::map<Unit, std::size_t> index_of;
   bool uses_interpreter = false;
 
-  // Gives the unit that holds `call` along with those of `steps` that share its source, since they
-  // may share its `__device__` variables too.
+  // Returns the unit that holds `call` along with those of `steps` that share its source, since
+  // they may share its `__device__` variables too.
   Unit unit_of(const plan::Call& call, std::span<const plan::Call> steps,
                std::span<const Symbol> symbols) const;
 
-  // Gives the modules of one variant, at the point and at its `check_at`.
+  // Returns the modules of one variant, at the point and at its `check_at`.
   std::vector<const Built*> used_by(const plan::Point& point, std::size_t variant) const;
 
   // The cache may be deleted at any time.
   bool are_on_disk() const;
 
-  // Gives the versions of the compiler and, if it is used, the interpreter.
+  // Returns the versions of the compiler and, if it is used, the interpreter.
   std::string compiler() const;
 };
 

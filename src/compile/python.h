@@ -13,7 +13,7 @@ std::optional<plan::Call> extension_of(const plan::Call& call);
 // Whether the compiler failed for want of PyTorch's headers, or Python's.
 bool lacks_torch(const backend::Module& module);
 
-// Gives the reason why a file with those headers cannot be compiled for the device, or "".
+// Returns the reason why a file with those headers cannot be compiled for the device, or "".
 std::string why_no_extensions(const DeviceTraits& device);
 
 // A first call may compile and autotune, so a Python call may take many times the timeout.
@@ -23,8 +23,8 @@ inline double python_call_limit_s(const Sampling& sampling) { return 30 * sampli
 Call bind_python(const plan::Call& call, const plan::Point& point, Fingerprints& fingerprints,
                  bool is_timed, Call extension);
 
-// Gives a path in a form that two machines agree on: relative to the cache if it is in there, as a
-// revision's sources are, and otherwise to the folder of the experiment's file.
+// Returns a path in a form that two machines agree on: relative to the cache if it is in there, as
+// a revision's sources are, and otherwise to the folder of the experiment's file.
 std::string portable_path(const fs::path& path, const plan::Point& point);
 
 // Throws InputError where a later step would need a copy of a returned tensor.

@@ -25,21 +25,21 @@ class Tasks {
   const std::vector<std::string>& identities() const { return identities_; }
   void add_to_identity(std::size_t index, const std::string& more);
 
-  // Gives the sources, the files that they include, and the data files.
+  // Returns the sources, the files that they include, and the data files.
   const std::set<fs::path>& inputs() const { return inputs_; }
 
-  // Gives the points that have large families. Their identities do not yet cover the members.
+  // Returns the points that have large families. Their identities do not yet cover the members.
   const std::vector<std::size_t>& screened_points() const { return screened_points_; }
 
-  // Gives the task of one of the plan's points.
+  // Returns the task of one of the plan's points.
   Task take(std::size_t index);
 
   // Binds any point, such as a screening batch. If the modules have been deleted from the cache,
   // the point is compiled again. Throws InputError.
   Task bind(const plan::Point& point, const Modules& modules);
 
-  // Gives a hash of the settings of each variant of a screening batch. It needs only the plan's own
-  // modules, so resuming compiles no member. The hash covers the files that the family's first
+  // Returns a hash of the settings of each variant of a screening batch. It needs only the plan's
+  // own modules, so resuming compiles no member. The hash covers the files that the family's first
   // member was built from; `other_inputs` gives the files that only later members need.
   std::vector<std::string> identities_of_members(std::size_t index, plan::Point batch);
   std::vector<std::string> other_inputs(std::size_t index, const std::string& family,

@@ -14,7 +14,7 @@ struct Unit {
   std::string probed;  // a name that the source must declare, or the build fails
   auto operator<=>(const Unit&) const = default;
 
-  // Gives the source file that the compiler reads: the defines, the user's file, and an entry for
+  // Returns the source file that the compiler reads: the defines, the user's file, and an entry for
   // each export. Users' text goes here and never on a command line, because nvcc hands its
   // arguments to a shell.
   std::string wrapper() const;

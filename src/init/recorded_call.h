@@ -1,4 +1,4 @@
-// Gives a recorded launch the names and types from its symbol and its source.
+// Returns a recorded launch the names and types from its symbol and its source.
 #pragma once
 
 #include "init/clues.h"

@@ -44,7 +44,7 @@ class OnCopies final : public backend::LoadedCall {
     std::vector<unsigned char> on_host;
   };
 
-  // Gives the address of the buffer's first element in the copy.
+  // Returns the address of the buffer's first element in the copy.
   void* make(Copy& copy, const PointerPatch& patch) {
     expr::View whole = workspace_.with_guards(patch.buffer);
     if (patch.widened) {

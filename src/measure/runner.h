@@ -15,12 +15,12 @@ struct Runnable {
   Owner owner = nobody;
   Cache cache = Cache::cold;
   CallTraits traits;
-  std::optional<backend::ContextSettings> settings;  // as its host code left them
+  std::optional<backend::ContextSettings> settings;  // the settings that its host code made
   bool seems_idle = false;   // the first call of its host code changed no buffer
   bool drops_value = false;  // its last step is a Python expression without `returns`
   std::vector<std::unique_ptr<backend::LoadedCall>> steps;
   std::unique_ptr<backend::TimedGraph> graph;
-  std::unique_ptr<backend::TimedGraph> single_run_graph;  // is kept if `graph` holds several runs
+  std::unique_ptr<backend::TimedGraph> single_run_graph;  // null unless `graph` holds several runs
   std::unique_ptr<backend::TimedGraph> overhead_graph;    // a loop's restoring, without its runs
   int runs = 1;                                           // the timed runs in `graph`
   double graph_s = 0;                                     // about how long `graph` takes
@@ -80,7 +80,7 @@ class Runner {
   // Launches the runnable's graph on the workspace as it stands, and waits.
   void run_graph(Runnable& runnable);
 
-  // Gives a generous guess at the time that restoring takes after the runnable's graph.
+  // Returns a generous guess at the time that restoring takes after the runnable's graph.
   double restoring_s(const Runnable& runnable) const;
 
   // Throws OutOfBoundsWrite, with the blame on `owner`, if a guard zone has been written.

@@ -33,7 +33,7 @@ void read_counters(Runner& runner, const ActiveVariants& active, const Counters&
   }
 }
 
-// Gives each variant's status so far. A variant that the sampler dropped is checked no further.
+// Returns each variant's status so far. A variant that the sampler dropped is checked no further.
 std::vector<Status> statuses_of(const Task& task, const TrialReport& report) {
   std::vector<Status> statuses;
   for (const Decision& decision : decide(task, report.evidence).variants)

@@ -10,7 +10,7 @@ namespace gpuexp::measure {
 // results::Row do.
 struct Measurements {
   std::vector<KernelInfo> kernels;
-  std::string launches_hash;  // is set if the host code's work is nothing but known kernels
+  std::string launches_hash;  // empty unless the host code launches only known kernels
   std::vector<double> samples_ns;
   bool dropped = false;  // eliminating sampling found the variant too slow to go on with
   results::Figures shows;
@@ -30,7 +30,7 @@ struct TrialReport {
   std::vector<std::string> python_files;  // the users' paths that Python read, or looked for
 };
 
-// Gives the report of a task that has yet to run. Its evidence says which variants cannot run.
+// Returns the report of a task that has yet to run. Its evidence says which variants cannot run.
 TrialReport starting_report(const Task& task);
 
 // Decides every variant, and gives a row for each that is not instrumented.

@@ -14,7 +14,7 @@ namespace gpuexp::measure {
 // floating type. `fmaxf` and `fminf` pass over a NaN, so the others are huge, and of either sign.
 inline constexpr std::array<std::uint16_t, 3> poisons{0x7FF5, 0x7B7A, 0xFBFA};
 
-// Gives the contents with the random numbers of that input set. Set 0 is the one that is timed.
+// Returns the contents with the random numbers of that input set. Set 0 is the one that is timed.
 Contents for_input_set(Contents contents, int input_set);
 
 // Some of a workspace's regions. The point's buffers come first, under their own indices.
@@ -53,7 +53,7 @@ class Workspace {
   // Multiplies the starting contents of those floating buffers by the factor.
   void scale_inputs(const Regions& buffers, double factor);
 
-  // Gives a checksum of each region's starting contents, and 0 for an output.
+  // Returns a checksum of each region's starting contents, and 0 for an output.
   std::vector<double> checksums_of_inputs() const;
 
   // Fills a restored buffer with a pattern, for one run that must not depend on what it held.
@@ -62,7 +62,7 @@ class Workspace {
   // Fills the guard zones anew. An out-of-bounds read may show with one poison and not another.
   void refill_guards(std::uint16_t poison);
 
-  // Gives the regions that differ from the starting state; the next `restore` puts them back.
+  // Returns the regions that differ from the starting state; the next `restore` puts them back.
   Regions find_changes();
   void mark_changed(const Regions& regions) { dirty_.insert(regions.begin(), regions.end()); }
   void restore() { put_back(std::exchange(dirty_, {})); }
@@ -79,7 +79,7 @@ class Workspace {
   std::vector<void*> buffer_addresses() const;
   std::vector<backend::Bytes> all_memory() const;
 
-  // Gives each buffer's starting contents; an output has none.
+  // Returns each buffer's starting contents; an output has none.
   std::vector<expr::View> starting_buffers() const;
 
  private:

@@ -11,11 +11,11 @@ namespace gpuexp::plan {
 // An earlier state of the sources, to compare with.
 struct Revision {
   std::string name;
-  // Gives the copy of a source file or an include directory at that revision.
+  // Returns the copy of a source file or an include directory at that revision.
   std::function<fs::path(const fs::path&)> locate;
 };
 
-// Gives the variant as the revision's sources build it.
+// Returns the variant as the revision's sources build it.
 Variant at_revision(const Variant& origin, const Revision& revision);
 
 // Appends an instrumented copy of each declared variant, at the point and at its `check_at`.

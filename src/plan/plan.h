@@ -42,7 +42,7 @@ class Plan {
   // Returns the point of the final comparison: `members`, and the variants that always run.
   Point final(std::size_t index, std::vector<Member> members) const;
 
-  // Gives the folder of the experiment's file, or an empty path if the plan lacks the experiment.
+  // Returns the folder of the experiment's file, or an empty path if the plan lacks the experiment.
   fs::path directory_of(const std::string& experiment) const;
   const DeviceInfo& device() const;
   const std::vector<Heading>& experiments() const;

@@ -5,7 +5,7 @@
 
 namespace gpuexp::report {
 
-// Gives three significant digits, and every digit before the point: "0.0123", "1.20", "1124".
+// Returns three significant digits, and every digit before the point: "0.0123", "1.20", "1124".
 std::string format_number(double value);
 
 // Like `format_number`, but an integer has no decimals and a large count is scaled: "8.45 M".

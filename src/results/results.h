@@ -89,7 +89,7 @@ struct Point {
   std::optional<Screening> screening;  // put together from the file's ScreeningRecords
   Dependencies dependencies;
 
-  // Gives the name of what the row is compared with. A row from another revision is a baseline.
+  // Returns the name of what the row is compared with. A row from another revision is a baseline.
   const std::string& baseline_for(const Row& row) const {
     if (row.role == Role::revision) return row.name;
     return row.baseline.empty() ? baseline : row.baseline;

@@ -24,7 +24,7 @@ class ScreeningMerger {
 // Adds the screened members to the final comparison, except those that took part in it.
 void add_screening(Point& final, Screening screening);
 
-// Gives the members that were screened and did not reach the final comparison.
+// Returns the members that were screened and did not reach the final comparison.
 inline std::span<const Row> screened_rows(const Point& point) {
   return point.screening ? point.screening->rows : std::span<const Row>();
 }

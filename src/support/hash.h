@@ -7,10 +7,10 @@
 
 namespace gpuexp {
 
-// Gives 32 hexadecimal digits of SHA-256.
+// Returns 32 hexadecimal digits of SHA-256.
 std::string hash_of(std::string_view bytes);
 
-// Gives the hash of a file's contents, or "" if it cannot be read.
+// Returns the hash of a file's contents, or "" if it cannot be read.
 std::string hash_of_file(const std::filesystem::path& path);
 
 // Tells this build of gpuexp from any other.

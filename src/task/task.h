@@ -144,7 +144,7 @@ struct Task {
   std::map<std::string, ModuleFacts> modules;  // by their files
   CallTraits traits;                           // of all its steps together, with those of `checks`
 
-  // Gives variants.size() if no variant has that name.
+  // Returns variants.size() if no variant has that name.
   std::size_t index_of(const std::string& name) const;
 };
 

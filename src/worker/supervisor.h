@@ -22,8 +22,8 @@ class Supervisor {
   explicit Supervisor(Job job, const std::string& python_experiment = {},
                       StartWorker start_worker = start_worker_process);
 
-  // Gives the device that the same job found last time on this machine. A driver is slow to start,
-  // so it pays to compile for that device meanwhile.
+  // Returns the device that the same job found last time on this machine. A driver is slow to
+  // start, so it pays to compile for that device meanwhile.
   std::optional<DeviceInfo> likely_device() const;
 
   const DeviceInfo& device();  // waits until the first worker has found the device

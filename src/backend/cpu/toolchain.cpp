@@ -37,7 +37,7 @@ std::optional<fs::path> find_toolkit_headers() {
   return std::nullopt;
 }
 
-// Gives the few of nvcc's options that change what the source means, as the host compiler spells
+// Returns the few of nvcc's options that change what the source means, as the host compiler spells
 // them.
 Argv host_flags(const Argv& flags) {
   static const std::map<std::string, std::string, std::less<>> spellings{

@@ -35,3 +35,5 @@ target_link_options(gpuexp_recorder PRIVATE LINKER:--as-needed,--gc-sections,--n
                     "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/recorder/recorder.map")
 set_target_properties(gpuexp_recorder PROPERTIES PREFIX "" OUTPUT_NAME recorder
                       LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/gpuexp")
+
+gpuexp_group_sources()

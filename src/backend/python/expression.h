@@ -19,13 +19,13 @@ using IsCapturing = bool (*)();
 std::unique_ptr<LoadedCall> load(const Call& call, std::span<void* const> buffers,
                                  IsCapturing is_capturing = nullptr);
 
-// Gives the GPU memory that expressions use besides the buffers.
+// Returns the GPU memory that expressions use besides the buffers.
 const std::vector<Bytes>& allocations();
 
 // Forgets the expressions and frees their memory, once no graph can be using it.
 void reset();
 
-// Gives the users' paths that the interpreter has read so far, or has looked for in vain.
+// Returns the users' paths that the interpreter has read so far, or has looked for in vain.
 std::vector<std::string> files_looked_at();
 
 }  // namespace gpuexp::backend::python

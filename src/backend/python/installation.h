@@ -18,13 +18,13 @@ struct Installation {
 };
 const Installation& installation();
 
-// Gives the reason why PyTorch cannot work on that device, or "".
+// Returns the reason why PyTorch cannot work on that device, or "".
 std::string why_unusable(const DeviceTraits& device);
 
-// Gives the command that starts a worker inside the interpreter.
+// Returns the command that starts a worker inside the interpreter.
 std::vector<std::string> worker_command();
 
-// Gives the source with the headers and options that PyTorch compiles an extension with.
+// Returns the source with the headers and options that PyTorch compiles an extension with.
 Source as_extension(Source source);
 
 }  // namespace gpuexp::backend::python

@@ -42,7 +42,7 @@ bool may_be_rounding(ElementType type, double relative_error) {
                                                            : 5 * default_rtol(type));
 }
 
-// Gives the sum modulo 2^64. Each pass adds 16 bits of every element, which doubles do exactly.
+// Returns the sum modulo 2^64. Each pass adds 16 bits of every element, which doubles do exactly.
 std::uint64_t exact_sum(backend::Device& device, const expr::View& view) {
   std::uint64_t sum = 0;
   for (int shift = 0; shift < 64; shift += 16)

@@ -15,7 +15,7 @@ struct Difference {
   double mean_error = 0;
   std::int64_t wrong_elements = 0;
   bool needs_atol = false;
-  std::optional<NeededTolerance> needed_tolerance;  // is set if a looser rule would pass it
+  std::optional<NeededTolerance> needed_tolerance;  // nullopt unless a looser rule would pass
 };
 
 // Whether `as: sum` adds in 64-bit integers, which a double cannot all tell apart.

@@ -40,7 +40,7 @@ Cases sort_into_cases(const Task& task, const Evidence& evidence) {
   return cases;
 }
 
-// Gives the last such observation, or null.
+// Returns the last such observation, or null.
 const Observation* find_check(const Case& of, Check check, Outcome outcome) {
   const auto found = std::find_if(of.own.rbegin(), of.own.rend(), [&](const Observation* seen) {
     return seen->check == check && seen->outcome == outcome && seen->subject != reference_steps;
@@ -102,7 +102,7 @@ std::optional<Failure> reference_failure(const Case& of, const Task& task) {
   return found != of.own.end() ? std::optional(explain(task, **found)) : std::nullopt;
 }
 
-// Gives the reason why the checks on new inputs prove too little, if they do. A kernel keeps
+// Returns the reason why the checks on new inputs prove too little, if they do. A kernel keeps
 // nothing between runs, so it needs only to have run. Host code must meet an answer on inputs that
 // differ.
 std::optional<std::string> gap_in_new_inputs(const Case& of, const Task& task) {
@@ -165,7 +165,7 @@ Decision weigh_checks(const Case& of, const Task& task) {
   return decision;
 }
 
-// The error on the new inputs counts only where they show a fault.
+// Returns the largest error on the first inputs, or on new inputs if the variant failed there.
 std::optional<double> largest_error(const Case& of, const Observation* failure) {
   std::optional<double> largest;
   for (const Observation* seen : of.own) {
@@ -176,7 +176,7 @@ std::optional<double> largest_error(const Case& of, const Observation* failure) 
   return largest;
 }
 
-// Gives the end of a reason if the variant and others differ from a rival in the same way.
+// Returns the end of a reason if the variant and others differ from a rival in the same way.
 std::string agreement_among_wrong(const Observation& failure, std::span<const Case> all,
                                   const Task& task) {
   const auto& against = failure.comparison.against;

@@ -18,7 +18,7 @@ constexpr double rtol_of_change = 10;  // the error may be this many `rtol`s of 
 
 double mean_of(const Tally& tally) { return tally.count > 0 ? tally.sum / tally.count : 0; }
 
-// Gives the share of a value that a few roundings can come to.
+// Returns the share of a value that a few roundings can come to.
 double rounding_in(ElementType type) {
   return 4 * epsilon_of(is_floating(type) ? type : ElementType::bfloat16);
 }

@@ -27,9 +27,9 @@ struct Weakness {
 
 // How the buffers that a run left compare with their answers.
 struct Comparison {
-  std::optional<std::string> wrong;  // describes the first fault
+  std::optional<std::string> wrong;  // a description of the first fault
   std::optional<NeededTolerance> needed_tolerance;
-  std::optional<double> max_error;  // is set if any buffer was compared
+  std::optional<double> max_error;  // nullopt if no buffer was compared
   bool lacks_answer = false;        // the run wrote a buffer that has no answer and is not skipped
   std::optional<Weakness> weakness;
   std::optional<std::size_t> against;      // the variant whose output served as the answer
@@ -69,7 +69,7 @@ struct Observation {
 // The observations of one task, in the order in which they were made.
 using Evidence = std::vector<Observation>;
 
-// Gives the subject's crash in an earlier attempt, or null.
+// Returns the subject's crash in an earlier attempt, or null.
 inline const Observation* find_crash(const Evidence& evidence, Owner subject) {
   const auto found = std::ranges::find_if(evidence, [&](const Observation& seen) {
     return seen.check == Check::crash && seen.subject == subject;

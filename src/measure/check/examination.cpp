@@ -216,7 +216,7 @@ void Examination::check_each_on_new_inputs(std::vector<std::size_t> order) {
   }
 }
 
-// Gives false if the variant should be checked after the others. An output that has not changed
+// Returns false if the variant should be checked after the others. An output that has not changed
 // with the inputs may be a kept result, and must not become the others' answer.
 bool Examination::check_on_new_inputs(std::size_t variant, bool may_defer) {
   const bool is_near_miss = near_misses_.contains(variant);

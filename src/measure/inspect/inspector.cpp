@@ -134,7 +134,7 @@ class Inspector {
   Probes probes_;
 };
 
-// Gives the reason why an instrumented variant cannot run, if it is known beforehand.
+// Returns the reason why an instrumented variant cannot run, if it is known beforehand.
 std::optional<std::string> obstacle_to(const Task& task, std::size_t index,
                                        const Evidence& evidence) {
   if (const Observation* crash = find_crash(evidence, variant_at(index)))

@@ -23,7 +23,7 @@ class Probes {
   // elements".
   std::optional<std::string> out_of_bounds_access() const;
 
-  // These describe a run with seed 0.
+  // The next three functions describe a run with seed 0.
   results::Inspection findings() const;
   double buffer_bytes() const;  // the bytes read plus those written, each sector once
   bool saw_atomics() const;

@@ -23,7 +23,7 @@ std::set<const ModuleFacts*> modules_of(const Task& task, std::span<const Call> 
   return modules;
 }
 
-// Gives null for a library's kernel, or where two modules have different code of that name.
+// Returns null for a library's kernel, or where two modules have different code of that name.
 const CodeFacts* compiled_as(const std::string& symbol,
                              const std::set<const ModuleFacts*>& modules) {
   const CodeFacts* code = nullptr;

@@ -5,7 +5,7 @@
 
 namespace gpuexp::plan {
 
-// Gives a range's size and its k-th value without listing the values.
+// Returns a range's size and its k-th value without listing the values.
 class Range {
  public:
   // Throws InputError for a range that never ends.

@@ -71,7 +71,7 @@ bool add_metric(CUpti_Profiler_Host_Object* host, const char* name) {
   }
 }
 
-// Gives the other names to try for a metric that the chip does not have under the name `refused`.
+// Returns the other names to try for a metric that the chip does not have under the name `refused`.
 std::string next_name(const std::string& wanted, const std::string& refused) {
   for (const auto& [usual, other] : metric::other_names) {
     if (refused == usual) return std::string(other);

@@ -44,7 +44,7 @@ class KernelNode {
     return {kernel_, launch};
   }
 
-  // Gives each parameter's bytes as words, or nullopt if a library passed them all in one buffer.
+  // Returns each parameter's bytes as words, or nullopt if a library passed them all in one buffer.
   using Words = std::vector<std::vector<std::uintptr_t>>;
   std::optional<Words> arguments() const {
     Words all;
@@ -92,8 +92,8 @@ bool is_gpu_memory(std::uintptr_t word) {
          CUDA_SUCCESS;
 }
 
-// A pointer counts by its buffer's index, so that two runs agree. Gives nullopt if the kernel takes
-// memory that is in no buffer.
+// A pointer counts by its buffer's index, so that two runs agree. Returns nullopt if the kernel
+// takes memory that is in no buffer.
 std::optional<std::string> fingerprint_of(const KernelNode& node, std::span<const Bytes> buffers) {
   const auto arguments = node.arguments();
   if (!arguments || !node.is_plain()) return std::nullopt;

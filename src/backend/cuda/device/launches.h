@@ -28,7 +28,7 @@ CUlaunchAttribute cluster_attribute(const Dim3& cluster);
 // While this is set, launches outside a graph are appended to it.
 inline std::vector<KernelLaunch>* launch_log = nullptr;
 
-// Gives the kernels among the nodes of a graph, and of its child graphs.
+// Returns the kernels among the nodes of a graph, and of its child graphs.
 Launched read_launches(std::span<const cudaGraphNode_t> nodes, std::span<const Bytes> buffers,
                        const DeviceInfo& device);
 

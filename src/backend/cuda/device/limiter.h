@@ -8,7 +8,7 @@
 
 namespace gpuexp::backend::cuda {
 
-// Gives the resource that one more block on an SM would run out of, as Occupancy names it.
+// Returns the resource that one more block on an SM would run out of, as Occupancy names it.
 inline std::string limiter_of(const DeviceInfo& gpu, int threads, int registers,
                               std::int64_t shared_bytes) {
   const int capability = std::stoi(gpu.arch.substr(3));

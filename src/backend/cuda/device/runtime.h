@@ -25,8 +25,8 @@ void require(cudaError_t error, std::string_view action);
 void check(cudaError_t error);
 void check(CUresult error);
 
-// Gives a function of the driver, by its exported name. The program is not linked with the driver,
-// so that it starts without one.
+// Returns a function of the driver, by its exported name. The program is not linked with the
+// driver, so that it starts without one.
 void* driver_symbol(const char* name);
 #define DRIVER(name)                                                                        \
   [] {                                                                                      \
@@ -36,7 +36,7 @@ void* driver_symbol(const char* name);
 
 void wait();
 
-// Gives 0 for a limit that the GPU does not have.
+// Returns 0 for a limit that the GPU does not have.
 std::size_t device_limit(cudaLimit limit);
 
 template <class Handle, cudaError_t (*Destroy)(Handle)>
@@ -56,7 +56,7 @@ std::vector<cudaGraphNode_t> nodes_of(cudaGraph_t graph);  // the oldest first
 // Maps each parent to true if its edge is a plain one, and false if it lets the kernel start early.
 std::map<cudaGraphNode_t, bool> parents_of(cudaGraphNode_t node);
 
-// Gives the graph that the stream is being captured into, or null. Throws Uncapturable if the
+// Returns the graph that the stream is being captured into, or null. Throws Uncapturable if the
 // capture has failed.
 cudaGraph_t graph_in_capture();
 
@@ -65,7 +65,7 @@ struct CopyEnds {
 };
 std::optional<CopyEnds> ends_of_copy(cudaGraphNode_t node);  // nullopt unless it is a copy
 
-// Gives null if there is no room.
+// Returns null if there is no room.
 Memory try_to_allocate(std::int64_t size_bytes);
 
 // These functions allocate for gpuexp's own needs, and throw MachineError.

@@ -11,7 +11,7 @@ std::unique_ptr<LoadedCall> load_host_function(const Call& call, std::span<void*
 
 std::unique_ptr<LoadedCall> load_python(const Call& call, std::span<void* const> buffers);
 
-// Gives the memory that host functions and Python hold.
+// Returns the memory that host functions and Python hold.
 std::vector<Bytes> host_allocations();
 
 // Releases what host functions have freed or destroyed, and gives them new statics. No graph of

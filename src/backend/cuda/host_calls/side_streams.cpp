@@ -8,7 +8,7 @@ namespace {
 
 using Nodes = std::vector<cudaGraphNode_t>;
 
-// Gives the nodes that the stream's next node will depend on.
+// Returns the nodes that the stream's next node will depend on.
 Nodes last_nodes_of(cudaStream_t captured) {
   cudaStreamCaptureStatus status{};
   const cudaGraphNode_t* nodes = nullptr;
