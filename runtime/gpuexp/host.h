@@ -42,6 +42,18 @@ GPUEXP_WRAP(cudaFree, void* gpuexp_memory) {
   return cudaSuccess;
 }
 
+// `setup` runs in each variant's copy of the library, and must make the same numbers in all. So the
+// usual sources of entropy give way to rand(), which gpuexp seeds.
+extern "C" void __real_srand(unsigned);
+extern "C" void __wrap_srand(unsigned gpuexp_seed) {
+  const bool gpuexp_is_the_time = static_cast<unsigned>(::time(nullptr)) - gpuexp_seed < 60;
+  if (!gpuexp_is_the_time) __real_srand(gpuexp_seed);
+}
+// This is std::random_device's operator().
+extern "C" unsigned __wrap__ZNSt13random_device9_M_getvalEv(void*) {
+  return static_cast<unsigned>(::rand()) << 16 ^ static_cast<unsigned>(::rand());
+}
+
 // Each takes one handle, and returns a status. Being weak, these link no library by themselves.
 #define GPUEXP_WRAP_RELEASE(gpuexp_name)                            \
   extern "C" __attribute__((weak)) int __real_##gpuexp_name(void*); \

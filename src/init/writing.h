@@ -16,7 +16,7 @@ struct Program {
   std::vector<std::string> flags;
 };
 
-// Returns out names that differ from each other, and from the words of YAML and of expressions.
+// Gives out names that differ from each other, and from the words of YAML and of expressions.
 class Names {
  public:
   std::string take(std::string wanted);

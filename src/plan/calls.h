@@ -15,7 +15,7 @@ std::vector<Call> resolve_calls(const std::vector<config::Step>& steps, Context&
 // Describes the first device limit that the calls exceed, or returns "" if they can run.
 std::string exceeded_limit(const std::vector<Call>& calls, const DeviceInfo& device);
 
-// Returns the call its Python expression, and the buffers and parameters that the expression names.
+// Gives the call its Python expression, and the buffers and parameters that the expression names.
 void resolve_python(const config::Step& step, const Context& context,
                     const std::vector<Buffer>& buffers, Call& call);
 

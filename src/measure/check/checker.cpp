@@ -175,6 +175,8 @@ Comparison Checker::compare(const Runnable& runnable, std::span<const Rule> rule
       result.lacks_answer |= changed;
       continue;
     }
+    // An earlier output of the same code shows a fault if it differs, but confirms nothing.
+    result.lacks_answer |= !stated && changed && kept->second.from == runnable.owner;
     if (!stated && !changed && !kept->second.changed) continue;
     if (!stated && rule.answer) {  // each of the two may be off by the tolerance
       rule.rtol *= 2;

@@ -120,12 +120,12 @@ std::optional<std::string> gap_in_new_inputs(const Case& of, const Task& task) {
   if (const Observation* differs = find_check(of, Check::new_inputs, Outcome::inconclusive)) {
     return fmt::format(
         "some of its inputs are the same every time, and when they are halved, {}; give them a "
-        "random `init`, or an unseeded generator in `setup`",
+        "random `init`, or draw them from rand() or torch.randn() in `setup`",
         differs->failure.reason);
   }
   if (!last->inputs_differed) {
-    return "its inputs cannot be made to differ, so a kept result would pass; give one of them a "
-           "random `init`, such as floor(100 * rand())";
+    return "its inputs cannot be made to differ in a way that shows, so a kept result would pass; "
+           "give one of them a random `init`, such as floor(100 * rand())";
   }
   if (last->comparison.lacks_answer &&
       !support_in(Check::new_inputs, of, task, last->on_scaled_inputs).exists()) {

@@ -7,6 +7,17 @@
 #include "measure/timing/launched_kernels.h"
 
 namespace gpuexp::measure {
+namespace {
+
+Observation observation_of(std::size_t variant, Check check, Comparison comparison) {
+  return {variant_at(variant),
+          check,
+          comparison.wrong ? Outcome::failed : Outcome::passed,
+          {Status::wrong, comparison.wrong.value_or("")},
+          std::move(comparison)};
+}
+
+}  // namespace
 
 Examination::Examination(Runner& runner, std::size_t check_at, std::vector<Status> statuses,
                          Evidence& evidence, std::span<Measurements> measurements)
@@ -108,11 +119,11 @@ void Examination::check_first(std::size_t variant) {
   if (!comparison.wrong) comparison = compare_and_keep_answer(variant, /*with_decoys=*/true);
   if (comparison.wrong && comparison.against)
     comparison.agrees_with = find_agreeing_dissenter(runnable);
-  observe(variant, Check::before_timing, comparison);
+  observe(observation_of(variant, Check::before_timing, comparison));
   if (comparison.wrong) return;
   const auto unaided = checker_->run_without_head_start(runnable, task_.variants[variant].rules,
                                                         [&] { launch_for_check(runnable, 0); });
-  if (unaided) observe(variant, Check::without_head_start, *unaided);
+  if (unaided) observe(observation_of(variant, Check::without_head_start, *unaided));
   if (active_.contains(variant)) runner_.capture_for_timing(runnable);
 }
 
@@ -177,7 +188,7 @@ void Examination::check_again(std::size_t variant) {
     comparison = {checker_->run_and_find_defect(runnable, rules, poisons[0], run_as_sample)};
     if (!comparison.wrong) comparison = checker_->compare(runnable, rules, /*with_decoys=*/false);
   }
-  observe(variant, Check::after_timing, comparison);
+  observe(observation_of(variant, Check::after_timing, comparison));
 }
 
 // Every variant is checked on new random inputs, if there are any. Where host code would see the
@@ -237,15 +248,27 @@ bool Examination::check_on_new_inputs(std::size_t variant, bool may_defer) {
   if (defer) return false;
   if (!comparison.wrong && runs_host_code && runnable.single_run_graph) {
     // Several runs in a row hide a result that comes one call late.
-    runnable.graph = std::move(runnable.single_run_graph);
-    return check_on_new_inputs(variant, /*may_defer=*/false);
+    std::swap(runnable.graph, runnable.single_run_graph);
+    comparison = {run_checked(runnable, 2)};
+    std::swap(runnable.graph, runnable.single_run_graph);
+    if (!comparison.wrong) comparison = checker_->compare(runnable, rules, /*with_decoys=*/false);
+    overwrite_leftovers(runnable);
   }
   if (is_near_miss) comparison.against.reset();  // a wrong variant confirms or disputes no rival
   // On scaled inputs a kernel runs only to give answers, so that its status does not depend on its
   // rivals.
   const bool is_conclusive =
       inputs.scaled.empty() || (runs_host_code && (repeats_output || !inputs.may_mislead));
-  observe(variant, Check::new_inputs, comparison, is_conclusive);
+  Observation seen = observation_of(variant, Check::new_inputs, comparison);
+  if (comparison.wrong && !is_conclusive) seen.outcome = Outcome::inconclusive;
+  // Two variants that both keep their results would agree with each other.
+  const bool may_be_kept = repeats_output && (comparison.against || comparison.lacks_answer);
+  seen.inputs_differed =
+      !runs_host_code || comparison.wrong
+          ? !inputs.changed.empty()
+          : !inputs_->has_inputs(runnable) || (inputs_->are_new_for(runnable) && !may_be_kept);
+  seen.on_scaled_inputs = !inputs.scaled.empty();
+  observe(std::move(seen));
   return true;
 }
 
@@ -269,8 +292,10 @@ void Examination::overwrite_leftovers(Runnable& runnable) {
 void Examination::look_for_replays() {
   constexpr int last_input_set = 11;
   std::map<std::size_t, FirstAndRepeat> suspects;
-  for (const auto& [i, runnable] : active_) {
-    if (runnable.traits.runs_host_code && !inputs_->changes().changed.empty()) suspects[i];
+  for (auto& [i, runnable] : active_) {
+    if (!runnable.traits.runs_host_code || inputs_->changes().changed.empty()) continue;
+    if (runnable.single_run_graph) runnable.graph = std::move(runnable.single_run_graph);
+    suspects[i];
   }
   for (int input_set = 2; input_set <= last_input_set && !suspects.empty(); ++input_set) {
     inputs_->switch_to(input_set);
@@ -287,7 +312,8 @@ void Examination::look_for_replays() {
       return true;
     });
   }
-  for (const auto& [i, times] : suspects) observe(i, Check::replay, {.wrong = times.describe()});
+  for (const auto& [i, times] : suspects)
+    observe(observation_of(i, Check::replay, {.wrong = times.describe()}));
 }
 
 // The graph is, after the first check, the very one that is timed.
@@ -330,23 +356,6 @@ double Examination::checksum_of(const Runnable& runnable, std::span<const Rule> 
       sum += runner_.device().tally(backend::Checksum{runner_.workspace().live(i)}).sum;
   }
   return sum;
-}
-
-void Examination::observe(std::size_t variant, Check check, Comparison comparison,
-                          bool is_conclusive) {
-  const bool repeats_inputs =
-      check == Check::new_inputs && active_.contains(variant) &&
-      (active_.at(variant).traits.runs_host_code ? !inputs_->are_new_for(active_.at(variant))
-                                                 : inputs_->changes().changed.empty());
-  observe({.subject = variant_at(variant),
-           .check = check,
-           .outcome = !comparison.wrong ? Outcome::passed
-                      : is_conclusive   ? Outcome::failed
-                                        : Outcome::inconclusive,
-           .failure = {Status::wrong, comparison.wrong.value_or("")},
-           .comparison = std::move(comparison),
-           .inputs_differed = !repeats_inputs,
-           .on_scaled_inputs = !inputs_->changes().scaled.empty()});
 }
 
 void Examination::observe(Observation seen) {

@@ -59,7 +59,6 @@ class Examination {
   void launch_for_check(Runnable& runnable, int check_number);
   std::optional<std::string> run_checked(Runnable& runnable, int check_number);
   Comparison compare_and_keep_answer(std::size_t variant, bool with_decoys);
-  void observe(std::size_t variant, Check check, Comparison comparison, bool is_conclusive = true);
   double checksum_of(const Runnable& runnable, std::span<const Rule> rules);
   void attempt(std::size_t variant, const std::function<void()>& step);
 

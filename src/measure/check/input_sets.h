@@ -31,7 +31,9 @@ class InputSets {
 
   const InputChanges& changes() const { return changes_; }
 
-  // Whether the runnable's inputs are new, or it has none that it could have seen before.
+  bool has_inputs(const Runnable& runnable) const { return !inputs_of(runnable).empty(); }
+
+  // Whether any of the runnable's inputs is new, or it has none that it could have seen before.
   bool are_new_for(const Runnable& runnable) const;
 
   // Calls `run` with other inputs in the buffers, whose results do not count. `setup` does not run.

@@ -108,8 +108,10 @@ template <class Draw> void fill(float* x, Draw draw) {
 }
 void seeded(float* x) { fill(x, std::mt19937(1)); }
 void from_rand(float* x) { fill(x, std::rand); }
-void unseeded(float* x) { fill(x, std::mt19937(std::random_device()())); }
-void right(const float* x, float* y) { twice<<<1, 256>>>(x, y); }
+float offset;
+void privately(float* x) { from_rand(x), offset = std::random_device()() % 1000; }
+__global__ void add(float* y, float value) { y[threadIdx.x] += value; }
+void right(const float* x, float* y) { twice<<<1, 256>>>(x, y), add<<<1, 256>>>(y, offset); }
 void keeps(const float* x, float* y) {
   static float* kept;
   if (!kept) cudaMalloc(&kept, 1024), right(x, kept);
@@ -132,7 +134,7 @@ def test_however_setup_makes_the_inputs_all_see_the_same_and_a_kept_answer_is_wr
         experiments:
           - {name: seeded, setup: [{host: seeded, args: [x]}]}
           - {name: from_rand, setup: [{host: from_rand, args: [x]}]}
-          - {name: unseeded, setup: [{host: unseeded, args: [x]}]}
+          - {name: privately, setup: [{host: privately, args: [x]}]}
         """,
     )
     rows = project.rows("e.yaml", exit_code=1)

@@ -190,6 +190,34 @@ def test_host_code_whose_inputs_cannot_differ_is_weak(project):
     assert "its inputs cannot be made to differ" in fixed["note"]
 
 
+@pytest.mark.torch
+def test_a_kept_result_is_confirmed_neither_by_itself_nor_by_another(project):
+    project.write(
+        "mine.py",
+        """
+        kept = []
+        def keeps(x):
+            kept.append(kept[0] if kept else (x < 2).float())
+            return kept[0] + 0
+        """,
+    )
+    project.write(
+        "e.yaml",
+        """
+        source: mine.py
+        params: {rival: [0, 1]}
+        cache: warm
+        buffers: {x: {type: float, size: 64, init: rand()}, y: {type: float, size: 64}}
+        check: {y: {equals: 1}}
+        variants:
+          keeps: {python: keeps(x), returns: y}
+          other: {python: "keeps(x) if rival else x", returns: y}
+        """,
+    )
+    rows = project.rows("e.yaml", exit_code=1)
+    assert [row["check"] or row["status"] for row in rows] == ["weak", "wrong", "weak", "weak"]
+
+
 def test_compare_lists_the_screened_members_that_have_become_wrong(project):
     lines = [json.loads(line) for line in (ROOT / "tests/fixtures/format-2.jsonl").open()]
     project.write("old.jsonl", "".join(json.dumps(line) + "\n" for line in lines))

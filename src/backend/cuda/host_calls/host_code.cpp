@@ -3,6 +3,7 @@
 #include <atomic>
 #include <map>
 #include <mutex>
+#include <set>
 
 #include "backend/cuda/device/arguments.h"
 #include "backend/cuda/device/launches.h"
@@ -25,6 +26,7 @@ struct HostState final : Observer {
   void gpuexp_allocated(void* memory, unsigned long bytes) override {
     const Lock lock(mutex);
     allocations[memory] = bytes;
+    if (is_in_host_function) owned_by_libraries.insert(memory);
   }
   void gpuexp_destroy(cudaStream_t gone) override {
     const Lock lock(mutex);
@@ -74,6 +76,7 @@ struct HostState final : Observer {
     for (cudaStream_t gone : std::exchange(destroyed, {})) streams.destroy(gone);
     for (void* memory : std::exchange(freed, {})) {
       allocations.erase(memory);
+      owned_by_libraries.erase(memory);
       cudaFree(memory);
     }
     cudaGetLastError();  // a bad free is not the next call's fault
@@ -84,6 +87,8 @@ struct HostState final : Observer {
   bool directly = false;  // no graph is made, so nothing need outlast its use
   std::atomic<bool> shares_memory = false;
   std::map<void*, std::size_t> allocations;
+  std::set<void*> owned_by_libraries;  // the allocations of host functions, and not of extensions
+  std::atomic<bool> is_in_host_function = false;
   std::vector<cudaStream_t> destroyed;
   std::vector<void*> freed;
 };
@@ -110,7 +115,9 @@ class HostFunction final : public LoadedCall {
   void call() {
     arguments_.reset_tables();
     state().streams.around([&] {
+      state().is_in_host_function = true;
       call_in_library(location_, arguments_.pointers());
+      state().is_in_host_function = false;
       auto* take_error =
           reinterpret_cast<const char* (*)()>(find_in_library(location_, "gpuexp_take_error"));
       if (const char* error = take_error()) throw Crash(error);
@@ -185,6 +192,8 @@ std::vector<Bytes> host_allocations() {
 
 void reset_host_functions() {
   state().release();
+  state().freed.assign(state().owned_by_libraries.begin(), state().owned_by_libraries.end());
+  state().release();  // no code is left that could use this memory
   state().shares_memory = false;
   forget_host_libraries();
   python::reset();
