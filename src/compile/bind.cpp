@@ -99,6 +99,7 @@ class Binder {
       can_run_ = could_run;
     }
     std::vector<KernelInfo> kernels;
+    kernels.reserve(given.calls.size());
     for (const plan::Call& call : given.calls) {
       kernels.push_back({call.function, call.launch, describe(call.args, point_.buffers),
                          bound.obstacle ? std::nullopt : codes_[kernels.size()]});

@@ -85,9 +85,11 @@ bool is_cpp_name(std::string_view text) {
   // Each iteration reads `name` or `name<arguments>`, and the `::` after it.
   for (std::size_t at = trim(text).starts_with("::") ? 1 : 0; at < tokens.size(); ++at) {
     if (!is_identifier(tokens[at].text) || (at > 0 && tokens[at].after_space)) return false;
-    if (++at < tokens.size() && tokens[at] == "<") {
+    ++at;
+    if (at < tokens.size() && tokens[at] == "<") {
       at += 1 + TokenList(Tokens(tokens).subspan(at + 1)).end;
-      if (at == tokens.size() || tokens[at++] != ">") return false;
+      if (at == tokens.size() || tokens[at] != ">") return false;
+      ++at;
     }
     if (at == tokens.size()) return true;
     if (tokens[at] != "::" || (tokens[at].after_space && tokens[at - 1] != ">")) return false;

@@ -22,7 +22,7 @@ std::string describe(const Call& call, const Point& point) {
   text += call.kind == CallKind::kernel ? to_string(call.launch)
           : call.kind == CallKind::host ? "host function"
                                         : "on the CPU";
-  for (const auto& [name, value] : call.source.defines) text += ", " + name + '=' + value;
+  for (const auto& [name, value] : call.source.defines) text += fmt::format(", {}={}", name, value);
   for (const std::string& flag : call.source.flags) text += ' ' + flag;
   return text;
 }

@@ -14,7 +14,7 @@ constexpr std::size_t c = 2;
 
 // These comparisons stand for what the checker can find.
 const Comparison exact{.max_error = 0};
-const Comparison unanswered{.lacks_answer = true};
+const Comparison unanswered{.unanswered = {0}};
 const Comparison weak{.max_error = 0, .weakness = Weakness{"a decoy passes"}};
 const Comparison trivial{.max_error = 0, .weakness = Weakness{"all zeros", true}};
 const Comparison differs{.wrong = "y[0] differs", .max_error = 1};
@@ -56,7 +56,9 @@ const Observation no_new_inputs{
     nobody, Check::new_inputs, Outcome::could_not_run, {.reason = "why"}};
 
 Decisions decide_three(const Evidence& evidence) {
-  const Task task{.variants = {{.name = "a"}, {.name = "b"}, {.name = "c"}},
+  const Task task{.variants = {{.name = "a", .rules = {{}}},
+                               {.name = "b", .rules = {{}}},
+                               {.name = "c", .rules = {{}}}},
                   .checks = {{.params = {{"n", 7}}}}};
   return decide(task, evidence);
 }
@@ -85,7 +87,7 @@ TEST(Deciding, EachVariantGetsWhatItsEvidenceEarns) {
       {"a reference", {first(a, exact), first(b, differs), first(c, weak)}, "passed wrong weak"},
       {"nothing to compare",
        {first(a, {}), first(b, unanswered)},
-       "unchecked unconfirmed unchecked"},
+       "unconfirmed unconfirmed unchecked"},
       {"a rival confirms the baseline",
        {first(a, unanswered), first(b, against(a, exact))},
        "passed passed unchecked"},
@@ -147,6 +149,9 @@ TEST(Deciding, EachVariantGetsWhatItsEvidenceEarns) {
        {first(a, unanswered), first(b, against(a, exact)), first(a, unanswered, 1),
         first(b, against(a, differs), 1)},
        "unconfirmed wrong unchecked"},
+      {"no answer at check_at",
+       {first(a, exact), first(a, unanswered, 1)},
+       "weak unchecked unchecked"},
       {"a race",
        {first(a, exact), seen(a, Check::inspection, differs)},
        "wrong unchecked unchecked"},
@@ -177,7 +182,8 @@ TEST(Deciding, HostCodeMustMeetAnAnswerOnInputsThatDiffer) {
     Evidence evidence{first(a, exact), again(a, exact)};
     evidence.insert(evidence.end(), row.later.begin(), row.later.end());
     for (const bool runs_host_code : {false, true}) {
-      const Task task{.variants = {{.steps = {.traits = {runs_host_code}}}, {}}};
+      const Task task{
+          .variants = {{.steps = {.traits = {runs_host_code}}, .rules = {{}}}, {.rules = {{}}}}};
       const Decision decision = decide(task, evidence).variants[a];
       EXPECT_EQ(decision.checked && !decision.weakness, !runs_host_code || row.host_code_passes)
           << "row " << &row - table.data();

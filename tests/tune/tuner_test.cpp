@@ -19,6 +19,7 @@ class FakeContext final : public TuningContext {
   std::size_t workers() const override { return 2; }
   std::vector<std::string> identities_of_members(std::size_t, plan::Point batch) override {
     std::vector<std::string> identities;
+    identities.reserve(batch.variants.size());
     for (const auto& variant : batch.variants) identities.push_back(identity_of(variant.name));
     return identities;
   }

@@ -36,7 +36,9 @@ double typical_magnitude(backend::Device& device, const expr::View& view) {
 }
 
 // Reordered sums and tensor cores' TF32 stay within these errors, relative to the answer's size.
-bool may_be_rounding(ElementType type, double relative_error) {
+// Of many elements the worst is far beyond the typical error, so a few elements get less room.
+bool may_be_rounding(ElementType type, std::int64_t elements, double relative_error) {
+  if (elements < 16) relative_error *= 10;
   return relative_error <= (type == ElementType::float64   ? 1e-6
                             : type == ElementType::float32 ? 5e-3
                                                            : 5 * default_rtol(type));
@@ -109,7 +111,8 @@ Difference Answer::difference(const std::string& name, const expr::View& actual,
   const double relative =
       device_->tally(backend::Distance{.a = actual, .b = expected, .relative_to = magnitude()}).max;
   difference.needed_tolerance = {rule.atol ? std::nullopt : std::optional(relative),
-                                 difference.max_error, may_be_rounding(actual.type, relative)};
+                                 difference.max_error,
+                                 may_be_rounding(actual.type, actual.size, relative)};
   return difference;
 }
 
@@ -139,7 +142,7 @@ Difference Answer::difference_in_total(const std::string& name, const expr::View
   if (is_floating(actual.type) && is_finite)
     difference.needed_tolerance = {
         std::nullopt, difference.max_error,
-        may_be_rounding(actual.type, difference.max_error / std::fabs(expected))};
+        may_be_rounding(actual.type, 1, difference.max_error / std::fabs(expected))};
   return difference;
 }
 

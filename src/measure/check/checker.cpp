@@ -27,6 +27,12 @@ bool reads(const expr::Program& program, std::size_t buffer) {
   });
 }
 
+// Whether the rule's answer is made from the buffer's own starting contents.
+bool answer_reads(const Rule& rule, std::size_t buffer) {
+  const auto* program = rule.answer ? std::get_if<expr::Program>(&*rule.answer) : nullptr;
+  return program != nullptr && reads(*program, buffer);
+}
+
 }  // namespace
 
 std::optional<std::string> Checker::run_and_find_defect(Runnable& runnable,
@@ -172,11 +178,12 @@ Comparison Checker::compare(const Runnable& runnable, std::span<const Rule> rule
     const bool stated = is_stated(rule);
     const auto kept = stated ? kept_.end() : kept_.find({buffer, key_of(rule)});
     if (!stated && kept == kept_.end()) {
-      result.lacks_answer |= changed;
+      if (changed) result.unanswered.push_back(buffer);
       continue;
     }
     // An earlier output of the same code shows a fault if it differs, but confirms nothing.
-    result.lacks_answer |= !stated && changed && kept->second.from == runnable.owner;
+    if (!stated && changed && kept->second.from == runnable.owner)
+      result.unanswered.push_back(buffer);
     if (!stated && !changed && !kept->second.changed) continue;
     if (!stated && rule.answer) {  // each of the two may be off by the tolerance
       rule.rtol *= 2;
@@ -188,6 +195,7 @@ Comparison Checker::compare(const Runnable& runnable, std::span<const Rule> rule
         answer.difference(workspace.name(buffer), workspace.live(buffer), rule);
     result.wrong = difference.wrong;
     result.needed_tolerance = difference.needed_tolerance;
+    if (!result.wrong && !changed && answer_reads(rule, buffer)) continue;  // this shows no work
     result.max_error = std::max(result.max_error.value_or(0), difference.max_error);
     if (!stated || result.wrong) result.against.reset();
     if (!stated && kept->second.from.is_variant()) result.against = kept->second.from.variant;
@@ -207,8 +215,7 @@ std::optional<Comparison> Checker::run_without_head_start(Runnable& runnable,
   for (const std::size_t buffer : runnable.uses) {
     const Rule& rule = rules[buffer];
     if (!rule.answer || rule.as != As::elements || workspace.is_output(buffer)) continue;
-    const auto* program = std::get_if<expr::Program>(&*rule.answer);
-    if (program != nullptr && reads(*program, buffer)) continue;  // the rule is about an input
+    if (answer_reads(rule, buffer)) continue;
     const std::string& name = workspace.name(buffer);
     Answer& answer = stated_answer(buffer, rule);
     bool& start_differs = stated_.at(buffer).start_differs;

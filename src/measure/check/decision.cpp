@@ -81,12 +81,23 @@ struct Support {
   bool exists() const { return is_strong || weakness; }
 };
 
+// A rival confirms nothing of a buffer that it skips, or checks by an answer of its own.
+bool covers_unanswered(const Task::Variant& rival, const Case& of) {
+  const Observation* first = find_check(of, Check::before_timing, Outcome::passed);
+  return first == nullptr ||
+         std::ranges::none_of(first->comparison.unanswered, [&](std::size_t buffer) {
+           const Rule& rule = rival.rules[buffer];
+           return rule.as == Rule::As::skip || (rule.answer && !of.variant->rules[buffer].answer);
+         });
+}
+
 Support support_in(Check check, const Case& of, const Task& task, bool on_scaled_inputs = false) {
   Support support;
   for (const Observation* rival : of.rivals) {
     if (rival->check != check || rival->on_scaled_inputs != on_scaled_inputs) continue;
     support.is_disputed |= rival->outcome == Outcome::failed;
-    if (rival->outcome != Outcome::passed || rival->comparison.lacks_answer) continue;
+    if (rival->outcome != Outcome::passed || rival->comparison.lacks_answer()) continue;
+    if (!covers_unanswered(task.variants[rival->subject.variant], of)) continue;
     support.is_strong |= !rival->comparison.weakness;
     if (!rival->comparison.weakness) continue;
     support.weakness = rival->comparison.weakness;
@@ -127,7 +138,7 @@ std::optional<std::string> gap_in_new_inputs(const Case& of, const Task& task) {
     return "its inputs cannot be made to differ in a way that shows, so a kept result would pass; "
            "give one of them a random `init`, such as floor(100 * rand())";
   }
-  if (last->comparison.lacks_answer &&
+  if (last->comparison.lacks_answer() &&
       !support_in(Check::new_inputs, of, task, last->on_scaled_inputs).exists()) {
     return "nothing gives the answer for new inputs, so a kept result would pass; add a "
            "`reference`, a rival, or an `equals` that reads the inputs";
@@ -140,7 +151,7 @@ Decision weigh_checks(const Case& of, const Task& task) {
   const Observation* first = find_check(of, Check::before_timing, Outcome::passed);
   if (first == nullptr) return {};
   Decision decision{.weakness = first->comparison.weakness};
-  decision.checked = first->comparison.max_error && !first->comparison.lacks_answer;
+  decision.checked = first->comparison.max_error && !first->comparison.lacks_answer();
   if (const Support support = support_in(Check::before_timing, of, task);
       !decision.checked && support.exists()) {
     decision.checked = true;
@@ -150,8 +161,10 @@ Decision weigh_checks(const Case& of, const Task& task) {
   const bool is_contradicted = later.is_disputed && !later.exists();
   const std::vector<Rule>& rules = of.variant->rules;
   const bool skips = rules.empty() || std::ranges::count(rules, Rule::As::skip, &Rule::as) > 0;
-  if (is_contradicted || !decision.checked)
-    return {.needs_check = is_contradicted || first->comparison.lacks_answer || !skips};
+  if (is_contradicted || !decision.checked) {
+    const bool lacks_answer = first->comparison.lacks_answer();
+    return {.needs_check = is_contradicted || lacks_answer || !skips, .lacks_answer = lacks_answer};
+  }
   if (const Observation* unaided = find_check(of, Check::without_head_start, Outcome::passed))
     decision.weakness = decision.weakness.value_or(*unaided->comparison.weakness);
   const Support scaled = support_in(Check::new_inputs, of, task, /*on_scaled_inputs=*/true);
@@ -159,8 +172,8 @@ Decision weigh_checks(const Case& of, const Task& task) {
     return {.needs_check = true};
   if (const auto gap = gap_in_new_inputs(of, task)) decision.weakness = {*gap};
   if (const auto failure = reference_failure(of, task);
-      failure &&
-      (is_failure(failure->status) || first->comparison.against || first->comparison.lacks_answer))
+      failure && (is_failure(failure->status) || first->comparison.against ||
+                  first->comparison.lacks_answer()))
     decision.weakness = {"the reference gave no answer", false, true};
   return decision;
 }
@@ -233,6 +246,10 @@ void merge_check_at(std::vector<Decision> there, const std::string& prefix, Deci
       decision.weakness.reset();
     if (decision.checked && !decision.weakness && there[i].weakness && there[i].weakness->is_gap)
       decision.weakness = {.why = prefix + there[i].weakness->why, .is_gap = true};
+    if (decision.checked && !decision.weakness && there[i].lacks_answer) {
+      decision.weakness = {prefix +
+                           "nothing gives the answer; add a `reference`, a rival, or an `equals`"};
+    }
     if (any_fails && there[i].needs_check)  // this variant gave the answer, and may be at fault
       decision = {.needs_check = true, .notes = std::move(decision.notes)};
     if (point.reference_failed || point.reference_skipped) continue;

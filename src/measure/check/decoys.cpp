@@ -38,18 +38,42 @@ class DecoyTest {
 
   std::optional<Weakness> run() {
     const bool is_exact = rule_.rtol == 0 && rule_.atol == 0;
-    if (is_exact && unset_constants().empty()) return std::nullopt;
-    const std::vector<Decoy> decoys = make_decoys();
+    const std::vector<Decoy> decoys = is_exact ? std::vector<Decoy>() : make_decoys();
     std::vector<backend::Pass> passes{backend::Summarise{expected()}};
     for (const Decoy& decoy : decoys)
       passes.emplace_back(Distance{decoy.view, expected(), decoy.shift});
     const std::vector<Tally> found = runner_.device().tally_each(passes);
+    if (auto weakness = answer_without_numbers(found[0])) return weakness;
     if (auto weakness = constant_answer(found[0], is_exact); weakness || is_exact) return weakness;
     for (std::size_t k = 0; k < decoys.size(); ++k) {
       if (auto weakness = against(decoys[k], found[k + 1])) return weakness;
     }
     if (auto weakness = against_mean(found[0])) return weakness;
     return lost_in_atol();
+  }
+
+  // A rule that ignores the order of the elements is tried with zeros, with the buffer as it
+  // started and, if it sorts, with each input.
+  std::optional<Weakness> run_unordered() {
+    std::vector<Decoy> decoys{{"a buffer of zeros"}};
+    for (const Decoy& decoy : make_decoys()) {
+      const bool applies =
+          decoy.shift == 0 && (rule_.as == Rule::As::sorted || !decoy.is_other_input);
+      if (applies && decoy.view.type == actual().type && decoy.view.size == actual().size)
+        decoys.push_back(decoy);
+    }
+    const Array copy(runner_.device(), actual());  // comparing may sort it
+    for (const Decoy& decoy : decoys) {
+      runner_.device().enqueue(decoy.view.size == 0
+                                   ? backend::Pass(backend::FillPattern{bytes_of(copy.view), 0})
+                                   : backend::Copy{bytes_of(copy.view), bytes_of(decoy.view)});
+      if (answer_.difference(name_, copy.view, rule_).wrong) continue;
+      return Weakness{fmt::format("{} would pass as {} under this rule; compare it element by "
+                                  "element, or tighten `atol`",
+                                  decoy.name, name_),
+                      true};
+    }
+    return std::nullopt;
   }
 
  private:
@@ -86,6 +110,18 @@ class DecoyTest {
     return names;
   }
 
+  std::optional<Weakness> answer_without_numbers(const Tally& values) const {
+    const bool is_meant = stated_ != nullptr && !expr::uses(*stated_, expr::Op::read);
+    if (is_meant || std::isfinite(values.sum) ||
+        runner_.device().tally(Distance{expected(), expected()}).count > 0)
+      return std::nullopt;
+    return Weakness{
+        fmt::format("every element of {} is infinite or NaN, which hides any error; use "
+                    "inputs that keep the answer in range",
+                    name_),
+        true};
+  }
+
   std::optional<Weakness> constant_answer(const Tally& values, bool is_exact) const {
     const bool is_meant = stated_ != nullptr && !expr::uses(*stated_, expr::Op::read);
     const bool has_input = std::ranges::any_of(runnable_.uses, [&](std::size_t i) {
@@ -99,10 +135,8 @@ class DecoyTest {
     return Weakness{
         fmt::format("every element of {} is {}, so a kernel that reads nothing would pass; {}",
                     name_, values.min,
-                    unset.empty()
-                        ? "give the inputs values that vary, such as randn(), or state the "
-                          "value with `equals`"
-                        : "nothing sets " + join(unset, ", ") + ": see `symbols`"),
+                    unset.empty() ? "give the inputs values that vary, such as randn()"
+                                  : "nothing sets " + join(unset, ", ") + ": see `symbols`"),
         true};
   }
 
@@ -193,8 +227,8 @@ class DecoyTest {
 std::optional<Weakness> find_weakness(Runner& runner, const Runnable& runnable, std::size_t buffer,
                                       const Rule& rule, Answer& answer,
                                       const Difference& difference) {
-  if (rule.as != Rule::As::elements) return std::nullopt;
-  return DecoyTest(runner, runnable, buffer, rule, answer, difference).run();
+  DecoyTest test(runner, runnable, buffer, rule, answer, difference);
+  return rule.as == Rule::As::elements ? test.run() : test.run_unordered();
 }
 
 }  // namespace gpuexp::measure

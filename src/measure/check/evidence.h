@@ -29,11 +29,13 @@ struct Weakness {
 struct Comparison {
   std::optional<std::string> wrong;  // a description of the first fault
   std::optional<NeededTolerance> needed_tolerance;
-  std::optional<double> max_error;  // nullopt if no buffer was compared
-  bool lacks_answer = false;        // the run wrote a buffer that has no answer and is not skipped
+  std::optional<double> max_error;      // nullopt if no buffer was compared
+  std::vector<std::size_t> unanswered;  // the buffers that the run wrote, and that have no answer
   std::optional<Weakness> weakness;
   std::optional<std::size_t> against;      // the variant whose output served as the answer
   std::optional<std::size_t> agrees_with;  // an earlier variant that is wrong in the same way
+
+  bool lacks_answer() const { return !unanswered.empty(); }
 };
 
 enum class Check {

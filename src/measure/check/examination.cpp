@@ -9,6 +9,12 @@
 namespace gpuexp::measure {
 namespace {
 
+bool starts_as_constant(const Buffer& buffer) {
+  const auto* init = buffer.init ? std::get_if<expr::Program>(&*buffer.init) : nullptr;
+  return init != nullptr && !expr::is_random(*init) && !expr::uses(*init, expr::Op::index) &&
+         !expr::uses(*init, expr::Op::read);
+}
+
 Observation observation_of(std::size_t variant, Check check, Comparison comparison) {
   return {variant_at(variant),
           check,
@@ -76,6 +82,14 @@ std::optional<Failure> Examination::run_reference() {
   } catch (const backend::Unsupported& error) {
     runner_.workspace().find_changes();
     return error.failure();
+  }
+  if (reference_->drops_value && reference_->changes.empty())
+    return Failure{Status::wrong, "changes no buffer; if its value is the answer, add `returns`"};
+  // A buffer that starts as a constant, and that the reference is not given, is an output that it
+  // does not compute.
+  for (std::size_t buffer = 0; buffer < rules.size(); ++buffer) {
+    const bool is_given = reference_->uses.contains(buffer) || reference_->changes.contains(buffer);
+    if (!is_given && starts_as_constant(task_.buffers[buffer])) rules[buffer].as = Rule::As::skip;
   }
   checker_->keep_as_answer(*reference_, rules, "the reference", /*answers_for_all=*/true);
   return std::nullopt;
@@ -261,8 +275,10 @@ bool Examination::check_on_new_inputs(std::size_t variant, bool may_defer) {
       inputs.scaled.empty() || (runs_host_code && (repeats_output || !inputs.may_mislead));
   Observation seen = observation_of(variant, Check::new_inputs, comparison);
   if (comparison.wrong && !is_conclusive) seen.outcome = Outcome::inconclusive;
-  // Two variants that both keep their results would agree with each other.
-  const bool may_be_kept = repeats_output && (comparison.against || comparison.lacks_answer);
+  // Two variants that both keep their results would agree with each other. And scaling does not
+  // change an answer such as an argmax.
+  const bool may_be_kept =
+      repeats_output && (comparison.against || comparison.lacks_answer() || !inputs.scaled.empty());
   seen.inputs_differed =
       !runs_host_code || comparison.wrong
           ? !inputs.changed.empty()

@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import struct
 
 import pytest
 from conftest import ROOT
@@ -142,6 +143,49 @@ def test_variants_that_agree_against_the_baseline_point_to_it(project):
     blame = "right and right_too agree with each other, so thrice is the likelier fault"
     assert [blame in row["note"] for row in rows.values()] == [False, False, True, True]
     assert rows["thrice"]["check"] == "none"
+
+
+def test_a_place_in_check_at_that_has_no_answer_is_said(project):
+    (project.folder / "out.bin").write_bytes(struct.pack("64f", *range(2, 130, 2)))
+    settings = {"check": {"out": {"file": "out.bin"}}, "params": {"unused": 0}}
+    assert outcomes(run(project, ["right"], "i + 1", **settings)) == ["passed"]
+    row = run(project, ["right"], "i + 1", check_at=[{"unused": 1}], **settings)["right"]
+    assert row["note"].startswith("weak check: at unused = 1: nothing gives the answer")
+
+
+def test_only_a_comparison_of_what_a_variant_writes_confirms_it(project):
+    about_input = {"in": {"equals": "in[i]"}, "out": "skip"}
+    assert outcomes(run(project, ["thrice"], check=about_input)) == ["none"]
+    source = (
+        SOURCE
+        + """
+    __global__ void both(float* y, float* z) { y[threadIdx.x] = z[threadIdx.x] = threadIdx.x; }
+    __global__ void only_y(float* y) { y[threadIdx.x] = threadIdx.x; }
+    """
+    )
+    text = """
+    source: k.cu
+    buffers: {y: {type: float, size: 64}, z: {type: float, size: 64, init: 0}}
+    launch: {grid: 1, block: 64}
+    args: [y, z]
+    """
+    rival = "variants: {both: both, only_y: {kernel: only_y, args: [y], check: {z: skip}}}"
+    assert outcomes(project.run(source, text + rival)) == ["none", "passed"]
+    reference = "reference: {kernel: only_y, args: [y]}\n    variants: [both]"
+    assert outcomes(project.run(source, text + reference)) == ["none"]
+
+
+@pytest.mark.parametrize(
+    ("variant", "init", "rule", "note"),
+    [
+        ("swaps", "randn()", {"as": "sorted"}, "a copy of in would pass"),
+        ("right", "rand()", {"as": "sum", "atol": 1000}, "a buffer of zeros would pass"),
+        ("right", "3e38", {}, "infinite or NaN"),
+    ],
+)
+def test_a_rule_or_an_answer_that_hides_any_fault_is_weak(project, variant, init, rule, note):
+    row = run(project, [variant], init, reference=variant, check={"out": rule})[variant]
+    assert row["check"] == "weak" and note in row["note"]
 
 
 def test_a_caret_in_an_index_is_refused_and_xor_works(project):
