@@ -217,6 +217,32 @@ TEST_F(Measuring, HostCodeThatGainsFromSeenInputsIsWrongAndNoiseIsNot) {
   }
 }
 
+// A cache preference makes every kernel four times slower, and what `setup` sets twice as fast.
+TEST_F(Measuring, AVariantRunsUnderItsOwnSettingsAndSetupsInAnyOrder) {
+  const auto time_ns = [this] {
+    return 1e4 * (device.context.cache_preference == 1 ? 4 : 1) /
+           (device.context.l2_fetch_bytes == 32 ? 2 : 1);
+  };
+  add("a", time_ns);
+  add("b", time_ns);
+  add("prefers", [&] { return device.context.cache_preference = 1, time_ns(); });
+  device.kernels["prepare"] = [this](int*) { return device.context.l2_fetch_bytes = 32, 0; };
+  task.traits = task.variants[1].steps.traits =
+      task.variants[2].steps.traits = {.runs_host_code = true};
+  task.setup = {.calls = {{.function = "prepare"}}, .traits = task.traits};
+  task.setup_copies = {task.setup};
+  for (int order = 0; order < 12; ++order) {
+    std::ranges::shuffle(task.variants, random);
+    task.baseline = task.variants[0].name;
+    device.context = {};
+    for (const results::Row& row : measure().rows) {
+      EXPECT_TRUE(row.checked && row.weak.empty()) << row.name;
+      EXPECT_EQ(row.samples_ns, std::vector<double>(16, row.name == "prefers" ? 2e4 : 5e3));
+    }
+  }
+  EXPECT_EQ(runs_of("prepare"), 12 * 2 * 2);  // in two libraries, for two input sets
+}
+
 TEST_F(Measuring, AFailedBatchWithNoCulpritIsNoted) {
   add("a", 1000);
   const results::Row row =

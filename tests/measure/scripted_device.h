@@ -16,6 +16,12 @@ class ScriptedDevice : public backend::Device {
   std::map<std::string, std::function<double(int*)>> kernels;
   std::vector<std::string> log;  // "evict", "warm", and each graph's kernel ("" if empty)
 
+  backend::ContextSettings context;
+
+  backend::ContextSettings settings() override { return context; }
+  bool apply(const backend::ContextSettings& wanted) override {
+    return std::exchange(context, wanted) != wanted;
+  }
   Timer timer() const override { return {"scripted", 32}; }
   backend::Memory allocate(std::int64_t size_bytes) override {
     return {static_cast<std::byte*>(std::aligned_alloc(256, (size_bytes / 256 + 1) * 256)),
