@@ -25,11 +25,23 @@ struct Tally {
 // Each site has several copies of its counts, so that SMs seldom add to the same copy.
 constexpr unsigned counts_per_site = 32;
 struct Counts {
-  Tally lanes, sectors, wavefronts, collisions;  // `turns` counts shared-memory wavefronts.
-  Word out_of_bounds,
-      out_of_bounds_address;  // the out-of-bounds accesses, and the complement of their lowest
-                              // address
+  Tally lanes, sectors, wavefronts, collisions;
+  Word out_of_bounds;          // the number of such accesses
+  Word out_of_bounds_address;  // the complement of their lowest address
   Word delays_end_ns;
+};
+
+// The `cp.async` copies that one thread has put off until it waits for them. It starts as zeros.
+struct LateCopies {
+  static constexpr unsigned capacity = 32;
+  unsigned count;
+  unsigned groups;  // the number of groups committed so far
+  struct Copy {
+    Word from;
+    unsigned to;  // in shared memory
+    unsigned group;
+    unsigned short bytes, bytes_read;
+  } all[capacity];
 };
 
 constexpr unsigned sector_bytes = 32;

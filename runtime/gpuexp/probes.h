@@ -193,6 +193,53 @@ GPUEXP_PROBE void GPUEXP_OWN(gpuexp_probe_lanes)(unsigned site) {
   __syncwarp(lanes);
 }
 
+// With delays, an asynchronous copy lands as late as it may: its destination is NaN until the
+// thread waits. This probe returns 0 if it has taken the copy over.
+GPUEXP_PROBE unsigned GPUEXP_OWN(gpuexp_probe_copy)(LateCopies* late, Word to, Word from,
+                                                    unsigned bytes, unsigned bytes_read) {
+  const unsigned lanes = __activemask();
+  const bool is_late = settings().seed != 0 && late->count < LateCopies::capacity;
+  if (is_late) {
+    late->all[late->count++] = {from, unsigned(to), late->groups, (unsigned short)bytes,
+                                (unsigned short)bytes_read};
+    auto* words = static_cast<volatile unsigned*>(__cvta_shared_to_generic(to));
+    for (unsigned k = 0; k < bytes / 4; ++k) words[k] = 0x7FF57FF5;
+  }
+  __syncwarp(lanes);
+  return !is_late;
+}
+
+// This probe commits a group if `commits` is 1, and then makes the copies of all but the last
+// `pending` groups.
+GPUEXP_PROBE void GPUEXP_OWN(gpuexp_probe_wait)(LateCopies* late, unsigned commits,
+                                                unsigned pending) {
+  const unsigned lanes = __activemask();
+  late->groups += commits;
+  unsigned kept = 0;
+  for (unsigned k = 0; k < late->count; ++k) {
+    const LateCopies::Copy copy = late->all[k];
+    if (late->groups - copy.group <= pending) {
+      late->all[kept++] = copy;
+      continue;
+    }
+    auto* to = static_cast<volatile unsigned char*>(__cvta_shared_to_generic(copy.to));
+    const auto* from =
+        static_cast<const volatile unsigned char*>(__cvta_global_to_generic(copy.from));
+    for (unsigned at = 0; at < copy.bytes; ++at) to[at] = at < copy.bytes_read ? from[at] : 0;
+  }
+  late->count = kept;
+  __syncwarp(lanes);
+}
+
+// This probe runs after a kernel has let its dependent kernel start. With delays it pauses for
+// longer than a launch takes, so that the other kernel does start first.
+GPUEXP_PROBE void GPUEXP_OWN(gpuexp_probe_trigger)() {
+  const unsigned lanes = __activemask();
+  const Word until_ns = settings().seed != 0 ? now_ns() + 100'000 : 0;
+  while (now_ns() < until_ns) __nanosleep(1000);
+  __syncwarp(lanes);
+}
+
 }  // namespace inspection
 }  // namespace gpuexp
 #endif

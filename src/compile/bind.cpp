@@ -9,9 +9,20 @@
 #include "compile/diagnostics.h"
 #include "compile/python.h"
 #include "plan/data_files/data_file.h"
+#include "support/text.h"
 
 namespace gpuexp::compile {
 namespace {
+
+void validate_holder(const Symbol& symbol, const backend::Type& type, const Buffer& buffer) {
+  if (type.form == backend::Type::Form::value &&
+      type.element.value_or(buffer.type) == buffer.type &&
+      type.size_bytes == buffer.size * size_of(buffer.type))
+    return;
+  throw InputError(symbol.at,
+                   "'{}' is a {}, but its buffer has {} of {}; give it that type and size",
+                   symbol.name, type.name, counted(buffer.size, "element"), name_of(buffer.type));
+}
 
 void validate_symbol(const Symbol& symbol, const backend::Type& type) {
   const auto* file = std::get_if<DataFile>(&symbol.init);
@@ -194,7 +205,9 @@ class Binder {
     lay_out_arguments(call, entry->second.parameters, point_.buffers, may_widen, bound);
     for (const Symbol& symbol : point_.symbols) {
       const auto type = module.symbols.find(symbol.name);
-      if (type != module.symbols.end()) validate_symbol(symbol, type->second);
+      if (type == module.symbols.end()) continue;
+      symbol.buffer ? validate_holder(symbol, type->second, point_.buffers[*symbol.buffer])
+                    : validate_symbol(symbol, type->second);
     }
     bound.code_bytes = entry->second.code_bytes;
     bound.variables = module.variables;

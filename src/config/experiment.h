@@ -136,6 +136,7 @@ struct Buffer {
   std::optional<Expression> type;  // a data file may supply the type and the shape
   std::vector<Expression> shape;   // `size: n` is stored as the shape [n]
   std::optional<Contents> init;
+  std::optional<Text> symbol;  // the device variable that holds the buffer
   Position at;
 };
 

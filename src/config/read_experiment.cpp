@@ -25,14 +25,25 @@ Keys read_buffer_names(const Node* node) {
   return names;
 }
 
+Text read_variable_name(const Node& node) {
+  Text name = text_of(node, "a variable's name");
+  if (!is_cpp_name(name.text)) {
+    throw InputError(name.at,
+                     "'{}' is not a variable's name; write it like `weights` or `ns::weights`",
+                     name.text);
+  }
+  return name;
+}
+
 Buffer read_buffer(const Entry& entry, const Reader& reader) {
-  const Fields fields(*entry.value, "a buffer", {"type", "size", "shape", "init"});
+  const Fields fields(*entry.value, "a buffer", {"type", "size", "shape", "init", "symbol"});
   Buffer buffer{
       .name = entry.key->text, .type = reader.type(fields.find("type")), .at = entry.key->at};
   const std::string extents = fields.one_of({"size", "shape"});
   if (extents == "size") buffer.shape = {*reader.number(fields.find("size"))};
   if (extents == "shape") buffer.shape = reader.numbers(fields.find("shape"));
   if (const Node* init = fields.find("init")) buffer.init = reader.contents(*init);
+  if (const Node* symbol = fields.find("symbol")) buffer.symbol = read_variable_name(*symbol);
   if (!buffer.init || !std::holds_alternative<Path>(*buffer.init)) {
     fields.require("type");
     if (extents.empty()) fields.require("size");
@@ -61,12 +72,7 @@ std::vector<Buffer> read_buffers(const Node* node, const Reader& reader) {
 }
 
 Symbol read_symbol(const Entry& entry, const Reader& reader) {
-  const Text name = text_of(*entry.key, "a variable's name");
-  if (!is_cpp_name(name.text)) {
-    throw InputError(name.at,
-                     "'{}' is not a variable's name; write it like `weights` or `ns::weights`",
-                     name.text);
-  }
+  const Text name = read_variable_name(*entry.key);
   const Node& value = *entry.value;
   const bool is_wrapped = has_key(value, "init");
   return {name, reader.contents(is_wrapped ? Fields(value, "a symbol", {"init"}).require("init")

@@ -82,8 +82,10 @@ void read_check(const Node& node, const Reader& reader, Settings& settings) {
   for (const Entry& entry : entries_of(&node, "a map of buffers to rules, as in {out: exact}")) {
     const std::string& buffer = entry.key->text;
     if (!contains(reader.names.buffers, buffer)) {
-      throw InputError(entry.key->at, "unknown buffer '{}' in `check`{}", buffer,
-                       suggest(buffer, reader.names.buffers));
+      throw InputError(entry.key->at,
+                       "unknown buffer '{0}' in `check`{1}\nIf it is a __device__ variable, add a "
+                       "buffer with its type and size, and `symbol: {0}`",
+                       buffer, suggest(buffer, reader.names.buffers));
     }
     settings.rules.emplace_back(buffer, read_rule(*entry.value, reader));
   }

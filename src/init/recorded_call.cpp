@@ -41,7 +41,10 @@ class CallReader {
         throw Gap(fmt::format("'{}' holds pointers; write such a table as {{pointers: [a, b]}}",
                               buffer.name));
     }
-    for (const VariableDeclaration& variable : source_.variables) add_symbol(variable);
+    // Beside an output that is an argument, a variable that changes is likely to be scratch space.
+    const bool has_output = std::ranges::any_of(call_.buffers, &RecordedCall::Array::changed);
+    for (const VariableDeclaration& variable : source_.variables)
+      add_variable(variable, /*may_be_output=*/!has_output);
   }
 
  private:
@@ -157,11 +160,19 @@ class CallReader {
     return elsewhere == 0;
   }
 
-  void add_symbol(const VariableDeclaration& variable) {
+  void add_variable(const VariableDeclaration& variable, bool may_be_output) {
     const auto found = launched_.variables.find(symbol_of(variable));
     if (found == launched_.variables.end()) return;
     const recording::Memory& memory = found->second;
     const std::string bare = bare_name(variable.name);
+    const TypeClues type = clues_in(variable.type, source_);
+    const auto element = type.pointers == 0 ? parse_element_type(type.element) : std::nullopt;
+    if (may_be_output && element && memory.before != memory.after) {
+      const PointerUse use = use_of(declaration_, bare);
+      call_.buffers.push_back(
+          {variable.name, element, &memory, use.reads || !use.writes, true, true});
+      return;
+    }
     const bool is_copied_to = has_sequence(source_.tokens, {"cudaMemcpyToSymbol", "(", bare}) ||
                               has_sequence(source_.tokens, {"cudaMemcpyToSymbolAsync", "(", bare});
     const bool is_as_compiled =
@@ -171,10 +182,7 @@ class CallReader {
     if (memory.holds_addresses)
       throw Gap(
           fmt::format("the variable '{}' holds pointers; set them in `setup`", variable.name));
-    const TypeClues type = clues_in(variable.type, source_);
-    call_.symbols.push_back({variable.name,
-                             type.pointers == 0 ? parse_element_type(type.element) : std::nullopt,
-                             &memory});
+    call_.symbols.push_back({variable.name, element, &memory});
   }
 
   RecordedCall& call_;

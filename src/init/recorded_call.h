@@ -17,6 +17,7 @@ struct RecordedCall {
     const recording::Memory* memory = nullptr;
     bool may_read = true;
     bool may_write = true;
+    bool is_variable = false;  // a buffer that a device variable of this name holds
 
     std::int64_t size() const { return memory->size_bytes / size_of(*type); }
     bool changed() const { return memory->before != memory->after; }

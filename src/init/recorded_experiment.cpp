@@ -102,7 +102,8 @@ Names names_avoiding_kernels(const VariantGroup& group) {
 class ExperimentWriter {
  public:
   ExperimentWriter(const VariantGroup& group, RecordedData& data) : group_(group), data_(data) {
-    for (const Array& buffer : first_.buffers) buffer_names_.push_back(names_.take(buffer.name));
+    for (const Array& buffer : first_.buffers)
+      buffer_names_.push_back(names_.take(bare_name(buffer.name)));
   }
 
   Lines write(const Program& program, const recording::Counts& counts) {
@@ -112,9 +113,10 @@ class ExperimentWriter {
     if (!first_.buffers.empty()) lines.emplace_back("buffers:");
     for (std::size_t k = 0; k < first_.buffers.size(); ++k) {
       const Array& buffer = first_.buffers[k];
-      lines.push_back(fmt::format("  {}: {{type: {}, size: {}{}}}", buffer_names_[k],
+      lines.push_back(fmt::format("  {}: {{type: {}, size: {}{}{}}}", buffer_names_[k],
                                   name_of(*buffer.type), parameters_.for_size(buffer.size()),
-                                  init_of(k)));
+                                  init_of(k),
+                                  buffer.is_variable ? ", symbol: " + yaml_text(buffer.name) : ""));
       if (is_output(buffer)) rules.push_back(fmt::format("  {}: {}", buffer_names_[k], rule_of(k)));
     }
     add_symbols(lines);

@@ -11,6 +11,7 @@ using Array = RecordedCall::Array;
 // Outputs need not start out equal, since the earlier kernel's results may still be in the buffer.
 bool matches_buffer(const Array& own, const Array& first, bool may_overwrite, RecordedData& data) {
   if (own.type != first.type || own.memory->size_bytes != first.memory->size_bytes) return false;
+  if (own.is_variable && (!first.is_variable || own.name != first.name)) return false;
   const bool starts_alike = own.memory->before == first.memory->before;
   if (!first.changed()) return starts_alike && !own.changed();
   return own.may_write && (starts_alike || may_overwrite) &&

@@ -52,11 +52,26 @@ Runnable Runner::load(Owner owner, const Steps& steps, Cache cache) {
     if (call.python) {
       for (const Tensor& tensor : call.python->buffers) runnable.uses.insert(tensor.buffer);
     }
-    for (const Variable& variable : call.variables) workspace_.add(variable);
+    for (const Variable& variable : call.variables) {
+      if (const auto holder = workspace_.add(variable)) runnable.holders.insert(*holder);
+    }
     for (const PointerPatch& patch : call.patches) runnable.uses.insert(patch.buffer);
     runnable.steps.push_back(load_call(call, device_, workspace_));
   }
+  // Code that is given the buffer as an argument uses that, and not the variable.
+  std::erase_if(runnable.holders, [&](std::size_t holder) {
+    return runnable.uses.contains(workspace_.buffer_held_by(holder));
+  });
+  for (const std::size_t holder : runnable.holders)
+    runnable.uses.insert(workspace_.buffer_held_by(holder));
   return runnable;
+}
+
+void Runner::copy_from_variables(const Runnable& runnable) {
+  for (const std::size_t holder : runnable.holders) {
+    device_.enqueue(backend::Copy{bytes_of(workspace_.live(workspace_.buffer_held_by(holder))),
+                                  bytes_of(workspace_.live(holder))});
+  }
 }
 
 // Each variant runs under the settings that it made itself, on top of those that `setup` made.
@@ -72,6 +87,7 @@ void Runner::run_step(Runnable& runnable, std::size_t step) {
   if (traits.compiling_s > 0) announce(runnable.owner, traits.loading_s);
   runnable.steps[step]->around_check().after();
   device_.finish();
+  copy_from_variables(runnable);
   if (traits.runs_host_code) runnable.settings = device_.settings();
 }
 
@@ -199,6 +215,7 @@ void Runner::run_graph(Runnable& runnable) {
   runnable.graph->enqueue();
   runnable.graph_s = device_.collect_ns().front() / 1e9;
   for (const backend::AroundCheck& step : runnable.graph->around_check) step.after();
+  copy_from_variables(runnable);
   announce_idle();
 }
 

@@ -25,6 +25,7 @@ struct Runnable {
   int runs = 1;                                           // the timed runs in `graph`
   double graph_s = 0;                                     // about how long `graph` takes
   Regions uses;                                           // the buffers in its arguments
+  Regions holders;                                        // its variables that hold buffers
   Regions changes;                                        // the regions that a run changes
 
   void enqueue() const {
@@ -79,6 +80,10 @@ class Runner {
 
   // Launches the runnable's graph on the workspace as it stands, and waits.
   void run_graph(Runnable& runnable);
+
+  // Copies the variables that hold buffers into those buffers, where the checks look. The functions
+  // above do this after their runs.
+  void copy_from_variables(const Runnable& runnable);
 
   // Returns a generous guess at the time that restoring takes after the runnable's graph.
   double restoring_s(const Runnable& runnable) const;

@@ -55,23 +55,33 @@ void Workspace::add_buffer(const Buffer& buffer) {
   }
 }
 
-void Workspace::add(const Variable& variable) {
+std::optional<std::size_t> Workspace::add(const Variable& variable) {
   const expr::View live{device_.address_of(variable), variable.type,
                         variable.size_bytes / size_of(variable.type)};
   const auto symbol = std::ranges::find(task_.symbols, variable.name, &Symbol::name);
   if (live.data == nullptr && symbol != task_.symbols.end())
     throw backend::Crash(variable.name + " is not a __constant__ or __device__ variable");
+  if (live.data == nullptr) return std::nullopt;
   const auto is_it = [&](const Region& region) { return region.live.data == live.data; };
-  if (live.data == nullptr || std::ranges::any_of(regions_, is_it)) return;
-  Array loaded = copy_of(device_, live);
-  if (symbol != task_.symbols.end()) fill(device_, live, symbol->init, starting_buffers());
-  regions_.push_back({variable.name, live, copy_of(device_, live), std::move(loaded)});
+  const std::size_t index = std::ranges::find_if(regions_, is_it) - regions_.begin();
+  if (index == regions_.size()) {
+    Region& region = regions_.emplace_back(Region{variable.name, live, {}, copy_of(device_, live)});
+    if (symbol != task_.symbols.end() && symbol->buffer) {
+      region.holds = symbol->buffer;
+      put_back({index});
+    } else {
+      if (symbol != task_.symbols.end()) fill(device_, live, symbol->init, starting_buffers());
+      region.start = copy_of(device_, live);
+    }
+  }
+  return regions_[index].holds ? std::optional(index) : std::nullopt;
 }
 
 void Workspace::adopt_changes() {
   for (const std::size_t changed : find_changes()) {
-    set_up_.insert(changed);
     const Region& source = regions_[changed];
+    if (source.holds) continue;  // its buffer has the changes too
+    set_up_.insert(changed);
     // One file may be in several modules, each with its own copy of a variable.
     for (Region& region : regions_) {
       const bool is_copy = region.loaded && source.loaded && region.name == source.name &&
@@ -128,7 +138,10 @@ std::vector<double> Workspace::checksums_of_inputs() const {
 }
 
 void Workspace::repoison(std::size_t buffer, std::uint16_t poison) {
-  device_.enqueue(backend::FillPattern{bytes_of(live(buffer)), poison});
+  for (const Region& region : regions_) {
+    if (&region == &regions_[buffer] || region.holds == buffer)
+      device_.enqueue(backend::FillPattern{bytes_of(region.live), poison});
+  }
   dirty_.insert(buffer);
 }
 
@@ -143,9 +156,8 @@ void Workspace::refill_guards(std::uint16_t poison) {
 Regions Workspace::find_changes() {
   std::vector<backend::Pass> passes;
   for (const Region& region : regions_) {
-    if (region.start) {
-      passes.emplace_back(
-          backend::FindChanged{bytes_of(region.live), bytes_of(region.start->view)});
+    if (const auto& start = start_of(region)) {
+      passes.emplace_back(backend::FindChanged{bytes_of(region.live), bytes_of(start->view)});
     } else {
       passes.emplace_back(
           backend::FindPattern{region.live, region.live, first_poison, false, false});
@@ -160,11 +172,18 @@ Regions Workspace::find_changes() {
   return changed;
 }
 
+void Workspace::restore() {
+  for (std::size_t i = task_.buffers.size(); i < regions_.size(); ++i) {
+    if (regions_[i].holds && dirty_.contains(*regions_[i].holds)) dirty_.insert(i);
+  }
+  put_back(std::exchange(dirty_, {}));
+}
+
 void Workspace::put_back(const Regions& regions) const {
   for (const std::size_t i : regions) {
     const Region& region = regions_[i];
-    if (region.start) {
-      device_.enqueue(backend::Copy{bytes_of(region.live), bytes_of(region.start->view)});
+    if (const auto& start = start_of(region)) {
+      device_.enqueue(backend::Copy{bytes_of(region.live), bytes_of(start->view)});
     } else {
       device_.enqueue(backend::FillPattern{bytes_of(region.live), first_poison});
     }

@@ -37,8 +37,10 @@ class Workspace {
   // Restores the modules' variables to what they were when loaded, for the next point.
   ~Workspace();
 
-  // Takes in a module's variable, and fills it if it is among the symbols.
-  void add(const Variable& variable);
+  // Takes in a module's variable, and fills it if it is among the symbols. Returns its region if it
+  // holds a buffer. Such a variable always starts as its buffer does.
+  std::optional<std::size_t> add(const Variable& variable);
+  std::size_t buffer_held_by(std::size_t region) const { return *regions_[region].holds; }
 
   // Makes what has changed part of the starting state. This is for the results of `setup`.
   void adopt_changes();
@@ -65,7 +67,7 @@ class Workspace {
   // Returns the regions that differ from the starting state; the next `restore` puts them back.
   Regions find_changes();
   void mark_changed(const Regions& regions) { dirty_.insert(regions.begin(), regions.end()); }
-  void restore() { put_back(std::exchange(dirty_, {})); }
+  void restore();
   void put_back(const Regions& regions) const;
 
   // Describes a write outside a buffer, if there was one.
@@ -73,7 +75,7 @@ class Workspace {
 
   const expr::View& live(std::size_t region) const { return regions_[region].live; }
   const std::string& name(std::size_t region) const { return regions_[region].name; }
-  bool is_output(std::size_t region) const { return !regions_[region].start; }
+  bool is_output(std::size_t region) const { return !start_of(regions_[region]); }
   bool was_set_up(std::size_t region) const { return set_up_.contains(region); }
   expr::View with_guards(std::size_t buffer) const;
   std::vector<void*> buffer_addresses() const;
@@ -86,8 +88,9 @@ class Workspace {
   struct Region {
     std::string name;
     expr::View live;
-    std::optional<Array> start;   // nullopt for an output, which starts as poison
-    std::optional<Array> loaded;  // a module's variable as it was when loaded
+    std::optional<Array> start;        // nullopt for an output, which starts as poison
+    std::optional<Array> loaded;       // a module's variable as it was when loaded
+    std::optional<std::size_t> holds;  // the buffer that a variable holds; it has no `start` then
   };
   struct Guard {
     std::size_t buffer = 0;
@@ -97,6 +100,9 @@ class Workspace {
   };
 
   void add_buffer(const Buffer& buffer);
+  const std::optional<Array>& start_of(const Region& region) const {
+    return (region.holds ? regions_[*region.holds] : region).start;
+  }
 
   backend::Device& device_;
   const Task& task_;

@@ -194,6 +194,16 @@ void resolve_buffers(const Context& context, Point& point) {
   for (const config::Symbol& symbol : experiment.symbols) {
     point.symbols.push_back(resolve_symbol(symbol, context, point));
   }
+  for (std::size_t k = 0; k < experiment.buffers.size(); ++k) {
+    const auto& variable = experiment.buffers[k].symbol;
+    if (!variable) continue;
+    if (std::ranges::count(point.symbols, variable->text, &Symbol::name) > 0) {
+      throw InputError(variable->at,
+                       "'{}' is also under `symbols`, or holds another buffer; name it only here",
+                       variable->text);
+    }
+    point.symbols.push_back({.name = variable->text, .at = variable->at, .buffer = k});
+  }
   for (const auto& [name, figure] : experiment.shows) {
     point.shows.push_back(resolve_show(name, figure, context));
   }
@@ -204,8 +214,9 @@ std::vector<Rule> resolve_rules(const Context& context, const Point& point) {
 }
 
 void precheck_programs(const Point& point) {
-  for (const Symbol& symbol : point.symbols)
-    precheck_program(symbol.init, symbol.name, ElementType::float64, 1);
+  for (const Symbol& symbol : point.symbols) {
+    if (!symbol.buffer) precheck_program(symbol.init, symbol.name, ElementType::float64, 1);
+  }
   for (std::size_t k = 0; k < point.buffers.size(); ++k) {
     const Buffer& buffer = point.buffers[k];
     precheck_program(buffer.init, buffer.name, buffer.type, buffer.size);

@@ -117,6 +117,7 @@ struct Symbol {
   std::string name;
   Contents init;
   Position at;
+  std::optional<std::size_t> buffer;  // the buffer that it holds, which then replaces `init`
 };
 
 struct Rule {

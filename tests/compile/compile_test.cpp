@@ -84,6 +84,24 @@ __global__ void __launch_bounds__(1024, 2) k(int* x) { ++cuda::atomic_ref<int>(*
   EXPECT_EQ(fs::path(sites.files[atomic->file]).filename(), "k.cu");
 }
 
+TEST_F(Compiling, InstrumentedAsynchronousCopiesAndDependentLaunchesAssemble) {
+  write_file(unit.source.file, R"(#include <cuda_pipeline.h>
+__global__ void k(float* x) {
+  __shared__ __align__(16) float staged[1024];
+  cudaTriggerProgrammaticLaunchCompletion();
+  __pipeline_memcpy_async(staged + 4 * threadIdx.x, x + 4 * threadIdx.x, 16, 8);
+  __pipeline_commit();
+  __pipeline_wait_prior(0);
+  x[threadIdx.x] = staged[threadIdx.x];
+})");
+  unit.source.pass = PtxPass::instrument;
+  unit.exports.functions = {"k"};
+  const Module module = build("sm_90");
+  ASSERT_EQ(module.error, "");
+  const Sites& sites = module.facts.sites.value();
+  EXPECT_EQ(std::ranges::count(sites.all, Site::Kind::store, &Site::kind), 2);
+}
+
 TEST_F(Compiling, InstrumentingNamesLinkedObjectsWithDeviceCode) {
   write_file(folder.path() / "device.cu", "__global__ void linked(int* x) { *x = 1; }");
   write_file(folder.path() / "host.cpp", "int linked() { return 1; }");

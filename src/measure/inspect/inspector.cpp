@@ -102,6 +102,7 @@ class Inspector {
     runnable_.enqueue();
     runner_.device().finish();
     probes_.collect();
+    runner_.copy_from_variables(runnable_);
     runner_.announce(runnable_.owner);
   }
 

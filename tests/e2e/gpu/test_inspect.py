@@ -280,3 +280,68 @@ def test_what_cannot_be_instrumented_is_named_and_never_called_clean(project):
     assert "not inspected: the memory that `tex` uses, as at k.cu:3" in rows["fetched"]["note"]
     assert "not inspected: the kernels of any library" in rows["library"]["note"]
     assert all("no race" not in row["note"] and not row["gb_per_s"] for row in rows.values())
+
+
+def test_a_missing_wait_for_an_asynchronous_copy_is_a_race_however_long_the_kernel_works(project):
+    source = """
+    #include <cuda_pipeline.h>
+    // The second of two groups copies 8 of its 16 bytes, and fills the rest with zeros.
+    template <int Pending> __global__ void k(const float* w, float* y) {
+      __shared__ __align__(16) float first[256], second[256][4];
+      const int t = threadIdx.x;
+      __pipeline_memcpy_async(&first[t], &w[t], 4);
+      __pipeline_commit();
+      __pipeline_memcpy_async(second[t], &w[4 * t], 16, 8);
+      __pipeline_commit();
+      float value = t;
+      for (int step = 0; step < 400; ++step) value = 0.999f * value + 0.001f * __sinf(value);
+      y[blockIdx.x * 256 + t] = value;
+      if (Pending < 2) __pipeline_wait_prior(Pending);
+      __syncthreads();
+      y[blockIdx.x * 256 + t] = value * first[255 - t] + second[t][1] + second[t][3];
+    }
+    """
+    experiment = """
+    source: k.cu
+    buffers: {w: {type: float, size: 1024, init: randn()}, y: {type: float, size: 2^14}}
+    launch: {threads: 2^14, block: 256}
+    args: [w, y]
+    variants: {right: k<0>, one_short: k<1>, no_wait: k<2>}
+    """
+    rows = project.run(source, experiment, "--inspect", exit_code=1)
+    assert [row["status"] for row in rows.values()] == ["ok", "wrong", "wrong"]
+    assert "no race" in rows["right"]["note"]
+
+
+def test_a_read_before_the_wait_for_an_earlier_kernel_is_a_race(project):
+    source = """
+    __global__ void offsets(const int* x, int* offset) {
+      cudaTriggerProgrammaticLaunchCompletion();
+      offset[threadIdx.x] = 3 * x[threadIdx.x];
+    }
+    __global__ void apply(const int* x, const volatile int* offset, int* y, bool early) {
+      const int i = blockIdx.x * blockDim.x + threadIdx.x, too_early = offset[blockIdx.x];
+      cudaGridDependencySynchronize();
+      y[i] = x[i] + (early ? too_early : offset[blockIdx.x]);
+    }
+    void both(const int* x, int* offset, int* y, bool early, cudaStream_t stream) {
+      offsets<<<1, 256, 0, stream>>>(x, offset);
+      cudaLaunchAttribute dependent{cudaLaunchAttributeProgrammaticStreamSerialization};
+      dependent.val.programmaticStreamSerializationAllowed = 1;
+      const cudaLaunchConfig_t launch{256, 256, 0, stream, &dependent, 1};
+      cudaLaunchKernelEx(&launch, apply, x, offset, y, early);
+    }
+    """
+    experiment = """
+    source: k.cu
+    buffers:
+      x: {type: int, size: 2^16, init: floor(1000 * rand())}
+      offset: {type: int, size: 256}
+      y: {type: int, size: 2^16}
+    variants:
+      right: {host: both, args: [x, offset, y, 0]}
+      racy: {host: both, args: [x, offset, y, 1]}
+    """
+    rows = project.run(source, experiment, "--inspect", exit_code=1)
+    assert (rows["right"]["status"], rows["racy"]["status"]) == ("ok", "wrong")
+    assert "no race" in rows["right"]["note"]

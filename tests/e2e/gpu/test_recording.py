@@ -115,3 +115,26 @@ def test_a_program_in_trouble_gets_a_clear_message(project, body, exit_code, mes
     done = project.gpuexp("init", "k.cu", "--run", "--timeout", 5, exit_code=exit_code)
     assert message in done.stderr
     assert ("y: {equals: 7}" in done.stdout) == body.startswith(FILL)
+
+
+def test_an_output_in_a_device_variable_is_recorded_and_checked(project):
+    source = """
+    __constant__ float gain[256];
+    __device__ float result[256];
+    __global__ void apply() { result[threadIdx.x] = gain[threadIdx.x] * 3 + 1; }
+    int main() {
+      float host[256];
+      for (int i = 0; i < 256; ++i) host[i] = i % 7;
+      cudaMemcpyToSymbol(gain, host, sizeof host);
+      apply<<<1, 256>>>();
+      return cudaDeviceSynchronize();
+    }
+    """
+    project.write("k.cu", source)
+    experiment = project.gpuexp("init", "k.cu", "--run").stdout
+    assert "symbol: result" in experiment
+    assert project.run(source, experiment)["apply"]["check"] == "passed"
+    assert (
+        project.run(source.replace("+ 1", "+ 2"), experiment, exit_code=1)["apply"]["status"]
+        == "wrong"
+    )

@@ -6,7 +6,7 @@ import random
 import struct
 
 import pytest
-from conftest import ROOT
+from conftest import ROOT, has_gpu
 
 SEED = int(os.environ.get("GPUEXP_TEST_SEED", "1"))
 
@@ -333,3 +333,52 @@ def test_an_update_without_an_atomic_is_wrong_on_the_cpu_device_too(project):
     """
     rows = project.run(source, text, "--device", "cpu", exit_code=1)
     assert outcomes(rows) == ["passed", "passed", "wrong", "wrong", "wrong"]
+
+
+IN_A_VARIABLE = """
+    __constant__ float gain[256];
+    namespace out { __device__ float result[256]; }
+    __global__ void right() { out::result[threadIdx.x] = gain[threadIdx.x] * 3 + 1; }
+    __global__ void by_pointer(float* y) { y[threadIdx.x] = gain[threadIdx.x] * 3 + 1; }
+    __global__ void zeros() { out::result[threadIdx.x] = 0; }
+    __global__ void first_half() { if (threadIdx.x < 128) out::result[threadIdx.x] = gain[threadIdx.x] * 3 + 1; }
+    __global__ void adds() { out::result[threadIdx.x] += gain[threadIdx.x]; }
+    void launcher() { right<<<1, 256>>>(); }
+"""
+
+
+@pytest.mark.parametrize("cache", ["cold", "loop"])
+def test_an_output_in_a_device_variable_is_checked_as_a_buffer_is(project, cache):
+    experiment = """
+    source: k.cu
+    symbols: {gain: randn()}
+    buffers: {y: {type: float, size: 256, symbol: "out::result"}}
+    launch: {grid: 1, block: 256}
+    variants:
+      right: right
+      by_pointer: {kernel: by_pointer, args: [y]}
+      zeros: zeros
+      half: first_half
+      adds: adds
+    """
+    if has_gpu():
+        experiment += "  launcher: {host: launcher}\n"
+    rows = project.run(IN_A_VARIABLE, experiment, "--cache", cache, exit_code=1)
+    wrong = {"zeros", "half", "adds"}
+    assert {name for name, row in rows.items() if row["status"] == "wrong"} == wrong
+    assert all(row["check"] == "passed" for name, row in rows.items() if name not in wrong)
+    assert "leaves y[128] unwritten" in rows["half"]["note"]
+
+
+def test_a_device_variable_starts_every_run_as_its_buffer_does(project):
+    experiment = """
+    source: k.cu
+    symbols: {gain: 2}
+    buffers: {y: {type: float, size: 256, init: 100 * randn(), symbol: "out::result"}}
+    check: {y: {equals: "y[i] + 2"}}
+    launch: {grid: 1, block: 256}
+    variants: {adds: adds}
+    """
+    assert project.run(IN_A_VARIABLE, experiment, "--cache=loop")["adds"]["check"] == "passed"
+    message = project.refusal(IN_A_VARIABLE, experiment.replace("size: 256", "size: 128"))
+    assert "but its buffer has 128 elements of float" in message

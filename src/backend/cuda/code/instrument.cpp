@@ -10,6 +10,7 @@
 
 #include "backend/cuda/code/accesses.h"
 #include "backend/cuda/code/opcodes.h"
+#include "backend/cuda/code/probe_calls.h"
 #include "runtime/gpuexp/inspection.h"
 #include "support/text.h"
 
@@ -37,6 +38,22 @@ std::string reconverge_before(const Statement& instruction, std::string_view gua
   // A `barrier`, as in `cg::sync`, waits for the whole warp anyway. But on an H100, diverged lanes
   // pass it in different iterations of a loop unless they reconverge first.
   return is_barrier ? fmt::format("{}{} bar.warp.sync -1; ", new_block, guard) : new_block;
+}
+
+// Whether the instruction is `cp.async`, or commits or waits for such copies.
+bool is_async_copy(const Statement& instruction) {
+  return instruction.word.starts_with("cp.async") && !contains(instruction.word, ".bulk");
+}
+
+// A kernel keeps its late copies to itself, so no function that it calls may be the one that waits.
+bool copies_only_in_kernels(std::span<const Statement> module) {
+  bool in_kernel = false;
+  for (const Statement& statement : module) {
+    if (statement.depth == 0 && contains(statement.text, ".entry")) in_kernel = true;
+    if (statement.depth == 0 && contains(statement.text, ".func")) in_kernel = false;
+    if (!in_kernel && is_async_copy(statement)) return false;
+  }
+  return true;
 }
 
 // Follows the `.loc` directives to the innermost line in a user's file, or else the outermost line.
@@ -86,14 +103,13 @@ class Instrumenter {
       const auto quoted = split(statement.text, '"');
       if (statement.word == ".file" && quoted.size() > 2)
         lines_.add_file(words_in(quoted[0]).back(), find_file(quoted[1]), sites_.files);
-      if (statement.kind == Statement::Kind::directive) find_probes(statement);
     }
-    if (access_probe_.empty() || lanes_probe_.empty()) return std::string(ptx_);
+    if (!probes_.has("access") || !probes_.has("lanes")) return std::string(ptx_);
     if (sites_.files.empty()) sites_.files.emplace_back();
     bool in_users_function = false;
     for (const Statement& statement : statements_) {
       if (statement.depth == 1 && statement.kind == Statement::Kind::open)
-        count_mentions(&statement);
+        open_function(&statement);
       if (statement.depth == 0) end_block();
       if (statement.kind == Statement::Kind::directive) declare(statement);
       if (statement.depth == 0 && statement.kind == Statement::Kind::directive)
@@ -112,22 +128,9 @@ class Instrumenter {
     std::vector<MemoryAccess> accesses;
   };
 
-  void find_probes(const Statement& directive) {
-    if (!contains(directive.text, ".func")) return;
-    for (const std::string_view word : words_in(directive.text)) {
-      const bool is_access = word.starts_with("gpuexp_probe_access");
-      std::string_view& probe = is_access ? access_probe_ : lanes_probe_;
-      if (!(is_access || word.starts_with("gpuexp_probe_lanes")) || !probe.empty()) continue;
-      probe = word;
-      prototypes_ +=
-          fmt::format("\n{}{}", directive.text, directive.text.ends_with(';') ? "" : ";");
-      break;
-    }
-  }
-
   void declare(const Statement& directive) {
     if (directive.word == ".address_size")
-      replace(directive, fmt::format("{}{}", directive.text, prototypes_));
+      replace(directive, fmt::format("{}{}", directive.text, probes_.prototypes()));
     if (directive.word == ".loc") lines_.move_to(directive);
     const bool is_function =
         contains(directive.text, ".func") || contains(directive.text, ".entry");
@@ -151,13 +154,20 @@ class Instrumenter {
     });
   }
 
-  // Counts the uses of each word in the function whose body opens at `statement`.
-  void count_mentions(const Statement* statement) {
+  // Counts the uses of each word in the function whose body opens here.
+  void open_function(const Statement* brace) {
     mentions_.clear();
-    for (; statement <= &statements_.back() && statement->depth > 0; ++statement) {
-      if (statement->kind != Statement::Kind::instruction) continue;
-      for (const std::string_view word : words_in(statement->text)) ++mentions_[word];
+    bool has_copies = false;
+    for (const Statement* each = brace; each <= &statements_.back() && each->depth > 0; ++each) {
+      if (each->kind != Statement::Kind::instruction) continue;
+      for (const std::string_view word : words_in(each->text)) ++mentions_[word];
+      has_copies |= is_async_copy(*each);
     }
+    if (!has_copies || !makes_copies_late_) return;
+    replace(*brace,
+            fmt::format("{{ .local .align 8 .b8 gpuexp_late[{}]; .reg .b64 %gpuexp_late; "
+                        "st.local.u64 [gpuexp_late], 0; cvta.local.u64 %gpuexp_late, gpuexp_late;",
+                        sizeof(inspection::LateCopies)));
   }
 
   void read_in_function(const Statement& statement) {
@@ -194,9 +204,20 @@ class Instrumenter {
   }
 
   std::string count_lanes(const std::string& guard) {
-    return fmt::format(
-        "{{ .param .b32 gpuexp_0; st.param.b32 [gpuexp_0], {}; {} call {}, (gpuexp_0); }}\n",
-        sites_.numbers++, guard, lanes_probe_);
+    return probes_.call("lanes", guard, {{std::to_string(sites_.numbers++)}});
+  }
+
+  // Returns the call that goes before an instruction which commits or waits for asynchronous
+  // copies.
+  std::string before_wait(const Statement& instruction, const std::string& guard) const {
+    if (!makes_copies_late_ || !is_async_copy(instruction)) return "";
+    const Instruction op(instruction);
+    const bool is_wait_group = op.has({"wait_group"}) && !op.operands.empty();
+    const std::string pending(is_wait_group              ? op.operands[0]
+                              : op.has({"commit_group"}) ? "0xffffffff"
+                                                         : "0");
+    return probes_.call("wait", guard,
+                        {{"%gpuexp_late", 64}, {is_wait_group ? "0" : "1"}, {pending}});
   }
 
   std::string with_probes(const BlockInstruction& step) {
@@ -205,8 +226,12 @@ class Instrumenter {
     if (instruction.word.starts_with("setmaxnreg")) return "";
     const std::string guard =
         instruction.guard.empty() ? "" : fmt::format("@{}", instruction.guard);
-    if (step.accesses.empty())
-      return reconverge_before(instruction, guard) + std::string(instruction.text);
+    if (instruction.word == "griddepcontrol.launch_dependents" && probes_.has("trigger"))
+      return std::string(instruction.text) + probes_.call("trigger", guard, {});
+    if (step.accesses.empty()) {
+      return before_wait(instruction, guard) + reconverge_before(instruction, guard) +
+             std::string(instruction.text);
+    }
     std::string text = "{ .reg .b64 %gpuexp_at; .reg .b32 %gpuexp_n; .reg .pred %gpuexp_go;\n";
     bool may_be_skipped = false;
     for (const MemoryAccess& access : step.accesses) {
@@ -218,41 +243,61 @@ class Instrumenter {
                        !contains(instruction.text, ".aligned");
     }
     if (!may_be_skipped) return fmt::format("{}{} }}", text, instruction.text);
-    return fmt::format("{}setp.ne.and.u32 %gpuexp_go, %gpuexp_n, 0, %gpuexp_go; @%gpuexp_go {} }}",
-                       text,
+    const std::string unless_refused = "setp.ne.and.u32 %gpuexp_go, %gpuexp_n, 0, %gpuexp_go; ";
+    if (makes_copies_late_ && step.accesses.size() == 2 && step.accesses[0].bytes > 0)
+      text += unless_refused + offer_copy(step.accesses[0], step.accesses[1]);
+    return fmt::format("{}{}@%gpuexp_go {} }}", text, unless_refused,
                        instruction.text.substr(instruction.word.data() - instruction.text.data()));
+  }
+
+  // The returned code follows the probe of `from`, which has left that address in %gpuexp_at.
+  std::string offer_copy(const MemoryAccess& to, const MemoryAccess& from) const {
+    return ".reg .b64 %gpuexp_to; " + load_address("%gpuexp_to", to) + load_bytes(from) +
+           probes_.call("copy", "@%gpuexp_go",
+                        {{"%gpuexp_late", 64},
+                         {"%gpuexp_to", 64},
+                         {"%gpuexp_at", 64},
+                         {std::to_string(to.bytes)},
+                         {"%gpuexp_n"}},
+                        "%gpuexp_n");
+  }
+
+  std::string load_address(std::string_view into, const MemoryAccess& access) const {
+    const bool is_register = !variables_.contains(access.base) && !is_digit(access.base[0]);
+    const bool is_32_bit = is_register && (access.flags & inspection::in_shared) != 0;
+    return fmt::format("{0} {1}, {2}; add.s64 {1}, {1}, {3}; ",
+                       is_32_bit ? "cvt.u64.u32" : "mov.u64", into, access.base, access.offset);
+  }
+
+  // The returned code sets %gpuexp_n to the number of bytes that are accessed.
+  std::string load_bytes(const MemoryAccess& access) const {
+    const bool is_negated = access.limit.starts_with('!');
+    const std::string_view limit = trim(access.limit.substr(is_negated ? 1 : 0));
+    if (limit.empty()) return fmt::format("mov.u32 %gpuexp_n, {};\n", access.bytes);
+    if (!predicates_.contains(limit) &&
+        !predicates_.contains(limit.substr(0, limit.find_last_not_of("0123456789") + 1)))
+      return fmt::format("mov.u32 %gpuexp_n, {};\n", limit);
+    return fmt::format("selp.u32 %gpuexp_n, {}, {}, {};\n", is_negated ? access.bytes : 0,
+                       is_negated ? 0 : access.bytes, limit);
   }
 
   // The returned code sets %gpuexp_go in the active lanes, and %gpuexp_n to the probe's result.
   std::string probe(const MemoryAccess& access, std::string_view guard) {
-    const bool is_register = !variables_.contains(access.base) && !is_digit(access.base[0]);
     const bool in_shared = (access.flags & inspection::in_shared) != 0;
-    const bool is_32_bit = is_register && in_shared;
-    const bool is_negated = access.limit.starts_with('!');
-    const std::string_view limit = trim(access.limit.substr(is_negated ? 1 : 0));
-    const bool is_predicate =
-        predicates_.contains(limit) ||
-        predicates_.contains(limit.substr(0, limit.find_last_not_of("0123456789") + 1));
     const std::string taking_part =
         access.lanes < 32
             ? fmt::format("mov.u32 %gpuexp_n, %laneid; setp.lt{}.u32 %gpuexp_go, %gpuexp_n, {}",
                           guard.empty() ? "" : ".and", access.lanes)
             : fmt::format("setp.eq{}.u32 %gpuexp_go, 0, 0", guard.empty() ? "" : ".and");
-    return fmt::format(
-        "{}{}{}; {} %gpuexp_at, {}; add.s64 %gpuexp_at, %gpuexp_at, {}; {};\n"
-        "{{ .param .b32 gpuexp_0; .param .b64 gpuexp_1; .param .b32 gpuexp_2; .param .b32 gpuexp_3;"
-        " .param .b32 gpuexp_4; st.param.b32 [gpuexp_0], {}; st.param.b64 [gpuexp_1], %gpuexp_at;"
-        " st.param.b32 [gpuexp_2], %gpuexp_n; st.param.b32 [gpuexp_3], {};\n"
-        "@%gpuexp_go call (gpuexp_4), {}, (gpuexp_0, gpuexp_1, gpuexp_2, gpuexp_3);"
-        " ld.param.b32 %gpuexp_n, [gpuexp_4]; }}\n",
-        taking_part, guard.empty() ? "" : ", ", guard, is_32_bit ? "cvt.u64.u32" : "mov.u64",
-        access.base, access.offset,
-        limit.empty() ? fmt::format("mov.u32 %gpuexp_n, {}", access.bytes)
-        : is_predicate
-            ? fmt::format("selp.u32 %gpuexp_n, {}, {}, {}", is_negated ? access.bytes : 0,
-                          is_negated ? 0 : access.bytes, limit)
-            : fmt::format("mov.u32 %gpuexp_n, {}", limit),
-        sites_.numbers++, access.flags | (in_shared ? 0 : access.spare_bytes << 8), access_probe_);
+    const unsigned flags = access.flags | (in_shared ? 0 : access.spare_bytes << 8);
+    return fmt::format("{}{}{}; ", taking_part, guard.empty() ? "" : ", ", guard) +
+           load_address("%gpuexp_at", access) + load_bytes(access) +
+           probes_.call("access", "@%gpuexp_go",
+                        {{std::to_string(sites_.numbers++)},
+                         {"%gpuexp_at", 64},
+                         {"%gpuexp_n"},
+                         {std::to_string(flags)}},
+                        "%gpuexp_n");
   }
 
   void replace(const Statement& statement, const std::string& with) {
@@ -266,8 +311,9 @@ class Instrumenter {
   std::vector<Statement> statements_;
   Sites& sites_;
   SourceLines lines_;
-  std::string_view access_probe_, lanes_probe_;
-  std::string prototypes_;  // The two probes may be defined after their first use.
+  ProbeCalls probes_{statements_};
+  bool makes_copies_late_ =
+      probes_.has("copy") && probes_.has("wait") && copies_only_in_kernels(statements_);
   std::set<std::string_view> predicates_;
   std::map<std::string_view, bool> variables_;  // true if it is, or points to, global memory
   std::map<std::string_view, int> mentions_;    // uses of each word in the current function
