@@ -6,6 +6,7 @@ experiments:
   - name: timer
     question: Does the timer read known times?
     buffers: {rate: {type: float, size: 1}}
+    check: {rate: skip}   # a spin has no output
     setup: [{kernel: calibrate, args: [rate]}]
     variants:
       4_us: {kernel: spin, args: [rate, 4000]}

@@ -118,8 +118,8 @@ GPUEXP_WRAP(cudaStreamDestroy, cudaStream_t gpuexp_stream) {
 // The kernel is given by its handle, or else by its address on the host.
 static void gpuexp_launching(cudaKernel_t gpuexp_kernel, const void* gpuexp_address,
                              dim3 gpuexp_grid, dim3 gpuexp_block, size_t gpuexp_shared,
-                             cudaStream_t gpuexp_stream, dim3 gpuexp_cluster = dim3(0, 0, 0)) {
-  if (!gpuexp_observer()->gpuexp_before_work(gpuexp_stream)) return;
+                             cudaStream_t gpuexp_stream, dim3 gpuexp_cluster = dim3(0, 0, 0), bool gpuexp_is_dependent = false) {
+  if (!gpuexp_observer()->gpuexp_before_work(gpuexp_stream, gpuexp_is_dependent)) return;
   if (gpuexp_kernel == nullptr && cudaGetKernel(&gpuexp_kernel, gpuexp_address) != cudaSuccess)
     cudaGetLastError();
   const dim3 gpuexp_sizes[] = {gpuexp_grid, gpuexp_block, gpuexp_cluster};
@@ -143,13 +143,16 @@ GPUEXP_WRAP_LAUNCH(cudaLaunchCooperativeKernel_ptsz, const void*, nullptr, gpuex
 GPUEXP_WRAP(cudaLaunchKernelExC_ptsz, const cudaLaunchConfig_t* gpuexp_config,
             const void* gpuexp_kernel, void** gpuexp_arguments) {
   dim3 gpuexp_cluster(0, 0, 0);
+  bool gpuexp_is_dependent = false;
   for (unsigned gpuexp_i = 0; gpuexp_i < gpuexp_config->numAttrs; ++gpuexp_i) {
     const cudaLaunchAttribute& gpuexp_given = gpuexp_config->attrs[gpuexp_i];
     if (gpuexp_given.id == cudaLaunchAttributeClusterDimension)
       gpuexp_cluster = reinterpret_cast<const dim3&>(gpuexp_given.val);
+    if (gpuexp_given.id == cudaLaunchAttributeProgrammaticStreamSerialization)
+      gpuexp_is_dependent = gpuexp_given.val.programmaticStreamSerializationAllowed != 0;
   }
   gpuexp_launching(nullptr, gpuexp_kernel, gpuexp_config->gridDim, gpuexp_config->blockDim,
-                   gpuexp_config->dynamicSmemBytes, gpuexp_config->stream, gpuexp_cluster);
+                   gpuexp_config->dynamicSmemBytes, gpuexp_config->stream, gpuexp_cluster, gpuexp_is_dependent);
   return __real_cudaLaunchKernelExC_ptsz(gpuexp_config, gpuexp_kernel, gpuexp_arguments);
 }
 
@@ -189,7 +192,7 @@ GPUEXP_WRAP_ELAPSED(cudaEventElapsedTime_v2)
 // Within device memory, cudaMemset and cudaMemcpy do not wait, yet CUDA refuses to capture them. So
 // these enqueue the same work.
 GPUEXP_WRAP(cudaMemset_ptds, void* gpuexp_to, int gpuexp_byte, size_t gpuexp_bytes) {
-  gpuexp_observer()->gpuexp_before_work(cudaStreamPerThread);
+  gpuexp_observer()->gpuexp_before_work(cudaStreamPerThread, false);
   return cudaMemsetAsync(gpuexp_to, gpuexp_byte, gpuexp_bytes, cudaStreamPerThread);
 }
 
@@ -197,7 +200,7 @@ GPUEXP_WRAP(cudaMemset_ptds, void* gpuexp_to, int gpuexp_byte, size_t gpuexp_byt
 // arrays.
 GPUEXP_WRAP(cudaMemcpy_ptds, void* gpuexp_to, const void* gpuexp_from, size_t gpuexp_bytes,
             cudaMemcpyKind gpuexp_kind) {
-  gpuexp_observer()->gpuexp_before_work(cudaStreamPerThread);
+  gpuexp_observer()->gpuexp_before_work(cudaStreamPerThread, false);
   const cudaError_t gpuexp_error =
       cudaMemcpyAsync(gpuexp_to, gpuexp_from, gpuexp_bytes, cudaMemcpyDefault, cudaStreamPerThread);
   if (gpuexp_error != cudaSuccess || gpuexp_kind == cudaMemcpyDeviceToDevice) return gpuexp_error;

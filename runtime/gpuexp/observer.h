@@ -23,8 +23,9 @@ struct Observer {
   // The host has memory that kernels can write, so that any wait may be to read a result.
   virtual void gpuexp_shares_memory() = 0;
 
-  // Work is about to be put on the stream. Returns true if gpuexp wants `gpuexp_launched` called.
-  virtual bool gpuexp_before_work(CUstream_st*) = 0;
+  // Work is about to be put on the stream. A dependent launch may start before the kernel ahead of
+  // it has ended. Returns true if gpuexp wants `gpuexp_launched` called.
+  virtual bool gpuexp_before_work(CUstream_st*, bool gpuexp_is_dependent) = 0;
   // The sizes are the grid's, the block's and the cluster's, if it is given.
   virtual void gpuexp_launched(CUkern_st*, const unsigned (&gpuexp_sizes)[9],
                                unsigned long gpuexp_shared) = 0;

@@ -110,9 +110,14 @@ Difference Answer::difference(const std::string& name, const expr::View& actual,
     return difference;
   const double relative =
       device_->tally(backend::Distance{.a = actual, .b = expected, .relative_to = magnitude()}).max;
-  difference.needed_tolerance = {rule.atol ? std::nullopt : std::optional(relative),
-                                 difference.max_error,
-                                 may_be_rounding(actual.type, actual.size, relative)};
+  // In an answer far from zero, an error that is small beside the elements may yet be all that
+  // tells them apart.
+  const backend::Tally values = device_->tally(backend::Summarise{expected});
+  const double spread = values.max - values.min;
+  const bool hides_spread = spread > 0 && difference.max_error > spread / 4;
+  difference.needed_tolerance = {
+      rule.atol ? std::nullopt : std::optional(relative), difference.max_error,
+      !hides_spread && may_be_rounding(actual.type, actual.size, relative)};
   return difference;
 }
 

@@ -86,7 +86,7 @@ def test_launchers_are_identical_only_if_nothing_can_tell_them_apart(project):
     """
     rows = project.run(source, text)
     assert [row["verdict"] for row in rows.values()][1:] == ["same", "slower", "slower"]
-    assert rows["again"]["note"].split(" | ")[0] == "identical machine code to first"
+    assert "identical machine code to first" in rows["again"]["note"].split(" | ")
 
 
 READING_BACK = """

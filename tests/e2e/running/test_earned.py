@@ -22,6 +22,7 @@ KERNEL(lazy, if (i < 8) out[i] = 2 * in[i])
 KERNEL(idle, if (i > 99) out[i] = 0)
 KERNEL(swaps, out[i] = in[i ^ 1])
 KERNEL(offset, out[i] = 4096 + in[i])
+KERNEL(offset_alone, out[i] = 4096)
 KERNEL(offset_roughly, out[i] = 4096 + 0.95f * in[i])
 void twice(const float* in, float* out) { for (int i = 0; i < 64; ++i) out[i] = 2 * in[i]; }
 void incomplete(const float* in, float* out) { for (int i = 0; i < 63; ++i) out[i] = 2 * in[i]; }
@@ -136,6 +137,8 @@ def test_an_answer_far_from_zero_is_judged_by_its_spread(project):
 def test_no_tolerance_is_offered_that_rounding_cannot_explain(project):
     for row in run(project, ["thrice", "last_zero"], exit_code=1, **ANSWERS["equals"][0]).values():
         assert row["note"].endswith("which is more than rounding explains")
+    rows = run(project, ["offset_alone"], exit_code=1, check={"out": {"equals": "4096 + in[i]"}})
+    assert rows["offset_alone"]["note"].endswith("which is more than rounding explains")
 
 
 def test_variants_that_agree_against_the_baseline_point_to_it(project):

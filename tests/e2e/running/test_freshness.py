@@ -51,6 +51,7 @@ experiments:
   - name: tuned
     variants:
       k:
+        kernel: k
         params: {odd: [0, 1], b: {from: 1, to: 17, step: 1}}
         defines: {ODD: odd, DEFINED: TERM}
         launch: {block: b}

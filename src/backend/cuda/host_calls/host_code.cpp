@@ -48,9 +48,9 @@ struct HostState final : Observer {
     shares_memory = true;
     if (streams.is_capturing()) streams.give_up("allocates pinned or managed memory at each call");
   }
-  bool gpuexp_before_work(cudaStream_t on) override {
+  bool gpuexp_before_work(cudaStream_t on, bool is_dependent) override {
     const Lock lock(mutex);
-    streams.before_work(on);
+    streams.before_work(on, is_dependent);
     return launch_log != nullptr;
   }
   void gpuexp_launched(CUkernel kernel, const unsigned (&sizes)[9],  // NOLINT(*-c-arrays)

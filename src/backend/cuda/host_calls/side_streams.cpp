@@ -59,7 +59,7 @@ void SideStreams::add(cudaStream_t side, bool is_blocking_stream) {
   make_wait(side, stream());
 }
 
-void SideStreams::before_work(cudaStream_t on) {
+void SideStreams::before_work(cudaStream_t on, bool is_dependent) {
   constexpr int max_captured = 100'000;
   const bool on_other_thread =
       std::exchange(last_thread_, std::this_thread::get_id()) != std::this_thread::get_id();
@@ -70,6 +70,8 @@ void SideStreams::before_work(cudaStream_t on) {
   }
   // Each thread has a default stream of its own here, where plain CUDA has one for all.
   if (on_other_thread) cudaDeviceSynchronize();
+  // A wait between two kernels would keep the second from starting early.
+  if (std::exchange(last_stream_, on) == on && is_dependent) return;
   for (const auto& [side, is_blocking_stream] : is_blocking_) {
     if (is_blocking_stream && side == on) make_wait(side, stream());
     if (is_blocking_stream && !is_blocking_.contains(on)) make_wait(stream(), side);

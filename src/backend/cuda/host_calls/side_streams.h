@@ -21,7 +21,7 @@ class SideStreams {
   // The running host function calls these, through runtime/gpuexp/observer.h. They leave any CUDA
   // error to show afterwards, but may throw Uncapturable.
   void add(cudaStream_t side, bool is_blocking_stream);
-  void before_work(cudaStream_t on);
+  void before_work(cudaStream_t on, bool is_dependent = false);
   bool wait_in_graph(cudaStream_t side, cudaEvent_t event, bool shares_memory);
 
   bool is_capturing() const { return graph_ != nullptr; }
@@ -38,6 +38,7 @@ class SideStreams {
   std::map<cudaStream_t, bool> is_blocking_;
   Event event_;
   std::thread::id caller_, last_thread_;
+  cudaStream_t last_stream_ = nullptr;
   // These members describe the call that is being captured, if there is one.
   cudaGraph_t graph_ = nullptr;
   const char* obstacle_ = nullptr;  // why the call cannot be captured
