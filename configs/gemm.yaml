@@ -1,7 +1,7 @@
 # A matrix product from plain to tuned. A GPU skips the steps that it lacks the instructions for.
 question: Can a bfloat16 matrix product written by hand match cuBLAS?
 source: ../kernels/gemm.cu
-params: {n: [1024, 4096, 8192], mode: [cold, loop], tiles: ceil(n / 128) * ceil(n / 256)}
+params: {n: [1024, 2048, 4096, 8192], mode: [cold, loop]}
 smoke: {n: 72, mode: cold}
 check_at: [{n: 328}]   # ragged tiles, an odd number of them, and a short last step
 cache: mode
@@ -25,23 +25,38 @@ variants:
     kernel: gemm_wgmma
     launch: {grid: [ceil(n / 256), ceil(n / 128)], block: 256, shared: 48 * 1024 + 8}
     args:
-      - &a {tensor_map: a, box: [128, 64], swizzle: 128}
-      - &b {tensor_map: b, box: [128, 64], swizzle: 128}
+      - {tensor_map: a, box: [128, 64], swizzle: 128}
+      - {tensor_map: b, box: [128, 64], swizzle: 128}
       - c
       - n
   pipelined: &pipelined
     source: ../kernels/gemm_hopper.cu
     flags: [-arch=sm_90a]
-    kernel: gemm_pipelined<stages, cluster, slots>
-    params: {stages: 4, slots: 2, cluster: 1, band: 2048, blocks: tiles}
-    launch: {grid: blocks, block: 288, cluster: cluster, shared: (48 * stages + 16 * slots) * 1024 + 16 * stages}
-    args: [*a, *b, {tensor_map: c, box: [16, 64], swizzle: 128}, n, band]
+    kernel: gemm_pipelined<rows, columns, stages, cluster>
+    params: {rows: 128, columns: 256, stages: 4, cluster: 1, band: 2048, blocks: ceil(n / 128) * ceil(n / 256)}
+    launch:
+      grid: blocks
+      block: 2 * rows + 32
+      cluster: cluster
+      shared: stages * (128 * (rows + columns) + 16) + 256 * rows
+    args:
+      - {tensor_map: a, box: [rows, 64], swizzle: 128}
+      - {tensor_map: b, box: [columns / cluster, 64], swizzle: 128}
+      - {tensor_map: c, box: [16, 64], swizzle: 128}
+      - n
+      - band
   persistent:
     <<: *pipelined
-    params: {stages: 4, slots: 2, cluster: 1, band: 2048, blocks: sm_count}
-  # To tune it again: --only gemm/tuned --set stages=3,4 --set slots=1,2,4 --set cluster=1,2
-  #                   --set band=512,1024,2048,4096 --set blocks=128,132
+    params: {rows: 128, columns: 256, stages: 4, cluster: 1, band: 2048, blocks: sm_count}
+  # To tune it again: --only gemm/tuned --set rows=64,128 --set columns=128,256 --set stages=4,6,8
+  #                   --set cluster=1,2,4 --set band=1024,2048 --set blocks=128,132
   tuned:
     <<: *pipelined
-    params: {stages: 4, slots: 2, cluster: 2, band: 2048, blocks: "min(128, sm_count / 2 * 2)"}
+    params:
+      rows: "n <= 1024 ? 64 : 128"
+      columns: "n <= 1024 ? 128 : 256"
+      stages: "n <= 1024 ? 8 : 4"
+      cluster: 2
+      band: 2048
+      blocks: min(128, sm_count / 4 * 4)
 budget: 1

@@ -8,9 +8,9 @@ __device__ inline unsigned shared_address(const void* pointer) {
   return __cvta_generic_to_shared(pointer);
 }
 
-// Waits for all threads of the cluster, or of the block if it is in none.
+// Waits for all threads of the cluster. It spares the fence that would order writes to memory.
 __device__ inline void sync_cluster() {
-  asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+  asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
 }
 
 // ---- Barriers in shared memory. A phase ends once its arrivals and its bytes have all come. ----
@@ -46,6 +46,11 @@ __device__ inline void wait_for(unsigned barrier, unsigned parity) {
 }
 
 // ---- The copy engine (TMA). One thread asks for a whole box of a tensor map. ----
+
+// The first box comes sooner if its map has been fetched already.
+__device__ inline void prefetch(const CUtensorMap& map) {
+  asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
+}
 
 __device__ inline void load_box(unsigned to, const CUtensorMap& map, int row, int column,
                                 unsigned barrier) {
@@ -88,11 +93,12 @@ __device__ void wait_for_stores() {
   asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(Pending) : "memory");
 }
 
-// ---- The tensor cores. Four warps, a warpgroup, work together on 64 x 256 sums. ----
+// ---- The tensor cores. Four warps, a warpgroup, work together on 64 rows of sums. ----
 
 // Of every 8 columns, a thread has two, in one row and then in the row 8 below. Its first are at
 // row 16 * warp + lane / 4, and column 2 * (lane % 4).
-using Sums = float[128];
+template <int Columns>
+using Sums = float[Columns / 2];
 
 // For rows of 128 bytes, as a tensor map with `swizzle: 128` leaves them, 8 to every 1,024 bytes.
 __device__ inline unsigned long long descriptor_of(unsigned address) {
@@ -103,26 +109,45 @@ __device__ inline unsigned long long descriptor_of(unsigned address) {
 #define SUMS_16(i) SUMS_4(i), SUMS_4(i + 4), SUMS_4(i + 8), SUMS_4(i + 12)
 #define SUMS_64(i) SUMS_16(i), SUMS_16(i + 16), SUMS_16(i + 32), SUMS_16(i + 48)
 
-// Starts on 64 x 64 numbers of A times 256 x 64 of B. Without `adds`, it replaces the sums.
-__device__ inline void start_product(Sums& sums, unsigned a, unsigned b, bool adds) {
+// These take 16 terms of the sum, for 128 or 256 columns.
+__device__ inline void multiply(Sums<128>& sums, unsigned long long a, unsigned long long b,
+                                int adds) {
+  asm volatile(
+      "{ .reg .pred adds; setp.ne.b32 adds, %66, 0;"
+      "wgmma.mma_async.sync.aligned.m64n128k16.f32.bf16.bf16 "
+      "{%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, %18, "
+      "%19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31, %32, %33, %34, %35, "
+      "%36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, %48, %49, %50, %51, %52, "
+      "%53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63}, %64, %65, adds, 1, 1, 0, 0; }"
+      : SUMS_64(0)
+      : "l"(a), "l"(b), "r"(adds));
+}
+
+__device__ inline void multiply(Sums<256>& sums, unsigned long long a, unsigned long long b,
+                                int adds) {
+  asm volatile(
+      "{ .reg .pred adds; setp.ne.b32 adds, %130, 0;"
+      "wgmma.mma_async.sync.aligned.m64n256k16.f32.bf16.bf16 "
+      "{%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, %18, "
+      "%19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31, %32, %33, %34, %35, "
+      "%36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, %48, %49, %50, %51, %52, "
+      "%53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63, %64, %65, %66, %67, %68, %69, "
+      "%70, %71, %72, %73, %74, %75, %76, %77, %78, %79, %80, %81, %82, %83, %84, %85, %86, "
+      "%87, %88, %89, %90, %91, %92, %93, %94, %95, %96, %97, %98, %99, %100, %101, %102, %103, "
+      "%104, %105, %106, %107, %108, %109, %110, %111, %112, %113, %114, %115, %116, %117, "
+      "%118, %119, %120, %121, %122, %123, %124, %125, %126, %127}, "
+      "%128, %129, adds, 1, 1, 0, 0; }"
+      : SUMS_64(0), SUMS_64(64)
+      : "l"(a), "l"(b), "r"(adds));
+}
+
+// Starts on 64 terms of the sum. Without `adds`, it replaces the sums.
+template <int Count>
+__device__ void start_product(float (&sums)[Count], unsigned a, unsigned b, bool adds) {
   asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
 #pragma unroll
-  for (int k = 0; k < 4; ++k) {
-    asm volatile(
-        "{ .reg .pred adds; setp.ne.b32 adds, %130, 0;"
-        "wgmma.mma_async.sync.aligned.m64n256k16.f32.bf16.bf16 "
-        "{%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, %18, "
-        "%19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31, %32, %33, %34, %35, "
-        "%36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, %48, %49, %50, %51, %52, "
-        "%53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63, %64, %65, %66, %67, %68, %69, "
-        "%70, %71, %72, %73, %74, %75, %76, %77, %78, %79, %80, %81, %82, %83, %84, %85, %86, "
-        "%87, %88, %89, %90, %91, %92, %93, %94, %95, %96, %97, %98, %99, %100, %101, %102, %103, "
-        "%104, %105, %106, %107, %108, %109, %110, %111, %112, %113, %114, %115, %116, %117, "
-        "%118, %119, %120, %121, %122, %123, %124, %125, %126, %127}, "
-        "%128, %129, adds, 1, 1, 0, 0; }"
-        : SUMS_64(0), SUMS_64(64)
-        : "l"(descriptor_of(a) + 2 * k), "l"(descriptor_of(b) + 2 * k), "r"(int{adds || k > 0}));
-  }
+  for (int k = 0; k < 4; ++k)
+    multiply(sums, descriptor_of(a) + 2 * k, descriptor_of(b) + 2 * k, adds || k > 0);
   asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
 }
 
@@ -133,7 +158,10 @@ __device__ void wait_for_products() {
 }
 
 // Until all are finished. The operands keep the compiler from reading the sums any earlier.
-__device__ inline void wait_for_sums(Sums& sums) {
+__device__ inline void wait_for_sums(Sums<128>& sums) {
+  asm volatile("wgmma.wait_group.sync.aligned 0;" : SUMS_64(0)::"memory");
+}
+__device__ inline void wait_for_sums(Sums<256>& sums) {
   asm volatile("wgmma.wait_group.sync.aligned 0;" : SUMS_64(0), SUMS_64(64)::"memory");
 }
 

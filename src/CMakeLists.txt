@@ -9,7 +9,7 @@ gpuexp_library(task USES expr PRIVATE nlohmann_json::nlohmann_json)
 gpuexp_library(plan USES config task PRIVATE nlohmann_json::nlohmann_json)
 gpuexp_library(init USES task)
 gpuexp_library(backend USES stats task PRIVATE nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS}
-               EXCEPT /cuda/)
+               Threads::Threads EXCEPT /cuda/)
 gpuexp_library(compile USES backend init plan results PRIVATE nlohmann_json::nlohmann_json
                Threads::Threads EXCEPT /open_logger)
 gpuexp_library(measure USES backend results)

@@ -118,7 +118,8 @@ GPUEXP_WRAP(cudaStreamDestroy, cudaStream_t gpuexp_stream) {
 // The kernel is given by its handle, or else by its address on the host.
 static void gpuexp_launching(cudaKernel_t gpuexp_kernel, const void* gpuexp_address,
                              dim3 gpuexp_grid, dim3 gpuexp_block, size_t gpuexp_shared,
-                             cudaStream_t gpuexp_stream, dim3 gpuexp_cluster = dim3(0, 0, 0), bool gpuexp_is_dependent = false) {
+                             cudaStream_t gpuexp_stream, dim3 gpuexp_cluster = dim3(0, 0, 0),
+                             bool gpuexp_is_dependent = false) {
   if (!gpuexp_observer()->gpuexp_before_work(gpuexp_stream, gpuexp_is_dependent)) return;
   if (gpuexp_kernel == nullptr && cudaGetKernel(&gpuexp_kernel, gpuexp_address) != cudaSuccess)
     cudaGetLastError();
@@ -152,7 +153,8 @@ GPUEXP_WRAP(cudaLaunchKernelExC_ptsz, const cudaLaunchConfig_t* gpuexp_config,
       gpuexp_is_dependent = gpuexp_given.val.programmaticStreamSerializationAllowed != 0;
   }
   gpuexp_launching(nullptr, gpuexp_kernel, gpuexp_config->gridDim, gpuexp_config->blockDim,
-                   gpuexp_config->dynamicSmemBytes, gpuexp_config->stream, gpuexp_cluster, gpuexp_is_dependent);
+                   gpuexp_config->dynamicSmemBytes, gpuexp_config->stream, gpuexp_cluster,
+                   gpuexp_is_dependent);
   return __real_cudaLaunchKernelExC_ptsz(gpuexp_config, gpuexp_kernel, gpuexp_arguments);
 }
 
@@ -207,17 +209,53 @@ GPUEXP_WRAP(cudaMemcpy_ptds, void* gpuexp_to, const void* gpuexp_from, size_t gp
   return __wrap_cudaStreamSynchronize_ptsz(cudaStreamPerThread);  // the host needs the bytes
 }
 
-// A new cuBLAS handle works on the legacy stream, which cannot be captured, so it is moved to the
-// stream that is timed. Any of the sources may make one; being weak, these link cuBLAS for none.
-extern "C" __attribute__((weak)) int __real_cublasCreate_v2(cublasContext**);
-#ifndef CUBLAS_API_H_
-extern "C" __attribute__((weak)) int cublasSetStream_v2(cublasContext*, cudaStream_t);
-#endif
+// To CUDA's libraries, stream 0 is the legacy stream, which cannot be captured. These wrappers give
+// them the stream that the file's own kernels take for 0. Being weak, they link no library.
+static cudaStream_t gpuexp_stream_for(cudaStream_t gpuexp_stream) {
+  return gpuexp_stream == nullptr ? cudaStreamPerThread : gpuexp_stream;
+}
 
-extern "C" int __wrap_cublasCreate_v2(cublasContext** gpuexp_handle) {
-  const int gpuexp_status = __real_cublasCreate_v2(gpuexp_handle);
-  return gpuexp_status != 0 ? gpuexp_status
-                            : cublasSetStream_v2(*gpuexp_handle, cudaStreamPerThread);
+#define GPUEXP_WRAP_LIBRARY(gpuexp_name, ...)                             \
+  extern "C" __attribute__((weak)) int __real_##gpuexp_name(__VA_ARGS__); \
+  extern "C" int __wrap_##gpuexp_name(__VA_ARGS__)
+
+#define GPUEXP_WRAP_SET_STREAM(gpuexp_name, gpuexp_type)                                    \
+  GPUEXP_WRAP_LIBRARY(gpuexp_name, gpuexp_type gpuexp_handle, cudaStream_t gpuexp_stream) { \
+    return __real_##gpuexp_name(gpuexp_handle, gpuexp_stream_for(gpuexp_stream));           \
+  }
+GPUEXP_WRAP_SET_STREAM(cublasSetStream_v2, void*)
+GPUEXP_WRAP_SET_STREAM(cusparseSetStream, void*)
+GPUEXP_WRAP_SET_STREAM(cusolverDnSetStream, void*)
+GPUEXP_WRAP_SET_STREAM(curandSetStream, void*)
+GPUEXP_WRAP_SET_STREAM(cufftSetStream, int)
+
+// A new handle is on stream 0. After the handle, these functions take at most ten integers and
+// pointers, which are passed on as they came.
+#define GPUEXP_WORDS(gpuexp_type)                                                             \
+  gpuexp_type gpuexp_1, gpuexp_type gpuexp_2, gpuexp_type gpuexp_3, gpuexp_type gpuexp_4,     \
+      gpuexp_type gpuexp_5, gpuexp_type gpuexp_6, gpuexp_type gpuexp_7, gpuexp_type gpuexp_8, \
+      gpuexp_type gpuexp_9, gpuexp_type gpuexp_10
+#define GPUEXP_WRAP_CREATE(gpuexp_name, gpuexp_type, gpuexp_set_stream)                      \
+  GPUEXP_WRAP_LIBRARY(gpuexp_name, gpuexp_type* gpuexp_handle, GPUEXP_WORDS(long)) {         \
+    const int gpuexp_status = __real_##gpuexp_name(gpuexp_handle, GPUEXP_WORDS());           \
+    if (gpuexp_status == 0) __real_##gpuexp_set_stream(*gpuexp_handle, cudaStreamPerThread); \
+    return gpuexp_status;                                                                    \
+  }
+GPUEXP_WRAP_CREATE(cublasCreate_v2, void*, cublasSetStream_v2)
+GPUEXP_WRAP_CREATE(cusparseCreate, void*, cusparseSetStream)
+GPUEXP_WRAP_CREATE(cusolverDnCreate, void*, cusolverDnSetStream)
+GPUEXP_WRAP_CREATE(curandCreateGenerator, void*, curandSetStream)
+GPUEXP_WRAP_CREATE(cufftCreate, int, cufftSetStream)
+GPUEXP_WRAP_CREATE(cufftPlan1d, int, cufftSetStream)
+GPUEXP_WRAP_CREATE(cufftPlan2d, int, cufftSetStream)
+GPUEXP_WRAP_CREATE(cufftPlan3d, int, cufftSetStream)
+GPUEXP_WRAP_CREATE(cufftPlanMany, int, cufftSetStream)
+
+GPUEXP_WRAP_LIBRARY(cublasLtMatmul, GPUEXP_WORDS(void*), void* gpuexp_d, void* gpuexp_d_layout,
+                    void* gpuexp_algorithm, void* gpuexp_workspace, size_t gpuexp_bytes,
+                    cudaStream_t gpuexp_stream) {
+  return __real_cublasLtMatmul(GPUEXP_WORDS(), gpuexp_d, gpuexp_d_layout, gpuexp_algorithm,
+                               gpuexp_workspace, gpuexp_bytes, gpuexp_stream_for(gpuexp_stream));
 }
 
 #ifdef CUBLAS_V2_H_
@@ -225,7 +263,7 @@ namespace gpuexp {
 template <>
 inline cublasContext* supply<cublasContext>() {
   static cublasHandle_t gpuexp_handle = nullptr;
-  if (gpuexp_handle == nullptr) __wrap_cublasCreate_v2(&gpuexp_handle);
+  if (gpuexp_handle == nullptr) cublasCreate(&gpuexp_handle);
   // The file's functions share it, and one may have asked for TF32, say.
   cublasSetMathMode(gpuexp_handle, CUBLAS_DEFAULT_MATH);
   cublasSetPointerMode(gpuexp_handle, CUBLAS_POINTER_MODE_HOST);

@@ -109,6 +109,13 @@ struct Launched {
   // after another, and they are given no memory but the buffers.
   std::string fingerprint;
   bool lacks_libraries = false;  // the kernels of libraries could not be seen
+  bool starts_early = false;     // the first kernel is a dependent launch
+};
+
+// What a kernel of one thread saw while it spun.
+struct GpuState {
+  double clock_mhz = 0;     // the SMs' clock
+  double stolen_share = 0;  // the share of the time in which other processes had the GPU
 };
 
 // Work between two readings of the device's clock. On a GPU it is a CUDA graph, unless the device
@@ -177,8 +184,18 @@ class Device {
   // From now on a TimedGraph calls its work each time it runs, and the host's time counts.
   virtual void time_directly(bool /*directly*/) {}
 
-  // Returns the SMs' present clock, which only a GPU has.
-  virtual std::optional<double> clock_mhz() { return std::nullopt; }
+  // Spins for at least that long, which draws little power. Only a GPU has a state to return.
+  virtual std::optional<GpuState> watch(double /*seconds*/) { return std::nullopt; }
+  double rested_clock_mhz = 0;  // the clock with no load, as far as it has been seen
+
+  // Names the other processes on the GPU, as in "python3 (pid 739)", if they can be known.
+  virtual std::vector<std::string> other_processes() { return {}; }
+
+  // Calls `work`, and returns the GPU's mean power meanwhile, or nullopt if the time was too short
+  // to tell. Throws Unsupported before the call if there is no meter.
+  virtual std::optional<double> watts_during(const std::function<void()>& /*work*/) {
+    throw Unsupported("it is measured only on a GPU");
+  }
 
   // Tells an outside profiler where the part to look at starts and ends.
   virtual void mark_profiled(bool /*inside*/) {}

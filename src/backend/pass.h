@@ -93,6 +93,40 @@ struct Copy {
   }
 };
 
+// Copies only the listed cache lines, or everything while `list->lines` is null. The list is in
+// device memory, so that it can change after the pass is captured.
+struct CopyLines {
+  static constexpr std::int64_t chunks_per_line = 8;
+  struct List {
+    const std::int64_t* lines = nullptr;
+    std::int64_t count = 0;
+  };
+  Copy whole;
+  const List* list = nullptr;
+  std::int64_t threads = 0;
+  std::int64_t indices() const { return threads; }
+  GPUEXP_HOST_DEVICE void operator()(std::int64_t i, Tally& tally) const {
+    const List listed = *list;
+    const bool is_all = listed.lines == nullptr;
+    const std::int64_t end = is_all ? whole.to.chunks() : listed.count * chunks_per_line;
+    for (; i < end; i += threads) {
+      whole(is_all ? i : listed.lines[i / chunks_per_line] * chunks_per_line + i % chunks_per_line,
+            tally);
+    }
+  }
+};
+
+// Sets a byte of `flags` for each cache line that differs.
+struct FlagChangedLines {
+  Bytes a, b, flags;
+  std::int64_t indices() const { return a.chunks(); }
+  GPUEXP_HOST_DEVICE void operator()(std::int64_t i, Tally&) const {
+    const Bytes::Chunk x = a.load(i);
+    const Bytes::Chunk y = b.load(i);
+    if (x.low != y.low || x.high != y.high) flags.data[i / CopyLines::chunks_per_line] = 1;
+  }
+};
+
 struct FillPattern {
   Bytes to;
   std::uint16_t pattern = 0;
@@ -310,9 +344,9 @@ struct OrderPairs {
   }
 };
 
-using Pass =
-    std::variant<Copy, FillPattern, FindChanged, FindPattern, Fill, FindWrong, Summarise, FindSmall,
-                 OrderPairs, Distance, Checksum, Convert, Import, SumBits, FillValue>;
+using Pass = std::variant<Copy, FillPattern, FindChanged, FindPattern, Fill, FindWrong, Summarise,
+                          FindSmall, OrderPairs, Distance, Checksum, Convert, Import, SumBits,
+                          FillValue, CopyLines, FlagChangedLines>;
 
 // Runs a pass over host memory.
 inline Tally run_on_host(const Pass& pass) {

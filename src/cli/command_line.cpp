@@ -140,6 +140,8 @@ void add_run(CLI::App& app, RunOptions& options, ExitCode& code) {
                     [&options](const std::string& text) { options.shard = read_shard(text); });
   auto* counters = command.add_flag("--counters{default}")
                        ->description("Read hardware counters; --counters=METRIC,... names them");
+  command.add_flag("--energy", options.selection.options.energy,
+                   "Also measure the energy of one run, in a sustained loop");
   std::optional<int>& delays = options.selection.options.delays;
   command.add_flag_callback(
       "--inspect", [&delays] { delays = delays.value_or(1); },
@@ -147,8 +149,8 @@ void add_run(CLI::App& app, RunOptions& options, ExitCode& code) {
   add_count(command, "--delays", delays, 1, "Inspect, with random delays from seed N on");
   auto* once = command.add_flag("--once")->description(
       "Run one variant once in this process, for ncu or compute-sanitizer");
-  for (const char* other :
-       {"--plots", "--out", "--shard", "--counters", "--inspect", "--delays", "--strict"}) {
+  for (const char* other : {"--plots", "--out", "--shard", "--counters", "--energy", "--inspect",
+                            "--delays", "--strict"}) {
     once->excludes(command.get_option(other));
   }
   for (const Format& format : formats()) once->excludes(command.get_option(format.option));

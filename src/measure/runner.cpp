@@ -44,7 +44,7 @@ void Runner::announce(Owner owner, double extra_s) const {
 
 Runnable Runner::load(Owner owner, const Steps& steps, Cache cache) {
   if (steps.obstacle) throw backend::Unsupported(*steps.obstacle);
-  Runnable runnable{owner, cache, steps.traits};
+  Runnable runnable{{}, owner, cache, steps.traits};
   announce(owner,
            capture_allowance_s + steps.traits.compiling_s);  // importing runs a source's code
   for (const Call& call : steps.calls) {
@@ -129,68 +129,74 @@ void Runner::make_first_call(Runnable& runnable) {
 void Runner::capture_one_run(Runnable& runnable) {
   runnable.runs = 1;
   runnable.single_run_graph.reset();
-  capture(runnable, [&runnable] { runnable.enqueue(); }, {});
+  runnable.graph = capture(runnable, [&runnable] { runnable.enqueue(); }, {});
 }
 
 void Runner::capture_for_timing(Runnable& runnable) {
+  runnable.run_s = runnable.graph_s;
+  if (runnable.cache == Cache::loop) {
+    TimedRuns loop = capture_loop(runnable);
+    runnable.single_run_graph = std::move(runnable.graph);
+    static_cast<TimedRuns&>(runnable) = std::move(loop);
+    return;
+  }
   // Evicting L2 leaves the SMs' instruction caches as they are, so whether a variant's code is
   // there would depend on its rivals. A warm-up run in the graph brings the code in. A cold run
   // needs none if all the code fits, or if the run is long.
-  const bool needs_warmup =
-      runnable.cache == Cache::warm || (has_long_code(task_) && runnable.graph_s < short_run_s);
-  if (!needs_warmup && runnable.cache != Cache::loop) return;
+  if (runnable.cache == Cache::cold && !(has_long_code(task_) && runnable.run_s < short_run_s))
+    return;
+  const auto warmup = [this, &runnable, changes = runnable.changes] {
+    runnable.enqueue();
+    workspace_.put_back(changes);
+    runnable.cache == Cache::warm ? load_into_cache(runnable)
+                                  : device_.evict_cache(workspace_.all_memory());
+  };
   runnable.single_run_graph = std::move(runnable.graph);
-  if (runnable.cache != Cache::loop) {
-    const auto warmup = [this, &runnable, changes = runnable.changes] {
-      runnable.enqueue();
-      workspace_.put_back(changes);
-      runnable.cache == Cache::warm ? load_into_cache(runnable)
-                                    : device_.evict_cache(workspace_.all_memory());
-    };
-    capture(runnable, [&runnable] { runnable.enqueue(); }, warmup);
-    runnable.graph_s *= 2;
-  } else {
-    // A second run on its own results might take another time, or overrun a buffer. So the buffers
-    // that it both reads and changes are restored before each run, and that time is taken off.
-    Regions reread = runnable.changes;
-    std::erase_if(reread, [&](std::size_t region) { return workspace_.is_output(region); });
-    const auto loop = [&](int runs, bool with_work) -> backend::Enqueue {
-      return [=, this, &runnable] {
-        for (int run = 0; run < runs; ++run) {
-          workspace_.put_back(reread);
-          if (with_work) runnable.enqueue();
-        }
-      };
-    };
-    const int runs = static_cast<int>(
-        std::clamp<double>(loop_s / runnable.graph_s, 2, task_.sampling.max_runs_in_loop));
-    const int warmup = runs / 4 + 1;
-    capture(runnable, loop(runs, true), loop(warmup, true));
-    if (!reread.empty())
-      runnable.overhead_graph = device_.record(loop(runs, false), loop(warmup, false));
-    runnable.runs = runs;
-    runnable.graph_s *= runs + warmup;
-  }
+  runnable.graph = capture(runnable, [&runnable] { runnable.enqueue(); }, warmup);
+  runnable.graph_s *= 2;
 }
 
-void Runner::capture(Runnable& runnable, const backend::Enqueue& work,
-                     const backend::Enqueue& warmup) {
+TimedRuns Runner::capture_loop(Runnable& runnable) {
+  TimedRuns loop{.runs = static_cast<int>(std::clamp<double>(loop_s / runnable.run_s, 2,
+                                                             task_.sampling.max_runs_in_loop))};
+  loop.graph_s = runnable.run_s * (loop.runs + loop.warmup_runs());
+  loop.restorer = std::make_unique<LoopRestorer>(device_, workspace_, runnable.changes,
+                                                 [&] { run_graph(runnable); });
+  const auto repeat = [&](int runs, bool with_work) -> backend::Enqueue {
+    return [=, &runnable, &restorer = *loop.restorer] {
+      for (int run = 0; run < runs; ++run) {
+        restorer.enqueue();
+        if (with_work) runnable.enqueue();
+      }
+    };
+  };
+  loop.graph = capture(runnable, repeat(loop.runs, true), repeat(loop.warmup_runs(), true));
+  if (loop.restorer->has_work()) {
+    loop.overhead_graph =
+        device_.record(repeat(loop.runs, false), repeat(loop.warmup_runs(), false));
+  }
+  return loop;
+}
+
+std::unique_ptr<backend::TimedGraph> Runner::capture(Runnable& runnable,
+                                                     const backend::Enqueue& work,
+                                                     const backend::Enqueue& warmup) {
   workspace_.restore();
   apply_settings(runnable);  // a graph keeps the cache preference that it was made under
   // Host functions that fail in a capture are timed directly. Python is not, as its overhead would
   // then be timed.
   announce_({runnable.owner, task_.sampling.timeout_s + capture_allowance_s,
              runnable.traits.runs_host_code && !runnable.traits.needs_interpreter});
-  runnable.graph = device_.record(work, warmup);
-  if (!runnable.traits.runs_host_code) return;
-  for (const auto& step : runnable.steps)
-    runnable.graph->around_check.push_back(step->around_check());
+  auto graph = device_.record(work, warmup);
+  if (!runnable.traits.runs_host_code) return graph;
+  for (const auto& step : runnable.steps) graph->around_check.push_back(step->around_check());
   device_.finish();
   if (const Regions changed = workspace_.find_changes(); !changed.empty()) {
     throw backend::Uncapturable(fmt::format("writes {} on a stream that is not captured",
                                             workspace_.name(*changed.begin())));
   }
   announce_idle();
+  return graph;
 }
 
 void Runner::stage(const Runnable& runnable, bool after_empty) {

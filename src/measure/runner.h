@@ -6,12 +6,23 @@
 #include <vector>
 
 #include "measure/activity.h"
-#include "measure/workspace.h"
+#include "measure/loop_restorer.h"
 
 namespace gpuexp::measure {
 
+// A graph that times one run, or a loop of them.
+struct TimedRuns {
+  std::unique_ptr<LoopRestorer> restorer;  // null unless it is a loop
+  std::unique_ptr<backend::TimedGraph> graph;
+  std::unique_ptr<backend::TimedGraph> overhead_graph;  // a loop's restoring, without its runs
+  int runs = 1;                                         // the timed runs in `graph`
+  double graph_s = 0;                                   // about how long `graph` takes
+
+  int warmup_runs() const { return runs / 4 + 1; }  // of a loop
+};
+
 // A variant, the setup or the reference, loaded and ready to run.
-struct Runnable {
+struct Runnable : TimedRuns {
   Owner owner = nobody;
   Cache cache = Cache::cold;
   CallTraits traits;
@@ -19,11 +30,8 @@ struct Runnable {
   bool seems_idle = false;   // the first call of its host code changed no buffer
   bool drops_value = false;  // its last step is a Python expression without `returns`
   std::vector<std::unique_ptr<backend::LoadedCall>> steps;
-  std::unique_ptr<backend::TimedGraph> graph;
   std::unique_ptr<backend::TimedGraph> single_run_graph;  // null unless `graph` holds several runs
-  std::unique_ptr<backend::TimedGraph> overhead_graph;    // a loop's restoring, without its runs
-  int runs = 1;                                           // the timed runs in `graph`
-  double graph_s = 0;                                     // about how long `graph` takes
+  double run_s = 0;                                       // about how long one run takes
   Regions uses;                                           // the buffers in its arguments
   Regions holders;                                        // its variables that hold buffers
   Regions changes;                                        // the regions that a run changes
@@ -74,6 +82,9 @@ class Runner {
   // Gives the runnable the graph that its cache mode needs. Its `changes` must be known.
   void capture_for_timing(Runnable& runnable);
 
+  // Captures the runnable's runs back to back. Its `changes` and `run_s` must be known.
+  TimedRuns capture_loop(Runnable& runnable);
+
   // Enqueues what precedes each sample: restoring the starting state, and preparing the cache.
   // `after_empty` says that only the empty graph has run since the last call, which saves work.
   void stage(const Runnable& runnable, bool after_empty = false);
@@ -92,7 +103,8 @@ class Runner {
   void check_guard_zones(Owner owner) const;
 
  private:
-  void capture(Runnable& runnable, const backend::Enqueue& work, const backend::Enqueue& warmup);
+  std::unique_ptr<backend::TimedGraph> capture(Runnable& runnable, const backend::Enqueue& work,
+                                               const backend::Enqueue& warmup);
   void run_step(Runnable& runnable, std::size_t step);
   bool apply_settings(const Runnable& runnable);
   void load_into_cache(const Runnable& runnable);

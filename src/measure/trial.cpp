@@ -7,7 +7,7 @@
 #include "measure/check/decision.h"
 #include "measure/check/examination.h"
 #include "measure/inspect/inspector.h"
-#include "measure/timing/sampler.h"
+#include "measure/timing/timing.h"
 
 namespace gpuexp::measure {
 namespace {
@@ -59,7 +59,7 @@ void examine(backend::Device& device, const Task& point, std::size_t check_at,
     Runner runner(device, task, announce_here);
     Examination examination(runner, check_at, std::move(statuses), report.evidence, measurements);
     examination.before_timing();
-    if (check_at == 0) sample(runner, examination.active(), report);
+    if (check_at == 0) time_variants(runner, examination.active(), report);
     if (check_at == 0 && !counters.metrics.empty())
       read_counters(runner, examination.active(), counters, report);
     inspect(runner, examination, report.evidence, measurements);

@@ -34,6 +34,10 @@ results::Row row_of(const Task::Variant& variant, Decision decision, Measurement
   row.notes.insert(row.notes.end(), measured.notes.begin(), measured.notes.end());
   if (measured.counted_bytes) row.work.bytes = measured.counted_bytes;
   row.samples_ns = std::move(measured.samples_ns);
+  row.sustained_clock_mhz = measured.sustained_clock_mhz;
+  row.time_sliced_by = std::move(measured.time_sliced_by);
+  row.runs_overlap = measured.runs_overlap;
+  row.energy = std::move(measured.energy);
   row.shows = std::move(measured.shows);
   row.counters = std::move(measured.counters);
   row.inspection = std::move(measured.inspection);
@@ -66,7 +70,8 @@ results::Point result_of(const Task& task, TrialReport report) {
                        .claims = task.claims,
                        .reference_failed = decisions.reference_failed,
                        .reference_skipped = decisions.reference_skipped,
-                       .clocks_mhz = std::move(report.clocks_mhz)};
+                       .clocks_mhz = std::move(report.clocks_mhz),
+                       .rested = report.rested};
   for (std::size_t i = 0; i < task.variants.size(); ++i) {
     if (task.variants[i].role == Role::instrumented) break;
     point.rows.push_back(

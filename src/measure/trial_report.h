@@ -12,6 +12,10 @@ struct Measurements {
   std::vector<KernelInfo> kernels;
   std::string launches_hash;  // empty unless the host code launches only known kernels
   std::vector<double> samples_ns;
+  std::optional<double> sustained_clock_mhz;
+  std::string time_sliced_by;
+  bool runs_overlap = false;
+  results::Energy energy;
   bool dropped = false;  // eliminating sampling found the variant too slow to go on with
   results::Figures shows;
   results::Figures counters;
@@ -25,6 +29,7 @@ struct TrialReport {
   std::vector<Measurements> variants;  // as Task::variants
   double error_rate = 0.01;
   std::vector<double> clocks_mhz;
+  bool rested = false;                    // as in results::Point
   std::string direct;                     // why the variants were timed without graphs, or empty
   std::string gpu;                        // where the trial ran
   std::vector<std::string> python_files;  // the users' paths that Python read, or looked for

@@ -76,6 +76,7 @@ class Workspace {
   const expr::View& live(std::size_t region) const { return regions_[region].live; }
   const std::string& name(std::size_t region) const { return regions_[region].name; }
   bool is_output(std::size_t region) const { return !start_of(regions_[region]); }
+  const expr::View& start(std::size_t region) const { return start_of(regions_[region])->view; }
   bool was_set_up(std::size_t region) const { return set_up_.contains(region); }
   expr::View with_guards(std::size_t buffer) const;
   std::vector<void*> buffer_addresses() const;

@@ -24,7 +24,8 @@ struct Options {
   std::optional<double> margin;
   std::optional<Cache> cache;
   std::optional<Revision> against;
-  std::optional<int> delays;            // under `--inspect`, the first seed of the random delays
+  std::optional<int> delays;  // under `--inspect`, the first seed of the random delays
+  bool energy = false;
   bool screens_large_families = false;  // if false, a point holds every member of a large family
 };
 

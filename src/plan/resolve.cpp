@@ -34,6 +34,7 @@ Sampling resolve_sampling(const Context& context, const Options& options,
   const config::Experiment& given = context.planned.experiment;
   Sampling sampling{.is_regression_gate = options.against.has_value(),
                     .detects_replays = device.traits.reports_gpu_time,
+                    .measures_energy = options.energy,
                     .by_samples = environment("GPUEXP_VERDICTS") == "samples",
                     .first_delay_seed = static_cast<unsigned>(options.delays.value_or(1))};
   if (options.against) sampling.budget_s = gate_budget_s;

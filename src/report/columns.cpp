@@ -92,6 +92,15 @@ Cell verdict_cell(RowRef r) {
   return {describe(*r.judged.contrast), style_of(r.judged.contrast->verdict)};
 }
 
+Cell energy_cell(RowRef r) {
+  if (!r.judged.joules) return {};
+  const stats::Estimate& joules = *r.judged.joules;
+  const std::string interval =
+      joules.bounded() ? " ±" + format_percent(joules.max_deviation() / joules.value) : "";
+  return {(r.judged.least_energy ? "(least) " : "") + format_energy(joules.value) + interval,
+          r.judged.least_energy ? Style::bold : Style::plain};
+}
+
 bool is_shown_as_best(RowRef r) { return r.judged.best && r.point.rows.size() > 1; }
 
 // Scripts rely on these keys and their order, so a new column goes at the end of `columns_of`.
@@ -202,6 +211,15 @@ std::vector<Column> columns_of(const std::vector<const results::Point*>& points)
                      "of peak FLOP/s", flops_peak_cell});
   columns.push_back({Group::variant, "check",
                      [](RowRef r) { return std::string(results::check_of(r.point, r.row)); }});
+  const auto joules = [](const char* key, double stats::Estimate::* part) {
+    return figure(Group::rate, key, from_part(&results::RowJudgement::joules, part));
+  };
+  columns.push_back(joules("joules", &stats::Estimate::value));
+  columns.push_back({Group::rate, "", {}, "energy", energy_cell});
+  columns.push_back(
+      figure(Group::rate, "watts", [](RowRef r) { return r.judged.watts; }, 1, "watts"));
+  columns.push_back(joules("joules_low", &stats::Estimate::low));
+  columns.push_back(joules("joules_high", &stats::Estimate::high));
   return columns;
 }
 

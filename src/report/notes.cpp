@@ -9,6 +9,7 @@
 #include "core_types/to_string.h"
 #include "report/numbers.h"
 #include "report/waste.h"
+#include "results/screening.h"
 #include "support/text.h"
 
 namespace gpuexp::report {
@@ -126,12 +127,28 @@ void add_doubts(const results::Doubts& doubts, Notes& found) {
          "many samples are far outliers: see whether another process is on the GPU");
 }
 
-std::string clock_note(const Point& point) {
+void add_conditions(const Point& point, const Row& row, bool clock_moved, Notes& found) {
+  if (row.runs_overlap) {
+    add(found, Kind::timing,
+        "its runs overlap through dependent launch, so this is the time from one run to the next; "
+        "`cache: warm` times one run alone");
+  }
+  if (row.sustained_clock_mhz) {
+    return add(found, Kind::timing,
+               fmt::format("at the power limit: timed in long loops of its own, at {:.0f} MHz",
+                           10 * std::round(*row.sustained_clock_mhz / 10)));
+  }
+  if (point.rested) {
+    add(found, Kind::timing,
+        "the SM clock fell, as it does at the power limit, so the GPU rested before each sample; "
+        "`cache: loop` gives sustained times");
+  }
+  if (!clock_moved) return;
   const auto [low, high] = std::ranges::minmax(point.clocks_mhz);
-  return fmt::format(
-      "the SM clock moved between {:.0f} and {:.0f} MHz: trust verdicts over times, or raise "
-      "`warmup`",
-      low, high);
+  add(found, Kind::timing,
+      fmt::format("the SM clock moved between {:.0f} and {:.0f} MHz, which can change the times "
+                  "and their ratios; power, heat or waking from idle can do that",
+                  low, high));
 }
 
 Notes own_notes(const Point& point, const Row& row) {
@@ -146,6 +163,12 @@ Notes own_notes(const Point& point, const Row& row) {
   }
   if (!row.weak.empty()) add(found, Kind::check, "weak check: " + row.weak);
   for (const std::string& text : row.notes) add(found, Kind::check, text);
+  if (is_time_sliced(row)) {
+    add(found, Kind::timing,
+        fmt::format("no verdict: the GPU was time-sliced with {}, so this time is too long; run it "
+                    "again when the GPU is free",
+                    row.time_sliced_by));
+  }
   add_removed(row, found);
   if (row.inspection) add_inspection(*row.inspection, found);
   return found;
@@ -172,6 +195,8 @@ bool same_code(const Row& a, const Row& b) {
 std::vector<Notes> notes(const Point& point, const Judgement& judgement) {
   std::vector<Notes> all(point.rows.size());
   IdenticalCodeFinder identical_code;
+  const bool screening_was_sliced =
+      std::ranges::any_of(screened_rows(point), results::is_time_sliced);
   for (std::size_t i = 0; i < all.size(); ++i) {  // baselines go first, so the note is on the rival
     if (judgement.rows[i].is_baseline) identical_code.note(point.rows[i], nullptr);
   }
@@ -191,7 +216,12 @@ std::vector<Notes> notes(const Point& point, const Judgement& judgement) {
               point.direct);
     }
     add_doubts(judged.doubts, found);
-    if (judgement.clock_moved && judged.time_ns) add(found, Kind::timing, clock_note(point));
+    if (judged.ranked) add_conditions(point, row, judgement.clock_moved, found);
+    if (judged.best && screening_was_sliced) {
+      add(found, Kind::timing,
+          "another process cut into the screening, so a faster member may have been missed; "
+          "--resume times those members again");
+    }
   }
   return all;
 }

@@ -42,6 +42,12 @@ std::string format_time(double ns) {
   return format_number(ns / 1e9) + " s";
 }
 
+std::string format_energy(double joules) {
+  if (joules < 1e-3 * rounds_to_one) return format_number(1e6 * joules) + " µJ";
+  return joules < rounds_to_one ? format_number(1e3 * joules) + " mJ"
+                                : format_number(joules) + " J";
+}
+
 std::string format_percent(double share) {
   if (!std::isfinite(share)) return "-";
   const double tenths = std::round(share * 1000);

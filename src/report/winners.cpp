@@ -31,9 +31,7 @@ Names winners_at(const results::JudgedPoint& judged) {
     const results::Row& row = judged.point->rows[i];
     if (judged.judgement.rows[i].best) names.push_back(row.name);
     const auto& time_ns = judged.judgement.rows[i].time_ns;
-    if (time_ns && time_ns->median.bounded() && row.checked && row.weak.empty() &&
-        row.role == Role::declared)
-      ++candidates;
+    if (time_ns && time_ns->median.bounded() && results::can_be_best(row)) ++candidates;
   }
   return candidates > 1 ? names : Names{};
 }

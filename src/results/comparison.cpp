@@ -90,8 +90,66 @@ std::vector<Match> match_rows(const Results& old_run, const Results& new_run) {
   return matches;
 }
 
+// How far the rows whose code is identical moved from one run to the other. A move of up to a
+// launch's time is taken to be the same for longer rows, and the rest to grow with the time.
+class Drift {
+ public:
+  void add(double before_ns, double after_ns) {
+    constexpr double launch_ns = 1000;
+    const double moved_ns = std::abs(after_ns - before_ns);
+    const double time_ns = std::max(before_ns, 1.0);
+    share_ = std::max(share_, moved_ns / time_ns);
+    fixed_ns_ = std::max(fixed_ns_, std::min(moved_ns, launch_ns));
+    share_beyond_ = std::max(share_beyond_, (moved_ns - launch_ns) / time_ns);
+  }
+  double share_of(double time_ns) const {
+    return std::min(share_, fixed_ns_ / std::max(time_ns, 1.0) + share_beyond_);
+  }
+
+ private:
+  double share_ = 0;
+  double fixed_ns_ = 0;
+  double share_beyond_ = 0;
+};
+
+// Whether both runs timed the same machine code and launches, in the same way, on one model of GPU,
+// and on inputs that are not known to differ. The first release saved no hash of the inputs.
+bool is_unchanged(const Match& match, const Comparison& runs) {
+  const auto& [before, after, contrast] = match;
+  if (before.row == nullptr || after.row == nullptr) return false;
+  const std::string& then = before.point->inputs;
+  const std::string& now = after.point->inputs;
+  return is_comparable(*before.row) && is_comparable(*after.row) && !after.point->by_samples &&
+         runs.old_run.header.device.name == runs.new_run.header.device.name &&
+         before.point->direct.empty() == after.point->direct.empty() &&
+         (then == now || then.empty() || now.empty()) && !run_key(*after.row).empty() &&
+         run_key(*before.row) == run_key(*after.row);
+}
+
+// Drift can turn `faster` or `slower` into `unclear`. It never makes a row `same`, which would let
+// a real slowdown through a gate.
+stats::Contrast contrast_of(const Match& match, const Comparison& runs, const Drift& drift) {
+  const auto& [before, after, unset] = match;
+  const Timer& then = runs.old_run.header.timer;
+  const Timer& now = runs.new_run.header.timer;
+  stats::Criteria criteria{std::max(before.point->margin, after.point->margin),
+                           std::max(then.tick_ns, now.tick_ns), stats::error_rate,
+                           std::max(then.min_width_ns(), now.min_width_ns())};
+  const auto under = [&](const stats::Criteria& given) {
+    return stats::contrast_unpaired(match.before.row->samples_ns, match.after.row->samples_ns,
+                                    given);
+  };
+  const stats::Contrast plain = under(criteria);
+  if (plain.verdict == stats::Verdict::same) return plain;
+  criteria.margin += drift.share_of(stats::median(before.row->samples_ns));
+  stats::Contrast widened = under(criteria);
+  if (widened.verdict == stats::Verdict::same) widened.verdict = stats::Verdict::unclear;
+  widened.no_slower = plain.no_slower;
+  return widened;
+}
+
 // Sets the match's contrast. Returns why it fails `--strict`, or "".
-std::string judge_match(Match& match, const Comparison& runs) {
+std::string judge_match(Match& match, const Comparison& runs, const Drift& drift) {
   const auto& [before, after, contrast] = match;
   if (after.row == nullptr) return "only in the old run";
   if (before.row == nullptr) return "only in the new run";
@@ -99,15 +157,10 @@ std::string judge_match(Match& match, const Comparison& runs) {
   if (has_failed(*after.row)) return fmt::format("{} in the new run", name_of(after.row->status));
   if (!runs.reports_gpu_time) return "no verdict from CPU times";
   if (!is_timed(*before.row) || !is_timed(*after.row)) return "not timed in both runs";
+  if (is_time_sliced(*before.row) || is_time_sliced(*after.row)) return "time-sliced in a run";
   if (before.point->direct.empty() != after.point->direct.empty())
     return "timed directly in only one run";
-  match.contrast = stats::contrast_unpaired(
-      before.row->samples_ns, after.row->samples_ns,
-      {std::max(before.point->margin, after.point->margin),
-       std::max(runs.old_run.header.timer.tick_ns, runs.new_run.header.timer.tick_ns),
-       stats::error_rate,
-       std::max(runs.old_run.header.timer.min_width_ns(),
-                runs.new_run.header.timer.min_width_ns())});
+  match.contrast = contrast_of(match, runs, drift);
   const DeviceInfo& then = runs.old_run.header.device;
   const DeviceInfo& now = runs.new_run.header.device;
   const auto both_have = [&](const std::string Point::* hash) {
@@ -135,9 +188,16 @@ Comparison compare(const Results& old_run, const Results& new_run) {
   auto& experiments = comparison.experiments;
   FailureList failed;
   std::unordered_map<std::string_view, std::size_t> index_by_key;
-  for (Match& match : match_rows(old_run, new_run)) {
+  std::vector<Match> matches = match_rows(old_run, new_run);
+  Drift drift;
+  for (const Match& match : matches) {
+    if (is_unchanged(match, comparison))
+      drift.add(stats::median(match.before.row->samples_ns),
+                stats::median(match.after.row->samples_ns));
+  }
+  for (Match& match : matches) {
     const auto& [point, row] = match.either();
-    if (const std::string why = judge_match(match, comparison); !why.empty()) {
+    if (const std::string why = judge_match(match, comparison, drift); !why.empty()) {
       failed.add("--strict: " + why, *point, *row);
     }
     const std::size_t index =

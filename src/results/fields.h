@@ -55,6 +55,11 @@ void fields(auto& key, results::Row& row) {
   key("shows", row.shows, if_set);
   key("counters", row.counters, if_set);
   key("samples_ns", row.samples_ns, always);
+  key("sustained_clock_mhz", row.sustained_clock_mhz, if_set);
+  key("time_sliced_by", row.time_sliced_by, if_set);
+  key("runs_overlap", row.runs_overlap, if_set);
+  key("joules", row.energy.joules, if_set);
+  key("watts", row.energy.watts, if_set);
   key("kernels", row.kernels, if_set);
   key("host_code", row.host_code, if_set);
   key("unknown_code", row.has_unknown_code, if_set);
@@ -92,6 +97,7 @@ void fields(auto& key, results::Point& point) {
   key("reference_failed", point.reference_failed, if_set);
   key("reference_skipped", point.reference_skipped, if_set);
   key("clocks_mhz", point.clocks_mhz, if_set);
+  key("rested", point.rested, if_set);
   key("variants", point.rows, always);
   key("dependencies", point.dependencies, if_set);
 }

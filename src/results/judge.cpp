@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "core_types/to_string.h"
+#include "results/energy.h"
 #include "results/instructions.h"
 
 namespace gpuexp::results {
@@ -43,7 +44,8 @@ Index fastest_of(const Point& point, Predicate counts) {
 // Returns the row called `name`, or the fastest member of the family called `name`.
 Index claimed_row(const Point& point, const std::string& name) {
   return fastest_of(point, [&](const Row& row) {
-    return (row.name == name || row.family == name) && row.role == Role::declared && is_timed(row);
+    return (row.name == name || row.family == name) && row.role == Role::declared &&
+           is_comparable(row);
   });
 }
 
@@ -58,7 +60,7 @@ std::vector<Index> baselines_of(const Point& point) {
   std::vector<Index> baselines;
   for (const Row& row : point.rows) {
     const auto found = named.find(point.baseline_for(row));
-    const bool timed = found != named.end() && is_timed(point.rows[found->second]);
+    const bool timed = found != named.end() && is_comparable(point.rows[found->second]);
     baselines.push_back(timed ? Index(found->second) : std::nullopt);
   }
   return baselines;
@@ -265,10 +267,6 @@ std::string_view check_of(const Point& point, const Row& row) {
   return row.weak.empty() && !point.reference_failed ? "passed" : "weak";
 }
 
-bool can_be_best(const Row& row) {
-  return row.checked && row.weak.empty() && row.role == Role::declared && is_timed(row);
-}
-
 bool is_timed(const Row& row) {
   return row.status == Status::ok && !row.samples_ns.empty() &&
          std::ranges::all_of(row.samples_ns, [](double ns) { return std::isfinite(ns); });
@@ -287,7 +285,7 @@ Judgement judge(const Point& point, const DeviceInfo& device, const Timer& timer
   for (std::size_t i = 0; i < point.rows.size(); ++i) {
     const Row& row = point.rows[i];
     RowJudgement& judged = judgement.rows[i];
-    if (!judged.time_ns) continue;
+    if (!judged.time_ns || !is_comparable(row)) continue;
     judged.ranked = true;
     judged.is_baseline = baselines[i] == i;
     if (baselines[i] && !judged.is_baseline) {
@@ -298,7 +296,8 @@ Judgement judge(const Point& point, const DeviceInfo& device, const Timer& timer
     const double median_ns = judged.time_ns->median.value;
     judged.rates = rates_of(point, row, median_ns, device);
     judged.doubts = {
-        .at_launch_floor = median_ns < 2 * timer.launch_floor_ns.value_or(usual_launch_floor_ns),
+        .at_launch_floor = !row.runs_overlap &&
+                           median_ns < 2 * timer.launch_floor_ns.value_or(usual_launch_floor_ns),
         .above_peak =
             device.peak_bytes_per_s > 0 && judged.rates.bytes_per_s > device.peak_bytes_per_s,
         .above_flops_peak = judged.rates.share_of_flops_peak > 1,
@@ -307,6 +306,7 @@ Judgement judge(const Point& point, const DeviceInfo& device, const Timer& timer
   for (std::size_t i = 0; i < point.claims.size(); ++i) {
     judgement.claims[i] = judge_claim(point.claims[i], point, timer);
   }
+  judge_energy(point, judgement);
   judgement.runner_up = runner_up_of(point, judgement, timer);
   judgement.clock_moved = clock_moved(point.clocks_mhz);
   return judgement;
@@ -316,11 +316,14 @@ RowJudgement judge_screened_row(const Point& point, const Row& row, const Device
                                 const Timer& timer) {
   constexpr double drift_between_batches = 0.05;
   RowJudgement judged{.time_ns = time_of(point, row, timer)};
-  if (!judged.time_ns || !device.traits.reports_gpu_time) return judged;
+  if (!is_comparable(row) || !device.traits.reports_gpu_time) return judged;
   judged.ranked = true;
   judged.rates = rates_of(point, row, judged.time_ns->median.value, device);
   const auto baseline = std::ranges::find(point.rows, point.baseline, &Row::name);
-  if (baseline == point.rows.end() || !is_timed(*baseline) ||
+  // Screening rests the GPU, so its times do not compare with those at the power limit.
+  const auto is_sustained = [](const Row& each) { return each.sustained_clock_mhz.has_value(); };
+  if (baseline == point.rows.end() || !is_comparable(*baseline) ||
+      std::ranges::any_of(point.rows, is_sustained) ||
       (row.screening && row.screening->direct) == point.direct.empty())
     return judged;
   stats::Criteria criteria = criteria_of(point, timer);

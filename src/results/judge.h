@@ -34,6 +34,9 @@ struct RowJudgement {
   std::optional<std::size_t> baseline;      // the row that `contrast` is against
   std::optional<stats::Contrast> contrast;  // nullopt without a timed baseline
   bool best = false;                        // the row is the fastest or tied with it
+  std::optional<stats::Estimate> joules;    // of one run
+  std::optional<double> watts;
+  bool least_energy = false;  // among rivals, the row takes the least energy or is tied for that
   Rates rates;
   Doubts doubts;
 };
@@ -84,8 +87,15 @@ stats::Contrast unless_identical(stats::Contrast contrast, const Row& a, const R
 // Whether the row is `ok` and has samples that can be judged.
 bool is_timed(const Row& row);
 
-// Whether the row is timed, strongly checked, and not a variant at another revision.
-bool can_be_best(const Row& row);
+// A row with another process's time in its own gets no verdict, and `--resume` measures it again.
+inline bool is_time_sliced(const Row& row) { return !row.time_sliced_by.empty(); }
+inline bool is_comparable(const Row& row) { return is_timed(row) && !is_time_sliced(row); }
+
+// Whether the row is strongly checked, and not a variant at another revision.
+inline bool is_eligible(const Row& row) {
+  return row.checked && row.weak.empty() && row.role == Role::declared;
+}
+inline bool can_be_best(const Row& row) { return is_eligible(row) && is_comparable(row); }
 
 // Whether the row is neither `ok` nor `skipped`.
 inline bool has_failed(const Row& row) { return is_failure(row.status); }

@@ -26,6 +26,12 @@ struct ScreeningEntry {
   bool direct = false;       // its batch was timed without graphs
 };
 
+// The energy of one run, and the GPU's power, in each stretch of a sustained loop.
+struct Energy {
+  std::vector<double> joules;
+  std::vector<double> watts;
+};
+
 struct Row {
   std::string name;
   std::string family;
@@ -47,6 +53,11 @@ struct Row {
   // The samples are in round order, less the timer's overhead. A variant that left the rounds early
   // has only the first few.
   std::vector<double> samples_ns;
+  // This is set if the loop reached the power limit. Each sample is then the mean of a stretch.
+  std::optional<double> sustained_clock_mhz;
+  std::string time_sliced_by;  // the processes whose time is in most samples, or empty
+  bool runs_overlap = false;   // in its loop, each run starts before the last has ended
+  Energy energy;
   Figures shows;
   Figures counters;  // by CUPTI's names
   std::optional<Inspection> inspection;
@@ -84,7 +95,8 @@ struct Point {
   std::vector<Claim> claims;
   bool reference_failed = false;   // the reference crashed, hung, did not compile or was wrong
   bool reference_skipped = false;  // the reference cannot run on this machine
-  std::vector<double> clocks_mhz;  // the SM clock before the first round and at each look
+  std::vector<double> clocks_mhz;  // the SM clock at each look
+  bool rested = false;  // the clock fell under the load, so the GPU rested before each sample
   std::vector<Row> rows;
   std::optional<Screening> screening;  // put together from the file's ScreeningRecords
   Dependencies dependencies;

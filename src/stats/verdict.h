@@ -18,6 +18,11 @@ inline constexpr double error_rate = 0.01;
 // Fewer rounds give no interval at one look's error rate.
 inline constexpr std::size_t min_rounds = 10;
 
+// The least and the greatest of n samples miss the median with a probability of 2 / 2^n.
+inline std::size_t rounds_for_an_interval(double rate) {
+  return static_cast<std::size_t>(std::ceil(std::log2(2 / rate)));
+}
+
 enum class Verdict { faster, slower, same, unclear };
 std::string_view name_of(Verdict verdict);
 

@@ -156,9 +156,10 @@ struct Sampling {
   int max_runs_in_loop = 128;
   bool is_regression_gate = false;  // adaptive sampling may go on for longer
   bool detects_replays = false;     // host code is also timed on inputs that it has never seen
-  bool by_samples = false;          // even identical code is judged by its samples
-  std::optional<double> best_ns;    // for eliminating: the best time of the earlier batches
-  unsigned first_delay_seed = 1;    // of the random delays in instrumented variants
+  bool measures_energy = false;
+  bool by_samples = false;        // even identical code is judged by its samples
+  std::optional<double> best_ns;  // for eliminating: the best time of the earlier batches
+  unsigned first_delay_seed = 1;  // of the random delays in instrumented variants
 
   void fix_repetitions(int count) {
     mode = Mode::fixed;

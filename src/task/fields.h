@@ -41,8 +41,8 @@ GPUEXP_MEMBERS(Rule, as, rtol, atol, nan_ok, answer)
 GPUEXP_MEMBERS(Show::Aggregate, of, buffer)
 GPUEXP_MEMBERS(Show, name, aggregates, program)
 GPUEXP_MEMBERS(Sampling, mode, warmup, repetitions, budget_s, timeout_s, margin, seed,
-               max_runs_in_loop, is_regression_gate, detects_replays, by_samples, best_ns,
-               first_delay_seed)
+               max_runs_in_loop, is_regression_gate, detects_replays, measures_energy, by_samples,
+               best_ns, first_delay_seed)
 GPUEXP_MEMBERS(Location, module, in_library, symbol, offset, instance)
 GPUEXP_MEMBERS(Variable, location, name, type, size_bytes)
 GPUEXP_MEMBERS(Tensor, name, buffer, type, shape)

@@ -24,7 +24,8 @@ bool Ranking::owns(const Coordinates& coordinates) const {
 void Ranking::note(const Coordinates& coordinates, const results::Row& row) {
   Result& result = results_[coordinates] = {};
   if (!results::is_timed(row)) return;
-  result = {!results::can_be_best(row), std::max(stats::median(row.samples_ns), 1.0)};
+  // A time-sliced member stays in the running, since it may be the best one.
+  result = {!results::is_eligible(row), std::max(stats::median(row.samples_ns), 1.0)};
   if (!results::was_dropped(row)) best_ = std::min(best_, result);
 }
 

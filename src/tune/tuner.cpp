@@ -109,7 +109,7 @@ bool Tuner::resume(results::ScreeningRecord& earlier) {
     std::vector<Coordinates> saved;
     std::vector<std::size_t> saved_rows;
     for (std::size_t k = 0; k < rows.size(); ++k) {
-      if (!rows[k].screening || rows[k].family != space.name()) continue;
+      if (!rows[k].screening || rows[k].family != space.name() || is_time_sliced(rows[k])) continue;
       const std::string& files = rows[k].screening->dependencies;
       if (!files.empty() && !dependencies_.contains(files)) continue;
       const auto coordinates = space.family->sweep.locate(space.scope, rows[k].params);

@@ -24,10 +24,12 @@ GPUEXP_MEMBERS(measure::Comparison, wrong, needed_tolerance, max_error, unanswer
                against, agrees_with)
 GPUEXP_MEMBERS(measure::Observation, subject, check, outcome, failure, comparison, check_at,
                inputs_differed, on_scaled_inputs)
-GPUEXP_MEMBERS(measure::Measurements, kernels, launches_hash, samples_ns, dropped, shows, counters,
-               inspection, counted_bytes, notes)
-GPUEXP_MEMBERS(measure::TrialReport, evidence, variants, error_rate, clocks_mhz, direct, gpu,
-               python_files)
+GPUEXP_MEMBERS(results::Energy, joules, watts)
+GPUEXP_MEMBERS(measure::Measurements, kernels, launches_hash, samples_ns, sustained_clock_mhz,
+               time_sliced_by, runs_overlap, energy, dropped, shows, counters, inspection,
+               counted_bytes, notes)
+GPUEXP_MEMBERS(measure::TrialReport, evidence, variants, error_rate, clocks_mhz, rested, direct,
+               gpu, python_files)
 }  // namespace gpuexp::codec
 
 namespace gpuexp::worker {

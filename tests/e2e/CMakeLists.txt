@@ -13,7 +13,4 @@ foreach(file ${files})
   set_tests_properties(${name} PROPERTIES
     ENVIRONMENT "GPUEXP=$<TARGET_FILE:gpuexp>;XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache"
     SKIP_RETURN_CODE 77)
-  if(name MATCHES "^e2e_gpu")  # timings need the GPU to themselves
-    set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
-  endif()
 endforeach()

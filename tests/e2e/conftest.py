@@ -1,6 +1,7 @@
 """Drives the built program. Tests use a GPU where there is one, and the CPU device elsewhere."""
 
 import csv
+import fcntl
 import functools
 import io
 import json
@@ -40,6 +41,20 @@ def pytest_runtest_setup(item):
         pytest.skip("needs nvcc")
     if item.get_closest_marker("torch") and not has_torch():
         pytest.skip("needs PyTorch")
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.get_closest_marker("alone") is not None)
+
+
+@pytest.fixture(autouse=True)
+def share_the_gpu(request):
+    """Tests may run in parallel, but one that is marked `alone` waits for the GPU to be free."""
+    with PROGRAM.open() as lock:
+        if has_gpu():
+            is_alone = request.node.get_closest_marker("alone")
+            fcntl.flock(lock, fcntl.LOCK_EX if is_alone else fcntl.LOCK_SH)
+        yield
 
 
 def pytest_sessionfinish(session):

@@ -1,1 +1,1 @@
-gpuexp_test(measure decision_test.cpp measure_test.cpp USES measure)
+gpuexp_test(measure conditions_test.cpp decision_test.cpp measure_test.cpp USES measure)

@@ -185,7 +185,7 @@ TEST(PeakFlops, IsThatOfTheUnitInUseAtTheHighestClock) {
   Results results = run({p});
   results.header.device = with_peaks();
   EXPECT_HAS(printed(results), "50% (bf16 tensor)");
-  EXPECT_HAS(csv(results, {}), ",49.9984961,bf16 tensor\r\n");
+  EXPECT_HAS(csv(results, {}), ",49.9984961,bf16 tensor,");
   p.clocks_mhz = {1980};
   EXPECT_NEAR(*judged(p).rows[0].rates.share_of_flops_peak, 0.5 * 1830 / 1980, 1e-4);
 

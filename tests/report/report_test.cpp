@@ -228,6 +228,28 @@ TEST(Reports, PassNoControlCharacterOfTheUsers) {
   EXPECT_HAS(table(block_sum(), true), "\x1b[31mwrong\x1b[0m");
 }
 
+TEST(Table, MarksTheLeastEnergyAmongCheckedRows) {
+  Point p = point({timed("quick", 1e5), timed("frugal", 2e5), timed("unchecked", 1e5)});
+  p.rows[2].checked = false;
+  for (const auto& [row, joules] : {std::pair{0, 0.07}, {1, 0.05}, {2, 0.01}})
+    p.rows[row].energy = {std::vector<double>(10, joules), {700}};
+  const std::string text = table(run({p}), false);
+  EXPECT_HAS(text, "(least) 50.0 mJ");
+  EXPECT_EQ(text.find("(least)"), text.rfind("(least)"));
+}
+
+TEST(Table, NamesPowerAndOtherProcesses) {
+  Point p = point({timed("hot", 1e6), timed("cut", 9e6), timed("early", 1e3)});
+  p.rows[0].sustained_clock_mhz = 1588;
+  p.rows[1].time_sliced_by = "python3 (pid 7)";
+  p.rows[2].runs_overlap = true;
+  const std::string text = csv(run({p}), CsvStyle::comma);
+  EXPECT_HAS(text, "at the power limit: timed in long loops of its own, at 1590 MHz");
+  EXPECT_HAS(text, "no verdict: the GPU was time-sliced with python3 (pid 7)");
+  EXPECT_HAS(text, "its runs overlap");
+  EXPECT_LACKS(text, "give it more work");
+}
+
 TEST(Csv, HasThePromisedColumnsInFixedUnits) {
   Point p =
       point({timed("a", 2e6),
@@ -238,6 +260,7 @@ TEST(Csv, HasThePromisedColumnsInFixedUnits) {
   p.rows[1].work = {1.676e9, 5e8, 1e12};
   p.rows[1].shows = {{"cycles", 12.5}};
   p.rows[1].max_error = 0.25;
+  p.rows[1].energy = {{0.4, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.6}, {500}};
   p.rows[1].counters = {{metric::l2_bytes, 123456789012}};
   EXPECT_EQ(
       csv(run({p}), CsvStyle::comma),
@@ -245,14 +268,14 @@ TEST(Csv, HasThePromisedColumnsInFixedUnits) {
       "stddev_us,min_us,max_us,samples,verdict,speedup,speedup_low,speedup_high,margin_pct,best,"
       "gb_per_s,gflop_per_s,items_per_s,pct_of_peak,launch_grid,launch_block,"
       "launch_shared_bytes,registers,note,cycles,lts__t_bytes.sum,max_error,"
-      "pct_of_flops_peak,flops_unit\r\n"
+      "pct_of_flops_peak,flops_unit,check,joules,watts,joules_low,joules_high\r\n"
       "sum,a,16777216,,ok,NVIDIA H100 80GB HBM3,2000,2000,2000,2000,0,2000,2000,16,baseline,,,,,0,"
-      ",,,,,,,,,,,,,\r\n"
+      ",,,,,,,,,,,,,,passed,,,,\r\n"
       "sum,b,16777216,-0.0000001,ok,NVIDIA H100 80GB HBM3,1000,999,1001,1000,1.03279556,999,1001,"
       "16,faster,2.000002,1.998002,2.002002,1,1,1676,500,1000000000000000,50,64x1x1,32x8x1,512,24,,"
-      "12.5,123456789012,0.25,,\r\n"
+      "12.5,123456789012,0.25,,,passed,0.5,500,0.4,0.6\r\n"
       "sum,c,16777216,,crashed,NVIDIA H100 80GB HBM3,,,,,,,,,,,,,,,,,,,,,,,an illegal "
-      "address,,,,,\r\n");
+      "address,,,,,,,,,,\r\n");
   EXPECT_HAS(csv(run({p}), CsvStyle::semicolon), ";-0,0000001;ok;");
   EXPECT_HAS(csv(on_cpu(run({p})), CsvStyle::comma),
              ",ok,cpu,1000,999,1001,1000,1.03279556,999,1001,16,,,,,,,,,,,64x1x1");

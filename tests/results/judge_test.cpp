@@ -5,6 +5,7 @@
 #include <map>
 
 #include "fixtures/runs.h"
+#include "results/comparison.h"
 #include "results/findings.h"
 #include "results/outcome.h"
 #include "support/text.h"
@@ -239,6 +240,33 @@ TEST(Judging, ADoubtfulCheckWinsNothingAndSettlesNoClaim) {
   EXPECT_EQ(judged(p).claims[0].outcome, ClaimOutcome::holds);  // as under `check: skip`
   p.rows[1].needs_check = true;
   EXPECT_EQ(judged(p).claims[0].outcome, ClaimOutcome::unchecked);
+}
+
+TEST(Judging, ATimeSlicedRowGetsNoVerdictAndGivesNone) {
+  Point p = point({timed("a", 2e4), timed("b", 1e4), timed("c", 9e6)}, {},
+                  {{.variant = "c", .is = Relation::slower, .than = "a"}});
+  p.rows[2].time_sliced_by = "another process";
+  EXPECT_EQ(judged(p).rows[1].contrast->verdict, Verdict::faster);
+  EXPECT_FALSE(judged(p).rows[2].contrast);
+  EXPECT_EQ(judged(p).claims[0].outcome, ClaimOutcome::unmeasured);
+  p.baseline = "c";
+  EXPECT_FALSE(judged(p).rows[1].contrast);
+  EXPECT_EQ(best_of(p), (Flags{false, true, false}));
+}
+
+TEST(Comparing, DriftOfUnchangedCodeMakesAsSmallAChangeUnclear) {
+  const auto run_of = [](double unchanged_ns, double edited_ns, double long_ns, const char* edit) {
+    return run({point({with_code(timed("unchanged", unchanged_ns), {.hash = "kept"}),
+                       with_code(timed("edited", edited_ns), {.hash = edit}),
+                       with_code(timed("long", long_ns), {.hash = edit})})});
+  };
+  const Results before = run_of(2000, 2000, 1e5, "old");
+  const Results after = run_of(2300, 2250, 1.05e5, "new");
+  const std::vector<Match> rows = compare(before, after).experiments.at(0);
+  EXPECT_EQ(rows[0].contrast->verdict, Verdict::unclear);  // neither run has a hash of its inputs
+  EXPECT_EQ(rows[1].contrast->verdict, Verdict::unclear);
+  EXPECT_NEAR(rows[1].contrast->margin, 0.16, 1e-6);
+  EXPECT_EQ(rows[2].contrast->verdict, Verdict::slower);
 }
 
 TEST(Judging, ACoarseClockGivesNoExactTimeAndNoWideSame) {

@@ -4,6 +4,7 @@
 
 #include "measure/check/replays.h"
 #include "measure/check/show_columns.h"
+#include "measure/timing/conditions.h"
 #include "measure/timing/launched_kernels.h"
 
 namespace gpuexp::measure {
@@ -328,8 +329,18 @@ void Examination::look_for_replays() {
       return true;
     });
   }
-  for (const auto& [i, times] : suspects)
-    observe(observation_of(i, Check::replay, {.wrong = times.describe()}));
+  Conditions conditions(runner_.device());
+  if (!suspects.empty()) conditions.look(/*for_sharing=*/true);
+  for (const auto& [i, times] : suspects) {
+    if (conditions.is_shared() && 1e9 * times.first_s > time_sliced_from_ns) {
+      observe({variant_at(i),
+               Check::replay,
+               Outcome::could_not_run,
+               {.reason = "another process cut into the timed runs"}});
+    } else {
+      observe(observation_of(i, Check::replay, {.wrong = times.describe()}));
+    }
+  }
 }
 
 // The graph is, after the first check, the very one that is timed.

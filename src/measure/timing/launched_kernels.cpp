@@ -68,6 +68,7 @@ void read_launched_kernels(Runner& runner, const Runnable& runnable, Measurement
     kernel.name = short_name(kernel.name);
   }
   measured.kernels = std::move(launched.kernels);
+  measured.runs_overlap = launched.starts_early && runnable.cache == Cache::loop;
   if (is_plain) measured.launches_hash = hash_of(launched.fingerprint);
 }
 

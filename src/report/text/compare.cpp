@@ -36,6 +36,8 @@ std::vector<Cell> notes_on(const Row& before, const Row& after) {
   if (before.name != after.name)
     lines.push_back({"the best of its family; in the old run, that is " + before.name, Style::dim});
   add(before.cache != after.cache, "the runs have different `cache` modes");
+  add(before.sustained_clock_mhz.has_value() != after.sustained_clock_mhz.has_value(),
+      "it was timed at the power limit in only one run");
   add(!before.weak.empty() || !after.weak.empty(), "weak check: in one run or both");
   return lines;
 }
@@ -50,6 +52,8 @@ void add_times_and_verdict(const Match& match, Grid::Line& line) {
   } else if (before.row == nullptr || after.row == nullptr) {
     line.cells.push_back(
         {after.row == nullptr ? "only in the old run" : "only in the new run", Style::warning});
+  } else if (is_time_sliced(*before.row) || is_time_sliced(*after.row)) {
+    line.cells.push_back({"no verdict: time-sliced with another process", Style::warning});
   }
 }
 
@@ -110,8 +114,9 @@ void print_comparison(Printer& out, const results::Comparison& comparison) {
   out.gap();
   out.paragraph(
       {comparison.reports_gpu_time
-           ? "The runs were not interleaved, so the intervals are unpaired and cannot allow "
-             "for drift between them. To judge an edit, use `gpuexp run --against`."
+           ? "The runs were not interleaved, so the intervals are unpaired, and the margins allow "
+             "only for the drift that unchanged kernels show. To judge an edit, use `gpuexp run "
+             "--against`."
            : "The runs were not interleaved. CPU times tell nothing of a GPU, so there are "
              "no verdicts.",
        Style::warning});

@@ -53,6 +53,7 @@ RIGHT = [
 WRONG = ["changes_a_global", "reads_the_workspace"]
 
 
+@pytest.mark.alone
 def test_any_subset_and_order_gives_each_variant_the_same_status_and_time(project):
     generator = random.Random(SEED)
     pool = RIGHT + WRONG

@@ -162,6 +162,7 @@ variants:
         ("threaded", "launches from another thread", "cold"),
     ],
 )
+@pytest.mark.alone
 def test_what_cannot_be_captured_is_timed_directly_with_its_rivals(project, name, why, cache):
     text = f"{HALVING}  {name}: {{host: {name}}}\ncache: {cache}\n"
     rows = project.run(READING_BACK, text)
@@ -255,3 +256,67 @@ def test_a_check_elsewhere_starts_with_new_statics(project):
     variants: {launch: {host: launch, args: [y, n]}}
     """
     assert project.run(source, text)["launch"]["status"] == "ok"
+
+
+LIBRARIES = """
+#include <cublasLt.h>
+#include <cufft.h>
+#include <cusparse.h>
+void transform(float* x, float* y) {
+  static cufftHandle plan = [](cufftHandle made) {
+    return cufftPlan1d(&made, 512, CUFFT_C2C, 1), made;
+  }(0);
+  cufftExecC2C(plan, (cufftComplex*)x, (cufftComplex*)y, CUFFT_FORWARD);
+}
+void square(const float* x, float* y) {
+  static cublasLtHandle_t handle;
+  static cublasLtMatmulDesc_t product;
+  static cublasLtMatrixLayout_t layout;
+  if (!handle) {
+    cublasLtCreate(&handle);
+    cublasLtMatmulDescCreate(&product, CUBLAS_COMPUTE_32F, CUDA_R_32F);
+    cublasLtMatrixLayoutCreate(&layout, CUDA_R_32F, 32, 32, 32);
+  }
+  const float one = 1, zero = 0;
+  cublasLtMatmul(handle, product, &one, x, layout, x, layout, &zero, y, layout, y, layout,
+                 nullptr, nullptr, 0, 0);
+}
+void compress(const int* rows, float* y) {
+  static cusparseHandle_t handle;
+  if (!handle) cusparseCreate(&handle), cusparseSetStream(handle, 0);
+  cusparseXcoo2csr(handle, rows, 1024, 1023, (int*)y, CUSPARSE_INDEX_BASE_ZERO);
+}
+__global__ void twice(const float* x, float* y) { y[threadIdx.x] = 2 * x[threadIdx.x]; }
+void forks(const float* x, float* y) {
+  static cudaStream_t side;
+  static cudaEvent_t event;
+  if (!side) cudaStreamCreateWithFlags(&side, cudaStreamNonBlocking), cudaEventCreate(&event);
+  float* between;
+  cudaMallocAsync(&between, 4096, 0);
+  cudaEventRecord(event, 0), cudaStreamWaitEvent(side, event);
+  twice<<<1, 1024, 0, side>>>(x, between);
+  cudaEventRecord(event, side), cudaStreamWaitEvent(0, event);
+  twice<<<1, 1024>>>(between, y);
+  cudaFreeAsync(between, 0);
+}
+"""
+
+
+def test_libraries_on_stream_0_and_a_forked_stream_with_its_pool_are_captured(project):
+    text = """
+    source: k.cu
+    buffers:
+      x: {type: float, size: 1024, init: randn()}
+      rows: {type: int, size: 1024, init: i / 2}
+      y: {type: float, size: 1024}
+    args: [x, y]
+    check: {y: skip}
+    variants:
+      cufft: {host: transform}
+      cublas_lt: {host: square}
+      cusparse: {host: compress, args: [rows, y]}
+      pool: {host: forks, check: {y: {equals: "4 * x[i]"}}}
+    """
+    for row in project.run(LIBRARIES, text).values():
+        assert row["status"] == "ok" and "timed directly" not in row["note"], row
+        assert int(row["registers"]) > 0, row

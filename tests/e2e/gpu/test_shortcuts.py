@@ -99,6 +99,7 @@ def test_work_on_any_stream_is_timed_in_full(project, cache):
         assert 0.97 < speedup < 1.03, name
 
 
+@pytest.mark.alone
 def test_so_it_is_where_the_point_is_timed_directly(project):
     names = "right side_first side_last given_and_default never_joined waits forks threaded"
     rows = launch(project, names)
@@ -127,6 +128,7 @@ def test_earlier_runs_do_not_make_up_for_a_race(project, cache):
     assert [row["status"] for row in rows.values()] == ["ok", "wrong"]
 
 
+@pytest.mark.alone
 def test_a_cold_cache_is_cold_whatever_a_rival_asks_of_it(project):
     source = """
     template <bool Keep> __global__ void sum(const float4* x, float* y, int n) {
@@ -174,6 +176,7 @@ def test_a_cold_cache_is_cold_whatever_a_rival_asks_of_it(project):
 
 
 @pytest.mark.parametrize("cache", ["cold", "warm"])
+@pytest.mark.alone
 def test_long_code_reads_the_same_beside_other_long_code(project, cache):
     source = """
     template <int Unroll> __global__ void chain(float* out) {

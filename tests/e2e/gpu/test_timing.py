@@ -28,11 +28,13 @@ def spin_errors_us(project, *arguments):
 
 
 @pytest.mark.parametrize("arguments", [[], ["--counters"]])
+@pytest.mark.alone
 def test_spins_read_at_most_a_microsecond_too_long(project, arguments):
     errors = spin_errors_us(project, *arguments)
     assert all(0 < error <= 1.0 for error in errors), errors
 
 
+@pytest.mark.alone
 def test_events_can_time_in_place_of_the_clock(project, monkeypatch):
     monkeypatch.setenv("GPUEXP_TIMER", "events")
     errors = spin_errors_us(project, "--out", "r.jsonl")
@@ -40,6 +42,7 @@ def test_events_can_time_in_place_of_the_clock(project, monkeypatch):
     assert "events" in project.results("r.jsonl")[0]["device"].values()
 
 
+@pytest.mark.alone
 def test_a_vernier_times_a_gpu_whose_clock_is_coarse(project, monkeypatch):
     monkeypatch.setenv("GPUEXP_TIMER", "coarse")
     project.write(
@@ -60,6 +63,7 @@ def test_a_vernier_times_a_gpu_whose_clock_is_coarse(project, monkeypatch):
 
 
 @pytest.mark.parametrize("timer", ["", "coarse"])
+@pytest.mark.alone
 def test_a_kernel_never_differs_from_its_own_copy(project, monkeypatch, timer):
     monkeypatch.setenv("GPUEXP_VERDICTS", "samples")
     monkeypatch.setenv("GPUEXP_TIMER", timer)
@@ -70,12 +74,14 @@ def test_a_kernel_never_differs_from_its_own_copy(project, monkeypatch, timer):
     assert verdicts.count("same") > 180
 
 
+@pytest.mark.alone
 def test_a_library_leaves_later_points_as_fast_as_they_were(project):
     before = spin_errors_us(project)
     rows = project.rows("histogram", BENCHMARK / "spins.yaml", "--set", "n=2^24")
     assert float(rows[-4]["median_us"]) == pytest.approx(before[0], abs=0.15)
 
 
+@pytest.mark.alone
 def test_a_warm_cache_does_not_depend_on_the_variant_before(project):
     rows = project.run(
         """
@@ -101,6 +107,7 @@ def test_a_warm_cache_does_not_depend_on_the_variant_before(project):
     assert float(rows["warm"]["max_us"]) < float(rows["cold"]["min_us"])
 
 
+@pytest.mark.alone
 def test_what_a_kernel_shows_is_of_its_own_cache_mode(project):
     cycles = {row["variant"]: float(row["cycles_per_load"]) for row in project.rows("latency")}
     assert cycles["dram"] > 1.5 * cycles["l2"]
@@ -223,6 +230,7 @@ def counters_or_skip(rows):
     return {row["variant"]: row for row in rows}
 
 
+@pytest.mark.alone
 def test_stride_32_has_31_conflicts_for_each_warp_store(project):
     conflicts = "l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_st.sum"
     stores = "smsp__inst_executed_op_shared_st.sum"
@@ -232,6 +240,7 @@ def test_stride_32_has_31_conflicts_for_each_warp_store(project):
     assert round(per_store["stride_33"], 3) == 0
 
 
+@pytest.mark.alone
 def test_an_unknown_metric_is_refused(project):
     counters_or_skip(project.rows(BENCHMARK / "spins.yaml", "--counters"))
     done = project.gpuexp("run", BENCHMARK / "spins.yaml", "--counters=nope.sum", exit_code=2)
@@ -247,6 +256,7 @@ def test_an_unknown_metric_is_refused(project):
         ("dead_code", "removed"),
     ],
 )
+@pytest.mark.alone
 def test_the_evidence_gives_the_cause(project, arguments, cause):
     table = project.gpuexp("run", *arguments.split(), "--counters").stdout
     if "no counters" in table:
@@ -273,6 +283,7 @@ def test_warming_the_cache_reads_nothing_past_a_buffer(project):
     assert "ERROR SUMMARY: 0 errors" in done.stdout
 
 
+@pytest.mark.alone
 def test_a_point_that_a_display_leaves_no_room_for_is_skipped(project):
     cuda = ctypes.CDLL("libcuda.so.1")
     context, held = ctypes.c_void_p(), ctypes.c_void_p()
@@ -296,6 +307,7 @@ def test_a_point_that_a_display_leaves_no_room_for_is_skipped(project):
 
 
 @pytest.mark.parametrize("timer", ["", "coarse"])
+@pytest.mark.alone
 def test_the_device_passes_its_own_test(project, monkeypatch, timer):
     monkeypatch.setenv("GPUEXP_TIMER", timer)
     report = project.gpuexp("devices", "--test").stdout

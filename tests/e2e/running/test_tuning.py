@@ -250,6 +250,7 @@ def test_a_gpu_skips_the_steps_of_the_matrix_product_that_it_lacks(project, arch
 
 
 @pytest.mark.gpu
+@pytest.mark.alone
 def test_hopeless_members_leave_early_and_the_final_names_the_winner(project):
     source = """
     __global__ void spin(int* y, int us, int n) {

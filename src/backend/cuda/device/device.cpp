@@ -3,6 +3,7 @@
 
 #include "backend/cuda/device/counters.h"
 #include "backend/cuda/device/loader.h"
+#include "backend/cuda/device/nvml.h"
 #include "backend/cuda/device/stopwatch.h"
 #include "backend/cuda/discovery/gpus.h"
 #include "backend/cuda/host_calls/host_code.h"
@@ -18,7 +19,9 @@ class CudaDevice : public Device {
         pass_blocks_(8 * info.sm_count),
         tallies_(allocate_mapped(std::int64_t{passes_at_once * sizeof(Tally)} * pass_blocks_)),
         filler_(allocate_on_device(3 * info.l2_bytes)),
-        loader_(info) {}
+        loader_(info) {
+    rested_clock_mhz = stopwatch_.read_clocks().sm_mhz;
+  }
 
   Timer timer() const override { return stopwatch_.timer(); }
 
@@ -129,7 +132,16 @@ class CudaDevice : public Device {
     call_host_functions_directly(directly);
   }
 
-  std::optional<double> clock_mhz() override { return stopwatch_.clock_mhz(); }
+  std::optional<GpuState> watch(double seconds) override {
+    const ClockReading reading = stopwatch_.read_clocks(seconds);
+    return GpuState{reading.sm_mhz, reading.stolen_share};
+  }
+
+  std::vector<std::string> other_processes() override { return nvml::other_processes(); }
+
+  std::optional<double> watts_during(const std::function<void()>& work) override {
+    return nvml::watts_during(work);
+  }
 
   void mark_profiled(bool inside) override {
     check(inside ? cudaProfilerStart() : cudaProfilerStop());

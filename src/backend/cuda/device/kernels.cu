@@ -122,19 +122,26 @@ __global__ void ramp(const TimestampLog* timestamps, int step_cycles, int steps)
   while (clock64() - start < cycles) continue;
 }
 
-// Starts and ends on a step of the clock, so that a coarse one costs no accuracy.
-__global__ void read_clocks(ClockReading* reading, Clock clock) {
-  constexpr std::uint64_t window_ns = 20'000;
-  const std::uint64_t begin = next_step(clock, now_ns(clock));
-  const long long begin_cycles = clock64();
-  std::uint64_t tick = ~0ULL;
-  std::uint64_t last = begin;
-  while (last - begin < window_ns) {
+// Starts and ends on a step of the clock, so that a coarse one costs no accuracy. A jump of the
+// clock means that another process had the GPU. The cycles are then counted afresh, because the
+// thread may be on another SM.
+__global__ void read_clocks(ClockReading* reading, Clock clock, std::uint64_t spin_ns) {
+  constexpr std::uint64_t window_ns = 20'000, jump_ns = 50'000, patience_ns = 1'000'000'000;
+  const std::uint64_t start = next_step(clock, now_ns(clock));
+  std::uint64_t begin = start, last = start, tick = ~0ULL, stolen_ns = 0;
+  long long begin_cycles = clock64();
+  while (last - begin < window_ns || last - start < spin_ns) {
     const std::uint64_t now = next_step(clock, last);
     if (now - last < tick) tick = now - last;
+    if (now - last > jump_ns && now - start < patience_ns) {
+      stolen_ns += now - last;
+      begin = now;
+      begin_cycles = clock64();
+    }
     last = now;
   }
-  *reading = {tick, 1e3 * (clock64() - begin_cycles) / (last - begin)};
+  *reading = {tick, 1e3 * (clock64() - begin_cycles) / (last - begin),
+              1.0 * stolen_ns / (last - start)};
 }
 
 }  // namespace
@@ -191,8 +198,9 @@ void launch_ramp(const TimestampLog* timestamps, int step_cycles, int steps, cud
   ramp<<<1, 1, 0, stream>>>(timestamps, step_cycles, steps);
 }
 
-void launch_read_clocks(ClockReading* reading, Clock clock, cudaStream_t stream) {
-  read_clocks<<<1, 1, 0, stream>>>(reading, clock);
+void launch_read_clocks(ClockReading* reading, Clock clock, std::uint64_t spin_ns,
+                        cudaStream_t stream) {
+  read_clocks<<<1, 1, 0, stream>>>(reading, clock, spin_ns);
 }
 
 }  // namespace gpuexp::backend::cuda

@@ -50,7 +50,9 @@ void launch_ramp(const TimestampLog* timestamps, int step_cycles, int steps, cud
 struct ClockReading {
   std::uint64_t tick_ns;  // the clock's smallest step
   double sm_mhz;
+  double stolen_share;  // the share of the time in which the kernel was not running
 };
-void launch_read_clocks(ClockReading* reading, Clock clock, cudaStream_t stream);
+void launch_read_clocks(ClockReading* reading, Clock clock, std::uint64_t spin_ns,
+                        cudaStream_t stream);
 
 }  // namespace gpuexp::backend::cuda

@@ -194,6 +194,8 @@ Launched read_launches(std::span<const cudaGraphNode_t> nodes, std::span<const B
     if (type_of(node) == cudaGraphNodeTypeKernel) {
       const KernelNode kernel(node);
       launched.kernels.push_back(kernel.launch().describe(device));
+      for (const auto& [parent, is_plain_edge] : parents_of(node))
+        launched.starts_early |= &node == nodes.data() && !is_plain_edge;
       if (is_plain && (&node == nodes.data() || parents_of(node).contains(*(&node - 1))))
         fingerprint = fingerprint_of(kernel, buffers);
     } else if (type_of(node) == cudaGraphNodeTypeGraph) {

@@ -165,9 +165,9 @@ double Stopwatch::find_resolution_ns() {
   return std::max(best_ns, 1e3 * cycles_to_read_clock / clock_mhz());
 }
 
-ClockReading Stopwatch::read_clocks() {
+ClockReading Stopwatch::read_clocks(double spin_s) {
   auto* reading = reinterpret_cast<ClockReading*>(reading_.get());
-  launch_read_clocks(reading, clock_, stream());
+  launch_read_clocks(reading, clock_, std::llround(1e9 * spin_s), stream());
   check(cudaGetLastError());
   wait();
   return *reading;

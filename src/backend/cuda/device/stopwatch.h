@@ -20,7 +20,7 @@ class Stopwatch {
   explicit Stopwatch(const DeviceInfo& device);
 
   Timer timer() const { return timer_; }
-  double clock_mhz() { return read_clocks().sm_mhz; }
+  ClockReading read_clocks(double spin_s = 0);
 
   // Captures what `work` enqueues, if it is given. Throws Uncapturable.
   std::unique_ptr<TimedGraph> record(const Enqueue& work, const Enqueue& warmup = {});
@@ -33,7 +33,7 @@ class Stopwatch {
   class CapturedGraph;
   class DirectCalls;
 
-  ClockReading read_clocks();
+  double clock_mhz() { return read_clocks().sm_mhz; }
   std::vector<double> time(const Enqueue& work, int runs);
   double find_resolution_ns();
   void begin(unsigned event_flags);

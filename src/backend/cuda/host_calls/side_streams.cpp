@@ -24,6 +24,12 @@ bool copies_to_host(cudaGraphNode_t node) {
   return ends && ends->to != cudaMemoryTypeDevice;
 }
 
+bool allocates_or_frees(cudaGraphNode_t node) {
+  cudaGraphNodeType type{};
+  check(cudaGraphNodeGetType(node, &type));
+  return type == cudaGraphNodeTypeMemAlloc || type == cudaGraphNodeTypeMemFree;
+}
+
 }  // namespace
 
 void SideStreams::around(const Enqueue& call) {
@@ -138,6 +144,8 @@ void SideStreams::make_wait(cudaStream_t waiter, cudaStream_t awaited) {
 // edges.
 void SideStreams::order_new_nodes() {
   Nodes nodes = nodes_of(graph_);
+  // CUDA lets no edge be removed from a graph that uses cudaMallocAsync.
+  const bool may_remove = std::ranges::none_of(nodes, allocates_or_frees);
   nodes.erase(nodes.begin(), nodes.begin() + static_cast<std::ptrdiff_t>(nodes_before_));
   std::map<cudaGraphNode_t, std::size_t> index_of;
   std::vector<std::vector<bool>> follows;  // for each node, the earlier nodes that it depends on
@@ -166,7 +174,7 @@ void SideStreams::order_new_nodes() {
       const bool needed = !plain || !(is_new ? implied[index_of[parent]] : follows_any);
       if (is_new && plain) all[index_of[parent]] = true;
       leaves.erase(parent);
-      if (needed == had.contains(parent)) continue;
+      if (needed == had.contains(parent) || (!needed && !may_remove)) continue;
       check((needed ? DRIVER(cuGraphAddDependencies_v2) : DRIVER(cuGraphRemoveDependencies_v2))(
           graph_, &parent, &node, nullptr, 1));
     }
