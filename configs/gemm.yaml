@@ -48,15 +48,15 @@ variants:
   persistent:
     <<: *pipelined
     params: {rows: 128, columns: 256, stages: 4, cluster: 1, band: 2048, blocks: sm_count}
-  # To tune it again: --only gemm/tuned --set rows=64,128 --set columns=128,256 --set stages=4,6,8
-  #                   --set cluster=1,2,4 --set band=1024,2048 --set blocks=128,132
+  # To tune it again: --only gemm/tuned --set rows=64,128 --set columns=128,256 --set stages=4,6
+  #                   --set cluster=1,2 --set band=1024,2048 --set blocks=128,132
   tuned:
     <<: *pipelined
     params:
       rows: "n <= 1024 ? 64 : 128"
       columns: "n <= 1024 ? 128 : 256"
-      stages: "n <= 1024 ? 8 : 4"
-      cluster: 2
+      stages: "n <= 1024 ? 6 : 4"
+      cluster: "n <= 1024 ? 1 : 2"
       band: 2048
-      blocks: min(128, sm_count / 4 * 4)
+      blocks: min(128, sm_count / 2 * 2)
 budget: 1

@@ -3,6 +3,8 @@
 import torch.nn.functional as F
 from torch import Tensor
 
+LONG = {"product_8192", "product_4096", "attention", "causal_attention"}
+
 
 def product_8192(x: Tensor) -> Tensor:
     return x @ x.T

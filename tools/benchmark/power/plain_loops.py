@@ -29,20 +29,20 @@ def main() -> None:
     nvml.nvmlInit_v2()
     nvml.nvmlDeviceGetHandleByIndex_v2(0, ctypes.byref(gpu))
     x = torch.randn(8192, 8192, device="cuda", dtype=torch.bfloat16)
-    runs_in_graph = 100
     for name in sys.argv[1:]:
         kernel = getattr(kernels, name)
         kernel(x)
+        runs_in_graph = 100 if name in kernels.LONG else 2000  # so that waiting adds under 0.3%
         graph = torch.cuda.CUDAGraph()
         with torch.cuda.graph(graph):
             for _ in range(runs_in_graph):
                 kernel(x)
         before, start, runs = joules_at_next_move(), time.perf_counter(), 0
         while time.perf_counter() - start < 5:
-            for _ in range(4):
-                graph.replay()
+            graph.replay()
+            graph.replay()
             torch.cuda.synchronize()
-            runs += 4 * runs_in_graph
+            runs += 2 * runs_in_graph
         seconds = time.perf_counter() - start
         print(name, 1e6 * seconds / runs, (joules_at_next_move() - before) / runs, flush=True)
 
