@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import shlex
 import shutil
 
@@ -34,11 +35,18 @@ def recorded_table(file):
     return table(file.with_suffix(".csv").read_text())
 
 
+def without_advice(row):
+    """The advice on a clock that moved was wrong, and has been corrected."""
+    return [
+        re.sub(r"(the SM clock moved between \d+ and \d+ MHz)[^|]*", r"\1", cell) for cell in row
+    ]
+
+
 def assert_reports_the_recorded_table(release, name, file):
     then = recorded_table(file)
     now = table(release.gpuexp("report", name, "--csv", "-").stdout)
     assert len(then) > 1
-    assert [row[: len(then[0])] for row in now] == then
+    assert [without_advice(row[: len(then[0])]) for row in now] == [*map(without_advice, then)]
 
 
 def assert_measures_the_recorded_rows(release, file, *options):
