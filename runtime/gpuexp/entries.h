@@ -157,13 +157,19 @@ struct CountTo : CountTo<N - 1, N - 1, I...> {};
 template <int... I>
 struct CountTo<0, I...> : Indices<I...> {};
 
+// These return a test's result, and -1 for a function that does not return bool.
 template <class Result, class... Types, int... I>
-void call(Result (*function)(Types...), void** arguments, Indices<I...>) {
+int call(Result (*function)(Types...), void** arguments, Indices<I...>) {
   function(Parameter<Types>::from(arguments[I])...);
+  return -1;
+}
+template <class... Types, int... I>
+int call(bool (*function)(Types...), void** arguments, Indices<I...>) {
+  return function(Parameter<Types>::from(arguments[I])...);
 }
 template <class Result, class... Types>
-void call(Result (*function)(Types...), void** arguments) {
-  call(function, arguments, CountTo<sizeof...(Types)>{});
+int call(Result (*function)(Types...), void** arguments) {
+  return call(function, arguments, CountTo<sizeof...(Types)>{});
 }
 
 }  // namespace gpuexp
@@ -207,8 +213,8 @@ __device__ char named = 1;
 #endif
 #define GPUEXP_FUNCTION(id, ...)                                           \
   GPUEXP_ENTRY(id, nullptr, decltype(gpuexp::parameters_of(&__VA_ARGS__))) \
-  GPUEXP_EXPORT void gpuexp_use_##id(void** gpuexp_arguments) {            \
-    gpuexp::call(&__VA_ARGS__, gpuexp_arguments);                          \
+  GPUEXP_EXPORT int gpuexp_use_##id(void** gpuexp_arguments) {             \
+    return gpuexp::call(&__VA_ARGS__, gpuexp_arguments);                   \
   }
 #define GPUEXP_VARIABLE(id, name)                         \
   GPUEXP_ENTRY(id, nullptr, gpuexp::List<decltype(name)>) \

@@ -11,7 +11,7 @@ import torch
 from failures import time_limit
 from isolation import Isolation, Party
 from libraries import Names
-from returned import Targets
+from returned import Targets, truth_of
 from sources import Source, Sources
 from stray_work import refusing_running_threads, refusing_uncaptured_streams
 from tensors import addresses_of, alias_of, bytes_at, dtype_of, tensor_of
@@ -53,6 +53,7 @@ class Expression:
         # last as long as the expression, and no other expression shares them.
         self.code = compile(f"({call['text']}\n)", EXPRESSION, "eval", dont_inherit=True)
         self.limit_s = call["limit_s"]
+        self.is_test = call["is_test"]
         self.buffers = {each["name"]: tensor_of(each, on_gpu) for each in call["buffers"]}
         targets = {each["name"]: tensor_of(each, on_gpu) for each in call["returns"]}
         self.targets = Targets(targets, call["converts"], set(self.buffers))
@@ -65,10 +66,12 @@ class Expression:
         self.is_captured = False  # whether that run was captured
         self.noted: list[list[torch.Tensor] | None] = []  # each graph's values; None if no graph
 
-    def run(self, buffers: list[range]) -> None:
+    def run(self, buffers: list[range]) -> bool | None:
         self.values = []  # so that every run of a loop gets the same memory
         self.scope |= self.source.names() | self.given
-        self.values = self.targets.take(eval(self.code, self.scope), buffers)
+        value = eval(self.code, self.scope)
+        self.values = self.targets.take(value, buffers)
+        return truth_of(value) if self.is_test else None
 
 
 class Point:
@@ -100,7 +103,8 @@ class Point:
         expression = self.expressions[number]
         expression.seed = zlib.crc32(f"{seed} {expression.identity}".encode())
 
-    def run(self, number: int) -> None:
+    def run(self, number: int) -> bool | None:
+        """Gives the result of a test, and otherwise None."""
         expression = self.expressions[number]
         if not self.isolation.is_in_force(expression.party, expression.source.changes):
             self.isolation.leave()  # another party's stream may be the current one
@@ -118,11 +122,12 @@ class Point:
                 if is_captured:
                     stack.enter_context(torch.cuda.use_mem_pool(self.pool))
                     stack.enter_context(refusing_uncaptured_streams())
-                expression.run(self.isolation.buffers)
+                truth = expression.run(self.isolation.buffers)
         except BaseException:
             self.isolation.leave()
             raise
         expression.source.raise_launch_errors()
+        return truth
 
     def note_values(self, number: int) -> int:
         """Numbers what the latest run returns: for a graph, that is the same memory every time."""

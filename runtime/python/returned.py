@@ -81,6 +81,14 @@ class Targets:
             target.view(value.shape).copy_(plain)
 
 
+def truth_of(value: Any) -> bool | None:
+    """A number is no answer, since a residual of 0.5 would count as true. Nor is an empty mask."""
+    if isinstance(value, bool):
+        return value
+    is_mask = str(getattr(value, "dtype", "")) in ("torch.bool", "bool")  # NumPy's too
+    return bool(value.all()) if is_mask and 0 not in value.shape else None
+
+
 def needs_timed_copy(value: torch.Tensor, target: torch.Tensor, taken: list[range]) -> bool:
     """`taken` is the memory of the buffers and of earlier values. A kernel that wanted those bytes
     in the target would have to copy them too."""

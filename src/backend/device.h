@@ -59,6 +59,9 @@ class LoadedCall {
   // Returns what a check of the latest `enqueue`, or of a replay of it, needs.
   virtual AroundCheck around_check() { return {}; }
 
+  // Returns what the latest run of a test gave, or nullopt if that was neither true nor false.
+  virtual std::optional<bool> truth() const { return std::nullopt; }
+
   // Seeds the global random number generators that the call's code can use.
   virtual void seed(unsigned seed) { std::srand(seed); }
 

@@ -51,9 +51,10 @@ void forget_host_libraries() {
   std::erase_if(loaded_libraries(), [](const auto& each) { return each.first.second > 0; });
 }
 
-void call_in_library(const Location& function, void** arguments) {
+std::optional<bool> call_in_library(const Location& function, void** arguments) {
   try {
-    exported<void(void**)>(function)(arguments);
+    const int result = exported<int(void**)>(function)(arguments);
+    return result < 0 ? std::nullopt : std::optional(result > 0);
   } catch (const Crash&) {
     throw;
   } catch (const std::exception& error) {

@@ -13,7 +13,8 @@ void* find_in_library(const Location& library, const std::string& symbol);
 void forget_host_libraries();
 
 // Calls a function on this thread. Any exception from the function becomes a Crash.
-void call_in_library(const Location& function, void** arguments);
+// Returns the function's result if that is a bool.
+std::optional<bool> call_in_library(const Location& function, void** arguments);
 
 void* address_in_library(const Variable& variable);
 

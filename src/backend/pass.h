@@ -212,7 +212,8 @@ struct FindWrong {
   std::int64_t indices() const { return actual.size; }
   GPUEXP_HOST_DEVICE void operator()(std::int64_t i, Tally& tally) const {
     // A double cannot tell all 64-bit integers apart.
-    const bool by_bits = !is_floating(actual.type) && tolerance.rtol == 0 && tolerance.atol == 0;
+    const bool by_bits = !is_floating(actual.type) && actual.type == expected.type &&
+                         tolerance.rtol == 0 && tolerance.atol == 0;
     const bool right = by_bits ? bits_of(actual, i) == bits_of(expected, i)
                                : tolerance.accepts(expr::load(actual, i).as_real(),
                                                    expr::load(expected, i).as_real());
@@ -234,6 +235,73 @@ struct Distance {
     const double gap = std::fabs(expr::load(a, i + shift).as_real() - expected) - rounding * size;
     if (!std::isfinite(gap) || size > small || (size == 0 && std::isfinite(small))) return;
     tally.mark(i, gap <= 0 ? 0 : relative_to < 0 ? gap : gap / (relative_to + size));
+  }
+};
+
+// Marks the elements where both are finite with the square of `a - b`, or of `b` if `a` is empty.
+struct Squares {
+  expr::View a, b;
+  std::int64_t indices() const { return b.size; }
+  GPUEXP_HOST_DEVICE void operator()(std::int64_t i, Tally& tally) const {
+    const double gap = (a.size > 0 ? expr::load(a, i).as_real() : 0) - expr::load(b, i).as_real();
+    if (std::isfinite(gap)) tally.mark(i, gap * gap);
+  }
+};
+
+// Moves each element up or down at random, by one step of a type with that epsilon. Whole numbers
+// stay, since they may be masks, indices or the ends of a range.
+struct Nudge {
+  expr::View of;
+  double epsilon = 0;
+  std::uint64_t seed = 0;
+  std::int64_t indices() const { return of.size; }
+  GPUEXP_HOST_DEVICE void operator()(std::int64_t i, Tally&) const {
+    const double value = expr::load(of, i).real;
+    const double step = 0.75 * epsilon * value;  // from 0.75 to 1.5 steps, which rounds to one
+    if (std::isfinite(value) && value != std::floor(value))
+      expr::store_floating(of, i, expr::mix(seed + i) >> 63 == 0 ? value + step : value - step);
+  }
+};
+
+// Marks each group of neighbouring elements with its mean error, in units of the rounding noise
+// there, or with infinity if an element is outside both the tolerance and `max_units`.
+//
+// The noise is how far nudged inputs moved the answer. It is the group's geometric mean, which a
+// few large elements or jumps hardly raise. It is at least one rounding, and at most a small share
+// of the answer's size, in case a whole group jumped.
+struct ErrorInNoise {
+  static constexpr std::int64_t group = 64;
+  expr::View actual, expected, nudged;
+  Tolerance tolerance;
+  double epsilon = 0;
+  double max_units = 0;
+  std::int64_t indices() const { return (actual.size + group - 1) / group; }
+  GPUEXP_HOST_DEVICE void operator()(std::int64_t index, Tally& tally) const {
+    const std::int64_t begin = index * group;
+    const std::int64_t end = begin + group < actual.size ? begin + group : actual.size;
+    double logs = 0, sizes = 0, count = 0;
+    for (std::int64_t i = begin; i < end; ++i) {
+      const double answer = expr::load(expected, i).real;
+      const double moved = std::fabs(expr::load(nudged, i).real - answer);
+      if (!std::isfinite(moved) || (moved == 0 && answer == 0)) continue;
+      logs += std::log(std::fmax(moved, epsilon / 2 * std::fabs(answer)));
+      sizes += std::fabs(answer);
+      ++count;
+    }
+    const double noise = count > 0 ? std::fmin(std::exp(logs / count), sizes / count / 32) : 0;
+    double total = 0;
+    for (std::int64_t i = begin; i < end; ++i) {
+      const double value = expr::load(actual, i).real;
+      const double answer = expr::load(expected, i).real;
+      const double units =
+          std::fabs(value - answer) / std::fmax(noise, epsilon / 2 * std::fabs(answer));
+      if (units <= max_units) {
+        total += units;
+      } else if (!tolerance.accepts(value, answer)) {
+        total = HUGE_VAL;
+      }
+    }
+    tally.mark(index, total / static_cast<double>(end - begin));
   }
 };
 
@@ -346,7 +414,7 @@ struct OrderPairs {
 
 using Pass = std::variant<Copy, FillPattern, FindChanged, FindPattern, Fill, FindWrong, Summarise,
                           FindSmall, OrderPairs, Distance, Checksum, Convert, Import, SumBits,
-                          FillValue, CopyLines, FlagChangedLines>;
+                          FillValue, CopyLines, FlagChangedLines, Squares, Nudge, ErrorInNoise>;
 
 // Runs a pass over host memory.
 inline Tally run_on_host(const Pass& pass) {

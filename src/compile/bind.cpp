@@ -122,9 +122,12 @@ class Binder {
     // What host code launches shows only when it runs.
     if (std::ranges::count(given.calls, CallKind::kernel, &plan::Call::kind) < std::ssize(kernels))
       kernels.clear();
-    return {given.name,         given.family,   given.params,     given.role,
-            given.origin,       given.baseline, given.cache,      given.work,
-            std::move(kernels), given.is_timed, std::move(bound), given.rules};
+    Task::Variant variant{given.name,         given.family,   given.params,     given.role,
+                          given.origin,       given.baseline, given.cache,      given.work,
+                          std::move(kernels), given.is_timed, std::move(bound), given.rules,
+                          given.buffers};
+    if (!variant.steps.obstacle) add_own_checks(given, variant);
+    return variant;
   }
 
   bool can_run() const { return can_run_; }
@@ -162,6 +165,24 @@ class Binder {
   }
 
  private:
+  // A variant's own reference answers for the buffers that it is given. If it cannot run, those are
+  // not known, and the variant must not be held to the experiment's answer in its place.
+  void add_own_checks(const plan::Variant& given, Task::Variant& variant) {
+    for (const plan::Call& test : given.tests)
+      variant.tests.push_back(steps({&test, 1}, Use::reference, given.checks_skipped));
+    if (given.reference.empty()) return;
+    variant.reference = steps(given.reference, Use::reference, given.checks_skipped);
+    for (Rule& rule : variant.rules) rule.by_own_reference = variant.reference.obstacle.has_value();
+    for (const Call& call : variant.reference.calls) {
+      for (const PointerPatch& patch : call.patches)
+        variant.rules[patch.buffer].by_own_reference = true;
+      if (!call.python) continue;
+      for (const auto* tensors : {&call.python->buffers, &call.python->returns}) {
+        for (const Tensor& tensor : *tensors) variant.rules[tensor.buffer].by_own_reference = true;
+      }
+    }
+  }
+
   void add_compiled(const plan::Call& call, std::span<const plan::Call> calls, Use use,
                     Steps& bound) {
     const Modules::Built*& found = found_[{call.kind, call.source, call.function}];
@@ -249,6 +270,7 @@ Task bind(plan::Point point, const Modules& modules) {
             .params = point.params,
             .baseline = point.baseline,
             .claims = point.claims,
+            .reference_buffers = point.reference_buffers,
             .sampling = point.sampling};
   Binder binder(point, modules);
   for (const plan::Variant& variant : point.variants)

@@ -41,7 +41,7 @@ class Builder {
   void want(const plan::Point& point) {
     if (std::ranges::count(point.variants, "", &plan::Variant::skipped) == 0) return;
     for (const plan::Variant& variant : point.variants) {
-      if (variant.skipped.empty()) want(variant.calls, point.symbols, variant.role);
+      for (const auto steps : variant.all_steps()) want(steps, point.symbols, variant.role);
     }
     for (const plan::Point& check : point.checks) want(check);
     want(point.setup, point.symbols);
@@ -232,12 +232,12 @@ std::vector<const Modules::Built*> Modules::used_by(const plan::Point& point,
     const auto found = index_of.find(unit_of(call, steps, point.symbols));
     if (found != index_of.end()) used.push_back(&built[found->second]);
   };
-  const plan::Variant& own = point.variants[variant];
-  for (const plan::Call& call : own.calls) {
-    if (!own.skipped.empty()) break;
-    if (!call.python) add(call, own.calls);
-    if (const auto extension = call.python ? extension_of(call) : std::nullopt)
-      add(*extension, {&*extension, 1});
+  for (const auto steps : point.variants[variant].all_steps()) {
+    for (const plan::Call& call : steps) {
+      if (!call.python) add(call, steps);
+      if (const auto extension = call.python ? extension_of(call) : std::nullopt)
+        add(*extension, {&*extension, 1});
+    }
   }
   for (const plan::Point& check : point.checks)
     std::ranges::copy(used_by(check, variant), std::back_inserter(used));

@@ -28,13 +28,18 @@ std::size_t count_calls(const Task& task) {
 
 std::string settings_of(const plan::Variant& variant, const plan::Point& point) {
   std::string text = variant.name + variant.skipped + to_string(variant.params) +
-                     codec::pack(variant.rules, /*portable=*/true) + codec::pack(variant.work) +
-                     std::string(name_of(variant.cache));
-  for (const plan::Call& call : variant.calls) {
-    text += plan::describe(call, point) + portable_path(call.source.file, point);
-    for (const fs::path& file : call.source.linked) text += portable_path(file, point);
-    for (const fs::path& folder : call.source.include_directories)
-      text += portable_path(folder, point);
+                     codec::pack(variant.work) + std::string(name_of(variant.cache));
+  // Which other buffers a batch has depends on its other members.
+  for (std::size_t k = 0; k < point.buffers.size() && !point.buffers[k].converted_from; ++k)
+    text += codec::pack(variant.rules[variant.buffers[k]], /*portable=*/true);
+  for (const auto* calls : {&variant.calls, &variant.reference, &variant.tests}) {
+    text += '\n';
+    for (const plan::Call& call : *calls) {
+      text += plan::describe(call, point) + portable_path(call.source.file, point);
+      for (const fs::path& file : call.source.linked) text += portable_path(file, point);
+      for (const fs::path& folder : call.source.include_directories)
+        text += portable_path(folder, point);
+    }
   }
   return text;
 }
@@ -151,9 +156,11 @@ void Tasks::pin_files(plan::Point& point) {
     if (buffer.init) pin(*buffer.init);
   }
   for (plan::Variant& variant : point.variants) {
-    for (const plan::Call& call : variant.calls) {
-      if (!call.source.file.empty()) inputs_.insert(call.source.file);
-      inputs_.insert(call.source.linked.begin(), call.source.linked.end());
+    for (const auto* calls : {&variant.calls, &variant.reference, &variant.tests}) {
+      for (const plan::Call& call : *calls) {
+        if (!call.source.file.empty()) inputs_.insert(call.source.file);
+        inputs_.insert(call.source.linked.begin(), call.source.linked.end());
+      }
     }
     for (Rule& rule : variant.rules) {
       if (rule.answer) pin(*rule.answer);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -78,10 +79,14 @@ struct Flags {
 
 using Contents = std::variant<Expression, Path>;
 
+struct Step;
+
 struct Rule {
   std::optional<Expression> word;  // `exact` or `skip`, instead of the other fields
   std::optional<Expression> as, rtol, atol, exact, nan;
   std::optional<Contents> answer;
+  std::shared_ptr<const std::vector<Step>>
+      test;  // one call that must give true, instead of the other fields
 };
 
 // A step inherits these settings from its variant, and a variant from its experiment.
@@ -129,6 +134,7 @@ struct Variant {
   std::vector<Step> steps;
   Settings settings;
   std::optional<Search> search;
+  std::shared_ptr<const Variant> reference;  // its own, or null
 };
 
 struct Buffer {

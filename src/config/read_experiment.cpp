@@ -223,7 +223,11 @@ Experiment read_experiment(const Node& node, const std::filesystem::path& direct
   read_shared(fields, with_variant_params, experiment);
   for (const Variant& variant : experiment.variants) {
     check_complete(variant.steps, {&experiment.settings, &variant.settings});
+    check_tests_complete({&experiment.settings, &variant.settings});
+    if (const auto& own = variant.reference)
+      check_complete(own->steps, {&experiment.settings, &variant.settings, &own->settings});
   }
+  check_tests_complete({&experiment.settings});
   experiment.setup = read_steps(fields.find("setup"), reader);
   check_complete(experiment.setup, {&experiment.settings});
   if (const Node* reference = fields.find("reference")) {

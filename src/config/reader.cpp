@@ -57,8 +57,11 @@ void read_launch(const Node& node, const Reader& reader, Settings& settings) {
 
 Rule read_rule(const Node& node, const Reader& reader) {
   if (node.is_scalar()) return {.word = reader.word(&node, rule_words)};
-  const Fields fields(node, "a rule",
-                      {"rtol", "atol", "exact", "equals", "file", "tensor", "as", "nan"});
+  if (has_key(node, "python") || has_key(node, "cpu"))
+    return {.test = std::make_shared<const std::vector<Step>>(1, read_test(node, reader))};
+  const Fields fields(
+      node, "a rule",
+      {"rtol", "atol", "exact", "equals", "file", "tensor", "as", "nan", "python", "cpu"});
   fields.one_of({"exact", "rtol"});
   fields.one_of({"exact", "atol"});
   Rule rule{.as = reader.word(fields.find("as"), comparisons),

@@ -45,10 +45,13 @@ Argument read_arguments(const Node& node, const Reader& reader);
 Flags read_flags(const Node& node, const std::filesystem::path& directory);
 std::vector<Variant> read_variants(const Node& node, const Reader& reader);
 Variant read_reference(const Node& node, const Reader& reader);
+Step read_test(const Node& node, const Reader& reader);
 std::vector<Step> read_steps(const Node* node, const Reader& reader);
 
 // Refuses a step that neither has nor inherits a source and a launch.
 void check_complete(const std::vector<Step>& steps, const std::vector<const Settings*>& outer);
+// Does the same for the tests among the rules of the last of those layers.
+void check_tests_complete(const std::vector<const Settings*>& layers);
 
 const Keys& experiment_keys();
 

@@ -88,6 +88,8 @@ Search read_search(const Node& node, const Variant& variant, const Reader& reade
   return {reader.number(fields.find("members")), reader.number(fields.find("seconds"))};
 }
 
+Keys reference_calls() { return {"kernel", "steps", "host", "python", "cpu"}; }
+
 // `call_keys` are the alternative keys that say what the variant runs. `keys` are its other keys.
 Variant read_variant(const Node& node, const std::string& what, const Keys& call_keys, Keys keys,
                      const Reader& outer) {
@@ -105,6 +107,11 @@ Variant read_variant(const Node& node, const std::string& what, const Keys& call
   variant.settings = reader.settings(fields);
   if (const Node* search = fields.find("search"))
     variant.search = read_search(*search, variant, outer);
+  if (const Node* reference = fields.find("reference")) {
+    variant.reference = std::make_shared<const Variant>(
+        read_variant(*reference, "a variant's reference", reference_calls(),
+                     {"source", "launch", "args", "defines", "flags", "returns"}, reader));
+  }
 
   const std::string key = fields.one_of(call_keys);
   if (key.empty())
@@ -136,7 +143,7 @@ std::vector<Variant> read_variants(const Node& node, const Reader& reader) {
     variants.push_back(
         read_variant(*entry.value, "a variant", {"kernel", "steps", "host", "python"},
                      {"source", "launch", "args", "defines", "flags", "check", "cache", "bytes",
-                      "flops", "items", "where", "params", "returns", "search"},
+                      "flops", "items", "where", "params", "returns", "search", "reference"},
                      reader));
     variants.back().name = name.text;
     variants.back().at = name.at;
@@ -146,13 +153,20 @@ std::vector<Variant> read_variants(const Node& node, const Reader& reader) {
 
 Variant read_reference(const Node& node, const Reader& reader) {
   Variant reference =
-      read_variant(node, "a reference", {"kernel", "steps", "host", "python", "cpu"},
+      read_variant(node, "a reference", reference_calls(),
                    {"source", "launch", "args", "defines", "flags", "params", "returns"}, reader);
   const auto swept = std::ranges::find(reference.params, true, &Axis::swept);
   if (swept != reference.params.end()) {
     throw InputError(swept->at, "a reference runs once; give each of its parameters one value");
   }
   return reference;
+}
+
+Step read_test(const Node& node, const Reader& reader) {
+  const Fields fields(node, "a test", {"python", "cpu", "source", "args"});
+  Step step = read_call(fields.one_of({"python", "cpu"}), fields, reader);
+  step.settings = reader.settings(fields);
+  return step;
 }
 
 std::vector<Step> read_steps(const Node* node, const Reader& reader) {
@@ -178,6 +192,12 @@ void check_complete(const std::vector<Step>& steps, const std::vector<const Sett
     if (step.kind != Step::Kind::kernel) continue;
     require(&Settings::block, "block size", "launch: {threads: N, block: 256}");
     require(&Settings::grid, "`grid` or `threads`", "launch: {threads: N, block: 256}");
+  }
+}
+
+void check_tests_complete(const std::vector<const Settings*>& layers) {
+  for (const auto& [buffer, rule] : layers.back()->rules) {
+    if (rule.test) check_complete(*rule.test, layers);
   }
 }
 

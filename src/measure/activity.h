@@ -8,9 +8,9 @@ namespace gpuexp::measure {
 
 // Whose code is running.
 struct Owner {
-  enum class Kind { nobody, setup, reference, several_variants, variant };
+  enum class Kind { nobody, setup, reference, several_variants, variant, own_checks };
   Kind kind = Kind::nobody;
-  std::size_t variant = 0;  // an index among the task's variants, for Kind::variant
+  std::size_t variant = 0;  // an index among the task's variants, for the last two kinds
 
   bool is_variant() const { return kind == Kind::variant; }
   bool operator==(const Owner&) const = default;
@@ -20,6 +20,8 @@ inline constexpr Owner setup_steps{Owner::Kind::setup};
 inline constexpr Owner reference_steps{Owner::Kind::reference};
 inline constexpr Owner several_variants{Owner::Kind::several_variants};
 constexpr Owner variant_at(std::size_t index) { return {Owner::Kind::variant, index}; }
+// A variant's own reference, and the tests among its rules.
+constexpr Owner own_checks_of(std::size_t index) { return {Owner::Kind::own_checks, index}; }
 
 struct Activity {
   Owner owner = nobody;

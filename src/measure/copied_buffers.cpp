@@ -21,7 +21,8 @@ class OnCopies final : public backend::LoadedCall {
         addresses[patch.buffer] = make(copies[patch.buffer], patch);
     }
     if (call_.kind == CallKind::cpu) {
-      backend::call_in_library(call_.location, backend::Arguments(call_, addresses).pointers());
+      truth_ =
+          backend::call_in_library(call_.location, backend::Arguments(call_, addresses).pointers());
       workspace_.disown_changed_variables();
     } else {
       device_.load(call_, addresses)->enqueue();
@@ -37,6 +38,8 @@ class OnCopies final : public backend::LoadedCall {
     }
     device_.finish();
   }
+
+  std::optional<bool> truth() const override { return truth_; }
 
  private:
   struct Copy {
@@ -65,6 +68,7 @@ class OnCopies final : public backend::LoadedCall {
   const Call& call_;
   backend::Device& device_;
   Workspace& workspace_;
+  std::optional<bool> truth_;
 };
 
 }  // namespace

@@ -29,6 +29,8 @@ results::Row row_of(const Task::Variant& variant, Decision decision, Measurement
     row.has_unknown_code = traits.needs_interpreter;  // Python may import anything
   }
   results::fold_launches(row);
+  row.own_check_failed = decision.own_check_failed;
+  if (row.checked || row.status == Status::wrong) row.accuracy = measured.accuracy;
   if (measured.dropped) row.screening = {.dropped = true};
   if (row.status != Status::ok) return row;
   row.notes.insert(row.notes.end(), measured.notes.begin(), measured.notes.end());

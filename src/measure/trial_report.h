@@ -16,6 +16,7 @@ struct Measurements {
   std::string time_sliced_by;
   bool runs_overlap = false;
   results::Energy energy;
+  std::optional<results::Accuracy> accuracy;
   bool dropped = false;  // eliminating sampling found the variant too slow to go on with
   results::Figures shows;
   results::Figures counters;

@@ -21,6 +21,10 @@ Contents for_input_set(Contents contents, int input_set) {
 Workspace::Workspace(backend::Device& device, const Task& task, bool guarded)
     : device_(device), task_(task), guard_bytes_(guarded ? guard_zone_bytes : 0) {
   for (const Buffer& buffer : task.buffers) add_buffer(buffer);
+  for (std::size_t i = 0; i < task.buffers.size(); ++i) {
+    if (task.buffers[i].init) convert_start(i);
+  }
+  restore();
   refill_guards(first_poison);
 }
 
@@ -52,6 +56,25 @@ void Workspace::add_buffer(const Buffer& buffer) {
     regions_.back().start = copy_of(device_, live);
   } else {
     device_.enqueue(backend::FillPattern{bytes_of(live), first_poison});
+  }
+}
+
+// Gives the buffer's starting values to its copies in other types.
+void Workspace::convert_start(std::size_t declared) {
+  for (std::size_t i = 0; i < task_.buffers.size(); ++i) {
+    if (task_.buffers[i].converted_from != declared) continue;
+    Region& region = regions_[i];
+    if (!region.start) region.start.emplace(device_, region.live);
+    dirty_.insert(i);
+    const backend::Tally misfits =
+        device_.tally(backend::Import{region.start->view, start(declared)});
+    if (misfits.count == 0) continue;
+    throw BadElement(fmt::format(
+        "{}[{}] is {}, which does not fit a variant's {}; give the buffer values that all its "
+        "types "
+        "can hold",
+        region.name, misfits.first, read_element(device_, start(declared), misfits.first).as_real(),
+        name_of(region.live.type)));
   }
 }
 
@@ -91,6 +114,7 @@ void Workspace::adopt_changes() {
       device_.enqueue(backend::Copy{bytes_of(region.start->view), bytes_of(source.live)});
       dirty_.insert(&region - regions_.data());
     }
+    convert_start(changed);
   }
 }
 
@@ -103,11 +127,12 @@ void Workspace::disown_changed_variables() {
 void Workspace::switch_inputs(int input_set) {
   for (std::size_t i = 0; i < regions_.size(); ++i) {
     const Region& region = regions_[i];
-    if (!region.start || region.live.size == 0) continue;
+    if (!region.start || region.live.size == 0 || declared_index(task_.buffers, i) != i) continue;
     const expr::View& start = region.start->view;
     const auto symbol = std::ranges::find(task_.symbols, region.name, &Symbol::name);
     if (!region.loaded && task_.buffers[i].init) {
       fill(device_, start, for_input_set(*task_.buffers[i].init, input_set), starting_buffers());
+      convert_start(i);
     } else if (!region.loaded) {
       device_.enqueue(backend::FillPattern{bytes_of(start), first_poison});
     } else if (symbol != task_.symbols.end()) {
@@ -123,6 +148,7 @@ void Workspace::scale_inputs(const Regions& buffers, double factor) {
   for (const std::size_t i : buffers) {
     const expr::View& start = regions_[i].start->view;
     device_.enqueue(backend::Convert{start, start, factor});
+    convert_start(i);
   }
   mark_changed(buffers);
 }

@@ -101,6 +101,7 @@ class Workspace {
   };
 
   void add_buffer(const Buffer& buffer);
+  void convert_start(std::size_t declared);
   const std::optional<Array>& start_of(const Region& region) const {
     return (region.holds ? regions_[*region.holds] : region).start;
   }

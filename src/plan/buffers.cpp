@@ -10,7 +10,9 @@
 #include "config/keywords.h"
 #include "core_types/to_string.h"
 #include "expr/compile.h"
+#include "plan/calls.h"
 #include "plan/data_files/data_file.h"
+#include "plan/own_types.h"
 
 namespace gpuexp::plan {
 namespace {
@@ -61,7 +63,7 @@ void refuse_transposed(const DataFile& file, const Buffer& buffer) {
 
 Buffer resolve_buffer(const config::Buffer& given, const Context& context, const Point& point) {
   Buffer buffer{.name = given.name};
-  if (given.type) buffer.type = config::type_named(context.word(*given.type));
+  if (given.type) buffer.type = declared_type(*given.type, context);
   buffer.shape = context.extents(given.shape, "a size");
   buffer.size =
       std::reduce(buffer.shape.begin(), buffer.shape.end(), std::int64_t{1}, std::multiplies());
@@ -111,12 +113,14 @@ Show resolve_show(const std::string& name, const Expression& figure, const Conte
   return show;
 }
 
-const config::Rule* rule_for(const std::string& buffer, const Context& context) {
-  for (const config::Settings* layer : std::views::reverse(context.layers)) {
-    for (const auto& [name, rule] : layer->rules) {
+// Returns null if no rule is given. Otherwise it takes the layers below the rule's off `layers`.
+const config::Rule* rule_for(const std::string& buffer,
+                             std::vector<const config::Settings*>& layers) {
+  for (; !layers.empty(); layers.pop_back()) {
+    for (const auto& [name, rule] : layers.back()->rules) {
       if (name == buffer) return &rule;
     }
-    if (layer->every_rule) return &*layer->every_rule;
+    if (layers.back()->every_rule) return &*layers.back()->every_rule;
   }
   return nullptr;
 }
@@ -132,11 +136,20 @@ Contents resolve_answer(const config::Contents& answer, const Buffer& buffer,
   return file;
 }
 
-Rule resolve_rule(const Buffer& buffer, const Context& context, const Point& point) {
-  Rule rule{.rtol = default_rtol(buffer.type)};
+Rule resolve_rule(const Buffer& buffer, const Context& context, const Point& point,
+                  std::vector<Call>& tests) {
+  Rule rule{.rtol = default_rtol(buffer.type), .is_default = is_floating(buffer.type)};
   if (!is_floating(buffer.type)) rule.atol = 0;
-  const config::Rule* given = rule_for(buffer.name, context);
+  std::vector<const config::Settings*> layers = context.layers;
+  const config::Rule* given = rule_for(buffer.name, layers);
   if (given == nullptr) return rule;
+  if (given->test) {
+    Context of_test = context;
+    of_test.layers = layers;
+    Call& test = tests.emplace_back(resolve_calls(*given->test, of_test, point.buffers).front());
+    if (test.python) test.python->is_test = true;
+    return {.as = Rule::As::test};
+  }
 
   const auto is = [&](const std::optional<Expression>& word, const config::Keywords& keywords,
                       std::string_view wanted) {
@@ -152,6 +165,7 @@ Rule resolve_rule(const Buffer& buffer, const Context& context, const Point& poi
   }
   if (given->rtol) rule.rtol = context.real(*given->rtol, "`rtol`", 0);
   if (given->atol) rule.atol = context.real(*given->atol, "`atol`", 0);
+  rule.is_default &= !given->rtol && !rule.atol;
   const auto* file = given->answer ? std::get_if<config::Path>(&*given->answer) : nullptr;
   if (file != nullptr && context.at_check) return rule;
   if (given->answer) rule.answer = resolve_answer(*given->answer, buffer, context, point);
@@ -209,8 +223,13 @@ void resolve_buffers(const Context& context, Point& point) {
   }
 }
 
-std::vector<Rule> resolve_rules(const Context& context, const Point& point) {
-  return collect(point.buffers, [&](const Buffer& b) { return resolve_rule(b, context, point); });
+void resolve_rules(const Context& context, const Point& point, Variant& variant) {
+  variant.rules.reserve(point.buffers.size());
+  for (std::size_t k = 0; k < point.buffers.size(); ++k) {
+    const bool is_used = context.buffers[declared_index(point.buffers, k)] == k;
+    variant.rules.push_back(is_used ? resolve_rule(point.buffers[k], context, point, variant.tests)
+                                    : Rule{.as = Rule::As::skip});
+  }
 }
 
 void precheck_programs(const Point& point) {

@@ -11,8 +11,8 @@ namespace gpuexp::plan {
 // Fills in the point's buffers, symbols and `show` columns. `point.sampling` must be set.
 void resolve_buffers(const Context& context, Point& point);
 
-// Returns one rule for each of the point's buffers.
-std::vector<Rule> resolve_rules(const Context& context, const Point& point);
+// Fills in the variant's rules and tests.
+void resolve_rules(const Context& context, const Point& point, Variant& variant);
 
 // Evaluates each expression that reads no buffer at a few indices, so that the usual faults are
 // refused before anything runs.

@@ -126,13 +126,13 @@ void set_pointer(const expr::BufferPointer& address, const Expression& given,
                  const Context& context, const std::vector<Buffer>& buffers, Argument& argument) {
   if (argument.type) expr::refuse(given, context.scope, "is a pointer", "; leave out its type");
   if (!address.buffer) return;
-  const Buffer& buffer = buffers[*address.buffer];
+  const Buffer& buffer = buffers[context.buffers[*address.buffer]];
   if (address.offset < 0 || address.offset > buffer.size) {
     expr::refuse(
         given, context.scope, fmt::format("points outside '{}'", buffer.name),
         fmt::format("; its offset is {}, and must be from 0 to {}", address.offset, buffer.size));
   }
-  argument.value = Argument::Pointer{*address.buffer, address.offset};
+  argument.value = Argument::Pointer{context.buffers[*address.buffer], address.offset};
 }
 
 Argument resolve_argument(const config::Argument& given, const Context& context,

@@ -21,6 +21,7 @@ struct Context {
   std::vector<const config::Settings*> layers;
   bool at_check = false;       // set at a `check_at` point, where answers from files do not apply
   double loop_iterations = 0;  // the `for` iterations so far in the steps being resolved
+  OwnBuffers buffers;
 
   // Returns the innermost layer's value for a setting, or null.
   template <typename T>

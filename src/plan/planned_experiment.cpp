@@ -84,9 +84,9 @@ void check_shared_unchanged(const config::Experiment& experiment, const NameSet&
     }
   };
   for (const config::Buffer& buffer : experiment.buffers) {
-    if (buffer.type) check(*buffer.type, "a buffer");
-    for (const Expression& extent : buffer.shape) check(extent, "a buffer");
-    if (buffer.init) check_contents(*buffer.init, "a buffer");
+    if (buffer.type && buffer.symbol) check(*buffer.type, "a device variable's buffer");
+    for (const Expression& extent : buffer.shape) check(extent, "a buffer's size");
+    if (buffer.init) check_contents(*buffer.init, "a buffer's `init`");
   }
   for (const config::Symbol& symbol : experiment.symbols) check_contents(symbol.init, "a symbol");
   for (const auto& [name, figure] : experiment.shows) check(figure, "a `show` column");

@@ -9,11 +9,21 @@
 
 namespace gpuexp::plan {
 
+std::vector<std::span<const Call>> Variant::all_steps() const {
+  if (!skipped.empty()) return {};
+  std::vector<std::span<const Call>> all{calls};
+  if (!checks_skipped.empty()) return all;
+  if (!reference.empty()) all.emplace_back(reference);
+  for (const Call& test : tests) all.emplace_back(&test, 1);
+  return all;
+}
+
 std::int64_t memory_needed_bytes(const Point& point) {
   std::int64_t total = 0;
   for (std::size_t k = 0; k < point.buffers.size(); ++k) {
     const Buffer& buffer = point.buffers[k];
-    const bool is_restored = buffer.init || !point.setup.empty();
+    const bool is_restored =
+        point.buffers[declared_index(point.buffers, k)].init || !point.setup.empty();
     const bool is_checked = std::ranges::any_of(point.variants, [&](const Variant& variant) {
       return variant.rules[k].as != Rule::As::skip;
     });

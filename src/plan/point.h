@@ -59,6 +59,13 @@ struct Variant {
   bool is_timed = true;  // false if the variant only supplies the answer for checks
   Role role = Role::declared;
   std::string origin;  // for a derived variant, the name of the variant that it was made from
+  OwnBuffers buffers;
+  std::vector<Call> reference;  // its own
+  std::vector<Call> tests;      // one for each rule that is a test, in their order
+  std::string checks_skipped;   // why those two cannot run on this device, or ""
+
+  // Returns its calls, its reference and each test, leaving out those that will not run.
+  std::vector<std::span<const Call>> all_steps() const;
 };
 
 struct Point {
@@ -68,7 +75,8 @@ struct Point {
   std::vector<Buffer> buffers;
   std::vector<Symbol> symbols;
   std::vector<Call> setup;
-  std::vector<Call> reference;    // if empty, the baseline gives the answer
+  std::vector<Call> reference;  // if empty, the baseline gives the answer
+  OwnBuffers reference_buffers;
   std::string reference_skipped;  // why the reference cannot run on this device, or ""
   std::vector<Variant> variants;
   std::string baseline;  // a variant's name; `where` may have left it out of this point

@@ -86,6 +86,8 @@ void print_point(const Plan& plan, std::size_t index, const Point& point,
   lines("reference", point.reference);
   for_each_variant(plan, index, point, [&](const Variant& variant) {
     lines(variant.name, variant.calls);
+    for (const Call& call : variant.reference) line("", "its reference: " + describe(call, point));
+    for (const Call& call : variant.tests) line("", "tested by " + describe(call, point));
     if (!variant.skipped.empty())
       line(variant.calls.empty() ? variant.name : "", "skipped: " + variant.skipped);
   });

@@ -43,9 +43,9 @@ std::string code_in(std::string_view text) {
 void resolve_python(const config::Step& step, const Context& context,
                     const std::vector<Buffer>& buffers, Call& call) {
   const auto tensor_of = [&](const std::string& name) {
-    const auto buffer = std::ranges::find(buffers, name, &Buffer::name);
-    return Tensor{name, static_cast<std::size_t>(buffer - buffers.begin()), buffer->type,
-                  buffer->shape};
+    const std::size_t own =
+        context.buffers[std::ranges::find(buffers, name, &Buffer::name) - buffers.begin()];
+    return Tensor{name, own, buffers[own].type, buffers[own].shape};
   };
   call.function = step.python.text;
   Python& python = call.python.emplace(Python{.at = step.python.at});

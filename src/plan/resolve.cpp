@@ -8,8 +8,10 @@
 #include "expr/names.h"
 #include "plan/buffers.h"
 #include "plan/calls.h"
+#include "plan/own_types.h"
 #include "support/process.h"
 #include "support/text.h"
+#include "task/task.h"
 
 namespace gpuexp::plan {
 namespace {
@@ -70,17 +72,19 @@ std::vector<Call> resolve_steps(const std::vector<config::Step>& steps, Context 
   return calls;
 }
 
-std::vector<Call> resolve_reference(Context context, const Point& point) {
+std::vector<Call> resolve_reference(Context context, Point& point) {
   const auto& reference = context.planned.experiment.reference;
   if (!reference) return {};
   context.planned.reference.bind({}, context.scope);
   context.layers.push_back(&reference->settings);
+  context.buffers = point.reference_buffers = add_own_buffers(context, point);
   return resolve_steps(reference->steps, context, point);
 }
 
-Variant resolve_variant(const Member& member, Context context, const Point& point) {
+Variant resolve_variant(const Member& member, Context context, Point& point) {
   context.scope.insert(context.scope.end(), member.params.begin(), member.params.end());
   context.layers.push_back(&member.family->variant->settings);
+  context.buffers = add_own_buffers(context, point);
   const auto work = [&](auto setting, std::string_view what) -> std::optional<double> {
     const Expression* given = context.setting(setting);
     return given == nullptr ? std::nullopt : std::optional(context.real(*given, what, 0));
@@ -88,10 +92,16 @@ Variant resolve_variant(const Member& member, Context context, const Point& poin
   Variant variant{.name = member.name,
                   .family = member.family->variant->name,
                   .params = member.params,
-                  .rules = resolve_rules(context, point),
                   .work = {work(&Settings::bytes, "`bytes`"), work(&Settings::flops, "`flops`"),
-                           work(&Settings::items, "`items`")}};
+                           work(&Settings::items, "`items`")},
+                  .buffers = context.buffers};
+  resolve_rules(context, point, variant);
   try {
+    if (const auto& reference = member.family->variant->reference) {
+      Context of_reference = context;
+      of_reference.layers.push_back(&reference->settings);
+      variant.reference = resolve_steps(reference->steps, of_reference, point);
+    }
     variant.calls = resolve_steps(member.family->variant->steps, context, point);
     if (variant.calls.empty())
       variant.skipped = "its `for` has no turns here, so there is nothing to time";
@@ -123,6 +133,8 @@ std::vector<Claim> resolve_claims(const Context& context, const Roster& roster) 
 
 // Marks the variants that exceed a device limit as skipped. Returns whether the buffers fit.
 bool apply_limits(Point& point, const DeviceInfo& device) {
+  for (Variant& variant : point.variants)  // later variants may have added buffers of their own
+    variant.rules.resize(point.buffers.size(), {.as = Rule::As::skip});
   const std::int64_t needed_bytes = memory_needed_bytes(point);
   const bool fits = needed_bytes <= device.memory_bytes;
   std::string shared = exceeded_limit(point.setup, device);
@@ -136,6 +148,7 @@ bool apply_limits(Point& point, const DeviceInfo& device) {
   for (Variant& variant : point.variants) {
     if (variant.skipped.empty()) variant.skipped = exceeded_limit(variant.calls, device);
     if (variant.skipped.empty() || !fits) variant.skipped = shared;
+    variant.checks_skipped = exceeded_limit(variant.reference, device);
   }
   return fits;
 }
@@ -197,8 +210,8 @@ Point resolve_check(PointBuilder check, const Point& main, std::span<const Membe
     if (i < variants.size() && variants[i].name == main.variants[i].name) continue;
     variants.insert(variants.begin() + static_cast<std::ptrdiff_t>(i),
                     {.name = main.variants[i].name,
-                     .rules = std::vector<Rule>(main.buffers.size(), {.as = Rule::As::skip}),
-                     .skipped = "left out",
+                     .rules = std::vector<Rule>(check.point.buffers.size(), {.as = Rule::As::skip}),
+                     .skipped = left_out_there,
                      .role = main.variants[i].role});
   }
   check.point.shows.clear();

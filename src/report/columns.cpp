@@ -92,6 +92,11 @@ Cell verdict_cell(RowRef r) {
   return {describe(*r.judged.contrast), style_of(r.judged.contrast->verdict)};
 }
 
+Cell error_cell(RowRef r) {
+  return {r.judged.shows_error && r.row.accuracy ? format_error(r.row.accuracy->relative_error)
+                                                 : ""};
+}
+
 Cell energy_cell(RowRef r) {
   if (!r.judged.joules) return {};
   const stats::Estimate& joules = *r.judged.joules;
@@ -211,6 +216,10 @@ std::vector<Column> columns_of(const std::vector<const results::Point*>& points)
                      "of peak FLOP/s", flops_peak_cell});
   columns.push_back({Group::variant, "check",
                      [](RowRef r) { return std::string(results::check_of(r.point, r.row)); }});
+  columns.push_back(
+      {Group::rate, "relative_error",
+       [](RowRef r) { return r.row.accuracy ? Datum(r.row.accuracy->relative_error) : Datum(); },
+       "error", error_cell});
   const auto joules = [](const char* key, double stats::Estimate::* part) {
     return figure(Group::rate, key, from_part(&results::RowJudgement::joules, part));
   };

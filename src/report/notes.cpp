@@ -8,6 +8,7 @@
 
 #include "core_types/to_string.h"
 #include "report/numbers.h"
+#include "report/phrases.h"
 #include "report/waste.h"
 #include "results/screening.h"
 #include "support/text.h"
@@ -112,6 +113,20 @@ void add_work_differences(const Row& row, const Row& baseline, Notes& found) {
   }
 }
 
+std::string price_of(const Row& fastest, const Row& accurate, const stats::Contrast& contrast) {
+  const double error = fastest.accuracy->relative_error;
+  const double least = accurate.accuracy->relative_error;
+  const double factor = error / least;
+  return fmt::format(
+      "{} {}, at {}",
+      contrast.verdict == stats::Verdict::faster ? describe_briefly(contrast) + " than"
+                                                 : "not shown to be faster than",
+      accurate.name,
+      factor < 1e4
+          ? fmt::format("{:.0f} times the error", factor)
+          : fmt::format("an error of {} against {}", format_error(error), format_error(least)));
+}
+
 void add_doubts(const results::Doubts& doubts, Notes& found) {
   const auto add_if = [&](bool applies, const char* text) {
     if (applies) add(found, Kind::timing, text);
@@ -157,7 +172,8 @@ Notes own_notes(const Point& point, const Row& row) {
     add(found, row.status == Status::compile_error ? Kind::compiler : Kind::failure,
         std::string(trim(row.reason)));
   }
-  if (row.status == Status::ok && !row.checked && !point.reference_failed && row.weak.empty()) {
+  if (row.status == Status::ok && !row.checked && !point.reference_failed &&
+      !row.own_check_failed && row.weak.empty()) {
     add(found, Kind::check,
         "unchecked: no reference or rival confirms its output; add a `reference` or a `check`");
   }
@@ -209,6 +225,8 @@ std::vector<Notes> notes(const Point& point, const Judgement& judgement) {
       if (std::string note = identical_code.note(row, baseline); !note.empty())
         add(found, Kind::code, note);
     }
+    if (const auto& accurate = judgement.most_accurate; accurate && judgement.fastest == i)
+      add(found, Kind::comparison, price_of(row, point.rows[accurate->row], accurate->contrast));
     if (baseline != nullptr) add_work_differences(row, *baseline, found);
     if (!point.direct.empty() && judged.time_ns) {
       add(found, Kind::timing,

@@ -48,6 +48,10 @@ std::string format_energy(double joules) {
                                 : format_number(joules) + " J";
 }
 
+std::string format_error(double share) {
+  return share == 0 || !std::isfinite(share) ? format_number(share) : fmt::format("{:.1e}", share);
+}
+
 std::string format_percent(double share) {
   if (!std::isfinite(share)) return "-";
   const double tenths = std::round(share * 1000);

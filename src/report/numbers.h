@@ -13,6 +13,7 @@ std::string format_count(double value);
 
 std::string format_time(double ns);        // "0.80 µs", "762 µs", "12.3 ms"
 std::string format_energy(double joules);  // "310 µJ", "144 mJ", "1.07 J"
+std::string format_error(double share);    // "0", "2.6e-02"
 std::string format_percent(double share);  // "0.1%", "4.3%", "34%"
 
 }  // namespace gpuexp::report

@@ -33,6 +33,11 @@ void fields(auto& key, results::ScreeningEntry& screening) {
   key("timed_directly", screening.direct, if_set);
 }
 
+void fields(auto& key, results::Accuracy& accuracy) {
+  key("relative_error", accuracy.relative_error);
+  key("rounding", accuracy.rounding);
+}
+
 void fields(auto& key, results::Row& row) {
   key("name", row.name, always);
   key("family", row.family, if_set);
@@ -43,7 +48,9 @@ void fields(auto& key, results::Row& row) {
   key("checked", row.checked);
   key("needs_check", row.needs_check, if_set);
   key("weak_check", row.weak, if_set);
+  key("own_check_failed", row.own_check_failed, if_set);
   key("max_error", row.max_error, if_set);
+  key("accuracy", row.accuracy, if_set);
   key("baseline", row.baseline, if_set);
   bool from_revision = row.role == Role::revision;
   key("from_revision", from_revision, if_set);

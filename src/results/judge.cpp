@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "core_types/to_string.h"
+#include "results/accuracy.h"
 #include "results/energy.h"
 #include "results/instructions.h"
 
@@ -275,8 +276,10 @@ bool is_timed(const Row& row) {
 Judgement judge(const Point& point, const DeviceInfo& device, const Timer& timer) {
   Judgement judgement{.rows = std::vector<RowJudgement>(point.rows.size()),
                       .claims = std::vector<ClaimJudgement>(point.claims.size())};
+  const bool shows_errors = errors_differ(point);
   for (std::size_t i = 0; i < point.rows.size(); ++i) {
     judgement.rows[i].time_ns = time_of(point, point.rows[i], timer);
+    judgement.rows[i].shows_error = shows_errors;
   }
   if (!device.traits.reports_gpu_time) return judgement;
 
@@ -307,6 +310,9 @@ Judgement judge(const Point& point, const DeviceInfo& device, const Timer& timer
     judgement.claims[i] = judge_claim(point.claims[i], point, timer);
   }
   judge_energy(point, judgement);
+  const auto is_slower = [&](std::size_t a, std::size_t b) { return !is_tied(point, a, b, timer); };
+  if (const Index accurate = shows_errors ? weigh_accuracy(point, is_slower, judgement) : Index())
+    judgement.most_accurate = {*accurate, contrast_of(point, *fastest, *accurate, timer)};
   judgement.runner_up = runner_up_of(point, judgement, timer);
   judgement.clock_moved = clock_moved(point.clocks_mhz);
   return judgement;

@@ -37,6 +37,9 @@ struct RowJudgement {
   std::optional<stats::Estimate> joules;    // of one run
   std::optional<double> watts;
   bool least_energy = false;  // among rivals, the row takes the least energy or is tied for that
+  bool shows_error = false;   // the point's errors differ by more than rounding
+  bool is_unbeaten =
+      false;  // with those, no rival is as good in both time and error, and better in one
   Rates rates;
   Doubts doubts;
 };
@@ -51,17 +54,18 @@ struct ClaimJudgement {
   stats::Contrast contrast;
 };
 
-// The fastest of the checked rows that are shown to be slower than the best.
+// A checked row that the fastest one is compared with.
 struct RunnerUp {
   std::size_t row = 0;
-  stats::Contrast contrast;  // the fastest row against the runner-up
+  stats::Contrast contrast;  // the fastest row against this one
 };
 
 struct Judgement {
   std::vector<RowJudgement> rows;      // one for each of Point::rows
   std::vector<ClaimJudgement> claims;  // one for each of Point::claims
   std::optional<std::size_t> fastest;  // the index of the fastest `best` row
-  std::optional<RunnerUp> runner_up;
+  std::optional<RunnerUp> runner_up;   // the fastest row that is shown to be slower than the best
+  std::optional<RunnerUp> most_accurate;  // is set if the fastest row has a larger error
   bool clock_moved = false;
 };
 

@@ -73,6 +73,7 @@ Reasons check_rows(const Results& results, bool whole_plan) {
     for (const std::span<const Row> rows : {std::span(point.rows), screened_rows(point)}) {
       for (const Row& row : rows) {
         any |= row.status != Status::skipped;
+        if (row.own_check_failed) failed.add("its own reference or test failed", point, row);
         if (has_failed(row)) failed.add(std::string(name_of(row.status)), point, row);
       }
     }

@@ -32,6 +32,12 @@ struct Energy {
   std::vector<double> watts;
 };
 
+// How far a row's worst output is from the experiment's answer.
+struct Accuracy {
+  double relative_error = 0;  // the L2 norm of the error over that of the answer
+  double rounding = 0;        // an error up to this is only the rounding of the output's type
+};
+
 struct Row {
   std::string name;
   std::string family;
@@ -42,7 +48,9 @@ struct Row {
   bool checked = false;            // the output agreed with an answer
   bool needs_check = false;        // the output had no answer, and no rule says to skip the check
   std::string weak;                // why a wrong variant would have passed too, or empty
+  bool own_check_failed = false;   // its own reference, or a test, crashed or gave no answer
   std::optional<double> max_error;
+  std::optional<Accuracy> accuracy;
   std::string baseline;  // under `--against`, the name of this variant at the other revision
   Role role = Role::declared;
   Cache cache = Cache::cold;

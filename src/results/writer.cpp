@@ -116,6 +116,7 @@ std::vector<bool> Writer::begin(const Header& header, const std::vector<std::str
     if (found == indices.end()) {
       discarded += std::ranges::any_of(point.rows, is_timed) ? 1 : 0;
     } else if (!point.reference_failed && std::ranges::none_of(point.rows, has_failed) &&
+               std::ranges::none_of(point.rows, &Row::own_check_failed) &&
                std::ranges::none_of(point.rows, is_time_sliced) &&
                std::ranges::none_of(screened_rows(point), is_time_sliced)) {
       point.index = found->second;

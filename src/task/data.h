@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <span>
 #include <string>
 #include <variant>
 #include <vector>
@@ -64,6 +65,7 @@ struct Python {
   std::vector<Tensor> returns;  // the buffers that its value is copied to
   Position at;
   bool converts = false;  // the value may have another element type
+  bool is_test = false;   // the value is true or false
   double limit_s = 0;     // the time limit of a call, which may compile
 };
 
@@ -94,6 +96,21 @@ struct Buffer {
   std::int64_t size = 0;
   std::optional<Contents> init;  // may read the earlier buffers that have an `init`
   Shape shape;                   // never empty; its product is the size
+  // A variant's `params` may give a buffer another type. The variant then uses a buffer of its own,
+  // which has no `init`, and starts with the values of the declared buffer that this names.
+  std::optional<std::size_t> converted_from;
+};
+
+inline std::size_t declared_index(std::span<const Buffer> buffers, std::size_t buffer) {
+  return buffer < buffers.size() ? buffers[buffer].converted_from.value_or(buffer) : buffer;
+}
+
+// Says which buffer some code uses for each declared one.
+struct OwnBuffers {
+  std::vector<std::size_t> indices;  // empty if the code changes no buffer's type
+  std::size_t operator[](std::size_t declared) const {
+    return declared < indices.size() ? indices[declared] : declared;
+  }
 };
 
 // What a kernel may take in place of a buffer's address.
@@ -121,12 +138,18 @@ struct Symbol {
 };
 
 struct Rule {
-  enum class As { elements, sum, sorted, skip };
+  enum class As { elements, sum, sorted, test, skip };
   As as = As::elements;
   double rtol = 0;             // the type's default is filled in
   std::optional<double> atol;  // if not given, rtol times the answer's typical magnitude
   bool nan_ok = false;
   std::optional<Contents> answer;  // replaces the reference's answer
+  bool is_default = false;         // no tolerance is given, so what rounding explains passes too
+  bool by_own_reference = false;   // the variant's own reference gives the answer
+
+  // Whether the buffer is compared with the answer that all variants share, or that the rule
+  // states.
+  bool is_shared() const { return as != As::skip && as != As::test && !by_own_reference; }
 };
 
 // A column computed from what a variant left in the buffers.

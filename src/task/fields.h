@@ -33,11 +33,12 @@ GPUEXP_MEMBERS(expr::Program, code, seed, text, at)
 GPUEXP_MEMBERS(FileStamp, inode, changed_ns)
 GPUEXP_MEMBERS(ArrayLayout, offset_bytes, size_bytes, type, shape, fortran_order)
 GPUEXP_MEMBERS(DataFile, path, layout, at, hash, stamp)
-GPUEXP_MEMBERS(Buffer, name, type, size, init, shape)
+GPUEXP_MEMBERS(Buffer, name, type, size, init, shape, converted_from)
+GPUEXP_MEMBERS(OwnBuffers, indices)
 GPUEXP_MEMBERS(TensorMap, type, shape, strides, box, swizzle_bytes)
 GPUEXP_MEMBERS(Texture, type, shape, channels, interpolates)
 GPUEXP_MEMBERS(Symbol, name, init, at, buffer)
-GPUEXP_MEMBERS(Rule, as, rtol, atol, nan_ok, answer)
+GPUEXP_MEMBERS(Rule, as, rtol, atol, nan_ok, answer, is_default, by_own_reference)
 GPUEXP_MEMBERS(Show::Aggregate, of, buffer)
 GPUEXP_MEMBERS(Show, name, aggregates, program)
 GPUEXP_MEMBERS(Sampling, mode, warmup, repetitions, budget_s, timeout_s, margin, seed,
@@ -46,7 +47,7 @@ GPUEXP_MEMBERS(Sampling, mode, warmup, repetitions, budget_s, timeout_s, margin,
 GPUEXP_MEMBERS(Location, module, in_library, symbol, offset, instance)
 GPUEXP_MEMBERS(Variable, location, name, type, size_bytes)
 GPUEXP_MEMBERS(Tensor, name, buffer, type, shape)
-GPUEXP_MEMBERS(Python, buffers, params, returns, at, converts, limit_s)
+GPUEXP_MEMBERS(Python, buffers, params, returns, at, converts, is_test, limit_s)
 GPUEXP_MEMBERS(PointerPatch, argument, at_byte, buffer, offset_bytes, widened, handle)
 GPUEXP_MEMBERS(Table, argument, at_byte, bytes)
 GPUEXP_MEMBERS(Call, kind, function, built_from, location, launch, arguments, tables, patches,
@@ -61,8 +62,8 @@ GPUEXP_MEMBERS(CallTraits, runs_host_code, needs_interpreter, taints_process, lo
 GPUEXP_MEMBERS(Steps, calls, obstacle, traits)
 GPUEXP_MEMBERS(Work, bytes, flops, items)
 GPUEXP_MEMBERS(Task::Variant, name, family, params, role, origin, baseline, cache, work, kernels,
-               is_timed, steps, rules)
+               is_timed, steps, rules, buffers, reference, tests)
 GPUEXP_MEMBERS(Task, experiment, params, baseline, claims, buffers, symbols, setup, setup_copies,
-               reference, variants, shows, sampling, checks, modules, traits)
+               reference, reference_buffers, variants, shows, sampling, checks, modules, traits)
 
 }  // namespace gpuexp::codec

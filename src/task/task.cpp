@@ -23,15 +23,21 @@ bool has_its_modules(const Task& task) {
       return call.location.module.empty() || fs::exists(call.location.module);
     });
   };
+  const auto has_modules = [&](const Task::Variant& variant) {
+    return is_on_disk(variant.steps) && is_on_disk(variant.reference) &&
+           std::ranges::all_of(variant.tests, is_on_disk);
+  };
   return is_on_disk(task.setup) && is_on_disk(task.reference) &&
-         std::ranges::all_of(task.variants, is_on_disk, &Task::Variant::steps) &&
+         std::ranges::all_of(task.variants, has_modules) &&
          std::ranges::all_of(task.checks, has_its_modules);
 }
 
 std::string identity_of(const Steps& steps) { return hash_of(codec::pack(steps, true)); }
 std::string identity_of(const Task& task) { return hash_of(codec::pack(task, true)); }
 std::string identity_of_inputs(const Task& task) {
-  return hash_of(codec::pack(task.buffers, true) + codec::pack(task.symbols, true) +
+  std::vector<Buffer> declared = task.buffers;
+  std::erase_if(declared, [](const Buffer& buffer) { return buffer.converted_from.has_value(); });
+  return hash_of(codec::pack(declared, true) + codec::pack(task.symbols, true) +
                  identity_of(task.setup));
 }
 

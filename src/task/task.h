@@ -109,6 +109,9 @@ struct Steps {
   bool empty() const { return calls.empty() && !obstacle; }
 };
 
+// The reason of a variant that its `where` leaves out at an entry of `check_at`.
+inline constexpr const char* left_out_there = "left out";
+
 struct Task {
   struct Variant {
     std::string name;
@@ -123,6 +126,9 @@ struct Task {
     bool is_timed = true;             // false for a variant that is there only to be compared with
     Steps steps;
     std::vector<Rule> rules;  // one for each buffer
+    OwnBuffers buffers;
+    Steps reference;           // its own
+    std::vector<Steps> tests;  // one for each rule that is a test, in their order
   };
 
   std::string experiment;
@@ -134,7 +140,8 @@ struct Task {
   Steps setup;
   // For each call of `setup`, the same call in every other library that it must prepare.
   std::vector<Steps> setup_copies;
-  Steps reference;                // if it is empty, the baseline gives the answer
+  Steps reference;  // if it is empty, the baseline gives the answer
+  OwnBuffers reference_buffers;
   std::vector<Variant> variants;  // the instrumented variants come last
   std::vector<Show> shows;
   Sampling sampling;

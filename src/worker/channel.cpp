@@ -20,13 +20,13 @@ GPUEXP_MEMBERS(measure::Owner, kind, variant)
 GPUEXP_MEMBERS(measure::Activity, owner, limit_s, capturing, check_at)
 GPUEXP_MEMBERS(measure::NeededTolerance, rtol, atol, may_be_rounding)
 GPUEXP_MEMBERS(measure::Weakness, why, of_data, is_gap)
-GPUEXP_MEMBERS(measure::Comparison, wrong, needed_tolerance, max_error, unanswered, weakness,
-               against, agrees_with)
+GPUEXP_MEMBERS(measure::Comparison, wrong, needed_tolerance, max_error, is_tested, unanswered,
+               weakness, against, agrees_with)
 GPUEXP_MEMBERS(measure::Observation, subject, check, outcome, failure, comparison, check_at,
                inputs_differed, on_scaled_inputs)
 GPUEXP_MEMBERS(results::Energy, joules, watts)
 GPUEXP_MEMBERS(measure::Measurements, kernels, launches_hash, samples_ns, sustained_clock_mhz,
-               time_sliced_by, runs_overlap, energy, dropped, shows, counters, inspection,
+               time_sliced_by, runs_overlap, energy, accuracy, dropped, shows, counters, inspection,
                counted_bytes, notes)
 GPUEXP_MEMBERS(measure::TrialReport, evidence, variants, error_rate, clocks_mhz, rested, direct,
                gpu, python_files)

@@ -53,7 +53,7 @@ def test_it_catches_what_the_systems_cpp_library_throws(prefix):
         reference: {cpu: answer}
         variants: [k]
     """)
-    done = run(prefix / "bin/gpuexp", "run", "e.yaml")
+    done = run(prefix / "bin/gpuexp", "run", "e.yaml", exit_code=1)
     assert "threw an exception: vector::_M_range_check" in " ".join(done.stdout.split())
 
 

@@ -55,14 +55,18 @@ class Expression final : public LoadedCall {
                                {"params", params},
                                {"types", types},
                                {"converts", python_.converts},
+                               {"is_test", python_.is_test},
                                {"limit_s", python_.limit_s},
                                {"on_gpu", is_capturing != nullptr}});
   }
 
   void enqueue() override {
     session.has_run = is_capturing_ != nullptr;
-    ask("run", number_);
+    const Json truth = ask("run", number_);
+    truth_ = truth.is_boolean() ? std::optional(truth.get<bool>()) : std::nullopt;
   }
+
+  std::optional<bool> truth() const override { return truth_; }
 
   void seed(unsigned seed) override { ask("seed", number_, seed); }
 
@@ -103,6 +107,7 @@ class Expression final : public LoadedCall {
   const Python& python_;
   IsCapturing is_capturing_;
   int number_ = 0;
+  std::optional<bool> truth_;
 };
 
 }  // namespace

@@ -80,14 +80,46 @@ bool Answer::accepts(const expr::View& actual, const Rule& rule) {
   return device_->tally(backend::FindWrong{actual, view_, tolerance}).count == 0;
 }
 
+// The limits are in units of the noise. On the operators that they were chosen with, right variants
+// reach 6, 1.5 and 0.4; docs/benchmark.md has the results.
+bool Answer::is_within_rounding(const expr::View& actual, const Rule& rule,
+                                const expr::View& nudged_answer) {
+  constexpr double max_of_element = 16, max_of_group = 3, max_of_all = 1.2;
+  const backend::Tally groups = device_->tally(
+      backend::ErrorInNoise{actual,
+                            view_,
+                            nudged_answer,
+                            {rule.rtol, absolute_tolerance(rule), rule.nan_ok},
+                            std::max(epsilon_of(actual.type), epsilon_of(view_.type)),
+                            max_of_element});
+  return groups.max <= max_of_group && groups.sum <= max_of_all * groups.count;
+}
+
+// Returns the answer to compare with element by element. For `as: sorted`, it sorts both.
+const expr::View& Answer::in_order_of(const expr::View& actual, const Rule& rule) {
+  if (rule.as != Rule::As::sorted) return view_;
+  if (!sorted_) sort(*device_, sorted_.emplace(copy_of(*device_, view_)).view);
+  sort(*device_, actual);
+  return sorted_->view;
+}
+
+double Answer::relative_error(const expr::View& actual, const Rule& rule) {
+  using Passes = std::array<backend::Pass, 2>;
+  if (rule.as == Rule::As::sum) {
+    const auto sums =
+        device_->tally_each(Passes{backend::Summarise{actual}, backend::Summarise{view_}});
+    return sums[0].sum == sums[1].sum ? 0 : std::fabs(sums[0].sum / sums[1].sum - 1);
+  }
+  const expr::View& expected = in_order_of(actual, rule);
+  const auto squares = device_->tally_each(
+      Passes{backend::Squares{actual, expected}, backend::Squares{{}, expected}});
+  return squares[0].sum == 0 ? 0 : std::sqrt(squares[0].sum / squares[1].sum);
+}
+
 Difference Answer::difference(const std::string& name, const expr::View& actual, const Rule& rule) {
   if (rule.as == Rule::As::sum) return difference_in_total(name, actual, rule);
   const bool in_order = rule.as == Rule::As::sorted;
-  if (in_order) {
-    if (!sorted_) sort(*device_, sorted_.emplace(copy_of(*device_, view_)).view);
-    sort(*device_, actual);
-  }
-  const expr::View& expected = in_order ? sorted_->view : view_;
+  const expr::View& expected = in_order_of(actual, rule);
   const auto find_wrong = [&](double atol) {
     return backend::FindWrong{actual, expected, {rule.rtol, atol, rule.nan_ok}};
   };

@@ -5,6 +5,7 @@
 
 #include "measure/arrays.h"
 #include "measure/check/evidence.h"
+#include "measure/check/rounding.h"
 
 namespace gpuexp::measure {
 
@@ -15,6 +16,7 @@ struct Difference {
   double mean_error = 0;
   std::int64_t wrong_elements = 0;
   bool needs_atol = false;
+  const expr::View* nudged = nullptr;  // is set if the buffer passes only because of rounding
   std::optional<NeededTolerance> needed_tolerance;  // nullopt unless a looser rule would pass
 };
 
@@ -41,6 +43,15 @@ class Answer {
   // Whether every element is within the rule's tolerance.
   bool accepts(const expr::View& actual, const Rule& rule);
 
+  // Whether rounding explains each error that is beyond the rule's tolerance. `nudged` is the
+  // answer for inputs that were each moved by one step.
+  bool is_within_rounding(const expr::View& actual, const Rule& rule, const expr::View& nudged);
+
+  // Returns the L2 norm of the error over that of the answer. A `sorted` rule sorts the buffer.
+  double relative_error(const expr::View& actual, const Rule& rule);
+
+  NudgedAnswer nudged;
+
   const expr::View& view() const { return view_; }
   double absolute_tolerance(const Rule& rule);
 
@@ -48,6 +59,7 @@ class Answer {
   Difference difference_in_total(const std::string& name, const expr::View& actual,
                                  const Rule& rule);
   double magnitude();
+  const expr::View& in_order_of(const expr::View& actual, const Rule& rule);
 
   backend::Device* device_;
   std::optional<Array> owned_;

@@ -33,6 +33,20 @@ bool answer_reads(const Rule& rule, std::size_t buffer) {
   return program != nullptr && reads(*program, buffer);
 }
 
+bool starts_as_constant(const Buffer& buffer) {
+  const auto* init = buffer.init ? std::get_if<expr::Program>(&*buffer.init) : nullptr;
+  return init != nullptr && !expr::is_random(*init) && !expr::uses(*init, expr::Op::index) &&
+         !expr::uses(*init, expr::Op::read);
+}
+
+// Where the two differ in type, neither can be nearer to the other than the coarser one allows.
+void allow_for_types(ElementType actual, ElementType answer, Rule& rule) {
+  if (actual == answer || !is_floating(actual) || !is_floating(answer)) return;
+  rule.rtol =
+      std::max(rule.rtol, rule.is_default ? default_rtol(answer)
+                                          : std::max(epsilon_of(actual), epsilon_of(answer)) / 2);
+}
+
 }  // namespace
 
 std::optional<std::string> Checker::run_and_find_defect(Runnable& runnable,
@@ -121,28 +135,66 @@ bool Checker::is_stated(const Rule& rule) const {
 
 void Checker::keep_as_answer(const Runnable& runnable, std::span<const Rule> rules,
                              const std::string& source, bool answers_for_all) {
-  backend::Device& device = runner_.device();
-  const Workspace& workspace = runner_.workspace();
-  const std::vector<Task::Variant>& variants = runner_.task().variants;
+  const Task& task = runner_.task();
   for (std::size_t buffer = 0; buffer < rules.size(); ++buffer) {
-    if (rules[buffer].as == As::skip) continue;
+    if (!rules[buffer].is_shared()) continue;
+    const std::size_t declared = declared_index(task.buffers, buffer);
     // Another variant with a stated answer of its own may well compute something else.
     for (const std::string& key :
          {key_of(rules[buffer]), answers_for_all ? "" : key_of(rules[buffer])}) {
-      if (kept_.contains({buffer, key})) continue;
-      const auto users = std::ranges::count_if(variants, [&](const Task::Variant& variant) {
-        const Rule& rule = variant.rules[buffer];
-        return rule.as != As::skip && !is_stated(rule) && key_of(rule) == key;
+      if (kept_.contains({declared, key})) continue;
+      const auto users = std::ranges::count_if(task.variants, [&](const Task::Variant& variant) {
+        const Rule& rule = variant.rules[variant.buffers[declared]];
+        return rule.as != As::skip && rule.as != As::test && !is_stated(rule) &&
+               key_of(rule) == key;
       });
-      if (users <= (key.empty() ? 0 : 1)) continue;
-      const bool changed = runnable.changes.contains(buffer);
-      kept_.emplace(
-          std::pair(buffer, key),
-          KeptAnswer{changed ? Answer(device, copy_of(device, workspace.live(buffer)), source)
-                             : Answer(device, workspace.starting_buffers()[buffer], source),
-                     changed, runnable.owner});
+      if (users > (key.empty() ? 0 : 1)) keep(runnable, buffer, key, source);
     }
   }
+}
+
+void Checker::keep(const Runnable& runnable, std::size_t buffer, const std::string& key,
+                   const std::string& source) {
+  backend::Device& device = runner_.device();
+  const Workspace& workspace = runner_.workspace();
+  const bool changed = runnable.changes.contains(buffer);
+  kept_.emplace(std::pair(declared_index(runner_.task().buffers, buffer), key),
+                KeptAnswer{changed ? Answer(device, copy_of(device, workspace.live(buffer)), source)
+                                   : Answer(device, workspace.starting_buffers()[buffer],
+                                            source + ", which leaves it as it started,"),
+                           changed, runnable.owner, buffer});
+}
+
+Checker::KeptAnswer* Checker::kept_answer(std::size_t buffer, const Rule& rule) {
+  const auto found = kept_.find({declared_index(runner_.task().buffers, buffer), key_of(rule)});
+  return found != kept_.end() ? &found->second : nullptr;
+}
+
+std::optional<Failure> Checker::run_reference(Runnable& reference, std::vector<Rule> rules,
+                                              const std::string& name) {
+  const Task& task = runner_.task();
+  try {
+    const auto run = [&] {
+      for (const auto& step : reference.steps) step->seed(task.sampling.seed + inputs_.input_set);
+      runner_.run_untimed(reference);
+    };
+    if (const auto defect = run_and_find_defect(reference, rules, poisons[0], run))
+      return Failure{Status::wrong, *defect};
+  } catch (const backend::Unsupported& error) {
+    runner_.workspace().find_changes();
+    return error.failure();
+  }
+  if (reference.drops_value && reference.changes.empty())
+    return Failure{Status::wrong, "changes no buffer; if its value is the answer, add `returns`"};
+  // A buffer that starts as a constant, and that the reference is not given, is an output that it
+  // does not compute.
+  for (std::size_t buffer = 0; buffer < rules.size(); ++buffer) {
+    const bool is_given = reference.uses.contains(buffer) || reference.changes.contains(buffer);
+    if (rules[buffer].as != As::skip &&
+        (is_given || !starts_as_constant(task.buffers[declared_index(task.buffers, buffer)])))
+      keep(reference, buffer, "", name);
+  }
+  return std::nullopt;
 }
 
 Answer& Checker::stated_answer(std::size_t buffer, const Rule& rule) {
@@ -173,38 +225,94 @@ Comparison Checker::compare(const Runnable& runnable, std::span<const Rule> rule
   Comparison result;
   for (std::size_t buffer = 0; buffer < rules.size() && !result.wrong; ++buffer) {
     Rule rule = rules[buffer];
-    if (rule.as == As::skip) continue;
+    if (!rule.is_shared()) continue;
     const bool changed = runnable.changes.contains(buffer);
     const bool stated = is_stated(rule);
-    const auto kept = stated ? kept_.end() : kept_.find({buffer, key_of(rule)});
-    if (!stated && kept == kept_.end()) {
+    KeptAnswer* kept = stated ? nullptr : kept_answer(buffer, rule);
+    if (!stated && kept == nullptr) {
       if (changed) result.unanswered.push_back(buffer);
       continue;
     }
     // An earlier output of the same code shows a fault if it differs, but confirms nothing.
-    if (!stated && changed && kept->second.from == runnable.owner)
-      result.unanswered.push_back(buffer);
-    if (!stated && !changed && !kept->second.changed) continue;
+    if (!stated && changed && kept->from == runnable.owner) result.unanswered.push_back(buffer);
+    if (!stated && !changed && !kept->changed) continue;
     if (!stated && rule.answer) {  // each of the two may be off by the tolerance
       rule.rtol *= 2;
       if (rule.atol) *rule.atol *= 2;
     }
-    Answer& answer = stated ? stated_answer(buffer, rule) : kept->second.answer;
+    Answer& answer = stated ? stated_answer(buffer, rule) : kept->answer;
     if (rule.as == As::sorted) workspace.mark_changed({buffer});
-    const Difference difference =
-        answer.difference(workspace.name(buffer), workspace.live(buffer), rule);
+    allow_for_types(workspace.live(buffer).type, answer.view().type, rule);
+    const Difference difference = difference_from(answer, kept, runnable, buffer, rule);
     result.wrong = difference.wrong;
     result.needed_tolerance = difference.needed_tolerance;
     if (!result.wrong && !changed && answer_reads(rule, buffer)) continue;  // this shows no work
     result.max_error = std::max(result.max_error.value_or(0), difference.max_error);
     if (!stated || result.wrong) result.against.reset();
-    if (!stated && kept->second.from.is_variant()) result.against = kept->second.from.variant;
+    if (!stated && kept->from.is_variant()) result.against = kept->from.variant;
     if (with_decoys && !result.wrong && (!result.weakness || result.weakness->of_data)) {
       if (auto weakness = find_weakness(runner_, runnable, buffer, rule, answer, difference))
         result.weakness = weakness;
     }
   }
   return result;
+}
+
+// The answer's source runs again only where the default tolerance has failed.
+Difference Checker::difference_from(Answer& answer, const KeptAnswer* kept,
+                                    const Runnable& runnable, std::size_t buffer,
+                                    const Rule& rule) {
+  const expr::View& live = runner_.workspace().live(buffer);
+  Difference difference = answer.difference(runner_.workspace().name(buffer), live, rule);
+  if (!difference.needed_tolerance || !rule.is_default || rule.as != As::elements ||
+      !is_floating(answer.view().type) || (kept != nullptr && !kept->changed))
+    return difference;
+  const expr::View* nudged =
+      answer.nudged.get(runner_, runnable, [&] { return answer_again(kept, buffer, rule); });
+  if (nudged == nullptr) return difference;
+  if (answer.is_within_rounding(live, rule, *nudged))
+    return {std::nullopt, difference.max_error, difference.mean_error, 0, true, nudged};
+  // In `float`, a long sum or TF32 is right and yet far beyond the noise.
+  if (size_of(live.type) < 4) difference.needed_tolerance->may_be_rounding = false;
+  return difference;
+}
+
+// Works the answer out from the live buffers. Throws Unsupported if nothing can.
+Array Checker::answer_again(const KeptAnswer* kept, std::size_t buffer, const Rule& rule) {
+  Workspace& workspace = runner_.workspace();
+  if (kept != nullptr) {
+    Runnable* source = find_source_(kept->from);
+    if (source == nullptr) throw backend::Unsupported("the answer's source has failed");
+    runner_.run_untimed(*source);
+    runner_.check_guard_zones(source->owner);
+    return copy_of(runner_.device(), workspace.live(kept->buffer));
+  }
+  if (std::holds_alternative<DataFile>(*rule.answer))
+    throw backend::Unsupported("a file holds the answer for the first inputs only");
+  std::vector<expr::View> inputs = workspace.starting_buffers();
+  for (std::size_t i = 0; i < inputs.size(); ++i) inputs[i] = workspace.live(i);
+  Array answer(runner_.device(), workspace.live(buffer));
+  fill(runner_.device(), answer.view, for_input_set(*rule.answer, inputs_.input_set), inputs);
+  return answer;
+}
+
+std::optional<results::Accuracy> Checker::accuracy_of(const Runnable& runnable,
+                                                      std::span<const Rule> rules, bool is_exact) {
+  std::optional<results::Accuracy> worst;
+  for (const std::size_t buffer : runnable.changes) {
+    if (buffer >= rules.size()) break;
+    const Rule& rule = rules[buffer];
+    KeptAnswer* kept = is_stated(rule) ? nullptr : kept_answer(buffer, rule);
+    if (rule.as == As::skip || rule.as == As::test || (!is_stated(rule) && kept == nullptr))
+      continue;
+    const expr::View& live = runner_.workspace().live(buffer);
+    if (!worst) worst.emplace();
+    worst->rounding = std::max(worst->rounding, default_rtol(live.type) / 10);
+    if (is_exact || (kept != nullptr && kept->from == runnable.owner)) continue;
+    Answer& answer = kept != nullptr ? kept->answer : stated_answer(buffer, rule);
+    worst->relative_error = std::max(worst->relative_error, answer.relative_error(live, rule));
+  }
+  return worst;
 }
 
 // Integers start as zeros instead of poison, because they may be indices.
@@ -214,7 +322,9 @@ std::optional<Comparison> Checker::run_without_head_start(Runnable& runnable,
   Workspace& workspace = runner_.workspace();
   for (const std::size_t buffer : runnable.uses) {
     const Rule& rule = rules[buffer];
-    if (!rule.answer || rule.as != As::elements || workspace.is_output(buffer)) continue;
+    if (!rule.answer || rule.as != As::elements || rule.by_own_reference ||
+        workspace.is_output(buffer))
+      continue;
     if (answer_reads(rule, buffer)) continue;
     const std::string& name = workspace.name(buffer);
     Answer& answer = stated_answer(buffer, rule);

@@ -29,7 +29,7 @@ Cases sort_into_cases(const Task& task, const Evidence& evidence) {
   }
   for (const Observation& seen : evidence) {
     std::vector<Case>& here = cases[seen.check == Check::crash ? 0 : seen.check_at];
-    if (!seen.subject.is_variant()) {
+    if (!seen.subject.is_variant() && seen.subject.kind != Owner::Kind::own_checks) {
       for (Case& each : here) each.own.push_back(&seen);
       continue;
     }
@@ -48,11 +48,15 @@ const Observation* find_check(const Case& of, Check check, Outcome outcome) {
   return found != of.own.rend() ? *found : nullptr;
 }
 
-// A failure of the reference, or of a batch of several variants, is not any one variant's.
+bool is_of_own_checks(const Observation* seen) {
+  return seen->subject.kind == Owner::Kind::own_checks;
+}
+
+// A failure of a reference, of a test, or of a batch of several variants, is not any one variant's.
 const Observation* first_failure(const Case& of) {
   const auto found = std::ranges::find_if(of.own, [](const Observation* seen) {
     return seen->outcome == Outcome::failed && seen->subject != reference_steps &&
-           seen->subject != several_variants;
+           seen->subject != several_variants && !is_of_own_checks(seen);
   });
   return found != of.own.end() ? *found : nullptr;
 }
@@ -82,12 +86,12 @@ struct Support {
 };
 
 // A rival confirms nothing of a buffer that it skips, or checks by an answer of its own.
-bool covers_unanswered(const Task::Variant& rival, const Case& of) {
+bool covers_unanswered(const Task::Variant& rival, const Case& of, const Task& task) {
   const Observation* first = find_check(of, Check::before_timing, Outcome::passed);
   return first == nullptr ||
          std::ranges::none_of(first->comparison.unanswered, [&](std::size_t buffer) {
-           const Rule& rule = rival.rules[buffer];
-           return rule.as == Rule::As::skip || (rule.answer && !of.variant->rules[buffer].answer);
+           const Rule& rule = rival.rules[rival.buffers[declared_index(task.buffers, buffer)]];
+           return !rule.is_shared() || (rule.answer && !of.variant->rules[buffer].answer);
          });
 }
 
@@ -97,7 +101,7 @@ Support support_in(Check check, const Case& of, const Task& task, bool on_scaled
     if (rival->check != check || rival->on_scaled_inputs != on_scaled_inputs) continue;
     support.is_disputed |= rival->outcome == Outcome::failed;
     if (rival->outcome != Outcome::passed || rival->comparison.lacks_answer()) continue;
-    if (!covers_unanswered(task.variants[rival->subject.variant], of)) continue;
+    if (!covers_unanswered(task.variants[rival->subject.variant], of, task)) continue;
     support.is_strong |= !rival->comparison.weakness;
     if (!rival->comparison.weakness) continue;
     support.weakness = rival->comparison.weakness;
@@ -146,12 +150,30 @@ std::optional<std::string> gap_in_new_inputs(const Case& of, const Task& task) {
   return std::nullopt;
 }
 
+// Whether a variant's output served as an answer, and rivals dispute it while none agrees. The
+// variant itself at another revision is no rival.
+bool stands_alone(const Case& of, const Task& task) {
+  const auto any_rival_has = [&](Outcome outcome) {
+    return std::ranges::any_of(of.rivals, [&](const Observation* seen) {
+      const Task::Variant& rival = task.variants[seen->subject.variant];
+      return seen->check == Check::before_timing && seen->outcome == outcome &&
+             rival.name != of.variant->origin && rival.origin != of.variant->name;
+    });
+  };
+  return any_rival_has(Outcome::failed) && !any_rival_has(Outcome::passed);
+}
+
 // Decides how well a variant that has not failed is checked, at one size.
-Decision weigh_checks(const Case& of, const Task& task) {
+Decision weigh_checks(const Case& of, std::span<const Case> all, const Task& task) {
   const Observation* first = find_check(of, Check::before_timing, Outcome::passed);
   if (first == nullptr) return {};
+  const auto& against = first->comparison.against;
+  if (std::ranges::any_of(of.own, is_of_own_checks) ||
+      stands_alone(against ? all[*against] : of, task))
+    return {.needs_check = true, .lacks_answer = first->comparison.lacks_answer()};
   Decision decision{.weakness = first->comparison.weakness};
-  decision.checked = first->comparison.max_error && !first->comparison.lacks_answer();
+  decision.checked = (first->comparison.max_error || first->comparison.is_tested) &&
+                     !first->comparison.lacks_answer();
   if (const Support support = support_in(Check::before_timing, of, task);
       !decision.checked && support.exists()) {
     decision.checked = true;
@@ -211,7 +233,7 @@ std::string agreement_among_wrong(const Observation& failure, std::span<const Ca
 // Decides a variant at one size.
 Decision decide_case(const Case& of, std::span<const Case> all, const Task& task) {
   const Observation* failed = first_failure(of);
-  Decision decision = failed == nullptr ? weigh_checks(of, task) : Decision();
+  Decision decision = failed == nullptr ? weigh_checks(of, all, task) : Decision();
   if (failed != nullptr || decision.checked) decision.max_error = largest_error(of, failed);
   if (failed != nullptr) {
     const Failure failure = explain(task, *failed);
@@ -225,6 +247,12 @@ Decision decide_case(const Case& of, std::span<const Case> all, const Task& task
         fmt::format("unchecked against the reference, which gave no answer ({}): {}",
                     name_of(failure->status), failure->reason));
   }
+  if (const auto own = std::ranges::find_if(of.own, is_of_own_checks); own != of.own.end()) {
+    const Failure failure = explain(task, **own);
+    decision.own_check_failed = is_failure(failure.status);
+    decision.notes.push_back(fmt::format("its own reference or test gave no answer ({}): {}",
+                                         name_of(failure.status), failure.reason));
+  }
   return decision;
 }
 
@@ -235,7 +263,17 @@ void merge_check_at(std::vector<Decision> there, const std::string& prefix, Deci
     any_fails |= point.variants[i].status == Status::ok && is_failure(there[i].status);
   for (std::size_t i = 0; i < there.size(); ++i) {
     Decision& decision = point.variants[i];
-    if (decision.status != Status::ok || there[i].status == Status::skipped) continue;
+    if (decision.status != Status::ok) continue;
+    if (there[i].status == Status::skipped) {
+      if (decision.checked && !decision.weakness && there[i].reason != left_out_there) {
+        decision.weakness = {prefix + "it could not run, since " + there[i].reason +
+                             "; change `check_at`, or leave the variant out there with `where`"};
+      }
+      continue;
+    }
+    if (there[i].own_check_failed && !decision.own_check_failed)
+      decision = {
+          .needs_check = true, .own_check_failed = true, .notes = std::move(decision.notes)};
     if (is_failure(there[i].status)) {
       there[i].reason.insert(0, prefix);
       there[i].notes = std::move(decision.notes);

@@ -11,6 +11,7 @@ struct Decision {
   std::string reason;
   bool checked = false;
   bool needs_check = false;
+  bool own_check_failed = false;
   bool lacks_answer = false;  // nothing confirms some buffer that the variant writes
   std::optional<Weakness> weakness;
   std::optional<double> max_error;

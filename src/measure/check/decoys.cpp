@@ -143,7 +143,7 @@ class DecoyTest {
   std::optional<Weakness> against(const Decoy& decoy, const Tally& distance) {
     if (distance.count > 0 && distance.max == 0) {
       const bool states_copy = stated_ != nullptr && stated_->code.size() == 2;  // `in[i]`
-      if (!decoy.is_other_input || states_copy ||
+      if (!decoy.is_other_input || states_copy || !passes(decoy) ||
           (stated_ != nullptr && !expr::uses(*stated_, expr::Op::read)))
         return std::nullopt;
       return Weakness{
@@ -192,7 +192,9 @@ class DecoyTest {
     shifted.data = bytes_of(shifted).data + decoy.shift * size_of(shifted.type);
     shifted.size -= decoy.shift;
     const backend::Tolerance tolerance{rule_.rtol, answer_.absolute_tolerance(rule_), true};
-    return runner_.device().tally(backend::FindWrong{shifted, expected(), tolerance}).count == 0;
+    return runner_.device().tally(backend::FindWrong{shifted, expected(), tolerance}).count == 0 ||
+           (difference_.nudged != nullptr && is_floating(shifted.type) &&
+            answer_.is_within_rounding(shifted, rule_, *difference_.nudged));
   }
 
   // Some elements of any signed answer are near zero. This finds answers with far more of them.

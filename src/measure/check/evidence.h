@@ -30,12 +30,24 @@ struct Comparison {
   std::optional<std::string> wrong;  // a description of the first fault
   std::optional<NeededTolerance> needed_tolerance;
   std::optional<double> max_error;      // nullopt if no buffer was compared
+  bool is_tested = false;               // a buffer has passed a test
   std::vector<std::size_t> unanswered;  // the buffers that the run wrote, and that have no answer
   std::optional<Weakness> weakness;
   std::optional<std::size_t> against;      // the variant whose output served as the answer
   std::optional<std::size_t> agrees_with;  // an earlier variant that is wrong in the same way
 
   bool lacks_answer() const { return !unanswered.empty(); }
+
+  // Adds what a comparison of other buffers found. Nothing may be wrong so far.
+  void merge(Comparison other) {
+    wrong = std::move(other.wrong);
+    needed_tolerance = other.needed_tolerance;
+    max_error = std::max(max_error, other.max_error);
+    is_tested |= other.is_tested;
+    unanswered.insert(unanswered.end(), other.unanswered.begin(), other.unanswered.end());
+    if (other.weakness && (!weakness || weakness->of_data)) weakness = std::move(other.weakness);
+    if (wrong) against = other.against;
+  }
 };
 
 enum class Check {

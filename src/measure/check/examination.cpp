@@ -10,12 +10,6 @@
 namespace gpuexp::measure {
 namespace {
 
-bool starts_as_constant(const Buffer& buffer) {
-  const auto* init = buffer.init ? std::get_if<expr::Program>(&*buffer.init) : nullptr;
-  return init != nullptr && !expr::is_random(*init) && !expr::uses(*init, expr::Op::index) &&
-         !expr::uses(*init, expr::Op::read);
-}
-
 Observation observation_of(std::size_t variant, Check check, Comparison comparison) {
   return {variant_at(variant),
           check,
@@ -34,10 +28,15 @@ Examination::Examination(Runner& runner, std::size_t check_at, std::vector<Statu
       statuses_(std::move(statuses)),
       evidence_(evidence),
       measurements_(measurements),
-      baseline_(task_.index_of(task_.baseline)) {
+      baseline_(task_.index_of(task_.baseline)),
+      own_checks_(runner, [this](std::size_t variant, const Failure& failure) {
+        observe({.subject = own_checks_of(variant), .failure = failure});
+      }) {
   for (std::size_t i = 0; i < task_.variants.size(); ++i) {
     const Task::Variant& variant = task_.variants[i];
-    if (statuses_[i] != Status::ok || variant.role == Role::instrumented) continue;
+    if (statuses_[i] != Status::ok) continue;
+    if (find_crash(evidence_, own_checks_of(i)) == nullptr) own_checks_.load(i);
+    if (variant.role == Role::instrumented) continue;
     attempt(i, [&] { active_[i] = runner_.load(variant_at(i), variant.steps, variant.cache); });
   }
   reference_ = load_helper(reference_steps, task_.reference);
@@ -68,40 +67,38 @@ std::optional<Failure> Examination::run_reference() {
   std::vector<Rule> rules(task_.buffers.size(), {.as = Rule::As::skip});
   for (const Task::Variant& variant : task_.variants) {
     for (std::size_t buffer = 0; buffer < rules.size() && !variant.steps.obstacle; ++buffer) {
-      const Rule& rule = variant.rules[buffer];
-      if (rule.as != Rule::As::skip && !rule.answer) rules[buffer] = rule;
+      Rule rule = variant.rules[buffer];
+      rule.by_own_reference = false;  // its error is still given against this answer
+      if (rule.is_shared() && !rule.answer)
+        rules[task_.reference_buffers[declared_index(task_.buffers, buffer)]] = rule;
     }
   }
-  try {
-    const auto run = [&] {
-      for (const auto& step : reference_->steps)
-        step->seed(task_.sampling.seed + inputs_->changes().input_set);
-      runner_.run_untimed(*reference_);
-    };
-    if (const auto defect = checker_->run_and_find_defect(*reference_, rules, poisons[0], run))
-      return Failure{Status::wrong, *defect};
-  } catch (const backend::Unsupported& error) {
-    runner_.workspace().find_changes();
-    return error.failure();
-  }
-  if (reference_->drops_value && reference_->changes.empty())
-    return Failure{Status::wrong, "changes no buffer; if its value is the answer, add `returns`"};
-  // A buffer that starts as a constant, and that the reference is not given, is an output that it
-  // does not compute.
-  for (std::size_t buffer = 0; buffer < rules.size(); ++buffer) {
-    const bool is_given = reference_->uses.contains(buffer) || reference_->changes.contains(buffer);
-    if (!is_given && starts_as_constant(task_.buffers[buffer])) rules[buffer].as = Rule::As::skip;
-  }
-  checker_->keep_as_answer(*reference_, rules, "the reference", /*answers_for_all=*/true);
-  return std::nullopt;
+  return checker_->run_reference(*reference_, rules, "the reference");
+}
+
+Checker Examination::new_checker(const InputChanges& inputs) {
+  const auto find_source = [this](Owner owner) -> Runnable* {
+    if (owner == reference_steps) return reference_ ? &*reference_ : nullptr;
+    return active_.contains(owner.variant) ? &active_.at(owner.variant) : nullptr;
+  };
+  return {runner_, find_source, inputs};
 }
 
 // Where no reference gives the answer, the first variant that can does: the baseline as it was at
-// another revision, then the baseline, then the rest.
+// another revision, then the baseline, then the rest. Errors would mislead against a coarser
+// answer, so wider types go first, unless all screening batches must share the baseline's answer.
 std::vector<std::size_t> Examination::order_of_answering() const {
+  const bool is_batch = !std::ranges::all_of(task_.variants, &Task::Variant::is_timed);
+  const auto rank = [&](std::size_t i) {
+    const Task::Variant& variant = task_.variants[i];
+    int bytes = 0;
+    for (std::size_t k = 0; k < variant.buffers.indices.size() && !is_batch; ++k)
+      bytes += size_of(task_.buffers[variant.buffers[k]].type) - size_of(task_.buffers[k].type);
+    return std::tuple(!variant.reference.empty(), -bytes, !is_baseline(i));
+  };
   std::vector<std::size_t> order;
   for (const auto& [i, runnable] : active_) order.push_back(i);
-  std::ranges::stable_partition(order, [&](std::size_t i) { return is_baseline(i); });
+  std::ranges::stable_sort(order, {}, rank);
   return order;
 }
 
@@ -112,7 +109,7 @@ bool Examination::is_baseline(std::size_t variant) const {
 
 void Examination::before_timing() {
   if (active_.empty()) return;
-  checker_.emplace(runner_);
+  checker_.emplace(new_checker());
   if (const auto failure = run_reference()) {  // the variants can still check each other
     observe({.subject = reference_steps, .failure = *failure});
     reference_.reset();
@@ -131,7 +128,14 @@ void Examination::check_first(std::size_t variant) {
     measured.kernels[k].occupancy = runnable.steps[k]->occupancy();
   Comparison comparison{.wrong = run_checked(runnable, 0)};
   if (runnable.traits.runs_host_code) read_launched_kernels(runner_, runnable, measured);
-  if (!comparison.wrong) comparison = compare_and_keep_answer(variant, /*with_decoys=*/true);
+  if (!comparison.wrong) {
+    const Task::Variant& checked = task_.variants[variant];
+    comparison = compare_and_keep_answer(variant, /*with_decoys=*/true);
+    const bool is_exact =
+        comparison.max_error == 0 && !comparison.wrong && checked.reference.empty();
+    if (check_at_ == 0)
+      measured.accuracy = checker_->accuracy_of(runnable, checked.rules, is_exact);
+  }
   if (comparison.wrong && comparison.against)
     comparison.agrees_with = find_agreeing_dissenter(runnable);
   observe(observation_of(variant, Check::before_timing, comparison));
@@ -151,7 +155,8 @@ std::optional<std::size_t> Examination::find_agreeing_dissenter(const Runnable& 
     if (!comparison.wrong) return comparison.against;
   }
   if (dissenters_.size() < max_dissenters)
-    dissenters_.emplace_back(runner_).keep_as_answer(runnable, variant.rules, variant.name, true);
+    dissenters_.emplace_back(new_checker())
+        .keep_as_answer(runnable, variant.rules, variant.name, true);
   return std::nullopt;
 } catch (const backend::Unsupported&) {  // the device has no room for another copy of the outputs
   return std::nullopt;
@@ -189,9 +194,9 @@ void Examination::check_again(std::size_t variant) {
   const std::vector<Rule>& rules = task_.variants[variant].rules;
   Comparison comparison{.wrong = run_checked(runnable, 1)};
   if (!comparison.wrong) {
-    measurements_[variant].shows = compute_show_columns(runner_);
+    measurements_[variant].shows = compute_show_columns(runner_, task_.variants[variant].buffers);
     if (runnable.traits.runs_host_code) first_checksums_[variant] = checksum_of(runnable, rules);
-    comparison = checker_->compare(runnable, rules, /*with_decoys=*/false);
+    comparison = compare(runnable, rules, /*with_decoys=*/false);
   }
   if (!comparison.wrong && runnable.traits.runs_host_code) {
     // Host code might treat samples in a way of its own, so one run is prepared exactly as they
@@ -201,7 +206,7 @@ void Examination::check_again(std::size_t variant) {
       runner_.run_graph(runnable);
     };
     comparison = {checker_->run_and_find_defect(runnable, rules, poisons[0], run_as_sample)};
-    if (!comparison.wrong) comparison = checker_->compare(runnable, rules, /*with_decoys=*/false);
+    if (!comparison.wrong) comparison = compare(runnable, rules, /*with_decoys=*/false);
   }
   observe(observation_of(variant, Check::after_timing, comparison));
 }
@@ -226,7 +231,8 @@ void Examination::check_all_on_new_inputs() {
 void Examination::switch_inputs_and_answers(int input_set) {
   const InputChanges& changes = inputs_->switch_to(input_set);
   if (changes.changed.empty()) return;
-  checker_.emplace(runner_, changes);
+  checker_.emplace(new_checker(changes));
+  own_checks_.switch_inputs(changes);
   if (const auto failure = run_reference())
     throw backend::Unsupported("the reference failed: " + failure->reason);
   if (reference_) overwrite_leftovers(*reference_);
@@ -256,7 +262,7 @@ bool Examination::check_on_new_inputs(std::size_t variant, bool may_defer) {
                               checksum_of(runnable, rules) == first_checksums_.at(variant);
   const bool defer = repeats_output && may_defer && !inputs.changed.empty();
   if (!comparison.wrong && !defer) {
-    comparison = is_near_miss ? checker_->compare(runnable, rules, /*with_decoys=*/false)
+    comparison = is_near_miss ? compare(runnable, rules, /*with_decoys=*/false)
                               : compare_and_keep_answer(variant, /*with_decoys=*/false);
   }
   overwrite_leftovers(runnable);
@@ -266,7 +272,7 @@ bool Examination::check_on_new_inputs(std::size_t variant, bool may_defer) {
     std::swap(runnable.graph, runnable.single_run_graph);
     comparison = {run_checked(runnable, 2)};
     std::swap(runnable.graph, runnable.single_run_graph);
-    if (!comparison.wrong) comparison = checker_->compare(runnable, rules, /*with_decoys=*/false);
+    if (!comparison.wrong) comparison = compare(runnable, rules, /*with_decoys=*/false);
     overwrite_leftovers(runnable);
   }
   if (is_near_miss) comparison.against.reset();  // a wrong variant confirms or disputes no rival
@@ -357,11 +363,18 @@ std::optional<std::string> Examination::run_checked(Runnable& runnable, int chec
                                        [&] { launch_for_check(runnable, check_number); });
 }
 
+Comparison Examination::compare(const Runnable& runnable, std::span<const Rule> rules,
+                                bool with_decoys) {
+  Comparison comparison = checker_->compare(runnable, rules, with_decoys);
+  if (!comparison.wrong) comparison.merge(own_checks_.compare(runnable, rules, with_decoys));
+  return comparison;
+}
+
 // If the baseline has failed, no other variant gives the answer in its place.
 Comparison Examination::compare_and_keep_answer(std::size_t variant, bool with_decoys) {
   const Runnable& runnable = active_.at(variant);
   const Task::Variant& checked = task_.variants[variant];
-  Comparison comparison = checker_->compare(runnable, checked.rules, with_decoys);
+  Comparison comparison = compare(runnable, checked.rules, with_decoys);
   const Status baseline = baseline_ < statuses_.size() ? statuses_[baseline_] : Status::skipped;
   if (!comparison.wrong && !is_failure(baseline))
     checker_->keep_as_answer(runnable, checked.rules, checked.name, is_baseline(variant));
@@ -372,7 +385,7 @@ Examination::OtherRun Examination::check_other(Runnable& runnable, std::span<con
                                                const std::function<void()>& run) {
   OtherRun result{checker_->run_and_find_defect(runnable, rules, poisons[0], run),
                   checksum_of(runnable, rules)};
-  if (!result.wrong) result.wrong = checker_->compare(runnable, rules, false).wrong;
+  if (!result.wrong) result.wrong = compare(runnable, rules, false).wrong;
   return result;
 }
 

@@ -4,7 +4,7 @@
 #include <list>
 #include <optional>
 
-#include "measure/check/checker.h"
+#include "measure/check/own_checks.h"
 #include "measure/trial_report.h"
 
 namespace gpuexp::measure {
@@ -43,6 +43,7 @@ class Examination {
   std::optional<Runnable> load_helper(Owner owner, const Steps& steps);
   std::optional<Failure> run_reference();
   std::vector<std::size_t> order_of_answering() const;
+  Checker new_checker(const InputChanges& inputs = {});
   bool is_baseline(std::size_t variant) const;
 
   void check_first(std::size_t variant);
@@ -58,6 +59,7 @@ class Examination {
 
   void launch_for_check(Runnable& runnable, int check_number);
   std::optional<std::string> run_checked(Runnable& runnable, int check_number);
+  Comparison compare(const Runnable& runnable, std::span<const Rule> rules, bool with_decoys);
   Comparison compare_and_keep_answer(std::size_t variant, bool with_decoys);
   double checksum_of(const Runnable& runnable, std::span<const Rule> rules);
   void attempt(std::size_t variant, const std::function<void()>& step);
@@ -76,6 +78,7 @@ class Examination {
   std::optional<InputSets> inputs_;
   std::size_t baseline_;
   std::optional<Checker> checker_;
+  OwnChecks own_checks_;
   std::list<Checker> dissenters_;  // each keeps the output of a variant that disputes a rival's
   std::map<std::size_t, double> first_checksums_;  // of host code's outputs on the first inputs
 };

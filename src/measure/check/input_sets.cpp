@@ -71,10 +71,12 @@ bool InputSets::scale_what_repeats(std::span<const Runnable* const> users) {
   for (const Runnable* user : users) {
     if (!user->traits.runs_host_code || !user->owner.is_variant()) continue;
     const bool has_new_input = are_new_for(*user);
-    for (const std::size_t i : inputs_of(*user)) {
+    for (const std::size_t own : inputs_of(*user)) {
+      const std::size_t i = declared_index(buffers, own);
+      const auto is_it = [&](std::size_t used) { return declared_index(buffers, used) == i; };
       if (changes_.changed.contains(i) || !is_floating(buffers[i].type)) continue;
-      const bool is_shared =
-          std::ranges::all_of(users, [&](const Runnable* each) { return each->uses.contains(i); });
+      const bool is_shared = std::ranges::all_of(
+          users, [&](const Runnable* each) { return std::ranges::any_of(each->uses, is_it); });
       const auto& init = buffers[i].init;
       const bool is_from_setup = !init || runner_.workspace().was_set_up(i);
       if (has_new_input &&

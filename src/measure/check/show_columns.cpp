@@ -2,14 +2,14 @@
 
 namespace gpuexp::measure {
 
-results::Figures compute_show_columns(Runner& runner) {
+results::Figures compute_show_columns(Runner& runner, const OwnBuffers& own) {
   using Of = Show::Aggregate::Of;
   results::Figures figures;
   for (const Show& show : runner.task().shows) {
     std::vector<double> aggregates;
     for (const auto& [of, buffer] : show.aggregates) {
       const backend::Tally all =
-          runner.device().tally(backend::Summarise{runner.workspace().live(buffer)});
+          runner.device().tally(backend::Summarise{runner.workspace().live(own[buffer])});
       // `min` and `max` pass over a NaN, such as an unwritten element, but the sum does not.
       aggregates.push_back(of == Of::sum || std::isnan(all.sum) ? all.sum
                            : of == Of::min                      ? all.min

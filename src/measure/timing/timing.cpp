@@ -97,7 +97,8 @@ class Timing {
   }
 
   void keep_energy(const Runnable& variant) {
-    if ((measured(variant).energy = stretches().energy(variant)).joules.empty()) {
+    measured(variant).energy = stretches().energy(variant);
+    if (measured(variant).energy.joules.empty()) {
       measured(variant).notes.emplace_back(
           "no energy: another process was using the GPU, or NVML's counter did not move");
     }

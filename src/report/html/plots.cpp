@@ -8,6 +8,7 @@
 #include "core_types/to_string.h"
 #include "report/html/measures.h"
 #include "report/html/svg.h"
+#include "report/numbers.h"
 #include "report/phrases.h"
 #include "support/hash.h"
 #include "support/text.h"
@@ -100,6 +101,36 @@ class Plotter {
                        at.point->rows[index].name + ": " + time.in_words(row)});
     }
     chart.x = measure_axis({marks.back().x}, Unit::plain);
+    return draw(chart);
+  }
+
+  // Plots time against error. Of many variants, it shows the unbeaten ones and the fastest.
+  std::string accuracy(const Measure& time, const JudgedPoint& at) const {
+    CurveChart chart{.frame = framed(time.frame, at), .x_title = "relative error"};
+    chart.frame.title += " against error";
+    chart.frame.subtitle += " No rival beats a variant marked * in both.";
+    std::vector<std::size_t> shown = ranked(at);
+    std::erase_if(shown, [&](std::size_t index) {
+      const auto& found = at.point->rows[index].accuracy;
+      return !found || !std::isfinite(found->relative_error);
+    });
+    std::ranges::stable_partition(shown,
+                                  [&](std::size_t i) { return at.judgement.rows[i].is_unbeaten; });
+    shown.resize(std::min(shown.size(), Svg::style_count));
+    auto& curves = chart.panels.emplace_back().curves;
+    std::map<double, std::string> labels;
+    for (const std::size_t index : shown) {
+      const results::RowJudgement& row = at.judgement.rows[index];
+      const std::string& name = at.point->rows[index].name;
+      const double error = at.point->rows[index].accuracy->relative_error;
+      labels[error] = format_error(error);
+      chart.legend.push_back(row.is_unbeaten ? name + " *" : name);
+      curves.push_back(
+          {{error, *time.of(row),
+            fmt::format("{}: {}, with an error of {}", name, time.in_words(row), labels[error])}});
+    }
+    chart.x = parameter_axis(
+        collect(labels, [](auto& each) { return Axis::Tick{each.first, each.second}; }));
     return draw(chart);
   }
 
@@ -253,6 +284,11 @@ std::vector<Plot> plots(const results::Findings& findings, const Axes& axes,
   if (device.traits.reports_gpu_time && Plotter::ranked(shown).size() > max_bars) {
     add("ranking", plotter.ranking(measures.front(), shown));
   }
+  const auto has_trade_off = [](const JudgedPoint& at) {
+    return std::ranges::any_of(at.judgement.rows, &results::RowJudgement::is_unbeaten);
+  };
+  const auto last = std::find_if(findings.points.rbegin(), findings.points.rend(), has_trade_off);
+  if (last != findings.points.rend()) add("error", plotter.accuracy(measures.front(), *last));
   const bool alone_on_its_line = axes.series.size() > 1 || drawn.size() % 2 == 0;
   add("samples", plotter.samples(shown, alone_on_its_line));
   return drawn;

@@ -15,7 +15,8 @@ using Plot = std::pair<std::string, std::string>;
 // Returns every plot of the HTML page. The file names are unique.
 std::vector<Plot> plots(const results::Results& results);
 
-// Returns one experiment's plots: time, rate, speed-up, ranking and samples, where it has data.
+// Returns one experiment's plots: time, rate, speed-up, ranking, error and samples, where it has
+// data.
 std::vector<Plot> plots(const results::Findings& findings, const Axes& axes,
                         const DeviceInfo& device);
 

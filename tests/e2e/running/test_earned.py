@@ -4,6 +4,7 @@ import json
 import os
 import random
 import struct
+import subprocess
 
 import pytest
 from conftest import ROOT, has_gpu
@@ -344,7 +345,9 @@ IN_A_VARIABLE = """
     __global__ void right() { out::result[threadIdx.x] = gain[threadIdx.x] * 3 + 1; }
     __global__ void by_pointer(float* y) { y[threadIdx.x] = gain[threadIdx.x] * 3 + 1; }
     __global__ void zeros() { out::result[threadIdx.x] = 0; }
-    __global__ void first_half() { if (threadIdx.x < 128) out::result[threadIdx.x] = gain[threadIdx.x] * 3 + 1; }
+    __global__ void first_half() {
+      if (threadIdx.x < 128) out::result[threadIdx.x] = gain[threadIdx.x] * 3 + 1;
+    }
     __global__ void adds() { out::result[threadIdx.x] += gain[threadIdx.x]; }
     void launcher() { right<<<1, 256>>>(); }
 """
@@ -385,3 +388,41 @@ def test_a_device_variable_starts_every_run_as_its_buffer_does(project):
     assert project.run(IN_A_VARIABLE, experiment, "--cache=loop")["adds"]["check"] == "passed"
     message = project.refusal(IN_A_VARIABLE, experiment.replace("size: 256", "size: 128"))
     assert "but its buffer has 128 elements of float" in message
+
+
+def test_a_baseline_is_not_confirmed_against_a_rival_by_itself_at_a_revision(project):
+    project.write("k.cu", SOURCE)
+    for words in "init", "add .", "-c user.name=a -c user.email=a commit -m first":
+        subprocess.run(["git", *words.split()], cwd=project.folder, capture_output=True, check=True)
+    rows = run(project, ["thrice", "right"], exit_code=1, options=["--against", "HEAD"])
+    assert outcomes(rows) == ["none", "none", "wrong", "wrong"]
+
+
+def test_a_baseline_that_leaves_out_an_output_which_a_rival_writes_is_unchecked(project):
+    source = """
+    template <bool Adds> __global__ void k(const float* in, float* out, float* total) {
+      out[threadIdx.x] = 2 * in[threadIdx.x];
+      if (Adds) total[threadIdx.x] += in[threadIdx.x];
+    }
+    """
+    given = experiment(["k<false>", "k<true>"], args=["in", "out", "total"], **ANSWERS["equals"][0])
+    given["buffers"]["total"] = {"type": "float", "size": 64, "init": 0}
+    assert outcomes(project.run(source, json.dumps(given), exit_code=1)) == ["none", "wrong"]
+
+
+def test_a_place_in_check_at_where_a_variant_cannot_run_makes_it_weak(project):
+    variants = {"right": "right", "there": {"kernel": "right", "where": "n < 100"}}
+    sizes = {"params": {"n": 64}, "check_at": [{"n": 2048}], "launch": {"grid": 1, "block": "n"}}
+    rows = run(project, variants, **sizes, **ANSWERS["equals"][0])
+    assert outcomes(rows) == ["weak", "passed"]
+    assert "at n = 2048: it could not run" in rows["right"]["note"]
+
+
+def test_a_mask_of_infinities_is_not_taken_for_a_copy(project):
+    source = """
+    __global__ void mask(const float* in, float* out) {
+      out[threadIdx.x] = threadIdx.x < 20 ? in[threadIdx.x] : -INFINITY;
+    }
+    """
+    rows = project.run(source, json.dumps(experiment(["mask"], reference="mask")))
+    assert outcomes(rows) == ["passed"]

@@ -160,6 +160,7 @@ class PythonCode final : public LoadedCall {
     state().streams.around([&] { expression_->enqueue(); });
   }
   AroundCheck around_check() override { return expression_->around_check(); }
+  std::optional<bool> truth() const override { return expression_->truth(); }
   void seed(unsigned seed) override { expression_->seed(seed); }
 
  private:

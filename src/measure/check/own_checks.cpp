@@ -1,0 +1,69 @@
+#include "measure/check/own_checks.h"
+
+#include "measure/check/rule_tests.h"
+#include "measure/check/snapshot.h"
+
+namespace gpuexp::measure {
+
+void OwnChecks::load(std::size_t variant) try {
+  const Task::Variant& given = runner_.task().variants[variant];
+  if (given.reference.empty() && given.tests.empty()) return;
+  Loaded loaded;
+  if (!given.reference.empty())
+    loaded.reference = runner_.load(own_checks_of(variant), given.reference);
+  for (std::size_t buffer = 0; buffer < given.rules.size(); ++buffer) {
+    if (given.rules[buffer].as != Rule::As::test) continue;
+    loaded.tests.emplace(buffer,
+                         runner_.load(own_checks_of(variant), given.tests[loaded.tests.size()]));
+  }
+  loaded_[variant] = std::move(loaded);
+} catch (const backend::Unsupported& error) {
+  fail_(variant, error.failure());
+}
+
+void OwnChecks::switch_inputs(const InputChanges& inputs) {
+  inputs_ = inputs;
+  answers_.clear();
+}
+
+Comparison OwnChecks::compare(const Runnable& runnable, std::span<const Rule> rules,
+                              bool with_decoys) {
+  const std::size_t variant = runnable.owner.variant;
+  if (!loaded_.contains(variant) || failed_.contains(variant)) return {};
+  auto& [reference, tests] = loaded_.at(variant);
+  try {
+    Comparison result;
+    if (reference)
+      result =
+          compare_with_reference(runnable, *reference, {rules.begin(), rules.end()}, with_decoys);
+    for (auto& [buffer, test] : tests) {
+      if (!result.wrong) result.merge(run_test(runner_, runnable, buffer, test, with_decoys));
+    }
+    return result;
+  } catch (const backend::Unsupported& error) {
+    failed_.insert(variant);
+    fail_(variant, error.failure());
+    return {};
+  }
+}
+
+Comparison OwnChecks::compare_with_reference(const Runnable& runnable, Runnable& reference,
+                                             std::vector<Rule> rules, bool with_decoys) {
+  std::string key = identity_of(runner_.task().variants[runnable.owner.variant].reference);
+  for (Rule& rule : rules) {
+    if (!std::exchange(rule.by_own_reference, false) || !rule.is_shared()) rule.as = Rule::As::skip;
+    rule.answer.reset();
+    key += rule.as == Rule::As::skip ? '0' : '1';
+  }
+  if (!answers_.contains(key)) {
+    Checker checker(runner_, [&reference](Owner) { return &reference; }, inputs_);
+    Snapshot(runner_, runnable.changes).around([&] {
+      if (const auto failure = checker.run_reference(reference, rules, "its own reference"))
+        throw backend::Unsupported(*failure);
+    });
+    answers_.emplace(key, std::move(checker));
+  }
+  return answers_.at(key).compare(runnable, rules, with_decoys);
+}
+
+}  // namespace gpuexp::measure
