@@ -59,9 +59,13 @@ Rule read_rule(const Node& node, const Reader& reader) {
   if (node.is_scalar()) return {.word = reader.word(&node, rule_words)};
   if (has_key(node, "python") || has_key(node, "cpu"))
     return {.test = std::make_shared<const std::vector<Step>>(1, read_test(node, reader))};
-  const Fields fields(
-      node, "a rule",
-      {"rtol", "atol", "exact", "equals", "file", "tensor", "as", "nan", "python", "cpu"});
+  const Fields fields(node, "a rule",
+                      {"rtol", "atol", "exact", "equals", "file", "tensor", "as", "nan", "python",
+                       "cpu", "source", "args"});
+  for (const char* key : {"source", "args"}) {
+    if (const Entry* entry = fields.entry(key))
+      throw InputError(entry->key->at, "`{}` is for a test; add `python` or `cpu` beside it", key);
+  }
   fields.one_of({"exact", "rtol"});
   fields.one_of({"exact", "atol"});
   Rule rule{.as = reader.word(fields.find("as"), comparisons),

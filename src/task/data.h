@@ -138,7 +138,7 @@ struct Symbol {
 };
 
 struct Rule {
-  enum class As { elements, sum, sorted, test, skip };
+  enum class As { elements, sum, sorted, skip, test };
   As as = As::elements;
   double rtol = 0;             // the type's default is filled in
   std::optional<double> atol;  // if not given, rtol times the answer's typical magnitude

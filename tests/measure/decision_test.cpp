@@ -140,7 +140,7 @@ TEST(Deciding, EachVariantGetsWhatItsEvidenceEarns) {
        "wrong unchecked unchecked"},
       {"skipped at check_at",
        {first(a, exact), fails(variant_at(a), Status::skipped, Check::execution, 1)},
-       "passed unchecked unchecked"},
+       "weak unchecked unchecked"},
       {"check_at makes up for trivial data only",
        {first(a, trivial), first(b, weak), first(c, trivial), first(a, exact, 1),
         first(b, exact, 1), first(c, trivial, 1)},

@@ -141,8 +141,8 @@ TEST_F(Planning, AFamilyRecomputesWhatFollowsFromItsParameters) {
   EXPECT_EQ(tuned.calls[0].launch, (Launch{{2, 1, 1}, {128, 1, 1}}));
   EXPECT_EQ(point(tuning + std::string("baseline: tuned")).baseline, "tuned.block=64.u=1");
   EXPECT_EQ(refused(tuning + std::string("buffers: {a: {type: int, size: blocks}}")),
-            "12:32: a variant's `params` change 'blocks', but cannot change a buffer, which all "
-            "variants share; use a value that suits them all");
+            "12:32: a variant's `params` change 'blocks', but cannot change a buffer's size, which "
+            "all variants share; use a value that suits them all");
   EXPECT_EQ(refused(tuning + std::string("baseline: tuned.block=65.u=1")),
             "12:11: unknown variant 'tuned.block=65.u=1'; did you mean 'tuned.block=64.u=1'?");
 }

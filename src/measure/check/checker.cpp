@@ -160,8 +160,7 @@ void Checker::keep(const Runnable& runnable, std::size_t buffer, const std::stri
   const bool changed = runnable.changes.contains(buffer);
   kept_.emplace(std::pair(declared_index(runner_.task().buffers, buffer), key),
                 KeptAnswer{changed ? Answer(device, copy_of(device, workspace.live(buffer)), source)
-                                   : Answer(device, workspace.starting_buffers()[buffer],
-                                            source + ", which leaves it as it started,"),
+                                   : Answer(device, workspace.starting_buffers()[buffer], source),
                            changed, runnable.owner, buffer});
 }
 
