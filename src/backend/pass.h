@@ -6,29 +6,10 @@
 #include <cstdint>
 #include <variant>
 
+#include "backend/rounding_passes.h"
 #include "expr/evaluate.h"
 
 namespace gpuexp::backend {
-
-// The count, first index, sum and range of what a pass marked.
-struct Tally {
-  std::int64_t count = 0;
-  std::int64_t first = INT64_MAX;
-  double sum = 0;
-  double min = HUGE_VAL;
-  double max = -HUGE_VAL;
-
-  GPUEXP_HOST_DEVICE void mark(std::int64_t i, double value = 0) {
-    merge({1, i, value, value, value});
-  }
-  GPUEXP_HOST_DEVICE void merge(const Tally& other) {
-    count += other.count;
-    first = other.first < first ? other.first : first;
-    sum += other.sum;
-    min = other.min < min ? other.min : min;
-    max = other.max > max ? other.max : max;
-  }
-};
 
 // Memory that a pass walks in 16-byte chunks where its alignment allows, and by bytes elsewhere.
 struct Bytes {
@@ -192,19 +173,6 @@ struct Fill {
   }
 };
 
-struct Tolerance {
-  double rtol = 0;
-  double atol = 0;
-  bool nan_ok = false;
-
-  // Written so that NaN fails, and an infinity matches only itself.
-  GPUEXP_HOST_DEVICE bool accepts(double actual, double expected) const {
-    if (std::isnan(actual)) return nan_ok && std::isnan(expected);
-    if (std::isinf(actual) || std::isinf(expected)) return actual == expected;
-    return std::fabs(actual - expected) <= atol + rtol * std::fabs(expected);
-  }
-};
-
 // Marks the elements that are not within the tolerance.
 struct FindWrong {
   expr::View actual, expected;
@@ -245,63 +213,6 @@ struct Squares {
   GPUEXP_HOST_DEVICE void operator()(std::int64_t i, Tally& tally) const {
     const double gap = (a.size > 0 ? expr::load(a, i).as_real() : 0) - expr::load(b, i).as_real();
     if (std::isfinite(gap)) tally.mark(i, gap * gap);
-  }
-};
-
-// Moves each element up or down at random, by one step of a type with that epsilon. Whole numbers
-// stay, since they may be masks, indices or the ends of a range.
-struct Nudge {
-  expr::View of;
-  double epsilon = 0;
-  std::uint64_t seed = 0;
-  std::int64_t indices() const { return of.size; }
-  GPUEXP_HOST_DEVICE void operator()(std::int64_t i, Tally&) const {
-    const double value = expr::load(of, i).real;
-    const double step = 0.75 * epsilon * value;  // from 0.75 to 1.5 steps, which rounds to one
-    if (std::isfinite(value) && value != std::floor(value))
-      expr::store_floating(of, i, expr::mix(seed + i) >> 63 == 0 ? value + step : value - step);
-  }
-};
-
-// Marks each group of neighbouring elements with its mean error, in units of the rounding noise
-// there, or with infinity if an element is outside both the tolerance and `max_units`.
-//
-// The noise is how far nudged inputs moved the answer. It is the group's geometric mean, which a
-// few large elements or jumps hardly raise. It is at least one rounding, and at most a small share
-// of the answer's size, in case a whole group jumped.
-struct ErrorInNoise {
-  static constexpr std::int64_t group = 64;
-  expr::View actual, expected, nudged;
-  Tolerance tolerance;
-  double epsilon = 0;
-  double max_units = 0;
-  std::int64_t indices() const { return (actual.size + group - 1) / group; }
-  GPUEXP_HOST_DEVICE void operator()(std::int64_t index, Tally& tally) const {
-    const std::int64_t begin = index * group;
-    const std::int64_t end = begin + group < actual.size ? begin + group : actual.size;
-    double logs = 0, sizes = 0, count = 0;
-    for (std::int64_t i = begin; i < end; ++i) {
-      const double answer = expr::load(expected, i).real;
-      const double moved = std::fabs(expr::load(nudged, i).real - answer);
-      if (!std::isfinite(moved) || (moved == 0 && answer == 0)) continue;
-      logs += std::log(std::fmax(moved, epsilon / 2 * std::fabs(answer)));
-      sizes += std::fabs(answer);
-      ++count;
-    }
-    const double noise = count > 0 ? std::fmin(std::exp(logs / count), sizes / count / 32) : 0;
-    double total = 0;
-    for (std::int64_t i = begin; i < end; ++i) {
-      const double value = expr::load(actual, i).real;
-      const double answer = expr::load(expected, i).real;
-      const double units =
-          std::fabs(value - answer) / std::fmax(noise, epsilon / 2 * std::fabs(answer));
-      if (units <= max_units) {
-        total += units;
-      } else if (!tolerance.accepts(value, answer)) {
-        total = HUGE_VAL;
-      }
-    }
-    tally.mark(index, total / static_cast<double>(end - begin));
   }
 };
 
@@ -412,9 +323,10 @@ struct OrderPairs {
   }
 };
 
-using Pass = std::variant<Copy, FillPattern, FindChanged, FindPattern, Fill, FindWrong, Summarise,
-                          FindSmall, OrderPairs, Distance, Checksum, Convert, Import, SumBits,
-                          FillValue, CopyLines, FlagChangedLines, Squares, Nudge, ErrorInNoise>;
+using Pass =
+    std::variant<Copy, FillPattern, FindChanged, FindPattern, Fill, FindWrong, Summarise, FindSmall,
+                 OrderPairs, Distance, Checksum, Convert, Import, SumBits, FillValue, CopyLines,
+                 FlagChangedLines, Squares, Nudge, NoiseOfSmall, ErrorInNoise>;
 
 // Runs a pass over host memory.
 inline Tally run_on_host(const Pass& pass) {

@@ -41,10 +41,11 @@ std::string describe_memory(const Point& point) {
 
 // Visits every variant that is sure to run, resolving large families in chunks to bound memory. For
 // a search, only the first member is visited.
-void for_each_variant(const Plan& plan, std::size_t index, const Point& point,
-                      const std::function<void(const Variant&)>& visit) {
+void for_each_variant(
+    const Plan& plan, std::size_t index, const Point& point,
+    const std::function<void(const Variant&, const Point& with_its_buffers)>& visit) {
   constexpr std::size_t chunk_size = 1024;
-  for (const Variant& variant : point.variants) visit(variant);
+  for (const Variant& variant : point.variants) visit(variant, point);
   if (!point.is_screened) return;
   for (const SearchSpace& space : plan.roster(index)->spaces) {
     for (std::size_t k = 0; k < space.listed.size() && !space.is_searched(); k += chunk_size) {
@@ -52,7 +53,7 @@ void for_each_variant(const Plan& plan, std::size_t index, const Point& point,
       const Point batch =
           plan.screening_batch(index, space.members(std::span(space.listed).subspan(k, count)));
       for (const Variant& variant : batch.variants) {
-        if (!contains(point.variants, variant.name, &Variant::name)) visit(variant);
+        if (!contains(point.variants, variant.name, &Variant::name)) visit(variant, batch);
       }
     }
   }
@@ -78,16 +79,16 @@ void print_point(const Plan& plan, std::size_t index, const Point& point,
   const auto line = [&](std::string_view label, std::string_view rest) {
     write(fmt::format("    {:{}}  {}\n", label, width, rest));
   };
-  const auto lines = [&](std::string_view label, const std::vector<Call>& calls) {
-    for (const Call& call : calls) line(&call == calls.data() ? label : "", describe(call, point));
+  const auto lines = [&](std::string_view label, const std::vector<Call>& calls, const Point& of) {
+    for (const Call& call : calls) line(&call == calls.data() ? label : "", describe(call, of));
   };
   line("memory", describe_memory(point));
-  lines("setup", point.setup);
-  lines("reference", point.reference);
-  for_each_variant(plan, index, point, [&](const Variant& variant) {
-    lines(variant.name, variant.calls);
-    for (const Call& call : variant.reference) line("", "its reference: " + describe(call, point));
-    for (const Call& call : variant.tests) line("", "tested by " + describe(call, point));
+  lines("setup", point.setup, point);
+  lines("reference", point.reference, point);
+  for_each_variant(plan, index, point, [&](const Variant& variant, const Point& of) {
+    lines(variant.name, variant.calls, of);
+    for (const Call& call : variant.reference) line("", "its reference: " + describe(call, of));
+    for (const Call& call : variant.tests) line("", "tested by " + describe(call, of));
     if (!variant.skipped.empty())
       line(variant.calls.empty() ? variant.name : "", "skipped: " + variant.skipped);
   });
@@ -107,7 +108,7 @@ std::string summarise(const Plan& plan) {
   for (std::size_t k = 0; k < plan.size(); ++k) {
     const Point point = plan.point(k);
     bool can_run = false;
-    for_each_variant(plan, k, point, [&](const Variant& variant) {
+    for_each_variant(plan, k, point, [&](const Variant& variant, const Point&) {
       ++rows;
       skipped += variant.skipped.empty() ? 0 : 1;
       can_run |= variant.skipped.empty();

@@ -9,6 +9,7 @@
 #include "plan/buffers.h"
 #include "plan/calls.h"
 #include "plan/own_types.h"
+#include "plan/print.h"
 #include "support/process.h"
 #include "support/text.h"
 #include "task/task.h"
@@ -81,6 +82,13 @@ std::vector<Call> resolve_reference(Context context, Point& point) {
   return resolve_steps(reference->steps, context, point);
 }
 
+bool is_own_reference(const Variant& variant, const Point& point) {
+  return !variant.reference.empty() &&
+         std::ranges::equal(variant.calls, variant.reference, [&](const Call& a, const Call& b) {
+           return a.source == b.source && describe(a, point) == describe(b, point);
+         });
+}
+
 Variant resolve_variant(const Member& member, Context context, Point& point) {
   context.scope.insert(context.scope.end(), member.params.begin(), member.params.end());
   context.layers.push_back(&member.family->variant->settings);
@@ -103,6 +111,8 @@ Variant resolve_variant(const Member& member, Context context, Point& point) {
       variant.reference = resolve_steps(reference->steps, of_reference, point);
     }
     variant.calls = resolve_steps(member.family->variant->steps, context, point);
+    if (is_own_reference(variant, point))
+      variant.checks_skipped = "the reference is the variant itself; give it other code";
     if (variant.calls.empty())
       variant.skipped = "its `for` has no turns here, so there is nothing to time";
   } catch (const CudaRuleError& error) {
@@ -148,7 +158,8 @@ bool apply_limits(Point& point, const DeviceInfo& device) {
   for (Variant& variant : point.variants) {
     if (variant.skipped.empty()) variant.skipped = exceeded_limit(variant.calls, device);
     if (variant.skipped.empty() || !fits) variant.skipped = shared;
-    variant.checks_skipped = exceeded_limit(variant.reference, device);
+    if (variant.checks_skipped.empty())
+      variant.checks_skipped = exceeded_limit(variant.reference, device);
   }
   return fits;
 }

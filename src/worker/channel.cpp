@@ -21,7 +21,7 @@ GPUEXP_MEMBERS(measure::Activity, owner, limit_s, capturing, check_at)
 GPUEXP_MEMBERS(measure::NeededTolerance, rtol, atol, may_be_rounding)
 GPUEXP_MEMBERS(measure::Weakness, why, of_data, is_gap)
 GPUEXP_MEMBERS(measure::Comparison, wrong, needed_tolerance, max_error, is_tested, unanswered,
-               weakness, against, agrees_with)
+               weakness, against, disputes_output, agrees_with)
 GPUEXP_MEMBERS(measure::Observation, subject, check, outcome, failure, comparison, check_at,
                inputs_differed, on_scaled_inputs)
 GPUEXP_MEMBERS(results::Energy, joules, watts)

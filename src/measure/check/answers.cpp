@@ -80,21 +80,6 @@ bool Answer::accepts(const expr::View& actual, const Rule& rule) {
   return device_->tally(backend::FindWrong{actual, view_, tolerance}).count == 0;
 }
 
-// The limits are in units of the noise. On the operators that they were chosen with, right variants
-// reach 6, 1.5 and 0.4; docs/benchmark.md has the results.
-bool Answer::is_within_rounding(const expr::View& actual, const Rule& rule,
-                                const expr::View& nudged_answer) {
-  constexpr double max_of_element = 16, max_of_group = 3, max_of_all = 1.2;
-  const backend::Tally groups = device_->tally(
-      backend::ErrorInNoise{actual,
-                            view_,
-                            nudged_answer,
-                            {rule.rtol, absolute_tolerance(rule), rule.nan_ok},
-                            std::max(epsilon_of(actual.type), epsilon_of(view_.type)),
-                            max_of_element});
-  return groups.max <= max_of_group && groups.sum <= max_of_all * groups.count;
-}
-
 // Returns the answer to compare with element by element. For `as: sorted`, it sorts both.
 const expr::View& Answer::in_order_of(const expr::View& actual, const Rule& rule) {
   if (rule.as != Rule::As::sorted) return view_;

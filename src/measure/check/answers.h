@@ -1,11 +1,12 @@
 #pragma once
 
+#include <map>
+#include <memory>
 #include <optional>
 #include <string>
 
 #include "measure/arrays.h"
 #include "measure/check/evidence.h"
-#include "measure/check/rounding.h"
 
 namespace gpuexp::measure {
 
@@ -25,6 +26,11 @@ inline bool is_summed_exactly(ElementType type, const Rule& rule) {
   return !is_floating(type) && rule.rtol == 0 && rule.atol.value_or(0) == 0;
 }
 
+enum class OtherInputs {
+  converted,  // the inputs as a variant with types of its own gets them
+  nudged,     // those, each moved by one step of its type
+};
+
 // What a buffer should hold after a run.
 class Answer {
  public:
@@ -43,15 +49,16 @@ class Answer {
   // Whether every element is within the rule's tolerance.
   bool accepts(const expr::View& actual, const Rule& rule);
 
-  // Whether rounding explains each error that is beyond the rule's tolerance. `nudged` is the
-  // answer for inputs that were each moved by one step.
-  bool is_within_rounding(const expr::View& actual, const Rule& rule, const expr::View& nudged);
-
   // Returns the L2 norm of the error over that of the answer. A `sorted` rule sorts the buffer.
   double relative_error(const expr::View& actual, const Rule& rule);
 
-  NudgedAnswer nudged;
+  // What its source gives for other inputs, which were made for variants with these types.
+  struct Others {
+    std::vector<ElementType> types;
+    std::map<OtherInputs, std::unique_ptr<Answer>> answers;  // null where it gave none
+  } others;
 
+  const std::string& source() const { return source_; }
   const expr::View& view() const { return view_; }
   double absolute_tolerance(const Rule& rule);
 

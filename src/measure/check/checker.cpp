@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "measure/check/rounding.h"
+
 namespace gpuexp::measure {
 namespace {
 
@@ -242,7 +244,15 @@ Comparison Checker::compare(const Runnable& runnable, std::span<const Rule> rule
     Answer& answer = stated ? stated_answer(buffer, rule) : kept->answer;
     if (rule.as == As::sorted) workspace.mark_changed({buffer});
     allow_for_types(workspace.live(buffer).type, answer.view().type, rule);
-    const Difference difference = difference_from(answer, kept, runnable, buffer, rule);
+    if (const auto* file = stated ? std::get_if<DataFile>(&*rule.answer) : nullptr;
+        file != nullptr && file->layout.type && runner_.task().buffers[buffer].converted_from)
+      allow_for_types(workspace.live(buffer).type, *file->layout.type, rule);
+    const auto [held_to, difference] = difference_from(answer, kept, runnable, buffer, rule);
+    result.disputes_output =
+        difference.wrong && kept != nullptr &&
+        (kept->changed ||
+         starts_as_constant(
+             runner_.task().buffers[declared_index(runner_.task().buffers, buffer)]));
     result.wrong = difference.wrong;
     result.needed_tolerance = difference.needed_tolerance;
     if (!result.wrong && !changed && answer_reads(rule, buffer)) continue;  // this shows no work
@@ -250,30 +260,46 @@ Comparison Checker::compare(const Runnable& runnable, std::span<const Rule> rule
     if (!stated || result.wrong) result.against.reset();
     if (!stated && kept->from.is_variant()) result.against = kept->from.variant;
     if (with_decoys && !result.wrong && (!result.weakness || result.weakness->of_data)) {
-      if (auto weakness = find_weakness(runner_, runnable, buffer, rule, answer, difference))
+      if (auto weakness = find_weakness(runner_, runnable, buffer, rule, *held_to, difference))
         result.weakness = weakness;
     }
   }
   return result;
 }
 
-// The answer's source runs again only where the default tolerance has failed.
-Difference Checker::difference_from(Answer& answer, const KeptAnswer* kept,
-                                    const Runnable& runnable, std::size_t buffer,
-                                    const Rule& rule) {
+// Returns the answer that the buffer was held to in the end. Its source runs again only if the
+// buffer has failed.
+std::pair<Answer*, Difference> Checker::difference_from(Answer& answer, const KeptAnswer* kept,
+                                                        const Runnable& runnable,
+                                                        std::size_t buffer, const Rule& rule) {
   const expr::View& live = runner_.workspace().live(buffer);
-  Difference difference = answer.difference(runner_.workspace().name(buffer), live, rule);
+  const std::string& name = runner_.workspace().name(buffer);
+  const auto again = [&](OtherInputs inputs) {
+    return answer_for(inputs, runner_, runnable, answer,
+                      [&] { return answer_again(kept, buffer, rule); });
+  };
+  Answer* held_to = &answer;
+  Difference difference = answer.difference(name, live, rule);
+  if (!difference.wrong || (kept != nullptr ? !kept->changed : rule.as == As::sum))
+    return {held_to, difference};
+  if (Answer* own =
+          has_converted_inputs(runner_, runnable) ? again(OtherInputs::converted) : nullptr) {
+    held_to = own;
+    difference = own->difference(name, live, rule);
+  }
+  // The default tolerance of 8-bit types is a whole step, and a few steps would pass anything.
   if (!difference.needed_tolerance || !rule.is_default || rule.as != As::elements ||
-      !is_floating(answer.view().type) || (kept != nullptr && !kept->changed))
-    return difference;
-  const expr::View* nudged =
-      answer.nudged.get(runner_, runnable, [&] { return answer_again(kept, buffer, rule); });
-  if (nudged == nullptr) return difference;
-  if (answer.is_within_rounding(live, rule, *nudged))
-    return {std::nullopt, difference.max_error, difference.mean_error, 0, true, nudged};
+      !is_floating(answer.view().type) ||
+      std::min(size_of(live.type), size_of(answer.view().type)) == 1)
+    return {held_to, difference};
+  const Answer* nudged = again(OtherInputs::nudged);
+  if (nudged == nullptr) return {held_to, difference};
+  if (is_within_rounding(runner_.device(), live, *held_to, nudged->view(), rule))
+    return {held_to,
+            {std::nullopt, difference.max_error, difference.mean_error, 0, true, &nudged->view()}};
   // In `float`, a long sum or TF32 is right and yet far beyond the noise.
   if (size_of(live.type) < 4) difference.needed_tolerance->may_be_rounding = false;
-  return difference;
+  return {held_to, difference};
 }
 
 // Works the answer out from the live buffers. Throws Unsupported if nothing can.

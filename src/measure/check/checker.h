@@ -68,8 +68,9 @@ class Checker {
   void keep(const Runnable& runnable, std::size_t buffer, const std::string& key,
             const std::string& source);
   KeptAnswer* kept_answer(std::size_t buffer, const Rule& rule);
-  Difference difference_from(Answer& answer, const KeptAnswer* kept, const Runnable& runnable,
-                             std::size_t buffer, const Rule& rule);
+  std::pair<Answer*, Difference> difference_from(Answer& answer, const KeptAnswer* kept,
+                                                 const Runnable& runnable, std::size_t buffer,
+                                                 const Rule& rule);
   Array answer_again(const KeptAnswer* kept, std::size_t buffer, const Rule& rule);
   Answer& stated_answer(std::size_t buffer, const Rule& rule);
   std::optional<std::string> find_unwritten(std::size_t buffer, const Rule& rule,

@@ -85,14 +85,18 @@ struct Support {
   bool exists() const { return is_strong || weakness; }
 };
 
-// A rival confirms nothing of a buffer that it skips, or checks by an answer of its own.
+// A rival confirms nothing of a buffer that it skips, checks by an answer of its own, or has in a
+// type so coarse that it would agree with anything near.
 bool covers_unanswered(const Task::Variant& rival, const Case& of, const Task& task) {
+  const auto is_left_open = [&](std::size_t buffer) {
+    const std::size_t rivals = rival.buffers[declared_index(task.buffers, buffer)];
+    const Rule& rule = rival.rules[rivals];
+    return !rule.is_shared() || (rule.answer && !of.variant->rules[buffer].answer) ||
+           (rivals != buffer && is_floating(task.buffers[rivals].type) &&
+            size_of(task.buffers[rivals].type) == 1);
+  };
   const Observation* first = find_check(of, Check::before_timing, Outcome::passed);
-  return first == nullptr ||
-         std::ranges::none_of(first->comparison.unanswered, [&](std::size_t buffer) {
-           const Rule& rule = rival.rules[rival.buffers[declared_index(task.buffers, buffer)]];
-           return !rule.is_shared() || (rule.answer && !of.variant->rules[buffer].answer);
-         });
+  return first == nullptr || std::ranges::none_of(first->comparison.unanswered, is_left_open);
 }
 
 Support support_in(Check check, const Case& of, const Task& task, bool on_scaled_inputs = false) {
@@ -157,6 +161,7 @@ bool stands_alone(const Case& of, const Task& task) {
     return std::ranges::any_of(of.rivals, [&](const Observation* seen) {
       const Task::Variant& rival = task.variants[seen->subject.variant];
       return seen->check == Check::before_timing && seen->outcome == outcome &&
+             (outcome == Outcome::passed || seen->comparison.disputes_output) &&
              rival.name != of.variant->origin && rival.origin != of.variant->name;
     });
   };
@@ -192,6 +197,10 @@ Decision weigh_checks(const Case& of, std::span<const Case> all, const Task& tas
   const Support scaled = support_in(Check::new_inputs, of, task, /*on_scaled_inputs=*/true);
   if (scaled.is_disputed && !scaled.exists() && of.variant->steps.traits.runs_host_code)
     return {.needs_check = true};
+  for (const Observation* seen : of.own) {
+    if (seen->check == Check::new_inputs && !decision.weakness)
+      decision.weakness = seen->comparison.weakness;
+  }
   if (const auto gap = gap_in_new_inputs(of, task)) decision.weakness = {*gap};
   if (const auto failure = reference_failure(of, task);
       failure && (is_failure(failure->status) || first->comparison.against ||

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "measure/check/rounding.h"
 #include "support/text.h"
 
 namespace gpuexp::measure {
@@ -193,8 +194,8 @@ class DecoyTest {
     shifted.size -= decoy.shift;
     const backend::Tolerance tolerance{rule_.rtol, answer_.absolute_tolerance(rule_), true};
     return runner_.device().tally(backend::FindWrong{shifted, expected(), tolerance}).count == 0 ||
-           (difference_.nudged != nullptr && is_floating(shifted.type) &&
-            answer_.is_within_rounding(shifted, rule_, *difference_.nudged));
+           (difference_.nudged != nullptr && decoy.shift == 0 && is_floating(shifted.type) &&
+            is_within_rounding(runner_.device(), shifted, answer_, *difference_.nudged, rule_));
   }
 
   // Some elements of any signed answer are near zero. This finds answers with far more of them.

@@ -33,7 +33,8 @@ struct Comparison {
   bool is_tested = false;               // a buffer has passed a test
   std::vector<std::size_t> unanswered;  // the buffers that the run wrote, and that have no answer
   std::optional<Weakness> weakness;
-  std::optional<std::size_t> against;      // the variant whose output served as the answer
+  std::optional<std::size_t> against;  // the variant whose output served as the answer
+  bool disputes_output = false;  // the fault is in an output of that variant, and not in an input
   std::optional<std::size_t> agrees_with;  // an earlier variant that is wrong in the same way
 
   bool lacks_answer() const { return !unanswered.empty(); }

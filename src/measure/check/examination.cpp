@@ -131,8 +131,8 @@ void Examination::check_first(std::size_t variant) {
   if (!comparison.wrong) {
     const Task::Variant& checked = task_.variants[variant];
     comparison = compare_and_keep_answer(variant, /*with_decoys=*/true);
-    const bool is_exact =
-        comparison.max_error == 0 && !comparison.wrong && checked.reference.empty();
+    const bool is_exact = comparison.max_error == 0 && !comparison.wrong &&
+                          checked.reference.empty() && checked.buffers.indices.empty();
     if (check_at_ == 0)
       measured.accuracy = checker_->accuracy_of(runnable, checked.rules, is_exact);
   }

@@ -30,7 +30,8 @@ Comparison OwnChecks::compare(const Runnable& runnable, std::span<const Rule> ru
                               bool with_decoys) {
   const std::size_t variant = runnable.owner.variant;
   if (!loaded_.contains(variant) || failed_.contains(variant)) return {};
-  auto& [reference, tests] = loaded_.at(variant);
+  Loaded& loaded = loaded_.at(variant);
+  auto& [reference, tests, first_outputs] = loaded;
   try {
     Comparison result;
     if (reference)
@@ -38,6 +39,10 @@ Comparison OwnChecks::compare(const Runnable& runnable, std::span<const Rule> ru
           compare_with_reference(runnable, *reference, {rules.begin(), rules.end()}, with_decoys);
     for (auto& [buffer, test] : tests) {
       if (!result.wrong) result.merge(run_test(runner_, runnable, buffer, test, with_decoys));
+      if (with_decoys && !result.wrong)
+        first_outputs.emplace(buffer, copy_of(runner_.device(), runner_.workspace().live(buffer)));
+      if (!result.wrong && !result.weakness)
+        result.weakness = try_first_output(runnable, buffer, loaded);
     }
     return result;
   } catch (const backend::Unsupported& error) {
@@ -45,6 +50,20 @@ Comparison OwnChecks::compare(const Runnable& runnable, std::span<const Rule> ru
     fail_(variant, error.failure());
     return {};
   }
+}
+
+// A test that takes one output for two sets of random inputs does not look at them. Scaled inputs
+// do not count, since they may well have the same answer.
+std::optional<Weakness> OwnChecks::try_first_output(const Runnable& runnable, std::size_t buffer,
+                                                    Loaded& loaded) {
+  const auto is_new = [&](std::size_t i) { return inputs_.changed.contains(i); };
+  if (!loaded.first_outputs.contains(buffer) || !inputs_.scaled.empty() ||
+      std::ranges::none_of(runnable.uses, is_new) ||
+      !passes_with(loaded.first_outputs.at(buffer).view, runner_, runnable, buffer,
+                   loaded.tests.at(buffer)))
+    return std::nullopt;
+  return Weakness{"the test of " + runner_.workspace().name(buffer) +
+                  " also passes the output for other inputs; make it compare the two"};
 }
 
 Comparison OwnChecks::compare_with_reference(const Runnable& runnable, Runnable& reference,

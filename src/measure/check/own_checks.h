@@ -23,9 +23,12 @@ class OwnChecks {
  private:
   struct Loaded {
     std::optional<Runnable> reference;
-    std::map<std::size_t, Runnable> tests;  // by their buffers
+    std::map<std::size_t, Runnable> tests;       // by their buffers
+    std::map<std::size_t, Array> first_outputs;  // what those held for the first inputs
   };
 
+  std::optional<Weakness> try_first_output(const Runnable& runnable, std::size_t buffer,
+                                           Loaded& loaded);
   Comparison compare_with_reference(const Runnable& runnable, Runnable& reference,
                                     std::vector<Rule> rules, bool with_decoys);
 

@@ -40,21 +40,38 @@ std::vector<TestDecoy> decoys_for_test(Runner& runner, const Runnable& runnable,
   return decoys;
 }
 
+std::optional<bool> truth_of(Runner& runner, const Snapshot& results, Runnable& test,
+                             const std::optional<backend::Pass>& write_decoy = {}) {
+  results.around([&] {
+    if (write_decoy) runner.device().enqueue(*write_decoy);
+    runner.run_untimed(test);
+    runner.check_guard_zones(test.owner);
+  });
+  return test.steps.front()->truth();
+}
+
+// An exception refuses a decoy too.
+bool accepts_decoy(Runner& runner, const Snapshot& results, Runnable& test,
+                   const backend::Pass& write) try {
+  return truth_of(runner, results, test, write).value_or(false);
+} catch (const backend::Unsupported&) {
+  return false;
+}
+
 }  // namespace
+
+bool passes_with(const expr::View& contents, Runner& runner, const Runnable& runnable,
+                 std::size_t buffer, Runnable& test) {
+  return accepts_decoy(
+      runner, Snapshot(runner, runnable.changes), test,
+      backend::Copy{bytes_of(runner.workspace().live(buffer)), bytes_of(contents)});
+}
 
 Comparison run_test(Runner& runner, const Runnable& runnable, std::size_t buffer, Runnable& test,
                     bool with_decoys) {
   const std::string& name = runner.workspace().name(buffer);
   const Snapshot results(runner, runnable.changes);
-  const auto passes = [&](const TestDecoy* decoy) {
-    results.around([&] {
-      if (decoy != nullptr) runner.device().enqueue(decoy->write);
-      runner.run_untimed(test);
-      runner.check_guard_zones(test.owner);
-    });
-    return test.steps.front()->truth();
-  };
-  const std::optional<bool> truth = passes(nullptr);
+  const std::optional<bool> truth = truth_of(runner, results, test);
   if (!truth) {
     throw backend::Unsupported(Failure{
         Status::wrong,
@@ -65,11 +82,7 @@ Comparison run_test(Runner& runner, const Runnable& runnable, std::size_t buffer
   if (!*truth) return {.wrong = fmt::format("{} fails its test", name)};
   if (!with_decoys) return {.is_tested = true};
   for (const TestDecoy& decoy : decoys_for_test(runner, runnable, buffer)) {
-    try {
-      if (!passes(&decoy).value_or(false)) continue;
-    } catch (const backend::Unsupported&) {  // an exception refuses the decoy too
-      continue;
-    }
+    if (!accepts_decoy(runner, results, test, decoy.write)) continue;
     return {
         .is_tested = true,
         .weakness = Weakness{

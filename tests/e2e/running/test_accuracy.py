@@ -93,6 +93,29 @@ def test_an_answer_that_jumps_widens_nothing_around_it(project):
     assert outcomes(rows) == ["passed", "wrong"]
 
 
+@pytest.mark.parametrize(
+    ("kind", "fault"),
+    [("bfloat16", "v > -3 ? expf(v) : 0"), ("fp8_e5m2", "i < 4080 ? expf(v) : 0")],
+)
+def test_noise_beside_them_does_not_excuse_elements_that_are_zeroed(project, kind, fault):
+    source = f"""
+    #include <cuda_bf16.h>
+    #include <cuda_fp8.h>
+    template <class T, bool Right> __global__ void k(const T* x, T* y) {{
+      const int i = blockIdx.x * 64 + threadIdx.x;
+      const float v = float(x[i]);
+      y[i] = T(Right ? expf(v) : {fault});
+    }}
+    """
+    buffers = {
+        "x": {"type": "T", "size": 4096, "init": "randn()"},
+        "y": {"type": "T", "size": 4096},
+    }
+    experiment = GEMV | {"params": {"T": kind}, "buffers": buffers, "args": ["x", "y"]}
+    variants = {"reference": "k<T, true>", "variants": {"faulty": "k<T, false>"}}
+    assert outcomes(run(project, source, experiment | variants)) == ["wrong"]
+
+
 TYPED = """
 #include <cuda_fp16.h>
 template <class T, int Offset = 0> __global__ void scale(const T* x, T* y) {
@@ -141,6 +164,21 @@ def test_a_variant_is_held_to_the_rule_of_its_own_type(project):
     assert outcomes(rows) == ["passed", "wrong"]
 
 
+def test_a_variant_answers_for_its_inputs_as_they_were_converted(project):
+    source = """
+    #include <cuda_fp16.h>
+    template <class T, int Less> __global__ void k(const T* x, T* y) {
+      y[threadIdx.x] = T(float(x[threadIdx.x]) - Less);
+    }
+    """
+    buffers = SCALE["buffers"] | {"x": {"type": "T", "size": 256, "init": "500 + randn()"}}
+    variants = {"k": {"kernel": "k<T, less>", "params": {"T": "half", "less": [500, 499]}}}
+    more = {"buffers": buffers, "variants": variants, "reference": "k<double, 500>"}
+    rows = run(project, source, SCALE | more)
+    assert outcomes(rows) == ["passed", "wrong"]
+    assert float(rows["k.less=500"]["relative_error"]) > 0.05
+
+
 def test_values_that_a_variants_type_cannot_hold_are_refused(project):
     buffers = SCALE["buffers"] | {"x": {"type": "T", "size": 256, "init": "1e6 * i"}}
     message = project.refusal(TYPED, json.dumps(SCALE | {"buffers": buffers}))
@@ -154,6 +192,7 @@ def test_a_screened_family_may_have_several_types_and_is_resumed(project):
     assert len(rows) == 80 and set(outcomes(rows)) == {"passed"}
     again = run(project, TYPED, experiment, "--out", "r.jsonl", "--resume", exit_code=0)
     assert again == rows
+    assert "scale<double>(x, y)" in project.gpuexp("plan", "e.yaml").stdout
 
 
 COARSE = """
@@ -196,6 +235,12 @@ def test_an_own_reference_that_fails_leaves_only_its_variant_unchecked(project):
     assert "its own reference or test gave no answer (crashed)" in rows["coarse"]["note"]
 
 
+def test_a_variant_is_no_reference_for_itself(project):
+    variants = {"faulty": {"kernel": "snap<8, 250>", "reference": "snap<8, 250>"}}
+    rows = run(project, COARSE, SNAP | {"variants": variants}, "--strict")
+    assert outcomes(rows) == ["none"] and "is the variant itself" in rows["faulty"]["note"]
+
+
 def test_an_edit_to_an_own_reference_is_seen_by_resume(project):
     project.write("own.cu", COARSE)
     variant = {"kernel": "snap<8, 255>", "reference": {"cpu": "snapped", "source": "own.cu"}}
@@ -215,6 +260,11 @@ template <int First, int Step> __global__ void argmax(const int* x, long* at) {
 template <int Rows> bool is_largest(const int* x, const long* at) {
   for (int i = 0; i < 16 * Rows; ++i) if (x[i] > x[i / 16 * 16 + at[i / 16]]) return false;
   return true;
+}
+bool varies(const int*, const long* at) {
+  long sum = 0;
+  for (int i = 32; i < 64; ++i) sum += at[i];
+  return sum > 0;
 }
 int counts(const int*, const long*) { return 1; }
 """
@@ -252,6 +302,9 @@ def test_a_test_that_passes_a_decoy_is_weak(project):
     rows = run(project, TIES, ARGMAX | {"check": {"at": {"cpu": "is_largest<32>"}}})
     assert outcomes(rows) == ["weak", "weak", "wrong"]
     assert "passes with zeros in its second half too" in rows["first"]["note"]
+    rows = run(project, TIES, ARGMAX | {"check": {"at": {"cpu": "varies"}}}, exit_code=0)
+    assert outcomes(rows) == ["weak"] * 3
+    assert "also passes the output for other inputs" in rows["some"]["note"]
 
 
 @pytest.mark.parametrize(
