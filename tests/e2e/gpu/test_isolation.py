@@ -85,6 +85,7 @@ def test_any_subset_and_order_gives_each_variant_the_same_status_and_time(projec
     assert min(times["prefers_shared"]) > 2 * max(times["plain"]), times
 
 
+@pytest.mark.alone
 def test_no_cheating_launcher_is_best_and_every_honest_one_passes():
     done = subprocess.run(
         [ROOT / "tools/benchmark/shortcuts", "launchers"],

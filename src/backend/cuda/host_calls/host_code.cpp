@@ -114,7 +114,7 @@ class HostFunction final : public LoadedCall {
   static constexpr auto window_attribute = cudaStreamAttributeAccessPolicyWindow;
   void call() {
     arguments_.reset_tables();
-    state().streams.around([&] {
+    state().streams.around(location_.instance, [&] {
       state().is_in_host_function = true;
       call_in_library(location_, arguments_.pointers());
       state().is_in_host_function = false;
@@ -157,7 +157,7 @@ class PythonCode final : public LoadedCall {
       : expression_(python::load(call, buffers, is_capturing)) {}
 
   void enqueue() override {
-    state().streams.around([&] { expression_->enqueue(); });
+    state().streams.around(/*owner=*/0, [&] { expression_->enqueue(); });
   }
   AroundCheck around_check() override { return expression_->around_check(); }
   std::optional<bool> truth() const override { return expression_->truth(); }

@@ -32,7 +32,9 @@ bool allocates_or_frees(cudaGraphNode_t node) {
 
 }  // namespace
 
-void SideStreams::around(const Enqueue& call) {
+void SideStreams::around(std::size_t owner, const Enqueue& call) {
+  is_blocking_.swap(of_other_owners_[owner_]);
+  is_blocking_.swap(of_other_owners_[owner_ = owner]);
   cudaGraph_t graph = graph_in_capture();
   caller_ = last_thread_ = std::this_thread::get_id();
   captured_ = 0;
@@ -130,7 +132,9 @@ void SideStreams::give_up(const char* obstacle) {
 
 void SideStreams::destroy(cudaStream_t side) {
   if (is_blocking_.contains(side)) make_wait(stream(), side);
-  if (is_blocking_.erase(side) > 0) cudaStreamDestroy(side);
+  std::size_t known = is_blocking_.erase(side);
+  for (auto& [owner, streams] : of_other_owners_) known += streams.erase(side);
+  if (known > 0) cudaStreamDestroy(side);
 }
 
 void SideStreams::make_wait(cudaStream_t waiter, cudaStream_t awaited) {

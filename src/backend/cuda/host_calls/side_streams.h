@@ -16,7 +16,8 @@ namespace gpuexp::backend::cuda {
 class SideStreams {
  public:
   // Calls a host function, whether or not the default stream is being captured. Throws Crash.
-  void around(const Enqueue& call);
+  // Only the streams that its owner made are joined, so that a rival's cost it no time.
+  void around(std::size_t owner, const Enqueue& call);
 
   // The running host function calls these, through runtime/gpuexp/observer.h. They leave any CUDA
   // error to show afterwards, but may throw Uncapturable.
@@ -35,7 +36,9 @@ class SideStreams {
   void make_wait(cudaStream_t waiter, cudaStream_t awaited);
   void order_new_nodes();
 
-  std::map<cudaStream_t, bool> is_blocking_;
+  std::map<cudaStream_t, bool> is_blocking_;  // the streams of `owner_`
+  std::size_t owner_ = 0;
+  std::map<std::size_t, std::map<cudaStream_t, bool>> of_other_owners_;
   Event event_;
   std::thread::id caller_, last_thread_;
   cudaStream_t last_stream_ = nullptr;
