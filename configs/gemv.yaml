@@ -26,7 +26,7 @@ variants:
   # To tune them again: --set per_block=1,2,4,8,16
   bf16_tuned:
     kernel: gemv_tuned<Bf16, per_block>
-    params: {per_block: 2}
+    params: {per_block: 1}
     launch: &tuned {grid: ceil(rows / per_block), block: 32 * ceil(cols / 1024)}
   fp8_plain: &fp8
     kernel: gemv_plain<Fp8>
@@ -36,7 +36,7 @@ variants:
   fp8_tuned:
     <<: *fp8
     kernel: gemv_tuned<Fp8, per_block>
-    params: {per_block: 4}
+    params: {per_block: 2}
     launch: *tuned
   int4_plain: &int4
     kernel: gemv_plain<Int4>
@@ -46,5 +46,5 @@ variants:
   int4_tuned:
     <<: *int4
     kernel: gemv_tuned<Int4, per_block>
-    params: {per_block: 8}
+    params: {per_block: 16}
     launch: *tuned

@@ -10,7 +10,8 @@ experiments:
       skew: [0, 0.5, 0.9, 1]   # the share of bytes set to one value; the rest are uniform
     smoke: {n: 20_003, skew: [0, 0.9, 1]}
     buffers:
-      in: {type: uint8, size: n, init: "rand() < skew ? 101 : floor(rand() * 256)"}
+      common: {type: uint8, size: 1, init: floor(rand() * 256)}
+      in: {type: uint8, size: n, init: "rand() < skew ? common[0] : floor(rand() * 256)"}
       bins: {type: uint32, size: 256}
     launch: {grid: 8 * sm_count, block: 256}
     args: [in, bins, n]

@@ -66,8 +66,7 @@ experiments:
         check:   # the last k that went to row i % 32
           out: {equals: writes - 1 - (writes - 1 - i % 32) % 32}
       dead_in_ptx: {source: ../kernels/dead_code_ptx.cu, kernel: fill_shared_in_ptx}
-    check:
-      out: {equals: -1}
+    check: {out: skip}   # only `alive` has an output
     claims:
       - {says: The loop compiles to nothing., variant: dead, is: same}
       - {says: Reading one word back keeps the loop., variant: alive, is: slower, by: 2}
@@ -120,8 +119,7 @@ experiments:
       no_writes:
         kernel: count_then_write<kBeforeWrites>
         args: [in, out, cycles, steps, 0]
-        check:
-          out: {equals: -1}
+        check: {out: skip}
       stop_before_writes: count_then_write<kBeforeWrites>
       stop_after_writes: count_then_write<kAfterWrites>
       stop_after_fence: count_then_write<kAfterFence>

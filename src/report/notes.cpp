@@ -153,7 +153,7 @@ void add_conditions(const Point& point, const Row& row, bool clock_moved, Notes&
                fmt::format("at the power limit: timed in long loops of its own, at {:.0f} MHz",
                            10 * std::round(*row.sustained_clock_mhz / 10)));
   }
-  if (point.rested) {
+  if (point.rested && row.cache != Cache::loop) {
     add(found, Kind::timing,
         "the SM clock fell, as it does at the power limit, so the GPU rested before each sample; "
         "`cache: loop` gives sustained times");

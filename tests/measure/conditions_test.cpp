@@ -102,6 +102,12 @@ TEST_F(Timing, OnlyALoopAtThePowerLimitIsTimedInStretches) {
   EXPECT_EQ(contrast->speedup.value, 5);
 }
 
+TEST_F(Timing, ALoopThatIsBarelyOverTheLimitGetsNoLeadOverAHotterRival) {
+  add("hot", Cache::loop, 2e5, 900);
+  add("barely", Cache::loop, 2e5, 701);
+  for (const results::Row& row : measure().rows) EXPECT_EQ(median_ns(row), 2.5e5) << row.name;
+}
+
 TEST_F(Timing, EightHotLoopsTakeUnderFortySecondsOfTheGpu) {
   for (int k = 0; k < 8; ++k) add(std::to_string(k), Cache::loop, 2e5 * (k + 1), 900);
   task.sampling.budget_s = 1e-9;  // the budget counts real time, of which this GPU takes none

@@ -8,10 +8,10 @@
 namespace gpuexp::measure {
 namespace {
 
-// These times are an H100's. Its clock falls 35 to 50 ms after a load begins, and follows a change
-// of load within 0.15 s. A second, slower control starts after 0.9 s, and swings about once a
-// second from then on.
-constexpr double probe_s = 0.06;
+// These times are those of an H100 or H200. Its clock falls 35 ms after a heavy load begins, and
+// later under one that is barely too heavy. It follows a change of load within 0.15 s. A second,
+// slower control starts after 0.9 s, and swings about once a second from then on.
+constexpr double quick_probe_s = 0.08;
 constexpr double settling_s = 0.15;
 constexpr double heating_s = 1.2;
 
@@ -32,11 +32,12 @@ Stretches::Stretches(Runner& runner, std::mt19937_64& random, bool meters_energy
   runner.capture_empty(empty_);
 }
 
-bool Stretches::reaches_power_limit(Runnable& variant) {
+bool Stretches::reaches_power_limit(Runnable& variant, Probe probe) {
   const TimedRuns& loop = stage(variant);
   conditions_.rest();
-  run_for(variant, loop, probe_s);
-  return loops_[&variant].is_at_limit = conditions_.is_throttled();
+  was_throttled_ = false;
+  run_for(variant, loop, probe == Probe::quick ? quick_probe_s : heating_s);
+  return loops_[&variant].is_at_limit = was_throttled_;
 }
 
 void Stretches::warm_up(std::span<Runnable* const> variants) {
@@ -79,6 +80,7 @@ double Stretches::run_for(const Runnable& variant, const TimedRuns& loop, double
     for (const double ns : runner_.device().collect_ns()) timed_ns += std::max(ns, 1e3);
     launches += count;
     conditions_.look();
+    was_throttled_ |= conditions_.is_throttled();
     clocks_mhz_.push_back(conditions_.clock_mhz().value_or(0));
   }
   runner_.announce_idle();

@@ -12,8 +12,10 @@ class Stretches final : public Rounds {
  public:
   Stretches(Runner& runner, std::mt19937_64& random, bool meters_energy);
 
-  // Runs the variant's loop from rest, and returns whether that makes the clock fall.
-  bool reaches_power_limit(Runnable& variant);
+  // Runs the variant's loop from rest, and returns whether that makes the clock fall. A quick probe
+  // may miss a load that is barely over the limit.
+  enum class Probe { quick, thorough };
+  bool reaches_power_limit(Runnable& variant, Probe probe);
 
   // The variants must all reach the power limit, or none of them.
   void warm_up(std::span<Runnable* const> variants) override;
@@ -45,6 +47,7 @@ class Stretches final : public Rounds {
   Runnable empty_;
   std::map<const Runnable*, Loop> loops_;
   double stretch_s_ = 0;
+  bool was_throttled_ = false;
   std::vector<double> clocks_mhz_;  // during the last `run_for`
 };
 

@@ -36,18 +36,26 @@ class Timing {
   void run() {
     const bool is_screening = sampling_.mode == Sampling::Mode::eliminating;
     const bool meters_energy = sampling_.measures_energy && !is_screening && has_meter();
-    Variants on_rested_gpu, below_limit, at_limit;
-    for (Runnable* variant : variants_) {
-      const bool is_loop = variant->cache == Cache::loop && !is_screening;
-      const bool is_at_limit = (is_loop || meters_energy) && reaches_power_limit(*variant);
-      if (!is_loop || !is_at_limit) on_rested_gpu.push_back(variant);
-      if (is_at_limit || meters_energy) (is_at_limit ? at_limit : below_limit).push_back(variant);
-    }
+    const auto is_loop = [&](const Runnable* variant) {
+      return variant->cache == Cache::loop && !is_screening;
+    };
+    Variants below_limit = variants_, at_limit;
+    std::erase_if(below_limit, [&](auto* variant) { return !is_loop(variant) && !meters_energy; });
+    const auto is_sustained = [&](auto* variant) {
+      return is_loop(variant) && contains(at_limit, variant);
+    };
+    move_if_at_limit(below_limit, at_limit, Stretches::Probe::quick);
+    Variants on_rested_gpu = variants_;
+    std::erase_if(on_rested_gpu, is_sustained);
     if (!on_rested_gpu.empty()) {
       RestedRounds rounds(runner_, random_, report_);
       sample(runner_, sampling_, rounds, on_rested_gpu, report_);
       for (const Runnable* variant : on_rested_gpu) keep_samples(*variant, rounds);
     }
+    // A loop that is wrongly timed at the full clock would beat a rival that is not.
+    if (!at_limit.empty() || report_.rested || meters_energy)
+      move_if_at_limit(below_limit, at_limit, Stretches::Probe::thorough);
+    if (!meters_energy) below_limit.clear();
     for (const Variants& group : {below_limit, at_limit}) {
       if (group.empty()) continue;
       Sampling shorter = sampling_;
@@ -55,7 +63,7 @@ class Timing {
       sample(runner_, shorter, stretches(), group, report_);
       for (const Runnable* variant : group) {
         if (meters_energy) keep_energy(*variant);
-        if (contains(on_rested_gpu, variant)) continue;
+        if (!is_sustained(variant)) continue;
         keep_samples(*variant, stretches());
         measured(*variant).sustained_clock_mhz = stretches().clock_mhz(*variant);
       }
@@ -84,10 +92,15 @@ class Timing {
     return has_meter_;
   }
 
-  bool reaches_power_limit(Runnable& variant) {
-    return runner_.device().rested_clock_mhz > 0 &&
-           may_reach_power_limit(variant, measured(variant)) &&
-           stretches().reaches_power_limit(variant);
+  void move_if_at_limit(Variants& from, Variants& to, Stretches::Probe probe) {
+    if (runner_.device().rested_clock_mhz == 0) return;
+    std::erase_if(from, [&](Runnable* variant) {
+      if (!may_reach_power_limit(*variant, measured(*variant)) ||
+          !stretches().reaches_power_limit(*variant, probe))
+        return false;
+      to.push_back(variant);
+      return true;
+    });
   }
 
   // The median is a whole run's time while under half of the samples are cut.

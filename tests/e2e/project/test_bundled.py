@@ -20,8 +20,10 @@ EXPERIMENTS = {
     "shared-memory": ["write_loop", "dead_code", "bank_conflicts", "clock_vs_events", "latency"],
     "histogram": ["histogram"],
     "clusters": ["large_histogram"],
+    "gemv": ["gemv"],
 }
 NEED_A_GPU = {"cub", "cublas", "dead_in_ptx", "cluster"}
+SKIP_THE_CHECK = {"copy", "empty", "dead", "dead_in_ptx", "no_writes"}
 TUNED = ["block_sum", "staging", "transpose", "histogram"]
 ONE_RUN = ["--warmup", 0, "--repetitions", 1]
 
@@ -43,7 +45,8 @@ def test_every_variant_is_checked_and_right(project, name):
     for row in rows:
         skipped = row["device"] == "cpu" and row["variant"].split(".")[0] in NEED_A_GPU
         assert row["status"] == ("skipped" if skipped else "ok"), row
-        assert ("unchecked" in row["note"]) == (row["variant"] == "copy"), row
+        expected = "" if skipped else "none" if row["variant"] in SKIP_THE_CHECK else "passed"
+        assert row["check"] == expected, row
 
 
 @pytest.mark.parametrize("n", [1, 1000, 2**20 + 3])

@@ -122,26 +122,31 @@ __global__ void ramp(const TimestampLog* timestamps, int step_cycles, int steps)
   while (clock64() - start < cycles) continue;
 }
 
-// Starts and ends on a step of the clock, so that a coarse one costs no accuracy. A jump of the
-// clock means that another process had the GPU. The cycles are then counted afresh, because the
-// thread may be on another SM.
+// Counts the SM's cycles in windows that start and end on a step of the clock, so that a coarse one
+// costs no accuracy. A window that ends late has waited for another process. The inner loop must
+// stay short, or it would miss steps, and take two for one.
 __global__ void read_clocks(ClockReading* reading, Clock clock, std::uint64_t spin_ns) {
-  constexpr std::uint64_t window_ns = 20'000, jump_ns = 50'000, patience_ns = 1'000'000'000;
-  const std::uint64_t start = next_step(clock, now_ns(clock));
-  std::uint64_t begin = start, last = start, tick = ~0ULL, stolen_ns = 0;
-  long long begin_cycles = clock64();
-  while (last - begin < window_ns || last - start < spin_ns) {
-    const std::uint64_t now = next_step(clock, last);
-    if (now - last < tick) tick = now - last;
-    if (now - last > jump_ns && now - start < patience_ns) {
-      stolen_ns += now - last;
-      begin = now;
-      begin_cycles = clock64();
+  constexpr std::uint64_t window_ns = 20'000, late_ns = 50'000, patience_ns = 1'000'000'000;
+  const std::uint64_t start = now_ns(clock);
+  std::uint64_t last = start, stolen_ns = 0;
+  for (;;) {
+    const std::uint64_t due = last + window_ns;
+    const std::uint64_t begin = next_step(clock, now_ns(clock));
+    const long long begin_cycles = clock64();
+    std::uint64_t tick = ~0ULL;
+    last = begin;
+    while (last - begin < window_ns) {
+      const std::uint64_t now = next_step(clock, last);
+      if (now - last < tick) tick = now - last;
+      last = now;
     }
-    last = now;
+    const long long cycles = clock64() - begin_cycles;
+    const bool is_late = last > due + late_ns;
+    if (is_late) stolen_ns += last - due;
+    if (last - start < (is_late ? patience_ns : spin_ns)) continue;
+    *reading = {tick, 1e3 * cycles / (last - begin), 1.0 * stolen_ns / (last - start)};
+    return;
   }
-  *reading = {tick, 1e3 * (clock64() - begin_cycles) / (last - begin),
-              1.0 * stolen_ns / (last - start)};
 }
 
 }  // namespace
