@@ -1,10 +1,10 @@
 # Bash completion for gpuexp.
 
 _gpuexp_options() {
-  local selecting="--set --only --device --against"
-  local reports="--csv --csv-style --markdown --html --plots --strict"
+  local selecting="--set --only --device --flags --against"
+  local reports="--csv --csv-style --json --markdown --html --plots --strict"
   case $1 in
-    run) echo "$selecting $reports --repetitions --warmup --margin --cache --out --resume --shard --counters --energy --inspect --delays --once" ;;
+    run) echo "$selecting $reports --repetitions --warmup --margin --cache --out --resume --shard --counters --energy --inspect --delays --watch --once" ;;
     plan) echo "$selecting" ;;
     explain) echo "$selecting --arch --listing --diff" ;;
     report) echo "$reports --margin" ;;
@@ -28,7 +28,7 @@ _gpuexp() {
     --device:*) words="auto cpu all" ;;
     --cache:*) words="cold warm loop" ;;
     --csv-style:*) words="comma semicolon" ;;
-    --csv:* | --markdown:* | --html:* | --plots:* | --out:* | --program:* | --data:*) files="*" ;;
+    --csv:* | --json:* | --markdown:* | --html:* | --plots:* | --out:* | --program:* | --data:*) files="*" ;;
     --set:* | --only:* | --repetitions:* | --warmup:* | --delays:* | --margin:* | --shard:* | --against:* | --arch:* | --timeout:* | --flags:*) ;;
     *:-*) words=$(_gpuexp_options "$command") ;;
     *:) words="run plan explain report compare init list devices" ;;

@@ -16,6 +16,16 @@ std::vector<fs::path> bundled_files() {
   return files_in(fs::canonical(data_directory() / "configs"), ".yaml");
 }
 
+// Suggests an experiment file beside `missing`, or one of `names`.
+std::string suggest_file(const fs::path& missing, std::vector<std::string> names = {}) {
+  for (const char* ending : {".yaml", ".yml"}) {
+    for (const fs::path& file : files_in(fs::absolute(missing).parent_path(), ending))
+      names.push_back(missing.parent_path() / file.filename());
+  }
+  const std::string advice = suggest(missing.string(), names);
+  return advice.ends_with('?') ? advice : "; check the path, or see `gpuexp list`";
+}
+
 // Returns the bundled file that is or contains `name`, and whether `name` means the whole file.
 std::pair<fs::path, bool> find_bundled(const std::string& name) {
   const std::vector<fs::path> files = bundled_files();
@@ -32,12 +42,16 @@ std::pair<fs::path, bool> find_bundled(const std::string& name) {
   }
   if (file == files.end()) {
     throw InputError(fmt::format("'{}' is neither a file nor a bundled experiment{}", name,
-                                 suggest(name, names)));
+                                 suggest_file(name, names)));
   }
   return {*file, whole};
 }
 
 }  // namespace
+
+std::string command_for(const fs::path& file) {
+  return is_results_file(file) ? "report" : file.extension() == ".cu" ? "init" : "run";
+}
 
 Located locate(const std::vector<std::string>& arguments) {
   Located located;
@@ -45,6 +59,12 @@ Located locate(const std::vector<std::string>& arguments) {
   std::set<fs::path> in_part;
   for (const std::string& argument : arguments) {
     if (contains(argument, '/') || (fs::exists(argument) && !fs::is_directory(argument))) {
+      if (std::error_code failed; !fs::exists(argument, failed) && !failed)
+        throw InputError(fmt::format("there is no file '{}'{}", argument, suggest_file(argument)));
+      if (is_results_file(argument))
+        throw InputError(fmt::format(
+            "{0} is a results file, not an experiment; to read it, write: gpuexp report {0}",
+            argument));
       located.files.emplace_back(argument);
       continue;
     }

@@ -21,4 +21,7 @@ Located locate(const std::vector<std::string>& arguments);
 // Returns the recorded H100 results for `file`, or nullopt if it is not a bundled file.
 std::optional<fs::path> recorded_results(const fs::path& file);
 
+// Returns the command that takes such a file: "init", "report" or "run".
+std::string command_for(const fs::path& file);
+
 }  // namespace gpuexp::cli

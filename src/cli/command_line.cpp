@@ -3,10 +3,12 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 
+#include "cli/bundled.h"
 #include "cli/commands.h"
 #include "cli/outputs.h"
 #include "cli/revision.h"
 #include "config/keywords.h"
+#include "config/load.h"
 #include "core_types/counters.h"
 #include "support/text.h"
 
@@ -85,13 +87,22 @@ void add_selection(CLI::App& command, Selection& selection) {
       ->allow_extra_args(false);
   command
       .add_option("--only", selection.options.only,
-                  "Keep EXPERIMENT or EXPERIMENT/VARIANT; repeatable")
+                  "Keep EXPERIMENT, VARIANT or EXPERIMENT/VARIANT; repeatable")
       ->type_name("GLOB")
       ->allow_extra_args(false);
   command
       .add_option("--device", selection.device,
                   "GPU 0, or the CPU if there is none (auto); or as named")
       ->type_name("auto|cpu|all|N[,N...]");
+  command
+      .add_option_function<std::vector<std::string>>(
+          "--flags",
+          [&selection](const std::vector<std::string>& words) {
+            selection.options.flags = config::read_flags(words);
+          },
+          "More nvcc options for every variant, as in --flags=--use_fast_math")
+      ->type_name("TEXT")
+      ->allow_extra_args(false);
   add_parsed_option(
       command, "--against", "REV", "Add each variant as it was at a git revision",
       [&selection](const std::string& name) { selection.options.against = git_revision(name); });
@@ -115,11 +126,27 @@ void add_outputs(CLI::App& command, Outputs& outputs) {
       "Exit 1 unless every claim is confirmed, or nothing is slower than at --against");
 }
 
+void refuse_metrics_as_files(const CLI::Option& counters, const std::vector<std::string>& files) {
+  for (const std::string& file : files) {
+    if (counters.count() > 0 && !fs::exists(file) &&
+        (file.starts_with("default") || contains(file, "__")))
+      throw InputError(
+          fmt::format("--counters takes its metrics after '=': write --counters={}", file));
+  }
+}
+
 void add_run(CLI::App& app, RunOptions& options, ExitCode& code) {
   CLI::App& command = *app.add_subcommand("run", "Check, time and compare the variants");
   add_selection(command, options.selection);
-  add_count(command, "--repetitions", options.selection.options.repetitions, 1,
-            "Timed runs of each variant");
+  add_parsed_option(
+      command, "--repetitions", "N|auto", "Timed runs of each variant",
+      [&options](const std::string& text) {
+        const std::optional<int> count = whole_number(text, 1);
+        if (!count && to_lower(text) != "auto")
+          throw InputError(fmt::format(
+              "--repetitions {}: expected a whole number from 1 to 1000000, or auto", text));
+        options.selection.options.repetitions.emplace(count);
+      });
   add_count(command, "--warmup", options.selection.options.warmup, 0,
             "Untimed runs of each variant");
   add_margin(command, options.selection.options.margin);
@@ -129,9 +156,8 @@ void add_run(CLI::App& app, RunOptions& options, ExitCode& code) {
                           static_cast<Cache>(config::caches.index_of({word}));
                     });
   add_outputs(command, options.outputs);
-  auto* out =
-      command.add_option("--out", options.out, "The results file (a new name under output/)")
-          ->type_name("FILE");
+  auto* out = command.add_option("--out", options.out, "The results file, or its folder (output/)")
+                  ->type_name("FILE");
   command
       .add_flag("--resume", options.resume,
                 "Measure only what --out lacks, or what failed or changed")
@@ -147,16 +173,21 @@ void add_run(CLI::App& app, RunOptions& options, ExitCode& code) {
       "--inspect", [&delays] { delays = delays.value_or(1); },
       "Also run each variant instrumented: costs by line, races and stray accesses");
   add_count(command, "--delays", delays, 1, "Inspect, with random delays from seed N on");
+  auto* watches =
+      command.add_flag("--watch")->description("Run again whenever an input file changes");
   auto* once = command.add_flag("--once")->description(
       "Run one variant once in this process, for ncu or compute-sanitizer");
   for (const char* other : {"--plots", "--out", "--shard", "--counters", "--energy", "--inspect",
-                            "--delays", "--strict"}) {
+                            "--delays", "--strict", "--watch"}) {
     once->excludes(command.get_option(other));
   }
   for (const Format& format : formats()) once->excludes(command.get_option(format.option));
-  command.callback([&options, &code, counters, once] {
+  command.callback([&options, &code, counters, once, watches] {
+    refuse_metrics_as_files(*counters, options.selection.files);
     options.metrics = read_metrics(join(counters->results(), ","));
-    code = once->count() > 0 ? run_once(options.selection) : run(options);
+    code = once->count() > 0      ? run_once(options.selection)
+           : watches->count() > 0 ? watch(options)
+                                  : run(options);
   });
 }
 
@@ -196,6 +227,32 @@ CLI::App& add_init(CLI::App& app, InitOptions& options) {
       ->type_name("SECONDS")
       ->check(CLI::PositiveNumber.description(""));
   return command;
+}
+
+// Throws InputError, with the likely command, if the first word is neither a command nor an option.
+void check_command(CLI::App& app, const std::vector<std::string>& words) {
+  const auto names =
+      collect(app.get_subcommands({}), [](const CLI::App* each) { return each->get_name(); });
+  if (words.empty() || words[0].starts_with('-') || contains(names, words[0])) return;
+  if (!fs::exists(words[0]))
+    throw InputError(fmt::format("'{}' is not a command{}", words[0], suggest(words[0], names)));
+  std::vector<std::string> rest = words;
+  const auto later = std::ranges::find_first_of(rest, names);
+  const std::string command = later != rest.end() ? *later : command_for(words[0]);
+  if (later != rest.end()) rest.erase(later);
+  throw InputError(
+      fmt::format("the command comes first; write: gpuexp {} {}", command, join(rest, " ")));
+}
+
+[[noreturn]] void refuse_extra_word(const CLI::App& app) {
+  const CLI::App& command = app.get_subcommands().empty() ? app : *app.get_subcommands().front();
+  const std::string word = app.remaining(/*recurse=*/true).at(0);
+  const auto names =
+      collect(command.get_options(), [](const CLI::Option* each) { return each->get_name(); });
+  const std::string advice = suggest(word.substr(0, word.find('=')), names);
+  throw InputError(fmt::format(
+      "`{}` does not take '{}'{}", command.get_name(), word,
+      word.starts_with('-') && advice.ends_with('?') ? advice : "; --help lists what it takes"));
 }
 
 }  // namespace
@@ -265,8 +322,16 @@ ExitCode dispatch(int argc, char** argv) {
   devices.add_option("--device", tested, "The GPU to test (0)")->type_name("N")->needs(test);
   devices.callback([&] { code = test->count() > 0 ? test_device(tested) : list_devices(); });
 
+  std::vector<std::string> words(argv + 1, argv + argc);
+  if (!words.empty() && words[0] == "help") {
+    words.erase(words.begin());
+    words.emplace_back("--help");
+  }
+  check_command(app, words);
   try {
-    app.parse(argc, argv);
+    app.parse(std::vector(words.rbegin(), words.rend()));
+  } catch (const CLI::ExtrasError&) {
+    refuse_extra_word(app);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? success : bad_input;
   }

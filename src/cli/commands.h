@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "plan/plan.h"
-#include "results/results.h"
+#include "results/outcome.h"
 
 namespace gpuexp::cli {
 
@@ -26,6 +26,8 @@ struct Outputs {
   std::string plots;
   bool strict = false;
   std::optional<double> margin;  // overrides the margin in the results file
+  results::Scope scope = results::Scope::plan;
+  bool follows_a_run = false;  // under --watch, the JSON file keeps the lines of earlier runs
 
   bool replace_the_table() const {
     return std::ranges::any_of(files, [](const auto& file) { return file.second == "-"; });
@@ -34,7 +36,7 @@ struct Outputs {
 
 struct RunOptions {
   Selection selection;
-  Outputs outputs;
+  Outputs outputs{.scope = results::Scope::shard};
   std::string out;
   bool keeps_results = true;
   bool resume = false;
@@ -61,6 +63,7 @@ struct InitOptions {
 
 ExitCode print_starter(const InitOptions& options);
 ExitCode run(const RunOptions& options);
+ExitCode watch(RunOptions options);
 ExitCode run_once(const Selection& selection);
 ExitCode print_plan(const Selection& selection);
 ExitCode explain(const ExplainOptions& options);

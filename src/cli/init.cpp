@@ -10,7 +10,7 @@
 #include "cli/outputs.h"
 #include "compile/diagnostics.h"
 #include "compile/unit.h"
-#include "config/reader.h"
+#include "config/load.h"
 #include "init/recorded.h"
 #include "init/starter.h"
 #include "support/interrupt.h"
@@ -19,20 +19,12 @@
 namespace gpuexp::cli {
 namespace {
 
-// Parses the options as an experiment's `flags`, so that the printed experiment is sure to load.
-config::Flags read_flags(const std::vector<std::string>& words) {
-  config::Node list{.kind = config::Node::Kind::list};
-  for (const std::string& word : words)
-    list.items.push_back(std::make_shared<config::Node>(
-        config::Node{.kind = config::Node::Kind::scalar, .text = word}));
-  return config::read_flags(list, fs::current_path());
-}
-
 init::Program program_of(const InitOptions& options) {
   init::Program program{{},
                         {options.include_directories.begin(), options.include_directories.end()}};
-  for (const std::string& directory : options.include_directories) read_flags({"-I" + directory});
-  config::Flags flags = read_flags(options.flags);
+  for (const std::string& directory : options.include_directories)
+    config::read_flags({"-I" + directory});
+  config::Flags flags = config::read_flags(options.flags);
   for (const fs::path& directory : flags.include_directories)
     program.include_directories.push_back(fs::proximate(directory));
   program.flags = std::move(flags.others);

@@ -20,10 +20,10 @@ namespace {
 // Decides the task's rows, and adds what `compare` and `--resume` need to know of its inputs.
 results::Point result_with_inputs(const Measuring& run, const Task& task,
                                   measure::TrialReport report) {
-  std::vector<std::string> python_files = std::move(report.python_files);
+  const std::vector<std::string> python_files = std::move(report.python_files);
   results::Point result = measure::result_of(task, std::move(report));
   const std::string key =
-      compile::add_dependencies(std::move(python_files), run.plan.directory_of(task.experiment),
+      compile::add_dependencies(python_files, run.plan.directory_of(task.experiment),
                                 *run.modules.fingerprints, result.dependencies);
   result.inputs = identity_of_inputs(task);
   if (task.setup.traits.needs_interpreter) result.inputs = hash_of(result.inputs + key);
@@ -94,7 +94,7 @@ class LiveTuningContext final : public tune::TuningContext {
       if (is_new) {
         std::vector<std::string> paths = run_.tasks.other_inputs(index, row.family, key->first);
         paths.insert(paths.end(), python_files.begin(), python_files.end());
-        key->second = compile::add_dependencies(std::move(paths), batch.point->directory,
+        key->second = compile::add_dependencies(paths, batch.point->directory,
                                                 *run_.modules.fingerprints, result.dependencies);
       }
       row.screening = {identities[k], key->second, results::was_dropped(row)};

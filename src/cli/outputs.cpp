@@ -22,11 +22,6 @@ bool is_same_file(const fs::path& a, const fs::path& b) {
          fs::absolute(a).lexically_normal() == fs::absolute(b).lexically_normal();
 }
 
-// The header's first key identifies a results file of any format, even a damaged file.
-bool is_results_file(const fs::path& file) {
-  return fs::is_regular_file(file) && read_file(file, 64).starts_with("{\"format\"");
-}
-
 // `run --csv a.yaml b.yaml`, where the user mistook --csv for a switch, must not overwrite a.yaml.
 bool looks_like_input(const fs::path& file) {
   constexpr std::array endings{".yaml", ".yml", ".cu", ".cuh", ".h", ".npy", ".bin"};
@@ -48,6 +43,12 @@ std::string html(const results::Results& results, const Outputs& /*outputs*/) {
   return report::html(results);
 }
 
+std::string json(const results::Results& results, const Outputs& outputs) {
+  return report::json(results, results::failures(results, outputs.strict, outputs.scope));
+}
+
+bool is_json_report(std::string_view text) { return text.starts_with("{\"rows\":["); }
+
 bool is_csv_report(std::string_view text) {
   return text.starts_with("experiment,variant,") || text.starts_with("experiment;variant;");
 }
@@ -65,6 +66,8 @@ bool is_html_report(std::string_view text) {
 constexpr std::array all_formats{
     Format{"--csv", "Also write CSV; - puts it on stdout in place of the table", true, csv, ".csv",
            is_csv_report},
+    Format{"--json", "Also write one line of JSON, for programs; - is stdout", true, json, "",
+           is_json_report},
     Format{"--markdown", "Also write the tables as Markdown; - is stdout", true, markdown, ".md",
            is_markdown_report},
     Format{"--html", "Also write a page with plots", false, html, ".html", is_html_report}};
@@ -79,9 +82,16 @@ bool holds_something_else(const fs::path& file, const Format& format) {
   return !format.is_such_a_report(read_file(file, 1 << 16));
 }
 
+void write_report(const std::string& option, const std::string& file, const std::string& text,
+                  const Outputs& outputs) {
+  if (file == "-") return print(text);
+  const bool appends = option == "--json" && outputs.follows_a_run && fs::is_regular_file(file);
+  write_file(file, appends ? read_file(file) + text : text);
+}
+
 void write_files(const results::Results& results, const Outputs& outputs) {
   for (const auto& [option, file] : outputs.files) {
-    if (file != "-") write_file(file, format_of(option).write(results, outputs));
+    if (file != "-") write_report(option, file, format_of(option).write(results, outputs), outputs);
   }
   if (outputs.plots.empty()) return;
   for (const auto& [name, svg] : report::plots(results))
@@ -89,6 +99,12 @@ void write_files(const results::Results& results, const Outputs& outputs) {
 }
 
 }  // namespace
+
+// The header's first key identifies a results file of any format, even a damaged file.
+bool is_results_file(const fs::path& file) {
+  std::error_code absent;
+  return fs::is_regular_file(file, absent) && read_file(file, 64).starts_with("{\"format\"");
+}
 
 std::span<const Format> formats() { return all_formats; }
 
@@ -138,11 +154,17 @@ void refuse_overwriting(const Outputs& outputs, const std::vector<fs::path>& inp
 
 void refuse_report_name(const std::string& results_file) {
   for (const Format& format : all_formats) {
-    if (!to_lower(results_file).ends_with(format.ending)) continue;
+    if (format.ending.empty() || !to_lower(results_file).ends_with(format.ending)) continue;
     throw InputError(
         fmt::format("--out names the results file, which is JSON Lines; for a report, write {} {}",
                     format.option, results_file));
   }
+}
+
+void present_refusal(const InputError& error, const Outputs& outputs) {
+  tell(error.what());
+  if (const auto json = outputs.files.find("--json"); json != outputs.files.end())
+    write_report(json->first, json->second, report::json_of_refusal(error.what()), outputs);
 }
 
 // The files are written first, since a closed pipe ends the program. The table is still printed if

@@ -1,11 +1,11 @@
+#include "cli/run.h"
+
 #include <fmt/chrono.h>
 #include <unistd.h>
 
 #include "cli/bundled.h"
-#include "cli/commands.h"
 #include "cli/measuring.h"
 #include "cli/outputs.h"
-#include "cli/planning.h"
 #include "cli/progress.h"
 #include "compile/compile.h"
 #include "compile/disassemblies.h"
@@ -22,9 +22,17 @@ std::tm utc_now() { return fmt::gmtime(std::time(nullptr)); }
 
 fs::path results_path(const RunOptions& options, const Planner& planner) {
   refuse_report_name(options.out);
-  if (!options.out.empty()) return options.out;
-  return fmt::format("output/{}-{:%Y%m%d-%H%M%S}-{}.jsonl", planner.files().front().stem().string(),
-                     utc_now(), getpid());
+  if (!names_only_a_folder(options.out)) return options.out;
+  if (options.resume)
+    throw InputError(fmt::format(
+        "--out {} is a folder; --resume needs the results file to complete", options.out));
+  const fs::path folder = options.out.empty() ? "output" : options.out;
+  std::string name = fmt::format("{}-{:%Y%m%d-%H%M%S}-{}", planner.files().front().stem().string(),
+                                 utc_now(), getpid());
+  std::error_code absent;
+  while (fs::exists(folder / (name + ".jsonl"), absent))
+    name += '+';  // --watch may run twice in a second
+  return folder / (name + ".jsonl");
 }
 
 struct Compiled {
@@ -70,10 +78,13 @@ results::Header header_for(const Compiled& compiled, const compile::Tasks& tasks
 }
 
 void measure_all(const Planner& planner, const RunOptions& options, results::Writer& writer,
-                 worker::Supervisor& supervisor) {
+                 worker::Supervisor& supervisor, std::set<fs::path>& inputs) {
   const Compiled compiled = plan_and_compile(planner, supervisor);
+  const auto add_inputs = [&](const auto& paths) { inputs.insert(paths.begin(), paths.end()); };
+  add_inputs(compiled.modules.fingerprints->paths());
   const compile::Disassemblies code(compiled.modules, /*with_lines=*/false);
   compile::Tasks tasks(compiled.plan, compiled.modules);
+  add_inputs(tasks.inputs());
   const Timer timer = supervisor.timer();
   tasks.measured_with(
       join({compiled.plan.device().name, timer.name, join(options.metrics, ",")}, "\n"));
@@ -84,6 +95,7 @@ void measure_all(const Planner& planner, const RunOptions& options, results::Wri
   refuse_overwriting(options.outputs, in_use);
   measure_plan({compiled.plan, compiled.modules, code, tasks, supervisor, writer},
                header_for(compiled, tasks, timer, options), options.resume);
+  add_inputs(compiled.modules.fingerprints->paths());  // Python and large families read more
 }
 
 // A CPU answers none of the bundled questions, but the recorded run does.
@@ -99,20 +111,36 @@ void point_to_recorded_answers(const Planner& planner, const Outputs& outputs) {
 
 }  // namespace
 
+bool names_only_a_folder(const std::string& out) {
+  std::error_code absent;
+  return out.empty() || out.ends_with('/') || fs::is_directory(out, absent);
+}
+
+void start_workers(std::optional<worker::Supervisor>& workers, const RunOptions& options,
+                   const Planner& planner) {
+  workers.emplace(worker::Job{backend::Choice::parse(options.selection.device), options.metrics},
+                  planner.likely_python_experiment());
+}
+
+results::Results run_plan(const Planner& planner, const RunOptions& options,
+                          std::optional<worker::Supervisor>& workers, std::set<fs::path>& inputs) {
+  results::Writer writer(results_path(options, planner), options.resume);
+  if (!workers) start_workers(workers, options, planner);
+  measure_all(planner, options, writer, *workers, inputs);
+  results::Results results = read_results({writer.path()}, options.outputs);
+  if (options.keeps_results) tell("Results saved in " + writer.path().string());
+  present(results, options.outputs);
+  return results;
+}
+
 ExitCode run(const RunOptions& options) {
   defer_interrupts();
   const Planner planner(options.selection, /*with_screening=*/true);
-  results::Writer writer(results_path(options, planner), options.resume);
-  worker::Supervisor supervisor({backend::Choice::parse(options.selection.device), options.metrics},
-                                planner.likely_python_experiment());
-  measure_all(planner, options, writer, supervisor);
-
-  const results::Results results = read_results({writer.path()}, options.outputs);
-  if (options.keeps_results) tell("Results saved in " + writer.path().string());
-  present(results, options.outputs);
-
+  std::optional<worker::Supervisor> workers;
+  std::set<fs::path> inputs;
+  const results::Results results = run_plan(planner, options, workers, inputs);
   const ExitCode outcome =
-      exit_code_for(results::failures(results, options.outputs.strict, results::Scope::shard));
+      exit_code_for(results::failures(results, options.outputs.strict, options.outputs.scope));
   if (!results.header.device.traits.reports_gpu_time)
     point_to_recorded_answers(planner, options.outputs);
   return outcome;

@@ -18,16 +18,19 @@ std::string key_of(const std::vector<std::string>& relative, const fs::path& fol
 
 }  // namespace
 
-std::string add_dependencies(std::vector<std::string> paths, const fs::path& folder,
+std::string add_dependencies(const std::vector<std::string>& paths, const fs::path& folder,
                              Fingerprints& fingerprints, results::Dependencies& dependencies) {
   if (paths.empty()) return {};
+  const std::vector<std::string> relative = collect(paths, [&](const std::string& path) {
+    const bool is_inside = path.starts_with((folder / "").native());
+    return fs::path(path)
+        .lexically_relative(is_inside ? folder : fs::weakly_canonical(folder))
+        .string();
+  });
+  const std::string key = key_of(relative, folder, fingerprints);
   if (fingerprints.saved_during_run(paths))
     return dependencies.try_emplace(unknown_dependencies).first->first;
-  for (std::string& path : paths) {
-    const bool is_inside = path.starts_with((folder / "").native());
-    path = fs::path(path).lexically_relative(is_inside ? folder : fs::weakly_canonical(folder));
-  }
-  return dependencies.try_emplace(key_of(paths, folder, fingerprints), paths).first->first;
+  return dependencies.try_emplace(key, relative).first->first;
 }
 
 std::size_t remove_changed(results::Dependencies& dependencies, const fs::path& folder,

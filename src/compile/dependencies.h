@@ -11,7 +11,7 @@ inline constexpr auto unknown_dependencies = "unknown";
 
 // Adds the paths under their fingerprint, and gives that key, or "" if there are no paths. `folder`
 // is that of the experiment's file.
-std::string add_dependencies(std::vector<std::string> paths, const fs::path& folder,
+std::string add_dependencies(const std::vector<std::string>& paths, const fs::path& folder,
                              Fingerprints& fingerprints, results::Dependencies& dependencies);
 
 // Takes out the entries whose paths have another fingerprint by now, and gives how many they were.

@@ -4,9 +4,9 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <chrono>
 
 #include "support/hash.h"
+#include "support/ranges.h"
 
 namespace gpuexp::compile {
 namespace {
@@ -25,10 +25,6 @@ std::string describe_path(const std::string& path) {
 
 }  // namespace
 
-std::int64_t Fingerprints::now_ns() {
-  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
-}
-
 std::string Fingerprints::of(std::span<const std::string> paths) {
   std::string text = hash_of_own_build();
   const std::lock_guard lock(mutex_);
@@ -38,6 +34,11 @@ std::string Fingerprints::of(std::span<const std::string> paths) {
     text += known->second;
   }
   return hash_of(text);
+}
+
+std::vector<std::string> Fingerprints::paths() {
+  const std::lock_guard lock(mutex_);
+  return collect(by_path_, [](const auto& entry) { return entry.first; });
 }
 
 // A date in the future comes from a file server with another clock, and says nothing.

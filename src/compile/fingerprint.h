@@ -5,6 +5,7 @@
 #include <mutex>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "support/files.h"
 
@@ -22,12 +23,13 @@ class Fingerprints {
   // the compiler may have seen different versions of the file.
   bool saved_during_run(std::span<const std::string> paths) const;
 
+  // Returns every path that `of` has been given.
+  std::vector<std::string> paths();
+
  private:
   std::int64_t started_ns_ = now_ns();
   std::mutex mutex_;
   std::map<std::string, std::string> by_path_;
-
-  static std::int64_t now_ns();
 };
 
 }  // namespace gpuexp::compile

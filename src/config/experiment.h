@@ -75,6 +75,7 @@ struct Flags {
   Named<std::string> defines;
   std::vector<std::filesystem::path> include_directories;
   std::vector<std::string> others;
+  Position at;
 };
 
 using Contents = std::variant<Expression, Path>;

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstring>
 
+#include "config/load.h"
 #include "config/reader.h"
 #include "support/files.h"
 #include "support/text.h"
@@ -103,14 +104,15 @@ std::pair<std::string, std::string> read_define(const Text& define) {
 
 }  // namespace
 
-Flags read_flags(const Node& node, const fs::path& directory) {
+Flags read_flags(const Node& node, const Reader& reader) {
   const std::vector<Text> words = split_words(node);
-  Flags flags;
+  Flags flags{.at = node.at};
   std::string previous_option;  // set if the last word is an option that may take a value
   for (std::size_t k = 0; k < words.size(); ++k) {
     const Text& word = words[k];
     check_not_reserved(word);
-    if (!word.text.starts_with('-') && previous_option.empty()) {
+    if (!word.text.starts_with('-') && previous_option.empty() &&
+        !reader.names.params.contains(word.text)) {
       throw InputError(
           word.at,
           "'{}' is not an option; options start with '-', and one with a comma needs quotes",
@@ -123,7 +125,7 @@ Flags read_flags(const Node& node, const fs::path& directory) {
     const auto defines = is_forwarded || !includes.empty() ? std::vector<Text>()
                                                            : take_values(define_options, words, k);
     for (const Text& path : includes)
-      flags.include_directories.push_back(find_directory(directory, path));
+      flags.include_directories.push_back(find_directory(reader.directory, path));
     for (const Text& define : defines) flags.defines.push_back(read_define(define));
     previous_option.clear();
     if (!includes.empty() || !defines.empty()) continue;
@@ -132,6 +134,17 @@ Flags read_flags(const Node& node, const fs::path& directory) {
       previous_option = word.text;
   }
   return flags;
+}
+
+Flags read_flags(const std::vector<std::string>& words, const fs::path& directory,
+                 const Position& at) {
+  Node list{.kind = Node::Kind::list, .at = at};
+  for (const std::string& word : words) {
+    if (word.empty()) continue;
+    list.items.push_back(
+        std::make_shared<Node>(Node{.kind = Node::Kind::scalar, .at = at, .text = word}));
+  }
+  return read_flags(list, Reader{directory});
 }
 
 }  // namespace gpuexp::config

@@ -114,7 +114,10 @@ Named<Expression> read_defines(const Node* node, const Reader& reader) {
 
 Expression parse_value(const Node& node) {
   const std::string text = text_of(node, "a number, an expression or a word").text;
-  const bool is_word = is_file_name(text) || (text.ends_with('>') && is_cpp_name(text));
+  const bool is_option = text.starts_with("--") && text.size() > 2 &&
+                         std::isalpha(static_cast<unsigned char>(text[2])) != 0;
+  const bool is_word =
+      is_option || is_file_name(text) || (text.ends_with('>') && is_cpp_name(text));
   return is_word ? expr::literal_word(text, node.at) : expr::parse(text, node.at);
 }
 
@@ -198,7 +201,7 @@ Settings Reader::settings(const Fields& fields) const {
   if (const Node* launch = fields.find("launch")) read_launch(*launch, *this, settings);
   if (const Node* args = fields.find("args")) settings.args = read_arguments(*args, *this);
   settings.defines = read_defines(fields.find("defines"), *this);
-  if (const Node* flags = fields.find("flags")) settings.flags = read_flags(*flags, directory);
+  if (const Node* flags = fields.find("flags")) settings.flags = read_flags(*flags, *this);
   if (const Node* check = fields.find("check")) read_check(*check, *this, settings);
   settings.cache = word(fields.find("cache"), caches);
   settings.bytes = number(fields.find("bytes"));

@@ -38,11 +38,12 @@ struct Reader {
   void add(const std::vector<Axis>& params);
 };
 
-// Parses an expression. Text such as `data/a.npy` or `Sum<float>` becomes a literal word.
+// Parses an expression. Text such as `data/a.npy`, `Sum<float>` or `--restrict` becomes a literal
+// word.
 Expression parse_value(const Node& node);
 
 Argument read_arguments(const Node& node, const Reader& reader);
-Flags read_flags(const Node& node, const std::filesystem::path& directory);
+Flags read_flags(const Node& node, const Reader& reader);
 std::vector<Variant> read_variants(const Node& node, const Reader& reader);
 Variant read_reference(const Node& node, const Reader& reader);
 Step read_test(const Node& node, const Reader& reader);

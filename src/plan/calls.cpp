@@ -6,6 +6,7 @@
 
 #include "config/function.h"
 #include "config/keywords.h"
+#include "config/load.h"
 #include "core_types/to_string.h"
 #include "plan/handles.h"
 #include "support/text.h"
@@ -39,6 +40,33 @@ bool uses_other_variants_param(const Expression& value, const Context& context) 
   });
 }
 
+void define(Source& source, const std::string& name, std::string text) {
+  std::erase_if(source.defines, [&](const auto& earlier) { return earlier.first == name; });
+  source.defines.emplace_back(name, std::move(text));
+}
+
+// A parameter may stand for a whole option, or for what follows an option's `=`. An option whose
+// parameter only other variants have is left out.
+config::Flags with_values(config::Flags flags, const Context& context) {
+  std::vector<std::string> words = flags.others;
+  for (std::size_t k = 0; k < words.size(); ++k) {
+    const std::size_t start = words[k].rfind('=') + 1;
+    const bool is_argument = k > 0 && contains(std::array{"-l", "-L", "-U"}, flags.others[k - 1]);
+    if (is_argument) continue;
+    if (const Value* value = expr::look_up(context.scope, words[k].substr(start))) {
+      words[k].replace(start, std::string::npos, to_string(*value));
+    } else if (context.planned.varied.contains(words[k].substr(start))) {
+      words[k].clear();
+    }
+  }
+  if (words == flags.others) return flags;
+  config::Flags read = config::read_flags(words, context.planned.experiment.directory, flags.at);
+  flags.others = std::move(read.others);
+  std::ranges::move(read.defines, std::back_inserter(flags.defines));
+  std::ranges::move(read.include_directories, std::back_inserter(flags.include_directories));
+  return flags;
+}
+
 Source resolve_source(const Context& context) {
   const std::vector<config::Path>& paths = *context.setting(&Settings::source);
   Source source{.file = context.file(paths.front())};
@@ -53,21 +81,18 @@ Source resolve_source(const Context& context) {
     }
     source.linked.push_back(file);
   }
-  const auto define = [&](const std::string& name, std::string text) {
-    std::erase_if(source.defines, [&](const auto& earlier) { return earlier.first == name; });
-    source.defines.emplace_back(name, std::move(text));
-  };
   const config::Flags* flags = context.setting(&Settings::flags);
   for (const Settings* layer : context.layers) {
-    if (layer->flags && &*layer->flags == flags) {
-      source.include_directories = flags->include_directories;
-      source.flags = flags->others;
-      for (const auto& [name, text] : flags->defines) define(name, text);
+    if (layer->flags) {
+      add_flags(&*layer->flags == flags
+                    ? with_values(*flags, context)
+                    : config::Flags{.include_directories = layer->flags->include_directories},
+                source);
     }
     for (const auto& [name, value] : layer->defines) {
       const bool is_shared = layer == context.layers.front();
       if (!is_shared || !uses_other_variants_param(value, context))
-        define(name, define_text(value, context.scope));
+        define(source, name, define_text(value, context.scope));
     }
   }
   return source;
@@ -280,6 +305,16 @@ std::string exceeded_limit(const Launch& launch, const DeviceInfo& device) {
 }
 
 }  // namespace
+
+void add_flags(const config::Flags& flags, Source& source) {
+  auto& folders = source.include_directories;
+  std::erase_if(folders,
+                [&](const auto& folder) { return contains(flags.include_directories, folder); });
+  folders.insert(folders.begin(), flags.include_directories.begin(),
+                 flags.include_directories.end());
+  source.flags.insert(source.flags.end(), flags.others.begin(), flags.others.end());
+  for (const auto& [name, text] : flags.defines) define(source, name, text);
+}
 
 std::vector<Call> resolve_calls(const std::vector<config::Step>& steps, Context& context,
                                 const std::vector<Buffer>& buffers) {

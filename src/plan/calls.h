@@ -19,4 +19,7 @@ std::string exceeded_limit(const std::vector<Call>& calls, const DeviceInfo& dev
 void resolve_python(const config::Step& step, const Context& context,
                     const std::vector<Buffer>& buffers, Call& call);
 
+// The new options and macros override the source's, and the new include folders are searched first.
+void add_flags(const config::Flags& flags, Source& source);
+
 }  // namespace gpuexp::plan

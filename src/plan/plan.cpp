@@ -158,7 +158,7 @@ Plan make_plan(std::vector<config::Experiment> experiments, const Options& optio
                const DeviceInfo& device) {
   const std::vector<config::Axis> settings = read_settings(options.set, experiments);
   const auto state = std::make_shared<Plan::State>(Plan::State{options, device});
-  Selection selection(options.only);
+  Selection selection(options.only, experiments);
   std::vector<bool> replaced;
   Limits limits(options.against.has_value());
   for (config::Experiment& experiment : experiments) {

@@ -19,7 +19,8 @@ struct Options {
   std::vector<std::string> set;    // the arguments of --set
   std::vector<std::string> only;   // the arguments of --only
   std::set<std::string> left_out;  // experiments to omit, even if `only` matches them
-  std::optional<int> repetitions;
+  config::Flags flags;             // these are added to every variant's
+  std::optional<std::optional<int>> repetitions;  // the inner nullopt stands for `auto`
   std::optional<int> warmup;
   std::optional<double> margin;
   std::optional<Cache> cache;

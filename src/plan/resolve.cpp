@@ -54,7 +54,7 @@ Sampling resolve_sampling(const Context& context, const Options& options,
   }
   if (device.traits.wants_smoke_sizes) repetitions = sampling.max_runs_in_loop = smoke_repetitions;
   sampling.margin = options.margin.value_or(sampling.margin);
-  if (options.repetitions) repetitions = options.repetitions;
+  if (options.repetitions) repetitions = *options.repetitions;
   if (repetitions) sampling.fix_repetitions(*repetitions);
   sampling.warmup = options.warmup.value_or(sampling.warmup);
   return sampling;
@@ -185,6 +185,7 @@ struct PointBuilder {
   void add(const Member& member, const Options& options) {
     Variant variant = resolve_variant(member, context, point);
     variant.cache = options.cache.value_or(variant.cache);
+    for (Call& call : variant.calls) add_flags(options.flags, call.source);
     if (options.against) {
       variant.baseline = point.variants.emplace_back(at_revision(variant, *options.against)).name;
     }

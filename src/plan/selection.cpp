@@ -63,11 +63,20 @@ void keep_claims(PlannedExperiment& planned, const VariantsByName& variants_by_n
 
 }  // namespace
 
-Selection::Selection(const std::vector<std::string>& only) {
+Selection::Selection(const std::vector<std::string>& only,
+                     const std::vector<config::Experiment>& experiments) {
   for (const std::string& text : only) {
+    const auto is_meant = [&](const config::Experiment& each) {
+      return text == each.name || matches_glob(text, each.name);
+    };
     const std::size_t slash = text.find('/');
-    patterns_.push_back(
-        {text, text.substr(0, slash), slash == std::string::npos ? "*" : text.substr(slash + 1)});
+    if (slash != std::string::npos) {
+      patterns_.push_back({text, text.substr(0, slash), text.substr(slash + 1)});
+    } else if (std::ranges::any_of(experiments, is_meant)) {
+      patterns_.push_back({text, text, "*"});
+    } else {
+      patterns_.push_back({text, "*", text});
+    }
   }
 }
 
@@ -80,7 +89,7 @@ bool Selection::considers(const std::string& experiment) {
 
 bool Selection::wants(const std::string& experiment, const std::string& variant) {
   if (patterns_.empty()) return true;
-  candidates_.push_back(experiment + '/' + variant);
+  candidates_.insert(candidates_.end(), {experiment + '/' + variant, variant});
   bool wanted = false;
   for (Pattern& pattern : patterns_) {
     if (pattern.text == experiment ||
@@ -146,8 +155,8 @@ bool Selection::select(PlannedExperiment& planned, const DeviceInfo& device, boo
 void Selection::check_all_matched() const {
   const auto unmatched = std::ranges::find(patterns_, false, &Pattern::matched);
   if (unmatched == patterns_.end()) return;
-  throw InputError(fmt::format("--only {} matches no EXPERIMENT or EXPERIMENT/VARIANT{}",
-                               unmatched->text, suggest(unmatched->text, candidates_)));
+  throw InputError(fmt::format("--only {} matches no experiment or variant{}", unmatched->text,
+                               suggest(unmatched->text, candidates_)));
 }
 
 }  // namespace gpuexp::plan

@@ -10,8 +10,10 @@ namespace gpuexp::plan {
 
 class Selection {
  public:
-  // Each pattern is a glob for EXPERIMENT or EXPERIMENT/VARIANT. No pattern means everything.
-  explicit Selection(const std::vector<std::string>& only);
+  // Each pattern is a glob for EXPERIMENT/VARIANT, for EXPERIMENT or, if it matches none of those,
+  // for VARIANT. No pattern means everything.
+  Selection(const std::vector<std::string>& only,
+            const std::vector<config::Experiment>& experiments);
 
   // Whether a pattern may select some part of the experiment.
   bool considers(const std::string& experiment);

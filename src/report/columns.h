@@ -17,7 +17,7 @@ struct JudgedRow {
   const results::Point& point;
   const results::Row& row;
   const results::RowJudgement& judged;
-  std::string_view device;  // `device` and `note` are set only for the CSV
+  std::string_view device;  // `device` and `note` are set only in records
   std::string note;
 };
 JudgedRow row_at(const results::JudgedPoint& at, std::size_t row);

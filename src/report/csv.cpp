@@ -4,13 +4,9 @@
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <map>
-#include <set>
 
 #include "core_types/to_string.h"
-#include "report/columns.h"
-#include "report/notes.h"
-#include "results/screening.h"
+#include "report/records.h"
 #include "support/text.h"
 
 namespace gpuexp::report {
@@ -61,65 +57,17 @@ class CsvWriter {
   std::string text_;
 };
 
-// A column that a user named gets a prefix if its name is taken.
-void write_header(CsvWriter& writer, const std::vector<Column>& columns) {
-  const std::map<Column::Group, std::string> prefixes{{Column::Group::param, "param_"},
-                                                      {Column::Group::show, "show_"},
-                                                      {Column::Group::counter, "counter_"}};
-  std::set<std::string> taken;
-  std::set<std::pair<Column::Group, std::string>> own;
-  for (const Column& column : columns) {
-    if (prefixes.contains(column.group)) {
-      own.emplace(column.group, column.key);
-    } else {
-      taken.insert(column.key);
-    }
-  }
-  for (const Column& column : columns) {
-    std::string key = column.key;
-    // A renamed column never takes the name of a later column.
-    while (
-        prefixes.contains(column.group) &&
-        ((key != column.key && own.contains({column.group, key})) || !taken.insert(key).second)) {
-      key.insert(0, prefixes.at(column.group));
-    }
-    writer.text(key);
-  }
-  writer.end_row();
-}
-
 }  // namespace
 
 std::string csv(const results::Results& results, CsvStyle style) {
-  const results::Header& header = results.header;
-  std::vector<const results::Point*> points;
-  points.reserve(results.points.size());
-  for (const results::Point& point : results.points) points.push_back(&point);
-  std::vector<Column> columns = columns_of(points);
-  std::erase_if(columns, [](const Column& column) { return !column.value; });
+  const std::vector<Column> columns = columns_of_records(results);
   CsvWriter writer(style);
-  write_header(writer, columns);
-  for (const results::Point& point : results.points) {
-    const results::Judgement judgement = results::judge(point, header.device, header.timer);
-    const std::vector<Notes> row_notes = notes(point, judgement);
-    const auto write = [&](const results::Row& of, const results::RowJudgement& judged,
-                           const Notes& own_notes) {
-      JudgedRow row{
-          point, of, judged,
-          header.device.traits.reports_gpu_time ? header.device.name : header.device.backend};
-      for (const Note& note : own_notes) {
-        row.note += (row.note.empty() ? "" : " | ") + replace_all(note.text, "\n", " ");
-      }
-      for (const Column& column : columns) writer.value(column.value(row));
-      writer.end_row();
-    };
-    for (std::size_t i = 0; i < point.rows.size(); ++i)
-      write(point.rows[i], judgement.rows[i], row_notes[i]);
-    for (const results::Row& row : results::screened_rows(point)) {
-      write(row, results::judge_screened_row(point, row, header.device, header.timer),
-            notes_on_screened_row(point, row));
-    }
-  }
+  for (const Column& column : columns) writer.text(column.key);
+  writer.end_row();
+  for_each_record(results, [&](const JudgedRow& row, const Notes&) {
+    for (const Column& column : columns) writer.value(column.value(row));
+    writer.end_row();
+  });
   return std::move(writer).finish();
 }
 

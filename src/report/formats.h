@@ -16,6 +16,11 @@ void print_comparison(Printer& out, const results::Comparison& comparison);
 enum class CsvStyle { comma, semicolon };  // `semicolon` has decimal commas
 std::string csv(const results::Results& results, CsvStyle style);
 
+// Returns one line of JSON, as docs/json.md describes. `failures` are the reasons for exit code 1.
+std::string json(const results::Results& results, const std::vector<std::string>& failures);
+// Returns the line for a run that bad input kept from starting.
+std::string json_of_refusal(const std::string& message);
+
 // Returns one page that needs no other file, no network and no script.
 std::string html(const results::Results& results);
 

@@ -21,7 +21,9 @@ using results::Point;
 using results::Row;
 using Kind = Note::Kind;
 
-void add(Notes& found, Kind kind, std::string text) { found.push_back({kind, std::move(text)}); }
+void add(Notes& found, Kind kind, std::string_view code, std::string text) {
+  found.push_back({kind, std::move(text), code});
+}
 
 // Says what differs between two rows that have the same code but different `run_key`s.
 std::string_view other_difference(const Row& a, const Row& b) {
@@ -68,7 +70,7 @@ class IdenticalCodeFinder {
 void add_removed(const Row& row, Notes& found) {
   for (const KernelInfo& kernel : row.kernels) {
     if (!kernel.code || !kernel.code->removed) continue;
-    add(found, Kind::check,
+    add(found, Kind::check, "removed",
         fmt::format(
             "removed: the compiler left nothing with an effect{}; to time its work, store a result",
             row.kernels.size() > 1 ? " in " + kernel.name : ""));
@@ -80,18 +82,19 @@ void add_inspection(const results::Inspection& inspection, Notes& found) {
   std::vector<Waste> wastes = wastes_in(inspection);
   wastes.resize(std::min(wastes.size(), max_named));
   for (const Waste& waste : wastes) {
-    add(found, Kind::waste,
+    add(found, Kind::waste, "waste",
         fmt::format("{}:{}: {}; {}", waste.line->file, waste.line->number, waste.what,
                     waste.advice));
   }
-  for (const std::string& gap : inspection.gaps) add(found, Kind::check, "not inspected: " + gap);
+  for (const std::string& gap : inspection.gaps)
+    add(found, Kind::check, "not_inspected", "not inspected: " + gap);
   if (inspection.seeds > 0 && inspection.gaps.empty()) {
-    add(found, Kind::waste,
+    add(found, Kind::waste, "inspected",
         fmt::format("inspected: {}no stray access, and no race under random delays",
                     wastes.empty() ? "no wasteful line, " : ""));
   }
   if (inspection.gave_bytes)
-    add(found, Kind::waste,
+    add(found, Kind::waste, "bytes_counted",
         "its bytes are counted: what it reads of the buffers, plus what it writes");
 }
 
@@ -101,13 +104,13 @@ void add_work_differences(const Row& row, const Row& baseline, Notes& found) {
     const std::optional<double>& own = row.work.*member;
     const std::optional<double>& other = baseline.work.*member;
     if (!own || !other || own == other || (member == &Work::bytes && is_counted)) continue;
-    add(found, Kind::comparison,
+    add(found, Kind::comparison, "work_differs",
         fmt::format("its `{}` differ from the baseline's ({}x as many): the verdict is on time, so "
                     "see the rate",
                     name, format_number(*own / *other)));
   }
   if (row.cache != baseline.cache) {
-    add(found, Kind::comparison,
+    add(found, Kind::comparison, "cache_differs",
         fmt::format("is timed with `cache: {}`, and the baseline with `cache: {}`",
                     name_of(row.cache), name_of(baseline.cache)));
   }
@@ -128,39 +131,39 @@ std::string price_of(const Row& fastest, const Row& accurate, const stats::Contr
 }
 
 void add_doubts(const results::Doubts& doubts, Notes& found) {
-  const auto add_if = [&](bool applies, const char* text) {
-    if (applies) add(found, Kind::timing, text);
+  const auto add_if = [&](bool applies, const char* code, const char* text) {
+    if (applies) add(found, Kind::timing, code, text);
   };
-  add_if(doubts.at_launch_floor,
+  add_if(doubts.at_launch_floor, "launch_floor",
          "at the launch floor: this is mostly the cost of a launch; give it more work");
   add_if(
-      doubts.above_peak,
+      doubts.above_peak, "above_memory_peak",
       "above the memory's peak: a cache serves it, or `bytes` is wrong; check, or use more data");
-  add_if(doubts.above_flops_peak,
+  add_if(doubts.above_flops_peak, "above_flops_peak",
          "above the peak FLOP/s: it does fewer operations than `flops` says; check that figure");
-  add_if(doubts.outliers > 0,
+  add_if(doubts.outliers > 0, "outliers",
          "many samples are far outliers: see whether another process is on the GPU");
 }
 
 void add_conditions(const Point& point, const Row& row, bool clock_moved, Notes& found) {
   if (row.runs_overlap) {
-    add(found, Kind::timing,
+    add(found, Kind::timing, "runs_overlap",
         "its runs overlap through dependent launch, so this is the time from one run to the next; "
         "`cache: warm` times one run alone");
   }
   if (row.sustained_clock_mhz) {
-    return add(found, Kind::timing,
+    return add(found, Kind::timing, "power_limit",
                fmt::format("at the power limit: timed in long loops of its own, at {:.0f} MHz",
                            10 * std::round(*row.sustained_clock_mhz / 10)));
   }
   if (point.rested && row.cache != Cache::loop) {
-    add(found, Kind::timing,
+    add(found, Kind::timing, "rested",
         "the SM clock fell, as it does at the power limit, so the GPU rested before each sample; "
         "`cache: loop` gives sustained times");
   }
   if (!clock_moved) return;
   const auto [low, high] = std::ranges::minmax(point.clocks_mhz);
-  add(found, Kind::timing,
+  add(found, Kind::timing, "clock_moved",
       fmt::format("the SM clock moved between {:.0f} and {:.0f} MHz, which can change the times "
                   "and their ratios; power, heat or waking from idle can do that",
                   low, high));
@@ -170,17 +173,17 @@ Notes own_notes(const Point& point, const Row& row) {
   Notes found;
   if (!trim(row.reason).empty()) {
     add(found, row.status == Status::compile_error ? Kind::compiler : Kind::failure,
-        std::string(trim(row.reason)));
+        name_of(row.status), std::string(trim(row.reason)));
   }
   if (row.status == Status::ok && !row.checked && !point.reference_failed &&
       !row.own_check_failed && row.weak.empty()) {
-    add(found, Kind::check,
+    add(found, Kind::check, "unchecked",
         "unchecked: no reference or rival confirms its output; add a `reference` or a `check`");
   }
-  if (!row.weak.empty()) add(found, Kind::check, "weak check: " + row.weak);
-  for (const std::string& text : row.notes) add(found, Kind::check, text);
+  if (!row.weak.empty()) add(found, Kind::check, "weak_check", "weak check: " + row.weak);
+  for (const std::string& text : row.notes) add(found, Kind::check, "remark", text);
   if (is_time_sliced(row)) {
-    add(found, Kind::timing,
+    add(found, Kind::timing, "time_sliced",
         fmt::format("no verdict: the GPU was time-sliced with {}, so this time is too long; run it "
                     "again when the GPU is free",
                     row.time_sliced_by));
@@ -195,11 +198,12 @@ Notes own_notes(const Point& point, const Row& row) {
 Notes notes_on_screened_row(const Point& point, const Row& row) {
   Notes found = own_notes(point, row);
   if (row.status != Status::ok || !row.screening) return found;
-  add(found, Kind::timing,
+  add(found, Kind::timing, "screened",
       row.screening->dropped ? fmt::format("dropped from its heat after {}, and checked once",
                                            counted(row.samples_ns.size(), "round"))
                              : "timed in a heat, apart from the baseline");
-  if (row.screening->direct) add(found, Kind::timing, "timed directly, with the host's time");
+  if (row.screening->direct)
+    add(found, Kind::timing, "timed_directly", "timed directly, with the host's time");
   return found;
 }
 
@@ -223,20 +227,21 @@ std::vector<Notes> notes(const Point& point, const Judgement& judgement) {
     Notes& found = all[i] = own_notes(point, row);
     if (!judged.is_baseline) {
       if (std::string note = identical_code.note(row, baseline); !note.empty())
-        add(found, Kind::code, note);
+        add(found, Kind::code, "identical_code", note);
     }
     if (const auto& accurate = judgement.most_accurate; accurate && judgement.fastest == i)
-      add(found, Kind::comparison, price_of(row, point.rows[accurate->row], accurate->contrast));
+      add(found, Kind::comparison, "less_accurate",
+          price_of(row, point.rows[accurate->row], accurate->contrast));
     if (baseline != nullptr) add_work_differences(row, *baseline, found);
     if (!point.direct.empty() && judged.time_ns) {
-      add(found, Kind::timing,
+      add(found, Kind::timing, "timed_directly",
           "timed directly, with the host's time and the cost of launching, because " +
               point.direct);
     }
     add_doubts(judged.doubts, found);
     if (judged.ranked) add_conditions(point, row, judgement.clock_moved, found);
     if (judged.best && screening_was_sliced) {
-      add(found, Kind::timing,
+      add(found, Kind::timing, "screening_time_sliced",
           "another process cut into the screening, so a faster member may have been missed; "
           "--resume times those members again");
     }

@@ -13,6 +13,7 @@ struct Note {
   enum class Kind { failure, compiler, check, code, comparison, timing, waste };
   Kind kind = Kind::failure;
   std::string text;
+  std::string_view code;  // a stable name for programs; docs/json.md lists them
 
   Cell cell() const {
     return {text, kind == Kind::code || kind == Kind::waste ? Style::dim : Style::warning,

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <chrono>
 #include <cstdlib>
 #include <cstring>
 
@@ -45,6 +46,10 @@ FileStamp stamp_of(const fs::path& path) {
   struct stat file{};
   stat(path.c_str(), &file);
   return {file.st_ino, file.st_ctim.tv_sec * 1'000'000'000 + file.st_ctim.tv_nsec};
+}
+
+std::int64_t now_ns() {
+  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
 }
 
 std::string read_file(const fs::path& path, std::size_t limit_bytes) {
@@ -128,7 +133,8 @@ fs::path cache_directory() {
 
 std::vector<fs::path> files_in(const fs::path& folder, std::string_view extension) {
   std::vector<fs::path> files;
-  for (const fs::directory_entry& file : fs::directory_iterator(folder)) {
+  std::error_code unreadable;
+  for (const fs::directory_entry& file : fs::directory_iterator(folder, unreadable)) {
     if (file.path().extension() == extension) files.push_back(file);
   }
   std::ranges::sort(files);

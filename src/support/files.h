@@ -51,6 +51,7 @@ struct FileStamp {
   bool operator==(const FileStamp&) const = default;
 };
 FileStamp stamp_of(const fs::path& path);
+std::int64_t now_ns();  // by the clock that `changed_ns` is from
 
 // Reads at most `limit_bytes`. Throws InputError.
 std::string read_file(const fs::path& path, std::size_t limit_bytes = std::string::npos);

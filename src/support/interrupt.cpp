@@ -10,7 +10,10 @@ std::atomic<bool> interrupted;
 }
 
 void defer_interrupts() {
-  for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, [](int) { interrupted = true; });
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    const auto earlier = std::signal(signal, [](int) { interrupted = true; });
+    if (signal == SIGHUP && earlier == SIG_IGN) std::signal(signal, SIG_IGN);  // as under nohup
+  }
 }
 
 void throw_if_interrupted() {

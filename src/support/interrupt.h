@@ -4,10 +4,10 @@
 
 namespace gpuexp {
 
-// Thrown after SIGINT or SIGTERM, and gives exit code 130.
+// Thrown after SIGINT, SIGTERM or SIGHUP, and gives exit code 130.
 struct Interrupted : std::exception {};
 
-// After this call, SIGINT and SIGTERM only make `throw_if_interrupted` throw, so that the program
+// After this call, those signals only make `throw_if_interrupted` throw, so that the program
 // can stop its child processes and leave its files intact.
 void defer_interrupts();
 void throw_if_interrupted();

@@ -13,7 +13,8 @@
 namespace gpuexp {
 namespace {
 
-// Returns the Levenshtein distance of the first 100 characters, ignoring letter case.
+// Returns the Levenshtein distance of the first 100 characters, ignoring letter case. Two swapped
+// letters, where nothing else differs, count as one edit.
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   const std::string a = to_lower(from.substr(0, 100));
   const std::string b = to_lower(to.substr(0, 100));
@@ -27,7 +28,7 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
       row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
     }
   }
-  return row.back();
+  return row.back() == 2 && std::ranges::is_permutation(a, b) ? 1 : row.back();
 }
 
 // Returns the length in bytes of the control character that `text` starts with, or 0.
@@ -120,11 +121,11 @@ std::string suggest(std::string_view name, const std::vector<std::string>& candi
   if (distance(nearest) <= (name.size() + 2) / 3) {
     return fmt::format("; did you mean '{}'?", nearest);
   }
-  auto listed = candidates;
-  if (listed.size() > max_listed) {
-    listed.resize(max_listed);
-    listed.emplace_back("...");
+  std::vector<std::string> listed;
+  for (const std::string& candidate : candidates) {
+    if (listed.size() <= max_listed && !contains(listed, candidate)) listed.push_back(candidate);
   }
+  if (listed.size() > max_listed) listed.back() = "...";
   return "; expected one of: " + join(listed, ", ");
 }
 

@@ -73,6 +73,30 @@ Results crossing() {
   return run(points);
 }
 
+Results three_sizes() {
+  std::vector<Point> points;
+  for (const std::int64_t n : {1, 2, 3}) {
+    const double b_ns = std::array{2e4, 2.5e3, 2.5e3}.at(n - 1);
+    points.push_back(point({timed("a", 1e4), timed("b", b_ns),
+                            n == 3 ? failed("cheat", Status::wrong) : timed("cheat", 1e3),
+                            n == 3 ? failed("small", Status::skipped) : timed("small", 1e3)},
+                           {{"n", n}}));
+  }
+  points[0].rows[3].weak = "a copy passes";
+  return run(points);
+}
+
+TEST(Sweeps, EndWithTheMeanSpeedupOfEachVariantThatNeverFailed) {
+  const std::string text = flowing(shown(three_sizes()));
+  const std::string means = text.substr(text.find("Speed-ups over a across the sweep:"));
+  EXPECT_TRUE(contains(means, "b 2.00x (")) << means;
+  EXPECT_TRUE(contains(means, ") 0.500x at n = 1 small 2 of 3 10.0x (")) << means;
+  EXPECT_TRUE(contains(means, "weakly checked")) << means;
+  EXPECT_FALSE(contains(means, "cheat")) << means;
+  EXPECT_FALSE(contains(shown(on_cpu(three_sizes())), "Speed-ups"));
+  EXPECT_FALSE(contains(shown(block_sum()), "Speed-ups"));
+}
+
 TEST(Numbers, HaveThreeDigitsAcrossEveryBoundary) {
   EXPECT_EQ(format_time(-32), "0.00 µs");
   EXPECT_EQ(format_time(800), "0.80 µs");

@@ -13,6 +13,7 @@
 #include "report/numbers.h"
 #include "report/phrases.h"
 #include "report/text/tables.h"
+#include "results/mean_speedups.h"
 
 namespace gpuexp::report {
 namespace {
@@ -196,6 +197,37 @@ void print_evidence(Printer& out, const JudgedPoint& judged, const std::string& 
   print_counters(out, judged, rows);
 }
 
+void print_mean_speedups(Printer& out, const Findings& findings, const Axes& axes) {
+  Grid grid{{{"variant", Align::left},
+             {"against", Align::left},
+             {"points"},
+             {"geometric mean", Align::left},
+             {"worst", Align::left}}};
+  const bool has_one_baseline = axes.baselines.size() == 1;
+  for (const results::MeanSpeedup& mean : results::mean_speedups(findings)) {
+    if (mean.points < 2 || grid.lines.size() == max_columns) break;
+    const auto& [value, low, high] = mean.geometric_mean;
+    const std::size_t all = findings.points.size();
+    Grid::Line& line = grid.lines.emplace_back();
+    line.cells = {{mean.variant},
+                  {has_one_baseline ? "" : mean.baseline},
+                  {mean.points < all ? fmt::format("{} of {}", mean.points, all) : ""},
+                  {format_number(value) + 'x'},
+                  {fmt::format("{}x at {}", format_number(mean.worst),
+                               describe_point(axes, *mean.worst_point))}};
+    if (mean.geometric_mean.bounded())
+      line.cells[3].text += fmt::format(" ({} to {})", format_number(low), format_number(high));
+    if (!mean.is_checked)
+      line.below = {{"its output is unchecked, or weakly checked, at some points", Style::warning}};
+  }
+  if (grid.lines.empty()) return;
+  out.gap();
+  out.paragraph({fmt::format("Speed-ups{} across the sweep:",
+                             has_one_baseline ? " over " + *axes.baselines.begin() : "")},
+                2);
+  out.grid(std::move(grid));
+}
+
 }  // namespace
 
 void print_sweep(Printer& out, const Findings& findings, const Axes& axes) {
@@ -225,6 +257,7 @@ void print_sweep(Printer& out, const Findings& findings, const Axes& axes) {
     }
   }
   print_notes(out, findings, axes);
+  print_mean_speedups(out, findings, axes);
 }
 
 }  // namespace gpuexp::report

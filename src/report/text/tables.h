@@ -25,7 +25,7 @@ void print_runner_up(Printer& out, const results::JudgedPoint& judged,
                      const std::string& opening = "");
 
 // Prints a sweep: a table of points against variants, the winners, the evidence at one or two key
-// points, and the notes.
+// points, the notes, and each variant's mean speed-up.
 void print_sweep(Printer& out, const results::Findings& findings, const Axes& axes);
 
 }  // namespace gpuexp::report

@@ -137,3 +137,47 @@ def test_the_results_file_names_the_version_and_the_device(small):
     header = small.results(file)[0]
     assert small.gpuexp("--version").stdout == f"gpuexp {header['version']}\n"
     assert header["device"]["kind"] == ("cuda" if has_gpu() else "cpu")
+
+
+@pytest.mark.parametrize(
+    ("command", "advice"),
+    [
+        ("rnu e.yaml", "did you mean 'run'?"),
+        ("e.yaml plan --set n=1", "write: gpuexp plan e.yaml --set n=1"),
+        ("e.yaml", "write: gpuexp run e.yaml"),
+        ("k.cu", "write: gpuexp init k.cu"),
+        ("run e.yml", "did you mean 'e.yaml'?"),
+        ("run ./e.yml", "did you mean './e.yaml'?"),
+        ("run absent/e.yaml", "check the path"),
+        ("run r.jsonl", "write: gpuexp report r.jsonl"),
+        ("run e.yaml --counters default", "write --counters=default"),
+        ("run e.yaml --stirct", "did you mean '--strict'?"),
+        ("list everything", "`list` does not take 'everything'"),
+        ("run e.yaml --out . --resume", "--resume needs the results file"),
+    ],
+)
+def test_a_slip_is_named_with_the_likely_command(small, command, advice):
+    small.write("r.jsonl", '{"format":1}')
+    message = small.gpuexp(*command.split(), exit_code=2).stderr
+    assert advice in message and len(message) < 120
+
+
+def test_help_is_a_command_too(small):
+    assert small.gpuexp("help", "run").stdout == small.gpuexp("run", "--help").stdout != ""
+
+
+def test_only_takes_a_variant_unless_an_experiment_has_that_name(small):
+    def variants(pattern):
+        return {row["variant"] for row in small.rows("e.yaml", "--only", pattern)}
+
+    assert variants("a") == {"a"}
+    small.write("e.yaml", EXPERIMENT + "name: a")
+    assert variants("a") == {"a", "b"}
+
+
+def test_repetitions_may_be_auto_and_out_a_folder(small):
+    small.write("e.yaml", EXPERIMENT + "repetitions: 3")
+    rows = small.rows("e.yaml", "--repetitions=auto", "--out=results/")
+    assert min(int(row["samples"]) for row in rows) >= 10
+    small.rows("e.yaml", "--out=results")
+    assert len(list((small.folder / "results").glob("e-*.jsonl"))) == 2

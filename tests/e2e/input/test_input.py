@@ -139,14 +139,16 @@ def test_a_limit_is_refused_by_name(plan, case):
 
 
 def test_the_examples_in_the_reference_plan(plan, project):
-    project.write("copy.cu", "")
-    project.write("scan.cu", "")
+    for name in "argmax", "copy", "scale", "scan":
+        project.write(f"{name}.cu", "")
     page = (ROOT / "docs/experiment-file.md").read_text() + (ROOT / "docs/tuning.md").read_text()
     totals = [plan(text).splitlines()[-1] for text in re.findall(r"```yaml\n(.*?)```", page, re.S)]
     assert [total.split(";")[0] for total in totals] == [
         "2 points, 4 rows",
         "2 points, 2 rows",
         "1 point, 1 row",
+        "1 point, 2 rows",
+        "1 point, 4 rows",
         "1 point, 1 row",
         "1 point, 6 rows",
         "1 point, 200 rows",

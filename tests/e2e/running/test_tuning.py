@@ -245,7 +245,7 @@ def test_each_instance_is_compiled_once_and_one_too_large_is_skipped(project):
 @pytest.mark.nvcc
 @pytest.mark.parametrize(("arch", "skipped"), [("sm_75", 5), ("sm_90", 0), ("sm_120", 4)])
 def test_a_gpu_skips_the_steps_of_the_matrix_product_that_it_lacks(project, arch, skipped):
-    options = ["--set=n=1024", "--set=mode=cold", f"--arch={arch}"]
+    options = ["--only=gemm", "--set=n=1024", f"--arch={arch}"]
     assert project.gpuexp("explain", "gemm", *options).stdout.count("skipped: needs") == skipped
 
 

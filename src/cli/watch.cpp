@@ -1,0 +1,98 @@
+// `run --watch`. Nothing of one run reaches the next but its results, for comparing, so each is as
+// fresh as a new command. The next run's workers start, and import PyTorch, during the wait.
+#include <chrono>
+#include <thread>
+
+#include "cli/bundled.h"
+#include "cli/outputs.h"
+#include "cli/revision.h"
+#include "cli/run.h"
+#include "report/formats.h"
+#include "support/interrupt.h"
+
+namespace gpuexp::cli {
+namespace {
+
+// The stamps of a run's inputs, as far as they are known before it starts.
+class InputWatcher {
+ public:
+  explicit InputWatcher(const std::set<fs::path>& inputs) : before_(stamps_of(inputs)) {}
+
+  // Returns once an input has changed since the run started, and the editor has finished saving.
+  // After a refusal, a file that is made in `folders` counts too, since it may be a missing one.
+  void wait_for_change(const std::set<fs::path>& inputs, const std::set<fs::path>& folders) const {
+    const Stamps of_folders = stamps_of(folders);
+    Stamps seen = stamps_of(inputs);
+    const std::int64_t ended_ns = now_ns();
+    bool has_changed = std::ranges::any_of(seen, [&](const auto& entry) {
+      const auto& [path, stamp] = entry;
+      if (const auto earlier = before_.find(path); earlier != before_.end())
+        return stamp != earlier->second;
+      return stamp.changed_ns >= started_ns_ && stamp.changed_ns <= ended_ns;
+    });
+    for (;;) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(interrupt_poll_ms));
+      throw_if_interrupted();
+      const Stamps earlier = std::exchange(seen, stamps_of(inputs));
+      const bool is_changing = seen != earlier;
+      if (has_changed && !is_changing) return;
+      has_changed |= is_changing || stamps_of(folders) != of_folders;
+    }
+  }
+
+ private:
+  using Stamps = std::map<fs::path, FileStamp>;
+
+  static Stamps stamps_of(const std::set<fs::path>& paths) {
+    Stamps stamps;
+    for (const fs::path& path : paths) stamps.emplace_hint(stamps.end(), path, stamp_of(path));
+    return stamps;
+  }
+
+  std::int64_t started_ns_ = now_ns();
+  Stamps before_;
+};
+
+void print_movement(const results::Results& before, const results::Results& now) {
+  report::Terminal out(stdout_takes_colour());
+  report::print_comparison(out, results::compare(before, now));
+  print("\nSince the last run:\n" + std::move(out).text());
+}
+
+}  // namespace
+
+ExitCode watch(RunOptions options) {
+  defer_interrupts();
+  const std::vector<fs::path> files = locate(options.selection.files).files;
+  refuse_overwriting(options.outputs, files);
+  std::set<fs::path> inputs(files.begin(), files.end());
+  std::optional<worker::Supervisor> workers;
+  std::optional<results::Results> previous;
+  for (;; options.outputs.follows_a_run = true) {
+    const InputWatcher watcher(inputs);
+    std::set<fs::path> folders;
+    if (auto& against = options.selection.options.against) against = git_revision(against->name);
+    try {
+      const Planner planner(options.selection, /*with_screening=*/true);
+      results::Results results = run_plan(planner, options, workers, inputs);
+      if (previous && !options.outputs.replace_the_table()) print_movement(*previous, results);
+      exit_code_for(results::failures(results, options.outputs.strict, options.outputs.scope));
+      previous = std::move(results);
+      options.resume = !names_only_a_folder(options.out);
+      start_workers(workers, options, planner);
+    } catch (const InputError& error) {
+      present_refusal(error, options.outputs);
+      workers.reset();
+      for (const fs::path& file : files) folders.insert(fs::absolute(file).parent_path());
+    }
+    // Compilers and Python look into folders that the run itself writes to.
+    std::erase_if(inputs, [](const fs::path& path) {
+      std::error_code absent;
+      return fs::is_directory(path, absent);
+    });
+    tell("Watching for changes; Ctrl-C stops.");
+    watcher.wait_for_change(inputs, folders);
+  }
+}
+
+}  // namespace gpuexp::cli
