@@ -11,6 +11,7 @@ import torch
 from failures import time_limit
 from isolation import Isolation, Party
 from libraries import Names
+from modules import Modules
 from returned import Targets, truth_of
 from sources import Source, Sources
 from stray_work import refusing_running_threads, refusing_uncaptured_streams
@@ -52,6 +53,8 @@ class Expression:
         # torch.compile knows a lambda by its code, and keeps what it compiles in `scope`. So both
         # last as long as the expression, and no other expression shares them.
         self.code = compile(f"({call['text']}\n)", EXPRESSION, "eval", dont_inherit=True)
+        self.makers: dict[str, str] = call["modules"]
+        self.draws_weights = call["draws_weights"]
         self.limit_s = call["limit_s"]
         self.is_test = call["is_test"]
         self.buffers = {each["name"]: tensor_of(each, on_gpu) for each in call["buffers"]}
@@ -66,9 +69,14 @@ class Expression:
         self.is_captured = False  # whether that run was captured
         self.noted: list[list[torch.Tensor] | None] = []  # each graph's values; None if no graph
 
-    def run(self, buffers: list[range]) -> bool | None:
+    def run(self, buffers: list[range], modules: Modules) -> bool | None:
         self.values = []  # so that every run of a loop gets the same memory
         self.scope |= self.source.names() | self.given
+        for name, maker in self.makers.items():
+            if self.draws_weights:
+                modules.draw_weights(name, maker, self.scope)
+                return None
+            self.scope[name] = modules.of(self.party, name, maker, self.scope)
         value = eval(self.code, self.scope)
         self.values = self.targets.take(value, buffers)
         return truth_of(value) if self.is_test else None
@@ -82,6 +90,7 @@ class Point:
         self.isolation = session.isolation
         self.on_gpu = session.on_gpu
         self.expressions: list[Expression] = []
+        self.modules = Modules(self.on_gpu)
         # A graph goes on using what was allocated while it was captured, so nothing else may.
         self.pool = torch.cuda.MemPool() if self.on_gpu else None
 
@@ -122,7 +131,7 @@ class Point:
                 if is_captured:
                     stack.enter_context(torch.cuda.use_mem_pool(self.pool))
                     stack.enter_context(refusing_uncaptured_streams())
-                truth = expression.run(self.isolation.buffers)
+                truth = expression.run(self.isolation.buffers, self.modules)
         except BaseException:
             self.isolation.leave()
             raise

@@ -2,10 +2,12 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <sys/statvfs.h>
 
 #include <map>
 #include <set>
 
+#include "support/error.h"
 #include "support/files.h"
 
 namespace gpuexp::backend {
@@ -20,6 +22,11 @@ std::map<std::pair<std::string, std::size_t>, void*>& loaded_libraries() {
 // Symbols are bound lazily, since a function that is never called may be defined nowhere.
 void* load_library(const fs::path& file) {
   if (void* handle = dlopen(file.c_str(), RTLD_LAZY | RTLD_LOCAL)) return handle;
+  if (struct statvfs disk{}; statvfs(file.c_str(), &disk) == 0 && (disk.f_flag & ST_NOEXEC) != 0)
+    throw MachineError(
+        fmt::format("the compile cache, {}, is on a file system that is mounted noexec; set "
+                    "XDG_CACHE_HOME to a folder elsewhere",
+                    cache_directory().string()));
   throw Crash(std::string("cannot be loaded: ") + dlerror());
 }
 

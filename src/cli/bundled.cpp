@@ -50,7 +50,9 @@ std::pair<fs::path, bool> find_bundled(const std::string& name) {
 }  // namespace
 
 std::string command_for(const fs::path& file) {
-  return is_results_file(file) ? "report" : file.extension() == ".cu" ? "init" : "run";
+  return is_results_file(file)                                    ? "report"
+         : file.extension() == ".cu" || file.extension() == ".py" ? "init"
+                                                                  : "run";
 }
 
 Located locate(const std::vector<std::string>& arguments) {

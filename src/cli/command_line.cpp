@@ -204,8 +204,12 @@ void add_explain(CLI::App& app, ExplainOptions& options, ExitCode& code) {
 }
 
 CLI::App& add_init(CLI::App& app, InitOptions& options) {
-  CLI::App& command = *app.add_subcommand("init", "Print experiments for a program's kernels");
-  command.add_option("FILE", options.files, "The program's sources")->required()->type_name("");
+  CLI::App& command = *app.add_subcommand(
+      "init", "Print experiments for a program's kernels, or for a PyTorch problem");
+  command
+      .add_option("FILE", options.files, "The program's sources, or a problem and its solutions")
+      ->required()
+      ->type_name("");
   auto* run = command.add_flag("--run", options.builds,
                                "Build it, and record one run; its arguments follow --");
   command.add_option("--program", options.program, "Record this build of it")

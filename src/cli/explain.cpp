@@ -112,7 +112,7 @@ ExitCode explain(const ExplainOptions& options) {
                ? std::vector<std::string>{"// a library's kernel, whose code is not known"}
                : code.of(*kernel.code).lines;
   };
-  print(report::explain(results, {show, listing, stdout_takes_colour()}));
+  print(report::explain(results, {show, listing, screen_of_stdout()}));
   if (has_search)
     tell("Of a family with `search`, only the first member is shown; --only names others.");
   return all_compiled ? success : failed;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "backend/python/installation.h"
 #include "backend/select.h"
 #include "cli/commands.h"
 #include "cli/outputs.h"
@@ -139,6 +140,14 @@ ExitCode record(const init::Program& program, const InitOptions& options) {
 }  // namespace
 
 ExitCode print_starter(const InitOptions& options) {
+  const fs::path first = options.files.front();
+  if (is_python_file(first) || to_lower(first.extension().string()) == ".json") {
+    if (options.builds || !options.program.empty())
+      throw InputError(
+          "--run and --program record a CUDA program; leave them out for a problem file");
+    print(backend::python::experiment_for_problem(options.files, options.data));
+    return success;
+  }
   const init::Program program = program_of(options);
   if (options.builds || !options.program.empty()) return record(program, options);
   print(init::starter_experiment(program));

@@ -188,8 +188,10 @@ void measure_plan(const Measuring& run, results::Header header, bool resumed) {
     if (!writer.has_appended() && is_bad_input && !resumed) fs::remove(writer.path());
     if (!writer.has_appended()) throw;
     tell(fmt::format(
-        "gpuexp: stopped after {0} of {1} points; to go on, run it again with --out {2} --resume",
-        saved, todo.size() + tuners.size(), writer.path().string()));
+        "gpuexp: stopped after {} of {} points{}; to go on, run it again with --out {} --resume",
+        saved, todo.size() + tuners.size(),
+        tuners.empty() ? "" : ", and saved every member of a family that had been timed",
+        writer.path().string()));
     throw;
   }
 }

@@ -1,6 +1,7 @@
 #include "cli/outputs.h"
 
 #include <fmt/core.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -112,7 +113,15 @@ void print(std::string_view text) { write_all(STDOUT_FILENO, text, "the output")
 
 void tell(std::string_view lines) { std::cerr << printable(lines) + '\n'; }
 
-bool stdout_takes_colour() { return isatty(STDOUT_FILENO) != 0 && environment("NO_COLOR").empty(); }
+report::Screen screen_of_stdout() {
+  constexpr std::size_t min_width = 60;  // a table's keys and one more column still fit
+  report::Screen screen;
+  winsize size{};
+  if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0) return screen;
+  screen.colour = environment("NO_COLOR").empty();
+  if (size.ws_col > 0) screen.width = std::clamp<std::size_t>(size.ws_col, min_width, screen.width);
+  return screen;
+}
 
 ExitCode exit_code_for(const std::vector<std::string>& reasons) {
   for (const std::string& reason : reasons) tell("gpuexp: " + reason);
@@ -180,7 +189,7 @@ void present(const results::Results& results, const Outputs& outputs) {
     if (file == "-") print(format_of(option).write(results, outputs));
   }
   if (!outputs.replace_the_table()) {
-    report::Terminal out(stdout_takes_colour());
+    report::Terminal out(screen_of_stdout());
     report::print_results(out, results);
     print(std::move(out).text());
   }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cli/commands.h"
+#include "report/text/printer.h"
 #include "results/results.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -26,7 +27,7 @@ std::span<const Format> formats();
 
 void print(std::string_view text);  // writes to stdout; throws MachineError
 void tell(std::string_view lines);  // writes to stderr, with a newline
-bool stdout_takes_colour();
+report::Screen screen_of_stdout();
 
 // Prints each reason to stderr. Returns `failed` if there is any reason, and otherwise `success`.
 ExitCode exit_code_for(const std::vector<std::string>& reasons);

@@ -28,7 +28,7 @@ ExitCode compare_saved(const std::string& old_file, const std::string& new_file,
     file == "-" ? print(text_of(report::Markdown()))
                 : write_file(file, text_of(report::Markdown()));
   }
-  if (!outputs.replace_the_table()) print(text_of(report::Terminal(stdout_takes_colour())));
+  if (!outputs.replace_the_table()) print(text_of(report::Terminal(screen_of_stdout())));
   return outputs.strict ? exit_code_for(comparison.strict_failures) : success;
 }
 

@@ -127,8 +127,9 @@ results::Results run_plan(const Planner& planner, const RunOptions& options,
   results::Writer writer(results_path(options, planner), options.resume);
   if (!workers) start_workers(workers, options, planner);
   measure_all(planner, options, writer, *workers, inputs);
-  results::Results results = read_results({writer.path()}, options.outputs);
-  if (options.keeps_results) tell("Results saved in " + writer.path().string());
+  const fs::path saved = writer.find_file();
+  results::Results results = read_results({saved}, options.outputs);
+  if (options.keeps_results) tell("Results saved in " + saved.string());
   present(results, options.outputs);
   return results;
 }

@@ -54,7 +54,7 @@ class InputWatcher {
 };
 
 void print_movement(const results::Results& before, const results::Results& now) {
-  report::Terminal out(stdout_takes_colour());
+  report::Terminal out(screen_of_stdout());
   report::print_comparison(out, results::compare(before, now));
   print("\nSince the last run:\n" + std::move(out).text());
 }

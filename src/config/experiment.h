@@ -98,6 +98,7 @@ struct Settings {
   std::optional<Argument> args;  // the arguments are its `fields`
   Named<Expression> defines;
   std::optional<Flags> flags;
+  Named<Text> modules;  // the Python expression that makes each PyTorch module
   Named<Rule> rules;
   std::optional<Rule> every_rule;  // one rule for all buffers, as in `check: skip`
   std::optional<Expression> cache, bytes, flops, items;
@@ -116,6 +117,7 @@ struct Step {
   Settings settings;
   Text python;  // the Python expression, instead of `function`
   std::vector<Text> returns;
+  bool draws_weights = false;  // `python` is a module's name, and the step gives it its weights
   // A loop has no function. It repeats `steps` for each combination of `loop` that meets `where`.
   std::vector<Step> steps;
   std::vector<Axis> loop;

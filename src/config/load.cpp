@@ -13,8 +13,8 @@ namespace gpuexp::config {
 namespace {
 
 // These maps merge with their `defaults` key by key. Any other key replaces its default.
-constexpr std::array merged_keys{"params", "smoke",   "buffers", "launch",
-                                 "check",  "defines", "symbols", "show"};
+constexpr std::array merged_keys{"params",  "smoke",   "buffers", "launch", "check",
+                                 "defines", "symbols", "show",    "modules"};
 
 Node with_defaults(const Node& own, const Node* defaults) {
   if (defaults == nullptr || !own.is_map()) return own;

@@ -192,11 +192,11 @@ void read_shared(const Fields& fields, const Reader& reader, Experiment& experim
 }  // namespace
 
 const Keys& experiment_keys() {
-  static const Keys keys{"name",        "question", "source",  "params",   "where",    "smoke",
-                         "buffers",     "launch",   "args",    "variants", "baseline", "reference",
-                         "check",       "bytes",    "flops",   "items",    "show",     "warmup",
-                         "repetitions", "budget",   "timeout", "cache",    "margin",   "seed",
-                         "defines",     "flags",    "symbols", "setup",    "claims",   "check_at"};
+  static const Keys keys{
+      "name",    "question", "source",      "params",    "where",   "smoke",    "buffers", "launch",
+      "args",    "variants", "baseline",    "reference", "check",   "bytes",    "flops",   "items",
+      "show",    "warmup",   "repetitions", "budget",    "timeout", "cache",    "margin",  "seed",
+      "defines", "flags",    "symbols",     "setup",     "claims",  "check_at", "modules"};
   return keys;
 }
 
@@ -228,7 +228,13 @@ Experiment read_experiment(const Node& node, const std::filesystem::path& direct
       check_complete(own->steps, {&experiment.settings, &variant.settings, &own->settings});
   }
   check_tests_complete({&experiment.settings});
-  experiment.setup = read_steps(fields.find("setup"), reader);
+  for (const auto& [name, maker] : experiment.settings.modules) {
+    experiment.setup.push_back({.kind = Step::Kind::python,
+                                .function = {.at = maker.at},
+                                .python = {name, maker.at},
+                                .draws_weights = true});
+  }
+  std::ranges::move(read_steps(fields.find("setup"), reader), std::back_inserter(experiment.setup));
   check_complete(experiment.setup, {&experiment.settings});
   if (const Node* reference = fields.find("reference")) {
     experiment.reference = read_reference(*reference, reader);

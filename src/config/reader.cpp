@@ -201,6 +201,14 @@ Settings Reader::settings(const Fields& fields) const {
   if (const Node* launch = fields.find("launch")) read_launch(*launch, *this, settings);
   if (const Node* args = fields.find("args")) settings.args = read_arguments(*args, *this);
   settings.defines = read_defines(fields.find("defines"), *this);
+  for (const Entry& entry : entries_of(fields.find("modules"), "a map like {model: \"Net(64)\"}")) {
+    const std::string name = identifier_of(*entry.key, "a module");
+    if (contains(names.buffers, name) || names.params.contains(name))
+      throw InputError(entry.key->at, "'{}' already names a parameter or a buffer; rename one",
+                       name);
+    settings.modules.emplace_back(
+        name, text_of(*entry.value, "a Python expression in quotes, as in \"Net(64)\""));
+  }
   if (const Node* flags = fields.find("flags")) settings.flags = read_flags(*flags, *this);
   if (const Node* check = fields.find("check")) read_check(*check, *this, settings);
   settings.cache = word(fields.find("cache"), caches);

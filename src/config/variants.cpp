@@ -140,11 +140,11 @@ std::vector<Variant> read_variants(const Node& node, const Reader& reader) {
     if (!names.insert(name.text).second) {
       throw InputError(name.at, "the variant '{}' is given twice; remove one", name.text);
     }
-    variants.push_back(
-        read_variant(*entry.value, "a variant", {"kernel", "steps", "host", "python"},
-                     {"source", "launch", "args", "defines", "flags", "check", "cache", "bytes",
-                      "flops", "items", "where", "params", "returns", "search", "reference"},
-                     reader));
+    variants.push_back(read_variant(
+        *entry.value, "a variant", {"kernel", "steps", "host", "python"},
+        {"source", "launch", "args", "defines", "flags", "check", "cache", "bytes", "flops",
+         "items", "where", "params", "returns", "search", "reference", "modules"},
+        reader));
     variants.back().name = name.text;
     variants.back().at = name.at;
   }

@@ -15,6 +15,8 @@ std::string describe(const Call& call, const Point& point) {
   if (call.python) {
     std::string text = replace_all(call.function, "\n", " ") + "  Python";
     for (const Tensor& tensor : call.python->returns) text += ", returns " + tensor.name;
+    for (const auto& [name, maker] : call.python->modules)
+      text += fmt::format(", {} = {}", name, replace_all(maker, "\n", " "));
     return text;
   }
   std::string text =

@@ -1,4 +1,4 @@
-// Finds the buffers and parameters that a Python expression names.
+// Finds the buffers, parameters and modules that a Python expression names.
 #include <algorithm>
 #include <set>
 
@@ -48,16 +48,24 @@ void resolve_python(const config::Step& step, const Context& context,
     return Tensor{name, own, buffers[own].type, buffers[own].shape};
   };
   call.function = step.python.text;
-  Python& python = call.python.emplace(Python{.at = step.python.at});
+  Python& python =
+      call.python.emplace(Python{.draws_weights = step.draws_weights, .at = step.python.at});
   for (const config::Text& name : step.returns) python.returns.push_back(tensor_of(name.text));
-  bool needs_source = contains(call.function, "torch.ops.");
-  const auto names_in_code = names_in(code_in(call.function));
-  for (const std::string& name : names_in(call.function)) {
+  for (const config::Settings* layer : context.layers) {
+    for (const auto& [name, maker] : layer->modules) {
+      if (names_in(code_in(call.function)).contains(name)) python.modules[name] = maker.text;
+    }
+  }
+  std::string text = call.function;
+  for (const auto& [name, maker] : python.modules) text += '\n' + maker;
+  bool needs_source = contains(text, "torch.ops.");
+  const auto names_in_code = names_in(code_in(text));
+  for (const std::string& name : names_in(text)) {
     if (contains(buffers, name, &Buffer::name)) {
       python.buffers.push_back(tensor_of(name));
     } else if (const Value* value = expr::look_up(context.scope, name)) {
       python.params.emplace_back(name, *value);
-    } else if (names_in_code.contains(name)) {
+    } else if (names_in_code.contains(name) && !python.modules.contains(name)) {
       needs_source |= name != "torch" && name != "None" && name != "True" && name != "False";
     }
   }

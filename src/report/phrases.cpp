@@ -35,7 +35,9 @@ std::string describe(const stats::Contrast& contrast) {
   }
   if (!factor.bounded()) return "unclear (too few samples)";
   if (contrast.verdict == Verdict::unclear) {
-    return fmt::format("unclear ({:.2f}x to {:.2f}x as fast)", factor.low, factor.high);
+    const int digits = factor.high - factor.low < 0.02 ? 3 : 2;
+    return fmt::format("unclear ({0:.{2}f}x to {1:.{2}f}x as fast)", factor.low, factor.high,
+                       digits);
   }
   return fmt::format("{} ({} to {})", describe_briefly(contrast),
                      format_factor(factor.low, factor.low), format_factor(factor.high, factor.low));

@@ -68,9 +68,9 @@ void write_in_short_lines(ScreeningRecord record, const auto& write) {
 }  // namespace
 
 Writer::Writer(fs::path path, bool resume) : path_(std::move(path)) {
-  std::error_code ignored;  // access says it better
+  std::error_code ignored;
   const fs::path folder = fs::absolute(path_).parent_path();
-  fs::create_directories(folder, ignored);
+  make_folder(folder);
   if (access((folder / ".").c_str(), W_OK) != 0) throw_errno("cannot write " + path_.string());
   if (!fs::exists(path_, ignored)) return;
   if (!fs::is_regular_file(path_)) {
@@ -157,6 +157,18 @@ void Writer::replace_file(const Header& header, const std::vector<Point>& points
     throw;
   }
   file_ = std::move(file);
+}
+
+fs::path Writer::find_file() const {
+  const fs::path held = fmt::format("/proc/self/fd/{}", file_.get());
+  std::error_code absent;
+  for (const fs::path& name : {path_, fs::read_symlink(held, absent)}) {
+    if (fs::equivalent(held, name, absent)) return name;
+  }
+  fs::path copy = path_;
+  for (int i = 1; fs::exists(copy); ++i) copy = fmt::format("{}.{}", path_.string(), i);
+  write_file(copy, read_file(held));
+  return copy;
 }
 
 void Writer::append_line(const std::string& line) {

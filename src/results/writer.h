@@ -33,6 +33,9 @@ class Writer {
   bool has_appended() const { return has_appended_; }
   const fs::path& path() const { return path_; }
 
+  // Returns where the file is now, since it may have been moved. A deleted one is written anew.
+  fs::path find_file() const;
+
  private:
   void replace_file(const Header& header, const std::vector<Point>& points);
   void append_line(const std::string& line);

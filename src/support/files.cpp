@@ -29,9 +29,15 @@ fs::path temporary_directory() {
   return usable ? given : "/tmp";
 }
 
+void make_folder(const fs::path& folder) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error)
+    throw MachineError(fmt::format("cannot write in {}: {}", folder.string(), error.message()));
+}
+
 ScratchDirectory::ScratchDirectory(const fs::path& parent) {
-  std::error_code ignored;  // mkdtemp reports a failure more clearly
-  fs::create_directories(parent, ignored);
+  make_folder(parent);
   std::string name = parent / "gpuexp-XXXXXX";
   if (mkdtemp(name.data()) == nullptr) throw_errno("cannot write in " + parent.string());
   path_ = name;
@@ -82,8 +88,7 @@ void write_file(const fs::path& path, std::string_view bytes) {
   const fs::path target = in_place ? path : fs::weakly_canonical(fs::absolute(path));
   const fs::path draft =
       in_place ? path.string() : fmt::format("{}.{}~", target.string(), gettid());
-  std::error_code ignored;  // `open` reports a failure more clearly
-  fs::create_directories(target.parent_path(), ignored);
+  if (!in_place) make_folder(target.parent_path());
   try {
     const Descriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
     if (!file) throw_errno("cannot write " + path.string());
@@ -92,7 +97,7 @@ void write_file(const fs::path& path, std::string_view bytes) {
       throw_errno("cannot write " + path.string());
     }
   } catch (const MachineError&) {
-    if (!in_place) fs::remove(draft, ignored);
+    if (std::error_code ignored; !in_place) fs::remove(draft, ignored);
     throw;
   }
 }

@@ -31,6 +31,9 @@ class Descriptor {
 // name of its working folder to a shell.
 fs::path temporary_directory();
 
+// Creates the folder and its parents, unless it exists. Throws MachineError.
+void make_folder(const fs::path& folder);
+
 // Creates a new folder. The destructor removes the folder and its contents.
 class ScratchDirectory {
  public:

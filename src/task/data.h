@@ -3,6 +3,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -60,9 +61,11 @@ struct Tensor {
 
 // What a Python expression needs besides its text and its source.
 struct Python {
-  std::vector<Tensor> buffers;  // the buffers that the expression names
-  Params params;                // the parameters that it names
-  std::vector<Tensor> returns;  // the buffers that its value is copied to
+  std::vector<Tensor> buffers;                 // the buffers that the expression names
+  Params params;                               // the parameters that it names
+  std::vector<Tensor> returns;                 // the buffers that its value is copied to
+  std::map<std::string, std::string> modules;  // the modules that it names, and what makes each
+  bool draws_weights = false;  // its module's weights are those of every module of that name
   Position at;
   bool converts = false;  // the value may have another element type
   bool is_test = false;   // the value is true or false

@@ -47,7 +47,8 @@ GPUEXP_MEMBERS(Sampling, mode, warmup, repetitions, budget_s, timeout_s, margin,
 GPUEXP_MEMBERS(Location, module, in_library, symbol, offset, instance)
 GPUEXP_MEMBERS(Variable, location, name, type, size_bytes)
 GPUEXP_MEMBERS(Tensor, name, buffer, type, shape)
-GPUEXP_MEMBERS(Python, buffers, params, returns, at, converts, is_test, limit_s)
+GPUEXP_MEMBERS(Python, buffers, params, returns, modules, draws_weights, at, converts, is_test,
+               limit_s)
 GPUEXP_MEMBERS(PointerPatch, argument, at_byte, buffer, offset_bytes, widened, handle)
 GPUEXP_MEMBERS(Table, argument, at_byte, bytes)
 GPUEXP_MEMBERS(Call, kind, function, built_from, location, launch, arguments, tables, patches,

@@ -130,7 +130,7 @@ TEST_F(Loading, SuggestsTheNearestName) {
            "2:9: unknown parameter 'row' in `smoke`; did you mean 'rows'?"},
           {"baseline: kk", "1:11: unknown variant 'kk'; did you mean 'k'?"},
           {"buffers: {out: {type: int, size: 1}}\ncheck: {uot: skip}",
-           "2:9: unknown buffer 'uot' in `check`; expected one of: out"},
+           "2:9: unknown buffer 'uot' in `check`; did you mean 'out'?"},
           {"claims: [{says: A, variant: l, is: fast}]",
            "1:36: unknown relation 'fast'; did you mean 'faster'?"},
           {"reference: {kernel: k, source: kk.cu}",

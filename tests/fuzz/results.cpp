@@ -9,9 +9,10 @@ using namespace gpuexp;
 void read_input(std::string_view bytes) {
   const results::Results results = results::parse(bytes, "r.jsonl");
   results::findings_of(results);
-  report::Terminal terminal(false);
+  report::Terminal terminal;
   report::print_results(terminal, results);
   report::Markdown markdown;
   report::print_results(markdown, results);
   report::csv(results, report::CsvStyle::comma);
+  report::json(results, {});
 }

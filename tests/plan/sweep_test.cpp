@@ -175,7 +175,7 @@ TEST_F(Planning, OnlyKeepsWhatAVariantIsComparedWith) {
   EXPECT_EQ(some.point(1).experiment + some.point(2).experiment, "bc");
   options_.only = {"e", "e/plane"};
   EXPECT_EQ(refused(tuning),
-            "--only e/plane matches no EXPERIMENT or EXPERIMENT/VARIANT; did you mean 'e/plain'?");
+            "--only e/plane matches no experiment or variant; did you mean 'e/plain'?");
 }
 
 TEST_F(Planning, AgainstPutsTheOldRevisionBeforeEachVariant) {

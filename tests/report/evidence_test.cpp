@@ -30,7 +30,7 @@ Row code(std::map<std::string, int> kinds, Row row = {}) {
 }
 
 std::string printed(const Results& results) {
-  Terminal out(false);
+  Terminal out;
   print_results(out, results);
   return std::move(out).text();
 }

@@ -4,6 +4,7 @@
 #include "fixtures/runs.h"
 #include "report/formats.h"
 #include "report/numbers.h"
+#include "report/phrases.h"
 #include "support/text.h"
 
 namespace gpuexp::report {
@@ -19,7 +20,7 @@ std::string fitting(const std::string& text) {
 }
 
 std::string table(const Results& results, bool colour) {
-  Terminal out(colour);
+  Terminal out({colour});
   print_results(out, results);
   return std::move(out).text();
 }
@@ -31,7 +32,7 @@ struct Comparison {
 
 Comparison compare(const Results& old_run, const Results& new_run, bool colour) {
   const results::Comparison comparison = results::compare(old_run, new_run);
-  Terminal out(colour);
+  Terminal out({colour});
   print_comparison(out, comparison);
   return {std::move(out).text(), comparison.strict_failures};
 }
@@ -97,6 +98,28 @@ TEST(Sweeps, EndWithTheMeanSpeedupOfEachVariantThatNeverFailed) {
   EXPECT_FALSE(contains(shown(block_sum()), "Speed-ups"));
 }
 
+TEST(Against, FoldsTheVariantsWhoseCodeIsUnchanged) {
+  std::vector<Row> rows;
+  for (const std::string name : {"fastest", "a", "b", "c", "weak", "edited"}) {
+    const double time_ns = name == "fastest" ? 1e4 : 5e4;
+    Row twin = with_code(timed(name + "@HEAD", time_ns), {.hash = name});
+    twin.role = Role::revision;
+    Row row = with_code(timed(name, time_ns), {.hash = name == "edited" ? "new" : name});
+    row.baseline = twin.name;
+    if (name == "weak") row.weak = "a copy passes";
+    rows.insert(rows.end(), {twin, row});
+  }
+  const std::string text = shown(run({point(rows)}));
+  EXPECT_TRUE(contains(text, "Identical machine code at both revisions: a, b and c.")) << text;
+  EXPECT_FALSE(contains(text, "b@HEAD")) << text;
+  for (const char* kept : {"fastest@HEAD", "weak@HEAD", "edited@HEAD"})
+    EXPECT_TRUE(contains(text, kept)) << text;
+}
+
+TEST(Verdicts, ShowBothEndsOfANarrowIntervalThatIsUnclear) {
+  EXPECT_EQ(describe({.speedup = {1.01, 1.008, 1.012}}), "unclear (1.008x to 1.012x as fast)");
+}
+
 TEST(Numbers, HaveThreeDigitsAcrossEveryBoundary) {
   EXPECT_EQ(format_time(-32), "0.00 µs");
   EXPECT_EQ(format_time(800), "0.80 µs");
@@ -154,6 +177,10 @@ NVIDIA H100 80GB HBM3, cold L2, block = 256
 
   At T = float, n = 16, b is 5.33x faster (5.33 to 5.33):
       0 bytes of register spills, against 8
+
+  Speed-ups over a across the sweep:
+  variant  geometric mean           worst
+  b        0.816x (0.813 to 0.820)  0.333x at T = float, n = 1
 
   mixed      B wins.
              holds at T = float, n = 4 to 16; fails at (T = int) and (T = float, n = 1 and 2)

@@ -25,7 +25,7 @@ Results tuned() {
 }
 
 std::string table(const Results& results) {
-  Terminal out(false);
+  Terminal out;
   print_results(out, results);
   return std::move(out).text();
 }

@@ -52,6 +52,8 @@ class Expression final : public LoadedCall {
                                                                                        : "variant"},
                                {"buffers", describe_tensors(python_.buffers, buffers)},
                                {"returns", describe_tensors(python_.returns, buffers)},
+                               {"modules", python_.modules},
+                               {"draws_weights", python_.draws_weights},
                                {"params", params},
                                {"types", types},
                                {"converts", python_.converts},

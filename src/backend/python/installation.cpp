@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "support/error.h"
 #include "support/hash.h"
 #include "support/process.h"
 #include "support/text.h"
@@ -14,8 +15,9 @@ namespace {
 fs::path script(const char* name) { return data_directory() / "runtime/python" / name; }
 
 // Throws MachineError.
-nlohmann::json ask_about(const std::string& interpreter, const char* subject) {
-  const Finished done = run_command({{interpreter, script("describe.py"), subject}});
+nlohmann::json ask_script(const std::vector<std::string>& command) {
+  const std::string& interpreter = command.front();
+  const Finished done = run_command({command});
   const std::string last_line(split(trim(done.output), '\n').back());
   auto answer = nlohmann::json::parse(last_line, nullptr, /*allow_exceptions=*/false);
   if (done.ok && answer.is_object()) return answer;
@@ -26,7 +28,8 @@ nlohmann::json ask_about(const std::string& interpreter, const char* subject) {
 Installation find_installation() {
   const std::string named = environment("GPUEXP_PYTHON");
   try {
-    const nlohmann::json found = ask_about(named.empty() ? "python3" : named, "versions");
+    const nlohmann::json found =
+        ask_script({named.empty() ? "python3" : named, script("describe.py"), "versions"});
     return {found.at("executable"), found.at("version"), found.at("has_cuda")};
   } catch (const MachineError& error) {
     return {.problem = error.what()};
@@ -40,7 +43,7 @@ nlohmann::json find_extension_options() {
       cache_directory() /
       (hash_of(python.executable + python.version + environment("PYTHONPATH")) + ".torch");
   if (const auto body = read_sealed(kept)) return nlohmann::json::parse(*body);
-  nlohmann::json options = ask_about(python.executable, "extensions");
+  nlohmann::json options = ask_script({python.executable, script("describe.py"), "extensions"});
   write_sealed(kept, options.dump());
   return options;
 }
@@ -64,6 +67,18 @@ std::string why_unusable(const DeviceTraits& device) {
 std::vector<std::string> worker_command() {
   const fs::path library = library_directory() / "worker.so";
   return {installation().executable, "-u", script("worker.py"), library, program_directory()};
+}
+
+std::string experiment_for_problem(const std::vector<std::string>& files,
+                                   const std::string& folder) {
+  if (const std::string why = why_unusable({}); !why.empty())
+    throw MachineError("reading a problem " + why);
+  std::vector<std::string> command{installation().executable, "-B", script("problems/start.py"),
+                                   folder};
+  command.insert(command.end(), files.begin(), files.end());
+  const nlohmann::json answer = ask_script(command);
+  if (answer.contains("refusal")) throw InputError(answer["refusal"].get<std::string>());
+  return answer.at("experiment");
 }
 
 Source as_extension(Source source) {

@@ -24,6 +24,12 @@ std::string why_unusable(const DeviceTraits& device);
 // Returns the command that starts a worker inside the interpreter.
 std::vector<std::string> worker_command();
 
+// Returns an experiment for a problem and its solutions, in one of the forms that docs/problems.md
+// describes. Sources that those files hold are saved in `folder`. Throws InputError or
+// MachineError.
+std::string experiment_for_problem(const std::vector<std::string>& files,
+                                   const std::string& folder);
+
 // Returns the source with the headers and options that PyTorch compiles an extension with.
 Source as_extension(Source source);
 

@@ -34,10 +34,11 @@ Measure time_measure(const DeviceInfo& device) {
 }
 
 // A rate's interval comes from the reciprocals of its time's interval.
-Measure rate_measure(std::optional<double> results::Rates::* member, const std::string& unit) {
+Measure rate_measure(std::optional<double> results::Rates::* member, const std::string& unit,
+                     double per_unit = 1e9) {
   const auto of = [=](const RowJudgement& row) -> Estimated {
     if (!(row.rates.*member) || !row.time_ns) return std::nullopt;
-    const double rate = *(row.rates.*member) / 1e9;
+    const double rate = *(row.rates.*member) / per_unit;
     const stats::Estimate& time = row.time_ns->median;
     if (!time.bounded() || time.low <= 0) return stats::Estimate{rate};
     return stats::Estimate{rate, rate * time.value / time.high, rate * time.value / time.low};
@@ -72,7 +73,11 @@ std::vector<Measure> measures_of(const Findings& findings, const Axes& axes,
   };
   offer(time_measure(device));
   offer(speedup_measure(axes.baselines));
-  if (offer(rate_measure(&Rates::flops_per_s, "GFLOP/s"))) return measures;
+  const bool in_tera =
+      any_row(findings, [](const auto& row) { return row.rates.flops_per_s >= 1e13; });
+  if (offer(
+          rate_measure(&Rates::flops_per_s, in_tera ? "TFLOP/s" : "GFLOP/s", in_tera ? 1e12 : 1e9)))
+    return measures;
   if (!offer(rate_measure(&Rates::bytes_per_s, "GB/s"))) {
     offer(rate_measure(&Rates::items_per_s, "G items/s"));
   } else if (any_row(findings,

@@ -230,7 +230,7 @@ std::vector<SameCode> groups_of(const results::Results& results) {
   return groups;
 }
 
-std::string introduction(const results::Results& results, bool colour) {
+std::string introduction(const results::Results& results, Screen screen) {
   const DeviceInfo& device = results.header.device;
   bool from_ptx = false;
   for (const Point& point : results.points) {
@@ -238,7 +238,7 @@ std::string introduction(const results::Results& results, bool colour) {
       for (const Step& step : steps_of(row)) from_ptx |= step.kernel->code->read_from == "PTX";
     }
   }
-  Terminal out(colour);
+  Terminal out(screen);
   out.paragraph(
       {fmt::format("Compiled by {} for {} ({}).", results.header.compiler, device.arch,
                    device.driver.empty() ? "no such GPU here, so no occupancy; --arch names another"
@@ -257,9 +257,9 @@ std::string introduction(const results::Results& results, bool colour) {
 }  // namespace
 
 std::string explain(const results::Results& results, const ExplainOptions& options) {
-  std::string text = introduction(results, options.colour);
+  std::string text = introduction(results, options.screen);
   for (const auto& [point, count] : groups_of(results)) {
-    Terminal out(options.colour);
+    Terminal out(options.screen);
     std::string title = point->experiment;
     if (!point->params.empty()) title += ": " + to_string(point->params);
     out.paragraph({title, Style::bold});

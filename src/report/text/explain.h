@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "report/text/printer.h"
 #include "results/results.h"
 
 namespace gpuexp::report {
@@ -13,7 +14,7 @@ struct ExplainOptions {
   Show show = Show::facts;
   // Returns the disassembly of a kernel that has CodeFacts. It is not called for `facts`.
   std::function<std::vector<std::string>(const KernelInfo&)> listing;
-  bool colour = false;
+  Screen screen;
 };
 
 // Describes what the compiler made of each variant. The rows need no samples.

@@ -71,6 +71,28 @@ Indices leave_out(const JudgedPoint& judged, Indices& order) {
   return omitted;
 }
 
+// Under `--against`, an edit leaves most variants' code as it was. If there are several such, this
+// removes them and their twins from `order`, and returns their names. A row stays if it is the best
+// or if more is to be said of it.
+Lines take_unchanged(const JudgedPoint& judged, const std::vector<Notes>& notes, Indices& order) {
+  constexpr std::size_t min_folded = 3;
+  const auto is_about_code = [](const Note& note) { return note.kind == Note::Kind::code; };
+  std::set<std::size_t> folded;
+  Lines names;
+  for (const std::size_t i : order) {
+    const Row& row = judged.point->rows[i];
+    const RowJudgement& verdict = judged.judgement.rows[i];
+    if (row.baseline.empty() || !verdict.contrast || !verdict.contrast->identical || verdict.best ||
+        !std::ranges::all_of(notes[i], is_about_code))
+      continue;
+    folded.insert({i, *verdict.baseline});
+    names.push_back(row.name);
+  }
+  if (names.size() < min_folded || folded.size() == order.size()) return {};
+  std::erase_if(order, [&](std::size_t i) { return folded.contains(i); });
+  return names;
+}
+
 void print_omitted(Printer& out, const JudgedPoint& judged, const Indices& omitted) {
   if (omitted.empty()) return;
   std::map<Status, std::size_t> counts;
@@ -142,9 +164,10 @@ void print_point(Printer& out, const JudgedPoint& judged) {
   const auto& [point, judgement] = judged;
   if (point->rows.empty()) return;
   Indices order = order_of(judged);
-  const Indices omitted = leave_out(judged, order);
   std::vector<Notes> row_notes = notes(*point, judgement);
   const Notes common = take_common(row_notes);
+  const Lines unchanged = take_unchanged(judged, row_notes, order);
+  const Indices omitted = leave_out(judged, order);
 
   Grid grid = grid_for(judged, order,
                        {Group::variant, Group::time, Group::rate, Group::verdict, Group::show});
@@ -162,6 +185,11 @@ void print_point(Printer& out, const JudgedPoint& judged) {
   }
   out.gap();
   out.grid(std::move(grid));
+  if (!unchanged.empty()) {
+    out.gap();
+    out.paragraph(
+        {"Identical machine code at both revisions: " + listed(unchanged, max_rows) + "."}, 2);
+  }
   print_omitted(out, judged, omitted);
   if (!common.empty()) out.gap();
   for (const Note& note : common) out.labelled({"  all:"}, note.cell(), 7);

@@ -34,12 +34,15 @@ class Printer {
   std::string text_;
 };
 
+struct Screen {
+  bool colour = false;
+  std::size_t width = 100;
+};
+
 // Wraps text at spaces. Columns that do not fit go to further blocks, which repeat the keys.
 class Terminal final : public Printer {
  public:
-  static constexpr std::size_t width = 100;
-
-  explicit Terminal(bool colour) : colour_(colour) {}
+  explicit Terminal(Screen screen = {}) : screen_(screen) {}
   void labelled(const Cell& label, const Cell& text, std::size_t indent) override;
   void grid(Grid grid) override;
 
@@ -49,7 +52,7 @@ class Terminal final : public Printer {
   void line(const std::vector<Cell>& cells, const Grid& grid,
             const std::vector<std::size_t>& columns, const std::vector<std::size_t>& widths);
 
-  bool colour_;
+  Screen screen_;
 };
 
 // Writes GitHub-flavoured Markdown. The notes under a table's line go into an extra column.

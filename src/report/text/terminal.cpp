@@ -84,7 +84,7 @@ std::vector<std::size_t> take_block(std::vector<std::size_t>& pending,
 
 void Terminal::put(std::string_view text, Style style) {
   constexpr std::array codes{"", "1", "2", "32", "31", "33"};
-  if (colour_ && style != Style::plain && !text.empty()) {
+  if (screen_.colour && style != Style::plain && !text.empty()) {
     text_ += fmt::format("\x1b[{}m{}\x1b[0m", codes.at(static_cast<int>(style)), text);
   } else {
     text_ += text;
@@ -104,7 +104,8 @@ void Terminal::labelled(const Cell& label, const Cell& text, std::size_t indent)
   for (std::string_view rest : split(clean, '\n')) {
     do {
       text_.append(indent - std::min(column, indent), ' ');
-      const std::size_t room = width - std::min(std::max(column, indent), width - 1);
+      const std::size_t room =
+          screen_.width - std::min(std::max(column, indent), screen_.width - 1);
       put(take_line(rest, text.verbatim ? rest.size() : room), text.style);
       end_line();
       column = 0;
@@ -138,12 +139,12 @@ void Terminal::grid(Grid grid) {
                            widths.begin() + static_cast<std::ptrdiff_t>(grid.key_columns),
                            gutter * grid.key_columns);
   };
-  if (grid.key_columns > 1 && key_width() > width * 2 / 3) {
+  if (grid.key_columns > 1 && key_width() > screen_.width * 2 / 3) {
     merge_keys(grid);
     widths = measure_columns(grid);
   }
   if (grid.key_columns == 1) widths[0] = std::min(widths[0], max_key_width);
-  const std::size_t room = width - key_width();
+  const std::size_t room = screen_.width - key_width();
 
   std::vector<std::size_t> pending;
   std::vector<Cell> titles;

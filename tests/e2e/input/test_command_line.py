@@ -1,11 +1,13 @@
 """Options and exit codes."""
 
+import contextlib
 import os
 import pty
 import subprocess
+import termios
 
 import pytest
-from conftest import PROGRAM, has_gpu
+from conftest import PROGRAM, ROOT, has_gpu
 
 SOURCE = """
 #include <cstdio>
@@ -181,3 +183,17 @@ def test_repetitions_may_be_auto_and_out_a_folder(small):
     assert min(int(row["samples"]) for row in rows) >= 10
     small.rows("e.yaml", "--out=results")
     assert len(list((small.folder / "results").glob("e-*.jsonl"))) == 2
+
+
+@pytest.mark.parametrize("width", [60, 80])
+def test_tables_fit_the_terminal(width):
+    for file in (ROOT / "output/h100").glob("*.jsonl"):
+        ours, theirs = pty.openpty()
+        termios.tcsetwinsize(theirs, (24, width))
+        command = ["env", "NO_COLOR=1", PROGRAM, "report", file]
+        with subprocess.Popen(command, stdout=theirs), os.fdopen(ours) as screen:
+            os.close(theirs)
+            widths = []
+            with contextlib.suppress(OSError):  # a terminal ends in an error
+                widths.extend(len(line.rstrip()) for line in screen)
+        assert 40 < max(widths) <= width, file

@@ -240,3 +240,28 @@ def test_a_cache_that_is_deleted_during_a_compile_is_filled_again(project):
     environment = os.environ | {"PATH": path, "XDG_CACHE_HOME": str(cache)}
     assert project.gpuexp(*ON_CPU, "--csv", "-", env=environment).stdout.count(",ok,") == 2
     assert mark.exists()
+
+
+@pytest.mark.parametrize(
+    ("mount", "option", "cause"),
+    [
+        ("ro", "--out=disk/new/r.jsonl", "Read-only file system"),
+        ("ro", "--out=r.jsonl", "Read-only file system"),
+        ("noexec", "--out=r.jsonl", "mounted noexec; set XDG_CACHE_HOME"),
+    ],
+)
+def test_a_folder_that_cannot_be_used_is_named_as_the_cause(project, mount, option, cause):
+    (project.folder / "disk").mkdir()
+    inside = [
+        "unshare",
+        "-rm",
+        "sh",
+        "-c",
+        f'mount -t tmpfs -o {mount} none disk && exec "$@"',
+        "-",
+    ]
+    if subprocess.run([*inside, "true"], cwd=project.folder, check=False).returncode != 0:
+        pytest.skip("needs a mount namespace")
+    command = [*inside, "env", f"XDG_CACHE_HOME={project.folder}/disk", PROGRAM, *ON_CPU, option]
+    done = subprocess.run(command, cwd=project.folder, capture_output=True, text=True, check=False)
+    assert done.returncode == 3 and cause in done.stderr, done.stderr

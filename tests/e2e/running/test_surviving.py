@@ -176,3 +176,35 @@ def test_time_spent_suspended_is_no_timeout(sweep):
     time.sleep(2)
     os.killpg(process.pid, signal.SIGCONT)
     assert process.wait() == 0
+
+
+@pytest.mark.parametrize("fate", ["moved", "deleted"])
+def test_results_outlive_what_is_done_to_their_file_meanwhile(sweep, fate):
+    process = start(sweep, *RUN, "--set=cycles=3e6", "--csv=r.csv")
+    wait_until(lambda: finished_points(sweep))
+    process.send_signal(signal.SIGSTOP)
+    assert len(finished_points(sweep)) < POINTS
+    file = sweep.folder / "r.jsonl"
+    file.rename(sweep.folder / "moved.jsonl") if fate == "moved" else file.unlink()
+    process.send_signal(signal.SIGCONT)
+    assert process.wait() == 0
+    assert len((sweep.folder / "r.csv").read_text().splitlines()) == 1 + 2 * POINTS
+    assert len(sweep.results("moved.jsonl" if fate == "moved" else "r.jsonl")) == 1 + POINTS
+
+
+@pytest.mark.parametrize("interrupt", [signal.SIGHUP, signal.SIGINT])
+def test_an_interrupt_while_compiling_leaves_no_compiler_and_no_file(sweep, interrupt):
+    os.mkfifo(sweep.folder / "slow.h")
+    sweep.write("value.h", '#include "slow.h"')
+    scratch = sweep.folder / "scratch"
+    scratch.mkdir()
+    env = os.environ | {"TMPDIR": str(scratch), "XDG_CACHE_HOME": str(scratch)}
+    process = start(sweep, *RUN, env=env)
+    with (sweep.folder / "slow.h").open("wb", buffering=0) as header:  # the compiler now reads it
+        process.send_signal(interrupt)
+        assert process.wait(60) == 130
+        with pytest.raises(BrokenPipeError):
+            wait_until(lambda: not header.write(b" "))
+    assert list(scratch.rglob("gpuexp-*")) == []
+    assert [path for path in scratch.iterdir() if path.name != "gpuexp"] == []
+    assert not (sweep.folder / "r.jsonl").exists()

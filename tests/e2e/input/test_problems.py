@@ -1,0 +1,198 @@
+"""`init` turns a PyTorch problem and its solutions into an experiment that runs as printed."""
+
+import json
+
+import pytest
+
+pytestmark = pytest.mark.torch
+
+PROBLEM = """
+import torch
+from torch import nn
+
+width = 48
+
+class Model(nn.Module):
+    def __init__(self, width, rate):
+        super().__init__()
+        self.first = nn.Linear(width, width)
+        self.second = nn.Linear(width, width)
+        self.drop = nn.Dropout(rate)
+
+    def forward(self, x, factor):
+        return self.drop(self.second(self.first(x.relu()))) * factor
+
+def get_init_inputs(): return [width, 0.0]
+def get_inputs(): return [torch.rand(8, width), 2.5]
+"""
+SOLUTION = """
+import torch
+from torch import nn
+
+class ModelNew(nn.Module):
+    def __init__(self, width, rate):
+        super().__init__()
+        {}
+
+    def forward(self, x, factor):
+        {}
+"""
+LAYERS = "self.first, self.second = nn.Linear(width, width), nn.Linear(width, width)"
+RIGHT = "self.second(self.first(x.relu())) * factor"
+SOLUTIONS = {
+    "copy": (LAYERS, f"return {RIGHT}"),
+    "reordered": (LAYERS.replace("first, self.second", "second, self.first"), f"return {RIGHT}"),
+    "renamed": (
+        "torch.rand(3); " + LAYERS.replace("first", "a").replace("second", "b"),
+        "return self.b(self.a(x.relu())) * factor",
+    ),
+    "folded": (
+        LAYERS + "; self.second.weight.data *= 2; self.second.bias.data *= 2",
+        f"return {RIGHT} / 2",
+    ),
+    "no_relu": (LAYERS, "return self.second(self.first(x)) * factor"),
+    "zeros": (LAYERS, "self.first.weight.zero_(); return torch.zeros_like(x)"),
+    "kept": (
+        LAYERS + "; self.kept = []",
+        f"self.kept.append({RIGHT}); return self.kept[0].clone()",
+    ),
+}
+
+
+def start(project, *files):
+    text = project.gpuexp("init", *files).stdout
+    project.write("e.yaml", text)
+    return text
+
+
+def outcomes(project, *options):
+    rows = project.rows("e.yaml", *options, exit_code=None)
+    return [(row["variant"], row["check"] or row["status"]) for row in rows]
+
+
+def test_every_solution_gets_the_problems_weights_and_signed_inputs(project):
+    project.write("my problem.py", PROBLEM)
+    for name, parts in SOLUTIONS.items():
+        project.write(f"{name}.py", SOLUTION.format(*parts))
+    start(project, "my problem.py", *(f"{name}.py" for name in SOLUTIONS))
+    right = ["eager", "compiled", "copy", "reordered", "renamed", "folded"]
+    expected = dict.fromkeys(right, "passed") | dict.fromkeys(["no_relu", "zeros", "kept"], "wrong")
+    assert dict(outcomes(project)) == expected
+
+
+def test_an_edit_to_what_makes_a_module_is_seen_by_resume(project):
+    project.write("p.py", PROBLEM.replace("[width, 0.0]", "[width, 0.5]"))
+    project.write("s.py", PROBLEM.replace("class Model", "class ModelNew"))
+    text = start(project, "p.py", "s.py")
+    options = "--only=s", "--out=r.jsonl", "--resume"
+    assert outcomes(project, *options) == [("eager", "passed"), ("s", "passed")]
+    project.write("e.yaml", text.replace("ModelNew(48, 0.5).eval()", "ModelNew(48, 0.5)"))
+    assert outcomes(project, *options)[1][1] != "passed"
+
+
+def model_of(forward, inputs):
+    return f"""
+    import torch
+    class Model(torch.nn.Module):
+        def forward(self, {forward}
+    def get_init_inputs(): return []
+    def get_inputs(): return [{inputs}]
+    """
+
+
+def test_inputs_that_are_not_simply_drawn_come_from_the_problems_own_code(project):
+    forward = "i, mask, s): return (i * mask * s, i.sum(1) > 2)"
+    inputs = "torch.rand(9, 9).triu(), torch.rand(9, 9) > 0.5, torch.tensor(3.0)"
+    project.write("p.py", model_of(forward, inputs))
+    assert "get_inputs()" in start(project, "p.py")
+    assert outcomes(project) == [("eager", "passed"), ("compiled", "passed")]
+
+
+def test_a_problem_says_that_it_takes_no_signed_inputs_or_that_a_constant_passes(project):
+    project.write("p.py", model_of("x): return x.log() * 0 + 1", "torch.rand(64)"))
+    text = start(project, "p.py")
+    assert "no finite answer" in text and "check_at: [{scale: 0.01}]" in text
+    assert "a constant would pass" in text
+    assert outcomes(project) == [("eager", "weak"), ("compiled", "weak")]
+
+
+DEFINITION = {
+    "name": "scaled rows",
+    "axes": {
+        "rows": {"type": "var"},
+        "half": {"type": "const", "value": 16},
+        "cols": {"type": "expr", "expression": "2 * half"},
+    },
+    "inputs": {
+        "x": {"shape": ["rows", "cols"], "dtype": "bfloat16"},
+        "order": {"shape": ["rows"], "dtype": "int64"},
+        "scale": {"shape": None, "dtype": "float32"},
+        "negates": {"shape": None, "dtype": "bool"},
+    },
+    "outputs": {"y": {"shape": ["rows", "cols"], "dtype": "bfloat16"}},
+    "custom_inputs_entrypoint": "make",
+    "reference": "import torch\n"
+    "def make(axes, device): return {'order': torch.randperm(axes['rows'], device=device)}\n"
+    "def run(x, order, scale, negates): return x[order] * (-scale if negates is True else scale)",
+}
+
+
+def write_definition(project, definition=DEFINITION):
+    inputs = {"x": {"type": "random"}, "order": {"type": "custom"}}
+    inputs["scale"] = {"type": "scalar", "value": 3}
+    lines = [
+        {"axes": {"rows": rows}, "inputs": inputs | {"negates": {"type": "scalar", "value": sign}}}
+        for rows, sign in [(8, False), (24, True), (8, False)]
+    ]
+    project.write("p/workload.jsonl", "\n".join(map(json.dumps, lines)))
+    project.write("p/definition.json", json.dumps(definition))
+
+
+def write_solution(project, name, code, path="kernel.py", **spec):
+    spec = {"languages": ["pytorch"], "entry_point": f"{path}::go"} | spec
+    project.write(name, json.dumps({"spec": spec, "sources": [{"path": path, "content": code}]}))
+
+
+def test_workloads_become_points_and_solutions_variants(project):
+    write_definition(project)
+    write_solution(project, "a.json", "def go(x, o, s, n, y): y.copy_(x[o] * (-s if n else s))")
+    faulty = "def go(x, o, s, n): return x[o] * s"
+    write_solution(project, "b.json", faulty, destination_passing_style=False)
+    start(project, "p/definition.json", "a.json", "b.json")
+    right = [("eager", "passed"), ("compiled", "passed"), ("a", "passed")]
+    assert outcomes(project) == [*right, ("b", "passed"), *right, ("b", "wrong")]
+
+
+def test_a_saved_source_with_edits_is_not_replaced(project):
+    write_definition(project)
+    write_solution(project, "a.json", "def go(): pass")
+    assert start(project, "p/definition.json", "a.json") == start(
+        project, "p/definition.json", "a.json"
+    )
+    edited = project.write("scaled_rows-data/a/kernel.py", "mine")
+    assert "--data" in project.gpuexp("init", "p/definition.json", "a.json", exit_code=2).stderr
+    assert edited.read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ("solution.py problem.py", "problem.py has no ModelNew"),
+        ("solution.py", "solution.py has no Model and no get_init_inputs and no get_inputs"),
+        ("failing.py", "failing.py:5: the problem fails: ZeroDivisionError"),
+        ("absent.py", "cannot use absent.py"),
+        ("a.json", "a.json is not a problem's definition: it lacks 'name'"),
+        ("lone.json", "lone.json has no workloads"),
+        ("p/definition.json lone.json", "lone.json is not a solution: it lacks 'spec'"),
+        ("p/definition.json a.json", "its source ../k.py lies outside its folder"),
+    ],
+)
+def test_a_file_of_another_form_is_refused_with_what_it_lacks(project, files, message):
+    project.write("problem.py", PROBLEM)
+    project.write("failing.py", PROBLEM.replace("width = 48", "\nwidth = 1 / 0"))
+    project.write("solution.py", SOLUTION.format("pass", "pass"))
+    project.write("lone.json", json.dumps(DEFINITION))
+    write_definition(project)
+    write_solution(project, "a.json", "", path="../k.py")
+    assert message in project.gpuexp("init", *files.split(), exit_code=2).stderr
+    assert not (project.folder / "scaled_rows-data").exists()
