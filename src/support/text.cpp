@@ -114,7 +114,7 @@ std::vector<std::string> nearest_first(std::string_view name, std::vector<std::s
 }
 
 std::string suggest(std::string_view name, const std::vector<std::string>& candidates) {
-  constexpr std::size_t max_listed = 30;
+  constexpr std::size_t max_listed = 40;
   if (candidates.empty()) return {};
   const auto distance = [&](const std::string& c) { return edit_distance(name, c); };
   const std::string& nearest = *std::ranges::min_element(candidates, {}, distance);

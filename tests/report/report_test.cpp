@@ -180,7 +180,7 @@ NVIDIA H100 80GB HBM3, cold L2, block = 256
 
   Speed-ups over a across the sweep:
   variant  geometric mean           worst
-  b        0.816x (0.813 to 0.820)  0.333x at T = float, n = 1
+  b        0.816x (0.816 to 0.816)  0.333x at T = float, n = 1
 
   mixed      B wins.
              holds at T = float, n = 4 to 16; fails at (T = int) and (T = float, n = 1 and 2)

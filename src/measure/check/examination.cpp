@@ -195,7 +195,8 @@ void Examination::check_again(std::size_t variant) {
   Comparison comparison{.wrong = run_checked(runnable, 1)};
   if (!comparison.wrong) {
     measurements_[variant].shows = compute_show_columns(runner_, task_.variants[variant].buffers);
-    if (runnable.traits.runs_host_code) first_checksums_[variant] = checksum_of(runnable, rules);
+    if (runnable.traits.runs_host_code)
+      first_outputs_.try_emplace(variant, runner_, runnable, rules);
     comparison = compare(runnable, rules, /*with_decoys=*/false);
   }
   if (!comparison.wrong && runnable.traits.runs_host_code) {
@@ -212,7 +213,7 @@ void Examination::check_again(std::size_t variant) {
 }
 
 // Every variant is checked on new random inputs, if there are any. Where host code would see the
-// same inputs again, all run once more on scaled ones.
+// same inputs again, or would pass with its first output, all run once more on scaled ones.
 void Examination::check_all_on_new_inputs() {
   if (active_.empty() && near_misses_.empty()) return;
   switch_inputs_and_answers(1);
@@ -223,7 +224,7 @@ void Examination::check_all_on_new_inputs() {
   std::vector<const Runnable*> users;
   for (const auto& [i, runnable] : active_) users.push_back(&runnable);
   if (reference_) users.push_back(&*reference_);
-  if (!inputs_->scale_what_repeats(users)) return;
+  if (!inputs_->scale_what_repeats(users, /*also_new_ones=*/is_answer_unmoved_)) return;
   switch_inputs_and_answers(1);
   check_each_on_new_inputs(order_of_answering());
 }
@@ -259,7 +260,7 @@ bool Examination::check_on_new_inputs(std::size_t variant, bool may_defer) {
   recapture_after_setup(runnable);
   Comparison comparison{.wrong = run_checked(runnable, 2)};
   const bool repeats_output = !comparison.wrong && !is_near_miss && runs_host_code &&
-                              checksum_of(runnable, rules) == first_checksums_.at(variant);
+                              first_outputs_.at(variant).are_repeated(runner_, runnable, rules);
   const bool defer = repeats_output && may_defer && !inputs.changed.empty();
   if (!comparison.wrong && !defer) {
     comparison = is_near_miss ? compare(runnable, rules, /*with_decoys=*/false)
@@ -282,14 +283,11 @@ bool Examination::check_on_new_inputs(std::size_t variant, bool may_defer) {
       inputs.scaled.empty() || (runs_host_code && (repeats_output || !inputs.may_mislead));
   Observation seen = observation_of(variant, Check::new_inputs, comparison);
   if (comparison.wrong && !is_conclusive) seen.outcome = Outcome::inconclusive;
-  // Two variants that both keep their results would agree with each other. And scaling does not
-  // change an answer such as an argmax.
-  const bool may_be_kept =
-      repeats_output && (comparison.against || comparison.lacks_answer() || !inputs.scaled.empty());
+  is_answer_unmoved_ |= repeats_output && !comparison.wrong;
   seen.inputs_differed =
       !runs_host_code || comparison.wrong
           ? !inputs.changed.empty()
-          : !inputs_->has_inputs(runnable) || (inputs_->are_new_for(runnable) && !may_be_kept);
+          : !inputs_->has_inputs(runnable) || (inputs_->are_new_for(runnable) && !repeats_output);
   seen.on_scaled_inputs = !inputs.scaled.empty();
   observe(std::move(seen));
   return true;
@@ -384,18 +382,9 @@ Comparison Examination::compare_and_keep_answer(std::size_t variant, bool with_d
 Examination::OtherRun Examination::check_other(Runnable& runnable, std::span<const Rule> rules,
                                                const std::function<void()>& run) {
   OtherRun result{checker_->run_and_find_defect(runnable, rules, poisons[0], run),
-                  checksum_of(runnable, rules)};
+                  checksum_of_outputs(runner_, runnable, rules)};
   if (!result.wrong) result.wrong = compare(runnable, rules, false).wrong;
   return result;
-}
-
-double Examination::checksum_of(const Runnable& runnable, std::span<const Rule> rules) {
-  double sum = 0;
-  for (const std::size_t i : runnable.changes) {
-    if (i < rules.size() && rules[i].as != Rule::As::skip)
-      sum += runner_.device().tally(backend::Checksum{runner_.workspace().live(i)}).sum;
-  }
-  return sum;
 }
 
 void Examination::observe(Observation seen) {

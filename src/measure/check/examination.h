@@ -4,6 +4,7 @@
 #include <list>
 #include <optional>
 
+#include "measure/check/first_outputs.h"
 #include "measure/check/own_checks.h"
 #include "measure/trial_report.h"
 
@@ -61,7 +62,6 @@ class Examination {
   std::optional<std::string> run_checked(Runnable& runnable, int check_number);
   Comparison compare(const Runnable& runnable, std::span<const Rule> rules, bool with_decoys);
   Comparison compare_and_keep_answer(std::size_t variant, bool with_decoys);
-  double checksum_of(const Runnable& runnable, std::span<const Rule> rules);
   void attempt(std::size_t variant, const std::function<void()>& step);
 
   Runner& runner_;
@@ -80,7 +80,8 @@ class Examination {
   std::optional<Checker> checker_;
   OwnChecks own_checks_;
   std::list<Checker> dissenters_;  // each keeps the output of a variant that disputes a rival's
-  std::map<std::size_t, double> first_checksums_;  // of host code's outputs on the first inputs
+  std::map<std::size_t, FirstOutputs> first_outputs_;  // of each variant with host code
+  bool is_answer_unmoved_ = false;  // host code has passed on new inputs with its first output
 };
 
 }  // namespace gpuexp::measure

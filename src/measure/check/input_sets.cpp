@@ -65,8 +65,8 @@ bool InputSets::are_new_for(const Runnable& runnable) const {
 
 // A table that only some variants read, such as twiddle factors, must keep its values, or right
 // variants would disagree. So once a variant has some new input, only data that all of them share,
-// and that comes from a file or from `setup`, is scaled.
-bool InputSets::scale_what_repeats(std::span<const Runnable* const> users) {
+// and that is random or comes from a file or from `setup`, is scaled.
+bool InputSets::scale_what_repeats(std::span<const Runnable* const> users, bool also_new_ones) {
   const std::vector<Buffer>& buffers = runner_.task().buffers;
   for (const Runnable* user : users) {
     if (!user->traits.runs_host_code || !user->owner.is_variant()) continue;
@@ -74,13 +74,14 @@ bool InputSets::scale_what_repeats(std::span<const Runnable* const> users) {
     for (const std::size_t own : inputs_of(*user)) {
       const std::size_t i = declared_index(buffers, own);
       const auto is_it = [&](std::size_t used) { return declared_index(buffers, used) == i; };
-      if (changes_.changed.contains(i) || !is_floating(buffers[i].type)) continue;
+      const bool is_new = changes_.changed.contains(i);
+      if ((is_new && !also_new_ones) || !is_floating(buffers[i].type)) continue;
       const bool is_shared = std::ranges::all_of(
           users, [&](const Runnable* each) { return std::ranges::any_of(each->uses, is_it); });
       const auto& init = buffers[i].init;
       const bool is_from_setup = !init || runner_.workspace().was_set_up(i);
       if (has_new_input &&
-          !(is_shared && (is_from_setup || std::holds_alternative<DataFile>(*init))))
+          !(is_shared && (is_new || is_from_setup || std::holds_alternative<DataFile>(*init))))
         continue;
       scales_beside_new_inputs_ |= has_new_input;
       (is_from_setup ? scaled_after_setup_ : scaled_before_setup_).insert(i);

@@ -27,7 +27,8 @@ class InputSets {
 
   // Host code can keep results, so it needs inputs that really differ. This has all later sets
   // scale the floating inputs that did not change, and gives false if there are none to scale.
-  bool scale_what_repeats(std::span<const Runnable* const> users);
+  // `also_new_ones` is for an answer that another draw leaves as it was.
+  bool scale_what_repeats(std::span<const Runnable* const> users, bool also_new_ones);
 
   const InputChanges& changes() const { return changes_; }
 

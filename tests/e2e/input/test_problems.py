@@ -1,6 +1,7 @@
 """`init` turns a PyTorch problem and its solutions into an experiment that runs as printed."""
 
 import json
+import re
 
 import pytest
 
@@ -106,6 +107,24 @@ def test_inputs_that_are_not_simply_drawn_come_from_the_problems_own_code(projec
     project.write("p.py", model_of(forward, inputs))
     assert "get_inputs()" in start(project, "p.py")
     assert outcomes(project) == [("eager", "passed"), ("compiled", "passed")]
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected"),
+    [
+        ("(x.mean() + 1).sqrt()", ["passed", "passed", "wrong"]),
+        ("x[:9] * 0 + torch.arange(9, device=x.device)", ["weak"] * 3),
+    ],
+)
+def test_the_first_answer_does_not_pass_where_another_draw_hardly_moves_it(
+    project, answer, expected
+):
+    problem = project.write("p.py", model_of(f"x): return {answer}", "torch.rand(2**16)"))
+    kept = "def forward(self, x): return vars(self).setdefault('y', super().forward(x)).clone()"
+    project.write("kept.py", f"{problem.read_text()}\nclass ModelNew(Model):\n    {kept}")
+    text = start(project, "p.py", "kept.py")
+    project.write("e.yaml", re.sub("check_at: .*", "check: {out: {rtol: 0.01}}", text))
+    assert [outcome for _, outcome in outcomes(project)] == expected
 
 
 def test_a_problem_says_that_it_takes_no_signed_inputs_or_that_a_constant_passes(project):
