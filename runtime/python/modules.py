@@ -12,17 +12,20 @@ from user_files import EXPRESSION
 
 
 class Draws(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
-    """Notes the sum of each tensor that is drawn at random."""
+    """Notes the sum of each tensor that is drawn at random, and the order in which all are made."""
 
     def __init__(self) -> None:
         super().__init__()
         self.sums: list[float | None] = []
+        self.storages: dict[int, object] = {}  # by address; they are held, so that none recurs
 
     def __torch_function__(self, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
         before = torch.get_rng_state()
         result = function(*args, **(kwargs or {}))
         if not torch.equal(before, torch.get_rng_state()):
             self.sums.append(result.sum().item() if isinstance(result, torch.Tensor) else None)
+        if type(result) is torch.Tensor and result.layout == torch.strided:
+            self.storages.setdefault(result.untyped_storage().data_ptr(), result.untyped_storage())
         return result
 
 
@@ -30,6 +33,8 @@ class Draws(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
 class Made:
     module: torch.nn.Module
     draws: list[float | None]
+    weights: dict[str, torch.Tensor]  # its parameters and buffers, in the order of their making
+    constants: dict[str, float]  # the value of each of those that was made as one value throughout
 
 
 class Modules:
@@ -44,6 +49,7 @@ class Modules:
         """A variant may pack its weights once, so they stay the same for every set of inputs."""
         if name not in self.originals:
             self.originals[name] = self.make(name, maker, scope)
+            vary_constants(self.originals[name])
 
     def of(self, owner: object, name: str, maker: str, scope: dict[str, Any]) -> torch.nn.Module:
         if (owner, name) not in self.instances:
@@ -64,18 +70,51 @@ class Modules:
             )
         for parameter in module.parameters():
             parameter.requires_grad = False
-        return Made(module, draws.sums)
+        rank = {address: k for k, address in enumerate(draws.storages)}
+        named = [*module.named_parameters(), *module.named_buffers()]
+        weights = dict(sorted(named, key=lambda x: rank.get(x[1].untyped_storage().data_ptr(), 0)))
+        constants = {key: each.max().item() for key, each in weights.items() if is_constant(each)}
+        return Made(module, draws.sums, weights, constants)
+
+
+def is_constant(tensor: torch.Tensor) -> bool:
+    is_plain_float = tensor.is_floating_point() and tensor.element_size() > 1
+    return bool(is_plain_float and tensor.numel() > 1 and tensor.min() == tensor.max())
+
+
+def vary_constants(original: Made) -> None:
+    """A norm starts with weights of 1 and 0, which a variant could ignore unnoticed."""
+    generator = torch.Generator().manual_seed(FIXED_SEED)
+    for key in original.constants:
+        weight = original.weights[key]
+        is_statistic = (
+            key.endswith(("running_mean", "running_var")) and not original.module.training
+        )
+        if isinstance(weight, torch.nn.Parameter) or is_statistic:
+            noise = torch.rand(weight.shape, generator=generator, device="cpu")
+            weight += (noise.to(weight) - 0.5) / 2
 
 
 def take_weights(made: Made, original: Made) -> None:
-    """A module that drew the same numbers, in the same order, keeps what it made of them, since it
-    may have transposed or folded them. Any other takes the original's by name, or else in order."""
-    own, given = made.module.state_dict(), original.module.state_dict()
+    """A module that drew the original's numbers, in the same order, keeps what it made of them,
+    since it may have transposed or folded them. It takes all else by name, or else in order."""
+    own, given = dict(made.weights), dict(original.weights)
     shared = [key for key in own if key in given and own[key].shape == given[key].shape]
-    if made.draws == original.draws and shared == [key for key in given if key in shared]:
-        return
-    pairs = [(own.pop(key), given.pop(key)) for key in shared]
-    if [each.shape for each in own.values()] == [each.shape for each in given.values()]:
-        pairs += zip(own.values(), given.values(), strict=True)
-    for target, source in pairs:
-        target.copy_(source)
+    drawn = [key for key in shared if key not in original.constants]
+    has_same_draws = made.draws[: len(original.draws)] == original.draws
+    has_same_draws &= drawn == [key for key in given if key in drawn]
+    pairs = {key: own.pop(key) for key in shared}
+
+    def kind_of(key: str, of: Made) -> object:
+        weight = of.weights[key]
+        return weight.shape, of.constants.get(key), isinstance(weight, torch.nn.Parameter)
+
+    for key in (key for key in given if key not in shared):
+        alike = [each for each in own if kind_of(each, made) == kind_of(key, original)]
+        if not alike and key not in original.constants:  # it may have been made empty, or as zeros
+            alike = [each for each in own if own[each].shape == given[key].shape]
+        if alike:
+            pairs[key] = own.pop(alike[0])
+    for key, weight in pairs.items():
+        if key in original.constants or not has_same_draws:
+            weight.copy_(given[key])

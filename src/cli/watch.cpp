@@ -13,23 +13,22 @@
 namespace gpuexp::cli {
 namespace {
 
-// The stamps of a run's inputs, as far as they are known before it starts.
+// Tells when the inputs of a run have changed.
 class InputWatcher {
  public:
-  explicit InputWatcher(const std::set<fs::path>& inputs) : before_(stamps_of(inputs)) {}
+  // Takes the inputs as far as they are known before the run.
+  void start_run(const std::set<fs::path>& inputs) {
+    started_ns_ = now_ns();
+    before_ = stamps_of(inputs);
+  }
 
   // Returns once an input has changed since the run started, and the editor has finished saving.
   // After a refusal, a file that is made in `folders` counts too, since it may be a missing one.
-  void wait_for_change(const std::set<fs::path>& inputs, const std::set<fs::path>& folders) const {
+  void wait_for_change(const std::set<fs::path>& inputs, const std::set<fs::path>& folders) {
     const Stamps of_folders = stamps_of(folders);
     Stamps seen = stamps_of(inputs);
-    const std::int64_t ended_ns = now_ns();
-    bool has_changed = std::ranges::any_of(seen, [&](const auto& entry) {
-      const auto& [path, stamp] = entry;
-      if (const auto earlier = before_.find(path); earlier != before_.end())
-        return stamp != earlier->second;
-      return stamp.changed_ns >= started_ns_ && stamp.changed_ns <= ended_ns;
-    });
+    bool has_changed = has_changed_during_run(seen);
+    tell("Watching for changes; Ctrl-C stops.");
     for (;;) {
       std::this_thread::sleep_for(std::chrono::milliseconds(interrupt_poll_ms));
       throw_if_interrupted();
@@ -49,8 +48,33 @@ class InputWatcher {
     return stamps;
   }
 
-  std::int64_t started_ns_ = now_ns();
+  // A file that the run itself writes, such as a tuner's cache, must not start runs without end.
+  bool has_changed_during_run(const Stamps& after) {
+    constexpr int max_reruns = 2;
+    const std::int64_t ended_ns = now_ns();
+    bool has_changed = false;
+    for (const auto& [path, stamp] : after) {
+      const auto earlier = before_.find(path);
+      const bool differs = earlier != before_.end()
+                               ? stamp != earlier->second
+                               : stamp.changed_ns >= started_ns_ && stamp.changed_ns <= ended_ns;
+      if (!differs) {
+        changes_in_a_row_.erase(path);
+      } else if (++changes_in_a_row_[path] <= max_reruns) {
+        has_changed = true;
+      } else {
+        tell(
+            fmt::format("gpuexp: {} changes during every run, so the run may be what writes it; if "
+                        "it was you, save it again",
+                        path.string()));
+      }
+    }
+    return has_changed;
+  }
+
+  std::int64_t started_ns_ = 0;
   Stamps before_;
+  std::map<fs::path, int> changes_in_a_row_;
 };
 
 void print_movement(const results::Results& before, const results::Results& now) {
@@ -68,8 +92,9 @@ ExitCode watch(RunOptions options) {
   std::set<fs::path> inputs(files.begin(), files.end());
   std::optional<worker::Supervisor> workers;
   std::optional<results::Results> previous;
+  InputWatcher watcher;
   for (;; options.outputs.follows_a_run = true) {
-    const InputWatcher watcher(inputs);
+    watcher.start_run(inputs);
     std::set<fs::path> folders;
     if (auto& against = options.selection.options.against) against = git_revision(against->name);
     try {
@@ -90,7 +115,6 @@ ExitCode watch(RunOptions options) {
       std::error_code absent;
       return fs::is_directory(path, absent);
     });
-    tell("Watching for changes; Ctrl-C stops.");
     watcher.wait_for_change(inputs, folders);
   }
 }

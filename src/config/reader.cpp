@@ -110,14 +110,22 @@ Named<Expression> read_defines(const Node* node, const Reader& reader) {
   return defines;
 }
 
+// Whether the text is like `--restrict`, `-O3` or `-DN=4`, and not like `-n` or `-n==4`.
+bool is_nvcc_option(std::string_view text) {
+  if (text.size() < 3 || text[0] != '-') return false;
+  const std::size_t equals = text.find('=');
+  return (text[1] == '-' && expr::is_identifier(text.substr(2, 1))) ||
+         (text.size() == 3 && text[1] == 'O' && is_digit(text[2])) ||
+         (equals != text.npos && expr::is_identifier(text.substr(1, equals - 1)) &&
+          !contains(text, "=="));
+}
+
 }  // namespace
 
 Expression parse_value(const Node& node) {
   const std::string text = text_of(node, "a number, an expression or a word").text;
-  const bool is_option = text.starts_with("--") && text.size() > 2 &&
-                         std::isalpha(static_cast<unsigned char>(text[2])) != 0;
   const bool is_word =
-      is_option || is_file_name(text) || (text.ends_with('>') && is_cpp_name(text));
+      is_nvcc_option(text) || is_file_name(text) || (text.ends_with('>') && is_cpp_name(text));
   return is_word ? expr::literal_word(text, node.at) : expr::parse(text, node.at);
 }
 

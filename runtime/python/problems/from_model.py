@@ -17,6 +17,7 @@ from starter import Map, Refusal, Starter, unused_name
 # The first of these that the problem takes give its inputs both signs, and other sizes.
 SIGNED = [{"shift": 0.5, "scale": 4}, {"shift": 0.5, "scale": 0.01}]
 UNSIGNED = [{"scale": 0.01}]
+CASTS = "to", "half", "bfloat16", "float", "double", "cuda", "contiguous"
 MAX_TRIED_ELEMENTS = 2**28
 
 
@@ -26,17 +27,20 @@ class Calls(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
         self.names: set[str] = set()
-        self.drawn: list[tuple[torch.Tensor, str]] = []
+        self.drawn: list[tuple[torch.Tensor, str | None]] = []
 
     def __torch_function__(self, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
         result = function(*args, **(kwargs or {}))
-        self.names.add(getattr(function, "__name__", ""))
+        name = getattr(function, "__name__", "")
+        self.names.add(name)
         if function is torch.rand:
             self.drawn.append((result, "scale * (rand() - shift)"))
         elif function is torch.randn:
             self.drawn.append((result, "scale * randn()"))
         elif function is torch.randint and len(args) == 3:
             self.drawn.append((result, f"{args[0]} + floor({args[1] - args[0]} * rand())"))
+        elif name in CASTS and result.is_floating_point() == args[0].is_floating_point():
+            self.drawn.append((result, self.init_of(args[0])))
         return result
 
     def init_of(self, tensor: torch.Tensor) -> str | None:
@@ -51,6 +55,7 @@ class Traced:
     inits: list[str | None]
     outputs: list[Any]
     functions: set[str]
+    overwritten: list[bool]  # for each tensor among the inputs
 
     def elements(self) -> int:
         all_of = [*self.inputs, *self.outputs, *self.model.parameters()]
@@ -83,7 +88,8 @@ def trace(problem: Map, device: str) -> Traced:
         copies = [each.clone() if isinstance(each, torch.Tensor) else each for each in inputs]
         with Calls() as running:
             outputs = as_list(model(*copies))
-    return Traced(model, inputs, inits, outputs, running.names)
+    overwritten = [each._version > 0 for each in copies if isinstance(each, torch.Tensor)]
+    return Traced(model, inputs, inits, outputs, running.names, overwritten)
 
 
 def load_and_trace(file: Path) -> tuple[Map, Traced]:
@@ -165,9 +171,13 @@ def add_inputs(starter: Starter, traced: Traced) -> str:
         init = traced.inits[k] if are_drawn else None
         arguments.append(starter.add_buffer(name, dtype_of(each), list(each.shape), init))
     if not are_drawn:
-        made = "[each for each in get_inputs() if torch.is_tensor(each)]"
-        made = "get_inputs()" if len(tensors) == len(traced.inputs) else made
+        moved = [k for k in tensors if "scale" in (traced.inits[k] or "")]
+        item = f"scale * (each - shift) if at in {moved} else each" if moved else "each"
+        made = f"[{item} for at, each in enumerate(get_inputs()) if torch.is_tensor(each)]"
         starter.setup = [{"python": made, "returns": list(starter.buffers)}]
+    for name, is_overwritten in zip(starter.buffers, traced.overwritten, strict=True):
+        if is_overwritten:  # a solution need not work in place too
+            starter.check[name] = "skip"
     return ", ".join(arguments)
 
 
@@ -183,8 +193,12 @@ def add_outputs(starter: Starter, traced: Traced) -> list[str]:
 
 def add_check_at(starter: Starter, small: Traced | None) -> None:
     inits = " ".join(buffer.get("init", "") for buffer in starter.buffers.values())
+    inits += "".join(step["python"] for step in starter.setup)
     starter.params = {name: value for name, value in [("scale", 1), ("shift", 0)] if name in inits}
     if not starter.params:
+        starter.comments["check_at"] = (
+            "No input is plainly random, so none is tried signed or scaled."
+        )
         return
     places = next((each for each in (SIGNED, UNSIGNED) if small and takes(each, small)), [])
     starter.check_at = [{k: v for k, v in at.items() if k in starter.params} for at in places]
@@ -227,7 +241,7 @@ def starter_for_model(file: Path, solutions: list[Path]) -> Starter:
         starter.comments["buffers"] = "At cut-down sizes, a constant would pass as the answer."
     if any(name.startswith(("conv", "lstm", "gru", "rnn")) for name in traced.functions):
         floats = [name for name in returns if starter.buffers[name]["type"] == "float"]
-        starter.check = {name: {"rtol": 0.01} for name in floats}
+        starter.check |= {name: {"rtol": 0.01} for name in floats}
         if floats:
             starter.comments["check"] = "By default cuDNN computes in TF32, as `eager` then does."
 

@@ -46,7 +46,7 @@ def test_flags_from_the_command_line_spare_the_reference_and_are_seen_by_resume(
 
 
 def test_a_parameter_may_be_a_whole_option(project):
-    family = {"kernel": "k", "params": {"f": ["''", "'-Iown'", "'-DVALUE=7'", "--use_fast_math"]}}
+    family = {"kernel": "k", "params": {"f": ["''", "'-Iown'", "-DVALUE=7", "--use_fast_math"]}}
     experiment = {"flags": ["-Ishared"], "variants": {"k": family | {"flags": ["f"]}}}
     assert values(project, experiment) == [1, 2, 7, 1]
 

@@ -81,6 +81,56 @@ def test_every_solution_gets_the_problems_weights_and_signed_inputs(project):
     assert dict(outcomes(project)) == expected
 
 
+def test_a_norms_weights_count_however_a_solution_names_or_draws_its_own(project):
+    problem = """
+    import torch
+    from torch import nn
+    class Model(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.layer, self.more = nn.Linear(8, 8), nn.Parameter(torch.randn(8))
+            self.norm = nn.LayerNorm(8)
+        def forward(self, x): return self.norm(self.layer(x.relu_()) + self.more)
+    def get_init_inputs(): return []
+    def get_inputs(): return [torch.rand(6, 8).double().float()]
+    """
+    text = project.write("p.py", problem).read_text()
+    new = "class ModelNew(nn.Module):\n  def __init__(self):\n    super().__init__()\n    {}\n"
+    new += "  def forward(self, x): return nn.functional.layer_norm({}, (8,), {})"
+    drawn = "self.layer, self.more = nn.Linear(8, 8), nn.Parameter(torch.randn(8))\n    "
+    norm = "self.g, self.b = nn.Parameter(torch.ones(8)), nn.Parameter(torch.zeros(8))\n    "
+    linear = "self.layer(x.relu()) + self.more"
+    solutions = {
+        "lazy": (drawn, linear, ""),
+        "renamed": (drawn + norm, linear, "self.g, self.b"),
+        "transposed": (
+            drawn
+            + norm
+            + "w = self.layer.weight; w.data = w.t().clone(); self.spare = nn.Parameter(torch.randn(3))",
+            "x.relu() @ self.layer.weight + self.layer.bias + self.more",
+            "self.g, self.b",
+        ),
+        "flat": (
+            "self.w, self.u, self.v = (nn.Parameter(torch.zeros(s)) for s in [(8, 8), 8, 8]); "
+            + norm,
+            "x.relu() @ self.w.T + self.u + self.v",
+            "self.g, self.b",
+        ),
+    }
+    for name, parts in solutions.items():
+        project.write(f"{name}.py", text + new.format(*parts))
+    assert "rand()" in start(project, "p.py", *(f"{name}.py" for name in solutions))
+    assert [outcome for _, outcome in outcomes(project)[2:]] == ["wrong", *["passed"] * 3]
+
+
+def test_a_random_input_is_signed_even_beside_one_that_is_not_random(project):
+    problem = model_of("x, y): return x.relu() * y", "torch.rand(6, 8), torch.ones(8) * 2")
+    text = project.write("p.py", problem).read_text()
+    project.write("s.py", text.replace("class Model", "class ModelNew").replace(".relu()", ""))
+    start(project, "p.py", "s.py")
+    assert [outcome for _, outcome in outcomes(project)] == ["passed", "passed", "wrong"]
+
+
 def test_an_edit_to_what_makes_a_module_is_seen_by_resume(project):
     project.write("p.py", PROBLEM.replace("[width, 0.0]", "[width, 0.5]"))
     project.write("s.py", PROBLEM.replace("class Model", "class ModelNew"))

@@ -128,3 +128,17 @@ def test_python_keeps_nothing_of_an_earlier_run(project):
     with watching(project) as watch:
         assert project.results("r.json")[0]["rows"][0]["check"] == "passed"
         assert watch.after_saving("helper.py", "") == ["wrong"]
+
+
+@pytest.mark.torch
+def test_a_file_that_the_run_rewrites_does_not_start_runs_without_end(project):
+    project.write("tuned", "")
+    project.write(
+        "mine.py", "import pathlib\np = pathlib.Path('tuned')\np.write_text(p.read_text() + '1')"
+    )
+    buffers = "buffers: {y: {type: int, size: 1}}\ncheck: skip\n"
+    project.write("e.yaml", buffers + "source: mine.py\nvariants: {a: {python: y.fill_(1)}}")
+    with watching(project) as watch:
+        watch.next_run()
+        watch.next_run()
+        assert "tuned changes during every run" in (project.folder / "log").read_text()
