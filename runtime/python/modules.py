@@ -34,6 +34,7 @@ class Made:
     module: torch.nn.Module
     draws: list[float | None]
     weights: dict[str, torch.Tensor]  # its parameters and buffers, in the order of their making
+    declared: list[str]  # their names, in the module's own order
     constants: dict[str, float]  # the value of each of those that was made as one value throughout
 
 
@@ -74,7 +75,7 @@ class Modules:
         named = [*module.named_parameters(), *module.named_buffers()]
         weights = dict(sorted(named, key=lambda x: rank.get(x[1].untyped_storage().data_ptr(), 0)))
         constants = {key: each.max().item() for key, each in weights.items() if is_constant(each)}
-        return Made(module, draws.sums, weights, constants)
+        return Made(module, draws.sums, weights, list(dict(named)), constants)
 
 
 def is_constant(tensor: torch.Tensor) -> bool:
@@ -100,9 +101,9 @@ def take_weights(made: Made, original: Made) -> None:
     since it may have transposed or folded them. It takes all else by name, or else in order."""
     own, given = dict(made.weights), dict(original.weights)
     shared = [key for key in own if key in given and own[key].shape == given[key].shape]
-    drawn = [key for key in shared if key not in original.constants]
+    drawn = [key for key in made.declared if key in shared and key not in original.constants]
     has_same_draws = made.draws[: len(original.draws)] == original.draws
-    has_same_draws &= drawn == [key for key in given if key in drawn]
+    has_same_draws &= drawn == [key for key in original.declared if key in drawn]
     pairs = {key: own.pop(key) for key in shared}
 
     def kind_of(key: str, of: Made) -> object:

@@ -106,7 +106,8 @@ def test_a_norms_weights_count_however_a_solution_names_or_draws_its_own(project
         "transposed": (
             drawn
             + norm
-            + "w = self.layer.weight; w.data = w.t().clone(); self.spare = nn.Parameter(torch.randn(3))",
+            + "w = self.layer.weight; w.data = w.t().clone()"
+            + "; self.spare = nn.Parameter(torch.randn(3))",
             "x.relu() @ self.layer.weight + self.layer.bias + self.more",
             "self.g, self.b",
         ),

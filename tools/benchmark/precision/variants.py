@@ -38,7 +38,8 @@ def eager(name: str, *inputs: Tensor) -> Tensor:
 
 @cache
 def compiled_operator(name: str) -> Operator:
-    return torch.compile(getattr(operators, name))
+    compiled: Operator = torch.compile(getattr(operators, name))
+    return compiled
 
 
 def compiled(name: str, *inputs: Tensor) -> Tensor:
