@@ -110,11 +110,13 @@ ExitCode watch(RunOptions options) {
       workers.reset();
       for (const fs::path& file : files) folders.insert(fs::absolute(file).parent_path());
     }
-    // Compilers and Python look into folders that the run itself writes to.
-    std::erase_if(inputs, [](const fs::path& path) {
-      std::error_code absent;
-      return fs::is_directory(path, absent);
-    });
+    // The run itself writes to the cache, and to folders that compilers and Python look into.
+    std::erase_if(inputs,
+                  [cache = fs::weakly_canonical(cache_directory()) / ""](const fs::path& path) {
+                    std::error_code absent;
+                    return fs::is_directory(path, absent) ||
+                           fs::weakly_canonical(path, absent).native().starts_with(cache.native());
+                  });
     watcher.wait_for_change(inputs, folders);
   }
 }

@@ -41,6 +41,11 @@ class Watch:
         assert len(lines) == self.runs
         return lines[-1]
 
+    def assert_idle(self):
+        """Nothing that a run writes may start another."""
+        time.sleep(1)
+        assert len(self.project.results("r.json")) == self.runs
+
     def after_saving(self, name, text):
         self.project.write(name, text)
         line = self.next_run()
@@ -56,8 +61,7 @@ def watching(project, *options):
         watch = Watch(project, process)
         watch.next_run()
         yield watch
-        time.sleep(0.3)  # nothing that a run writes may start another
-        assert len(project.results("r.json")) == watch.runs
+        watch.assert_idle()
     finally:
         process.send_signal(signal.SIGTERM)
         exit_code = process.wait(60)
@@ -102,8 +106,10 @@ def test_the_revision_is_looked_up_for_each_run(kernel):
         for words in ["init"], ["add", "k.cu", "value.h"], [*who, "commit", "-m", "m"]:
             subprocess.run(["git", *words], cwd=kernel.folder, check=True, capture_output=True)
 
+    kernel.write("value.h", f"#define VALUE 1  // {kernel.folder}")  # no cache has this revision
     commit()
     with watching(kernel, "--against=HEAD") as watch:
+        watch.assert_idle()
         assert watch.after_saving("value.h", "#define VALUE 2") == ["ok", "wrong"]
         commit()
         assert watch.after_saving("e.yaml", EXPERIMENT) == ["wrong", "wrong"]
