@@ -22,8 +22,7 @@ std::string suggest_file(const fs::path& missing, std::vector<std::string> names
     for (const fs::path& file : files_in(fs::absolute(missing).parent_path(), ending))
       names.push_back(missing.parent_path() / file.filename());
   }
-  const std::string advice = suggest(missing.string(), names);
-  return advice.ends_with('?') ? advice : "; check the path, or see `gpuexp list`";
+  return did_you_mean(missing.string(), names).value_or("; check the path, or see `gpuexp list`");
 }
 
 // Returns the bundled file that is or contains `name`, and whether `name` means the whole file.

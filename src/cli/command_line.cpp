@@ -253,10 +253,10 @@ void check_command(CLI::App& app, const std::vector<std::string>& words) {
   const std::string word = app.remaining(/*recurse=*/true).at(0);
   const auto names =
       collect(command.get_options(), [](const CLI::Option* each) { return each->get_name(); });
-  const std::string advice = suggest(word.substr(0, word.find('=')), names);
-  throw InputError(fmt::format(
-      "`{}` does not take '{}'{}", command.get_name(), word,
-      word.starts_with('-') && advice.ends_with('?') ? advice : "; --help lists what it takes"));
+  const auto question =
+      word.starts_with('-') ? did_you_mean(word.substr(0, word.find('=')), names) : std::nullopt;
+  throw InputError(fmt::format("`{}` does not take '{}'{}", command.get_name(), word,
+                               question.value_or("; --help lists what it takes")));
 }
 
 }  // namespace

@@ -78,13 +78,16 @@ results::Header header_for(const Compiled& compiled, const compile::Tasks& tasks
 }
 
 void measure_all(const Planner& planner, const RunOptions& options, results::Writer& writer,
-                 worker::Supervisor& supervisor, std::set<fs::path>& inputs) {
+                 worker::Supervisor& supervisor, std::set<fs::path>* inputs) {
   const Compiled compiled = plan_and_compile(planner, supervisor);
-  const auto add_inputs = [&](const auto& paths) { inputs.insert(paths.begin(), paths.end()); };
-  add_inputs(compiled.modules.fingerprints->paths());
+  const auto add_fingerprinted_paths = [&] {
+    if (inputs == nullptr) return;
+    for (const std::string& path : compiled.modules.fingerprints->paths()) inputs->insert(path);
+  };
+  add_fingerprinted_paths();
   const compile::Disassemblies code(compiled.modules, /*with_lines=*/false);
   compile::Tasks tasks(compiled.plan, compiled.modules);
-  add_inputs(tasks.inputs());
+  if (inputs != nullptr) inputs->insert(tasks.inputs().begin(), tasks.inputs().end());
   const Timer timer = supervisor.timer();
   tasks.measured_with(
       join({compiled.plan.device().name, timer.name, join(options.metrics, ",")}, "\n"));
@@ -95,7 +98,7 @@ void measure_all(const Planner& planner, const RunOptions& options, results::Wri
   refuse_overwriting(options.outputs, in_use);
   measure_plan({compiled.plan, compiled.modules, code, tasks, supervisor, writer},
                header_for(compiled, tasks, timer, options), options.resume);
-  add_inputs(compiled.modules.fingerprints->paths());  // Python and large families read more
+  add_fingerprinted_paths();  // Python and large families read more
 }
 
 // A CPU answers none of the bundled questions, but the recorded run does.
@@ -123,7 +126,7 @@ void start_workers(std::optional<worker::Supervisor>& workers, const RunOptions&
 }
 
 results::Results run_plan(const Planner& planner, const RunOptions& options,
-                          std::optional<worker::Supervisor>& workers, std::set<fs::path>& inputs) {
+                          std::optional<worker::Supervisor>& workers, std::set<fs::path>* inputs) {
   results::Writer writer(results_path(options, planner), options.resume);
   if (!workers) start_workers(workers, options, planner);
   measure_all(planner, options, writer, *workers, inputs);
@@ -138,8 +141,7 @@ ExitCode run(const RunOptions& options) {
   defer_interrupts();
   const Planner planner(options.selection, /*with_screening=*/true);
   std::optional<worker::Supervisor> workers;
-  std::set<fs::path> inputs;
-  const results::Results results = run_plan(planner, options, workers, inputs);
+  const results::Results results = run_plan(planner, options, workers);
   const ExitCode outcome =
       exit_code_for(results::failures(results, options.outputs.strict, options.outputs.scope));
   if (!results.header.device.traits.reports_gpu_time)

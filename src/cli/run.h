@@ -14,9 +14,10 @@ void start_workers(std::optional<worker::Supervisor>& workers, const RunOptions&
                    const Planner& planner);
 
 // Measures the plan, saves the results and presents them. It starts the workers unless that has
-// been done. Every path that it reads, or looks for, is added to `inputs`.
+// been done. Every path that it reads, or looks for, is added to `inputs` if that is given.
 results::Results run_plan(const Planner& planner, const RunOptions& options,
-                          std::optional<worker::Supervisor>& workers, std::set<fs::path>& inputs);
+                          std::optional<worker::Supervisor>& workers,
+                          std::set<fs::path>* inputs = nullptr);
 
 // Whether --out leaves the name of the results file to gpuexp.
 bool names_only_a_folder(const std::string& out);

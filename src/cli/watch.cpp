@@ -99,7 +99,7 @@ ExitCode watch(RunOptions options) {
     if (auto& against = options.selection.options.against) against = git_revision(against->name);
     try {
       const Planner planner(options.selection, /*with_screening=*/true);
-      results::Results results = run_plan(planner, options, workers, inputs);
+      results::Results results = run_plan(planner, options, workers, &inputs);
       if (previous && !options.outputs.replace_the_table()) print_movement(*previous, results);
       exit_code_for(results::failures(results, options.outputs.strict, options.outputs.scope));
       previous = std::move(results);

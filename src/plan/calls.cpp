@@ -33,13 +33,6 @@ std::string define_text(const Expression& expression, const expr::Scope& scope) 
   return text;
 }
 
-// Whether `value` uses a parameter that only other variants have.
-bool uses_other_variants_param(const Expression& value, const Context& context) {
-  return std::ranges::any_of(value.names(), [&](std::string_view name) {
-    return context.planned.varied.contains(name) && expr::look_up(context.scope, name) == nullptr;
-  });
-}
-
 void define(Source& source, const std::string& name, std::string text) {
   std::erase_if(source.defines, [&](const auto& earlier) { return earlier.first == name; });
   source.defines.emplace_back(name, std::move(text));
@@ -91,7 +84,7 @@ Source resolve_source(const Context& context) {
     }
     for (const auto& [name, value] : layer->defines) {
       const bool is_shared = layer == context.layers.front();
-      if (!is_shared || !uses_other_variants_param(value, context))
+      if (!is_shared || !context.lacks_param_of(value))
         define(source, name, define_text(value, context.scope));
     }
   }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "config/keywords.h"
 #include "core_types/to_string.h"
 
@@ -16,6 +18,12 @@ namespace {
 }
 
 }  // namespace
+
+bool Context::lacks_param_of(const config::Expression& expression) const {
+  return std::ranges::any_of(expression.names(), [&](std::string_view name) {
+    return planned.varied.contains(name) && expr::look_up(scope, name) == nullptr;
+  });
+}
 
 config::Text Context::word(const config::Expression& expression) const {
   return {to_string(expr::value_of(expression, scope)), expression.at};

@@ -32,6 +32,9 @@ struct Context {
     return nullptr;
   }
 
+  // Whether the expression uses a parameter that only other variants have.
+  bool lacks_param_of(const config::Expression& expression) const;
+
   config::Text word(const config::Expression& expression) const;
   std::filesystem::path file(const config::Path& path) const;
 

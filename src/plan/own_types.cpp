@@ -5,18 +5,9 @@
 #include "config/keywords.h"
 
 namespace gpuexp::plan {
-namespace {
-
-bool lacks_a_variants_param(const config::Expression& type, const Context& context) {
-  return std::ranges::any_of(type.names(), [&](std::string_view name) {
-    return context.planned.varied.contains(name) && expr::look_up(context.scope, name) == nullptr;
-  });
-}
-
-}  // namespace
 
 ElementType declared_type(const config::Expression& type, const Context& context) {
-  if (!lacks_a_variants_param(type, context)) return config::type_named(context.word(type));
+  if (!context.lacks_param_of(type)) return config::type_named(context.word(type));
   for (const Family& family : context.planned.families) {
     Context of_member = context;
     expr::Scope scope = context.scope;
@@ -24,7 +15,7 @@ ElementType declared_type(const config::Expression& type, const Context& context
       of_member.scope.insert(of_member.scope.end(), first.params.begin(), first.params.end());
       return false;
     });
-    if (lacks_a_variants_param(type, of_member)) continue;
+    if (of_member.lacks_param_of(type)) continue;
     return is_floating(config::type_named(of_member.word(type))) ? ElementType::float64
                                                                  : ElementType::int64;
   }
@@ -35,7 +26,7 @@ OwnBuffers add_own_buffers(const Context& context, Point& point) {
   const std::vector<config::Buffer>& declared = context.planned.experiment.buffers;
   OwnBuffers own;
   for (std::size_t k = 0; k < declared.size(); ++k) {
-    if (!declared[k].type || lacks_a_variants_param(*declared[k].type, context)) continue;
+    if (!declared[k].type || context.lacks_param_of(*declared[k].type)) continue;
     const ElementType type = config::type_named(context.word(*declared[k].type));
     if (type == point.buffers[k].type) continue;
     while (own.indices.size() <= k) own.indices.push_back(own.indices.size());

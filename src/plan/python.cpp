@@ -51,9 +51,10 @@ void resolve_python(const config::Step& step, const Context& context,
   Python& python =
       call.python.emplace(Python{.draws_weights = step.draws_weights, .at = step.python.at});
   for (const config::Text& name : step.returns) python.returns.push_back(tensor_of(name.text));
+  const auto named = names_in(code_in(call.function));
   for (const config::Settings* layer : context.layers) {
     for (const auto& [name, maker] : layer->modules) {
-      if (names_in(code_in(call.function)).contains(name)) python.modules[name] = maker.text;
+      if (named.contains(name)) python.modules[name] = maker.text;
     }
   }
   std::string text = call.function;

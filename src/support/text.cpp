@@ -113,14 +113,19 @@ std::vector<std::string> nearest_first(std::string_view name, std::vector<std::s
   return candidates;
 }
 
+std::optional<std::string> did_you_mean(std::string_view name,
+                                        const std::vector<std::string>& candidates) {
+  const auto distance = [&](const std::string& c) { return edit_distance(name, c); };
+  const auto nearest = std::ranges::min_element(candidates, {}, distance);
+  if (nearest == candidates.end() || distance(*nearest) > (name.size() + 2) / 3)
+    return std::nullopt;
+  return fmt::format("; did you mean '{}'?", *nearest);
+}
+
 std::string suggest(std::string_view name, const std::vector<std::string>& candidates) {
   constexpr std::size_t max_listed = 40;
   if (candidates.empty()) return {};
-  const auto distance = [&](const std::string& c) { return edit_distance(name, c); };
-  const std::string& nearest = *std::ranges::min_element(candidates, {}, distance);
-  if (distance(nearest) <= (name.size() + 2) / 3) {
-    return fmt::format("; did you mean '{}'?", nearest);
-  }
+  if (const auto question = did_you_mean(name, candidates)) return *question;
   std::vector<std::string> listed;
   for (const std::string& candidate : candidates) {
     if (listed.size() <= max_listed && !contains(listed, candidate)) listed.push_back(candidate);

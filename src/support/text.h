@@ -41,7 +41,11 @@ bool matches_glob(const std::string& pattern, const std::string& text);
 // Sorts the candidates by their edit distance from `name`.
 std::vector<std::string> nearest_first(std::string_view name, std::vector<std::string> candidates);
 
-// Returns "; did you mean 'x'?" if a candidate is close, else "; expected one of: ...", or "".
+// Returns "; did you mean 'x'?" if a candidate is close.
+std::optional<std::string> did_you_mean(std::string_view name,
+                                        const std::vector<std::string>& candidates);
+
+// Returns that question, or else "; expected one of: ...", or "" if there are no candidates.
 std::string suggest(std::string_view name, const std::vector<std::string>& candidates);
 
 // Returns text such as "1 loop" or "2 loops".
