@@ -4,7 +4,7 @@ _gpuexp_options() {
   local selecting="--set --only --device --flags --against"
   local reports="--csv --csv-style --json --markdown --html --plots --strict"
   case $1 in
-    run) echo "$selecting $reports --repetitions --warmup --margin --cache --out --resume --shard --counters --energy --inspect --delays --watch --once" ;;
+    run) echo "$selecting $reports --repetitions --warmup --margin --cache --out --resume --shard --counters --energy --what-if --inspect --delays --watch --once" ;;
     plan) echo "$selecting" ;;
     explain) echo "$selecting --arch --listing --diff" ;;
     report) echo "$reports --margin" ;;

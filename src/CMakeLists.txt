@@ -15,8 +15,9 @@ gpuexp_library(compile USES backend init plan results PRIVATE nlohmann_json::nlo
 gpuexp_library(measure USES backend results)
 gpuexp_library(worker USES measure PRIVATE nlohmann_json::nlohmann_json EXCEPT /library)
 gpuexp_library(tune USES compile)
+gpuexp_library(what_if USES measure plan)
 gpuexp_library(report USES results PRIVATE nlohmann_json::nlohmann_json)
-gpuexp_library(cli USES report tune worker PRIVATE CLI11::CLI11 EXCEPT /main)
+gpuexp_library(cli USES report tune what_if worker PRIVATE CLI11::CLI11 EXCEPT /main)
 
 add_subdirectory(backend/cuda)
 target_compile_definitions(gpuexp_cli PRIVATE GPUEXP_VERSION="${PROJECT_VERSION}")

@@ -26,7 +26,14 @@ struct Tally {
 constexpr unsigned counts_per_site = 32;
 struct Counts {
   Tally lanes, sectors, wavefronts, collisions;
-  Word out_of_bounds;          // the number of such accesses
+  Tally gaps;  // the sectors of requests that would be contiguous if every lane were active
+  // A request's lanes fall into equal groups, in each of which the addresses have one stride. One
+  // of the first requests sets the pattern: that stride times 256, plus the lanes in a group.
+  Word pattern;
+  Word pattern_ones, pattern_zeros;  // the bits seen set, and seen clear, in any request's pattern
+  Word in_pattern;                   // about how many requests have that pattern
+  Word ones, zeros;    // the bits seen set, and seen clear, in their groups' first addresses
+  Word out_of_bounds;  // the number of such accesses
   Word out_of_bounds_address;  // the complement of their lowest address
   Word delays_end_ns;
 };
@@ -47,7 +54,8 @@ struct LateCopies {
 constexpr unsigned sector_bytes = 32;
 struct Buffer {
   Word address, size_bytes;
-  unsigned char* touched;  // two flags for each sector: read, and written
+  unsigned char* touched;  // two flags for each granule: read, and written
+  unsigned granule_bits;   // a granule has 2^granule_bits bytes
 };
 
 struct Settings {
@@ -58,6 +66,7 @@ struct Settings {
   Word margin;       // An access this near to a buffer, but in none, is out of bounds.
   Word delaying_ns;  // how long a site keeps delaying after it is first reached
   unsigned seed;     // the seed of the delays; 0 means that requests are counted instead
+  unsigned overrun;  // an access may end this many bytes after its buffer
 };
 
 }  // namespace inspection

@@ -84,8 +84,45 @@ GPUEXP_INLINE unsigned rank_in(unsigned mask) { return __popc(mask & ((1U << own
 
 GPUEXP_INLINE void count_sectors(Counts& counts, unsigned lanes, Word address, unsigned bytes) {
   const unsigned wanted_bytes = bytes * distinct(lanes, unsigned(address));
-  add(counts.sectors, lanes, distinct(lanes, unsigned(address / sector_bytes)),
-      (wanted_bytes + sector_bytes - 1) / sector_bytes);
+  const unsigned used = distinct(lanes, unsigned(address / sector_bytes));
+  const unsigned needed = (wanted_bytes + sector_bytes - 1) / sector_bytes;
+  const unsigned from_first = lanes >> (__ffs(lanes) - 1);
+  const bool has_gaps = (from_first & (from_first + 1)) != 0 &&
+                        distinct(lanes, unsigned(address) - own_lane() * bytes) == 1;
+  add(counts.sectors, lanes, used, has_gaps ? used : needed);
+  if (has_gaps) add(counts.gaps, lanes, used, needed);
+}
+
+GPUEXP_INLINE void add_bits(Word& seen, Word bits) {
+  if ((bits & ~seen) != 0) asm volatile("red.global.or.b64 [%0], %1;" ::"l"(&seen), "l"(bits));
+}
+
+GPUEXP_INLINE void count_in_pattern(Counts& counts, unsigned lanes, Word value) {
+  if (is_first_of(lanes)) add_to(counts.in_pattern, 1);
+  add_bits(counts.ones, value);
+  add_bits(counts.zeros, ~value);
+}
+
+GPUEXP_INLINE void count_pattern(Counts& counts, unsigned lanes, Word address) {
+  const int first = __ffs(lanes) - 1;
+  const Word step = __shfl_down_sync(lanes, address, 1) - address;
+  const Word stride = __shfl_sync(lanes, step, first);
+  const bool next_follows = (lanes >> own_lane() & 2) != 0 && step == stride;
+  // A bit is set for each lane where a run with that stride starts, or has just ended.
+  const unsigned edges = (lanes & ~(lanes << 1)) | __ballot_sync(lanes, !next_follows) << 1;
+  const unsigned group = edges & 0xAAAAAAAA   ? 1
+                         : edges & 0x44444444 ? 2
+                         : edges & 0x10101010 ? 4
+                         : edges & 0x01000100 ? 8
+                         : edges & 0x00010000 ? 16
+                                              : 32;
+  const Word pattern = group == 1 ? 1 : stride << 8 | group;
+  add_bits(counts.pattern_ones, pattern);
+  add_bits(counts.pattern_zeros, ~pattern);
+  const Word earlier = __shfl_sync(lanes, counts.pattern, first);
+  if (earlier == 0) counts.pattern = pattern;
+  if (earlier == 0 || earlier == pattern)
+    count_in_pattern(counts, lanes, address - own_lane() % group * stride);
 }
 
 // Returns true if every lane has the same address as lane ^ `apart`, wherever that lane is active.
@@ -129,10 +166,15 @@ GPUEXP_INLINE bool is_in_bounds(unsigned site, Word address, unsigned bytes, uns
   for (unsigned k = 0; k < settings().buffer_count; ++k) {
     const Buffer& buffer = settings().buffers[k];
     const Word offset = address - buffer.address;
-    if (offset < buffer.size_bytes && offset + bytes - (flags >> 8) <= buffer.size_bytes) {
-      unsigned char* touched = buffer.touched + offset / sector_bytes * 2;
-      if ((flags & (writes | atomic)) != writes && touched[0] == 0) touched[0] = 1;
-      if (flags & writes && touched[1] == 0) touched[1] = 1;
+    const Word size = buffer.size_bytes + settings().overrun;
+    if (offset < size && offset + bytes - (flags >> 8) <= size) {
+      const Word last = (offset + bytes - (flags >> 8) - 1) >> buffer.granule_bits;
+#pragma unroll 1
+      for (Word granule = offset >> buffer.granule_bits; granule <= last; ++granule) {
+        unsigned char* touched = buffer.touched + 2 * granule;
+        if ((flags & (writes | atomic)) != writes && touched[0] == 0) touched[0] = 1;
+        if (flags & writes && touched[1] == 0) touched[1] = 1;
+      }
       return true;
     }
     is_near |= offset + margin < buffer.size_bytes + 2 * margin;
@@ -179,10 +221,23 @@ GPUEXP_PROBE unsigned GPUEXP_OWN(gpuexp_probe_access)(unsigned site, Word addres
     if (is_global) count_sectors(counts, global_lanes, address, bytes);
     if (is_shared) count_wavefronts(counts, shared_lanes, unsigned(address), bytes, flags);
     if (flags & atomic) count_collisions(counts, lanes, address);
+    count_pattern(counts, lanes, address);
   }
   __syncwarp(lanes);
   if (settings().seed != 0) delay(site);
   return is_allowed;
+}
+
+// This probe is given an address in constant memory, which serves one address at a time, or a
+// divisor.
+GPUEXP_PROBE void GPUEXP_OWN(gpuexp_probe_value)(unsigned site, Word value) {
+  if (settings().counts == nullptr) return;
+  const unsigned lanes = __activemask();
+  if (is_counted(lanes)) {
+    add(counts_of(site).collisions, lanes, distinct(lanes, unsigned(value)), 1);
+    count_in_pattern(counts_of(site), lanes, value);
+  }
+  __syncwarp(lanes);
 }
 
 // This probe runs at the start of a basic block, and before an access whose address is unknown.

@@ -168,6 +168,8 @@ void add_run(CLI::App& app, RunOptions& options, ExitCode& code) {
                        ->description("Read hardware counters; --counters=METRIC,... names them");
   command.add_flag("--energy", options.selection.options.energy,
                    "Also measure the energy of one run, in a sustained loop");
+  command.add_flag("--what-if", options.what_if,
+                   "Also time each variant with one cost taken away, or one remedy applied");
   std::optional<int>& delays = options.selection.options.delays;
   command.add_flag_callback(
       "--inspect", [&delays] { delays = delays.value_or(1); },
@@ -178,7 +180,7 @@ void add_run(CLI::App& app, RunOptions& options, ExitCode& code) {
   auto* once = command.add_flag("--once")->description(
       "Run one variant once in this process, for ncu or compute-sanitizer");
   for (const char* other : {"--plots", "--out", "--shard", "--counters", "--energy", "--inspect",
-                            "--delays", "--strict", "--watch"}) {
+                            "--delays", "--what-if", "--strict", "--watch"}) {
     once->excludes(command.get_option(other));
   }
   for (const Format& format : formats()) once->excludes(command.get_option(format.option));

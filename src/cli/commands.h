@@ -40,6 +40,7 @@ struct RunOptions {
   std::string out;
   bool keeps_results = true;
   bool resume = false;
+  bool what_if = false;
   results::Shard shard;
   std::vector<std::string> metrics;
   std::vector<std::string> command_line;

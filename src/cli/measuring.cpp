@@ -6,6 +6,7 @@
 
 #include "cli/outputs.h"
 #include "cli/progress.h"
+#include "cli/what_ifs.h"
 #include "compile/dependencies.h"
 #include "results/judge.h"
 #include "results/screening.h"
@@ -77,9 +78,10 @@ class LiveTuningContext final : public tune::TuningContext {
   }
 
   void save(const results::ScreeningRecord& record) override { run_.writer.append(record); }
-  void save_final(results::Point point) override {
-    point.identity = run_.tasks.identities()[point.index];
-    run_.writer.append(point);
+  void save_final(const plan::Point& planned, results::Point result) override {
+    add_what_ifs(run_, planned, result);
+    result.identity = run_.tasks.identities()[result.index];
+    run_.writer.append(result);
   }
 
  private:
@@ -138,14 +140,14 @@ void review_earlier_points(const Measuring& run) {
 }  // namespace
 
 void measure_plan(const Measuring& run, results::Header header, bool resumed) {
-  const auto& [plan, modules, code, tasks, supervisor, writer] = run;
+  const auto& [plan, modules, code, tasks, supervisor, writer, tries_what_ifs] = run;
   LiveTuningContext context(run);
   std::list<tune::Tuner> tuners = make_tuners(run, context, header.shard);
   header.plan_hash = hash_of(join(tasks.identities(), ""));
   review_earlier_points(run);
   const std::vector<bool> already_done = writer.begin(header, tasks.identities());
   std::erase_if(tuners, [&](const tune::Tuner& tuner) { return already_done[tuner.index()]; });
-  std::deque<std::size_t> todo;
+  std::vector<std::size_t> todo;
   for (std::size_t i = 0; i < header.plan_points; ++i) {
     if (header.shard.has(i) && !already_done[i] &&
         !std::ranges::binary_search(tasks.screened_points(), i))
@@ -163,17 +165,27 @@ void measure_plan(const Measuring& run, results::Header header, bool resumed) {
   try {
     ProgressBar bar("measuring");
     bar.show(0, todo.size());
-    supervisor.measure(
-        todo, [&](std::size_t i) { return run.tasks.take(i); },
-        [&](std::size_t i, const Task& task, measure::TrialReport report) {
-          results::Point& point =
-              waiting.emplace_back(result_with_inputs(run, task, std::move(report)));
-          point.index = i;
-          point.identity = run.tasks.identities()[i];
-          bar.show(saved + waiting.size(), todo.size());
-          if (run.code.ready()) save_waiting();
-        });
-    save_waiting();
+    const auto keep = [&](std::size_t i, const Task& task, measure::TrialReport report) {
+      results::Point& point =
+          waiting.emplace_back(result_with_inputs(run, task, std::move(report)));
+      point.index = i;
+      bar.show(saved + waiting.size(), todo.size());
+      if (run.tries_what_ifs) return;  // without its identity, --resume measures the point again
+      point.identity = run.tasks.identities()[i];
+      if (run.code.ready()) save_waiting();
+    };
+    // What-ifs need a worker, so they come between the batches of points.
+    const std::size_t batch = tries_what_ifs ? supervisor.workers() : todo.size();
+    for (std::size_t first = 0; first < todo.size(); first += batch) {
+      const auto indices = std::span(todo).subspan(first, std::min(batch, todo.size() - first));
+      supervisor.measure(
+          {indices.begin(), indices.end()}, [&](std::size_t i) { return run.tasks.take(i); }, keep);
+      for (results::Point& point : waiting) {
+        if (tries_what_ifs) add_what_ifs(run, plan.point(point.index), point);
+        point.identity = tasks.identities()[point.index];
+      }
+      save_waiting();
+    }
     for (tune::Tuner& tuner : tuners) {
       ProgressBar screening("heats");
       tuner.run([&](auto done, auto all) { screening.show(done, all); });

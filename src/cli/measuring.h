@@ -15,6 +15,7 @@ struct Measuring {
   compile::Tasks& tasks;
   worker::Supervisor& supervisor;
   results::Writer& writer;
+  bool tries_what_ifs = false;
 };
 
 // Measures the points (parameter combinations) in `header.shard`, except those that an earlier run

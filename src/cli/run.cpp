@@ -91,12 +91,14 @@ void measure_all(const Planner& planner, const RunOptions& options, results::Wri
   const Timer timer = supervisor.timer();
   tasks.measured_with(
       join({compiled.plan.device().name, timer.name, join(options.metrics, ",")}, "\n"));
+  for (std::size_t i = 0; i < compiled.plan.size() && options.what_if; ++i)
+    tasks.add_to_identity(i, "--what-if");
 
   std::vector<fs::path> in_use = planner.files();
   in_use.push_back(writer.path());
   in_use.insert(in_use.end(), tasks.inputs().begin(), tasks.inputs().end());
   refuse_overwriting(options.outputs, in_use);
-  measure_plan({compiled.plan, compiled.modules, code, tasks, supervisor, writer},
+  measure_plan({compiled.plan, compiled.modules, code, tasks, supervisor, writer, options.what_if},
                header_for(compiled, tasks, timer, options), options.resume);
   add_fingerprinted_paths();  // Python and large families read more
 }

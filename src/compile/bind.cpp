@@ -54,7 +54,7 @@ CallTraits traits_of(const plan::Call& call, const Sampling& sampling) {
   // of every later point took 0.3 µs longer on an H100; rewritten PTX might do the same.
   return {.runs_host_code = is_host || is_python,
           .needs_interpreter = is_python,
-          .taints_process = is_host || call.source.pass != PtxPass::none,
+          .taints_process = is_host || call.source.pass.has_value(),
           .loading_s = is_host || is_python ? library_loading_s : 0,
           .compiling_s = is_python ? python_call_limit_s(sampling) : 0};
 }
@@ -101,7 +101,7 @@ class Binder {
       bound = steps(given.calls, Use::variant, given.skipped);
     } catch (const InputError& error) {
       if (given.role == Role::declared) throw;
-      const char* where = given.role == Role::revision ? "at that revision" : "once instrumented";
+      const char* where = given.role == Role::revision ? "at that revision" : "once rewritten";
       bound.obstacle = {Status::skipped, fmt::format("{}, {}", where, error.problem())};
     }
     if (exceeds_device_ && given.name != given.family) bound.obstacle->status = Status::skipped;

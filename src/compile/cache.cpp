@@ -65,7 +65,7 @@ std::string options_of(const Unit& unit) {
   std::string text = unit.toolchain->identity() + join(unit.source.flags, " ");
   for (const auto& [name, value] : unit.source.defines)
     text += fmt::format("\n{}={}\n", name, value);
-  return text;
+  return text + (unit.source.pass ? codec::pack(*unit.source.pass) : "");
 }
 
 // A compiler that is killed, or runs out of memory or disk, says nothing about the source.

@@ -16,9 +16,10 @@ std::string with_defines(const Source& source, const fs::path& file) {
   return fmt::format("{0}#include \"{1}\"\n{0}", defines, file.string());
 }
 
-// `number` tells the module's sources apart.
+// `number` tells the module's sources apart. Every pass gets the probes, whether or not it calls
+// them, so that the same PTX serves all.
 std::string probes_for(const Source& source, std::size_t number) {
-  if (source.pass != PtxPass::instrument) return {};
+  if (!source.pass) return {};
   return fmt::format("#define GPUEXP_SOURCE {}\n#include \"gpuexp/probes.h\"\n", number);
 }
 

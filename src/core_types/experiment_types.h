@@ -71,6 +71,7 @@ enum class Role {
   declared,      // in the experiment file
   revision,      // built from the sources at the revision that `--against` names
   instrumented,  // built with the probes of `--inspect`; its findings go in its origin's row
+  what_if,  // has a cure or a remedy of `--what-if`, and is timed in a trial apart from the point's
 };
 
 enum class Status { ok, skipped, wrong, crashed, timeout, compile_error };

@@ -234,6 +234,7 @@ double Runner::restoring_s(const Runnable& runnable) const {
 }
 
 void Runner::check_guard_zones(Owner owner) const {
+  if (task_.sampling.skips_checks) return;
   if (const auto fault = workspace_.find_out_of_bounds_write()) {
     announce(owner);
     throw OutOfBoundsWrite(*fault);

@@ -58,12 +58,16 @@ void examine(backend::Device& device, const Task& point, std::size_t check_at,
   try {
     Runner runner(device, task, announce_here);
     Examination examination(runner, check_at, std::move(statuses), report.evidence, measurements);
+    if (task.sampling.counting) {
+      count_each(runner, examination, measurements);
+      return announce({});
+    }
     examination.before_timing();
     if (check_at == 0) time_variants(runner, examination.active(), report);
     if (check_at == 0 && !counters.metrics.empty())
       read_counters(runner, examination.active(), counters, report);
     inspect(runner, examination, report.evidence, measurements);
-    examination.after_timing();
+    if (!task.sampling.skips_checks) examination.after_timing();
   } catch (const backend::Unsupported& error) {
     report.evidence.push_back({.failure = error.failure(), .check_at = check_at});
   }

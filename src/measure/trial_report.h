@@ -2,6 +2,7 @@
 #pragma once
 
 #include "measure/check/evidence.h"
+#include "measure/inspect/counted_run.h"
 #include "results/results.h"
 
 namespace gpuexp::measure {
@@ -22,6 +23,7 @@ struct Measurements {
   results::Figures counters;
   std::optional<results::Inspection> inspection;
   std::optional<double> counted_bytes;  // by the inspection
+  std::optional<CountedRun> counted_run;
   std::vector<std::string> notes;
 };
 

@@ -138,8 +138,7 @@ Contents resolve_answer(const config::Contents& answer, const Buffer& buffer,
 
 Rule resolve_rule(const Buffer& buffer, const Context& context, const Point& point,
                   std::vector<Call>& tests) {
-  Rule rule{.rtol = default_rtol(buffer.type), .is_default = is_floating(buffer.type)};
-  if (!is_floating(buffer.type)) rule.atol = 0;
+  Rule rule = default_rule(buffer.type);
   std::vector<const config::Settings*> layers = context.layers;
   const config::Rule* given = rule_for(buffer.name, layers);
   if (given == nullptr) return rule;

@@ -29,7 +29,7 @@ void add_instrumented(Point& point, const DeviceInfo& device) {
     if (point.variants[i].role != Role::declared) continue;
     Variant variant = derive(point.variants[i], Role::instrumented, "--inspect");
     for (Call& call : variant.calls) {
-      call.source.pass = PtxPass::instrument;
+      call.source.pass = PtxPass{.adds_probes = true};
       if (call.python) variant.skipped = "Python launches its kernels";
     }
     if (device.compute_capability() == 0) variant.skipped = "that needs a GPU";

@@ -229,6 +229,7 @@ std::vector<Column> columns_of(const std::vector<const results::Point*>& points)
       figure(Group::rate, "watts", [](RowRef r) { return r.judged.watts; }, 1, "watts"));
   columns.push_back(joules("joules_low", &stats::Estimate::low));
   columns.push_back(joules("joules_high", &stats::Estimate::high));
+  columns.push_back({Group::variant, "what_if", [](RowRef r) { return r.what_if; }});
   return columns;
 }
 

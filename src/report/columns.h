@@ -17,8 +17,9 @@ struct JudgedRow {
   const results::Point& point;
   const results::Row& row;
   const results::RowJudgement& judged;
-  std::string_view device;  // `device` and `note` are set only in records
+  std::string_view device;  // this and the rest are set only in records
   std::string note;
+  std::string what_if;
 };
 JudgedRow row_at(const results::JudgedPoint& at, std::size_t row);
 

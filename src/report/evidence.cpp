@@ -50,6 +50,13 @@ class Facts {
     add_totals();
   }
 
+  // Drops the differences that `other` has too.
+  void drop_shared_with(const Facts& other) {
+    std::erase_if(facts_, [&](const Difference& fact) {
+      return contains(other.facts_, fact.text, &Difference::text);
+    });
+  }
+
   // Returns the largest differences. `sign` is 1 to keep those that should slow the row, -1 for
   // those that should speed it up, and 0 for both.
   std::vector<std::string> largest(int sign) && {
@@ -172,6 +179,27 @@ class Facts {
   std::vector<Difference> facts_;
 };
 
+// Returns the causes of one row's lead over another, less those that a third row refutes. A row
+// refutes a cause if it differs from one of the two in just that way, and yet has that one's time.
+std::vector<std::string> causes(const results::Point& point, const results::Judgement& judgement,
+                                std::size_t row, std::size_t base) {
+  constexpr std::size_t max_rows_compared = 64;
+  const auto log_time = [&](std::size_t i) {
+    return std::log(judgement.rows[i].time_ns->median.value);
+  };
+  const double gap = log_time(row) - log_time(base);
+  Facts facts(point.rows[row], point.rows[base]);
+  for (std::size_t i = 0; i < std::min(point.rows.size(), max_rows_compared); ++i) {
+    if (i == row || i == base || !judgement.rows[i].ranked) continue;
+    const auto has_time_of = [&](std::size_t other) {
+      return std::abs(log_time(i) - log_time(other)) < 0.1 * std::abs(gap);
+    };
+    if (has_time_of(base)) facts.drop_shared_with({point.rows[i], point.rows[base]});
+    if (has_time_of(row)) facts.drop_shared_with({point.rows[row], point.rows[i]});
+  }
+  return std::move(facts).largest(gap > 0 ? 1 : -1);
+}
+
 // Names the hardware peak that limits both rows, if their times are close. Otherwise returns "".
 std::string common_limit(const results::RowJudgement& row, const results::Rates& other) {
   constexpr double close = 0.03;
@@ -209,7 +237,7 @@ std::vector<std::string> evidence(const results::Point& point, const results::Ju
   const stats::Verdict verdict = judged.contrast->verdict;
   std::vector<std::string> lines;
   if (verdict == stats::Verdict::faster || verdict == stats::Verdict::slower) {
-    lines = Facts(own, other).largest(verdict == stats::Verdict::slower ? 1 : -1);
+    lines = causes(point, judgement, row, baseline);
   } else if (is_removed(own) && is_removed(other)) {
     lines.emplace_back("neither has a loop or store left in the code");
   }
@@ -227,7 +255,7 @@ std::vector<std::string> evidence_against_runner_up(const results::JudgedPoint& 
   const std::size_t best = *judgement.fastest;
   const std::size_t next = judgement.runner_up->row;
   if (judgement.rows[best].baseline == next || judgement.rows[next].baseline == best) return {};
-  return Facts(point->rows[best], point->rows[next]).largest(-1);
+  return causes(*point, judgement, best, next);
 }
 
 std::string describe_runner_up(const results::JudgedPoint& at) {

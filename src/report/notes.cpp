@@ -77,14 +77,13 @@ void add_removed(const Row& row, Notes& found) {
   }
 }
 
-void add_inspection(const results::Inspection& inspection, Notes& found) {
+void add_inspection(const results::Inspection& inspection, bool is_priced, Notes& found) {
   constexpr std::size_t max_named = 3;
   std::vector<Waste> wastes = wastes_in(inspection);
   wastes.resize(std::min(wastes.size(), max_named));
   for (const Waste& waste : wastes) {
     add(found, Kind::waste, "waste",
-        fmt::format("{}:{}: {}; {}", waste.line->file, waste.line->number, waste.what,
-                    waste.advice));
+        fmt::format("{}:{}: {}", waste.line->file, waste.line->number, waste.what));
   }
   for (const std::string& gap : inspection.gaps)
     add(found, Kind::check, "not_inspected", "not inspected: " + gap);
@@ -92,6 +91,10 @@ void add_inspection(const results::Inspection& inspection, Notes& found) {
     add(found, Kind::waste, "inspected",
         fmt::format("inspected: {}no stray access, and no race under random delays",
                     wastes.empty() ? "no wasteful line, " : ""));
+  }
+  if (!inspection.lines.empty() && !is_priced) {
+    add(found, Kind::waste, "try_what_if",
+        "counts do not show what a fix would gain; --what-if measures that");
   }
   if (inspection.gave_bytes)
     add(found, Kind::waste, "bytes_counted",
@@ -189,7 +192,7 @@ Notes own_notes(const Point& point, const Row& row) {
                     row.time_sliced_by));
   }
   add_removed(row, found);
-  if (row.inspection) add_inspection(*row.inspection, found);
+  if (row.inspection) add_inspection(*row.inspection, !point.what_ifs.empty(), found);
   return found;
 }
 

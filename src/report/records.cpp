@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "report/what_ifs.h"
 #include "results/screening.h"
 #include "support/text.h"
 
@@ -51,9 +52,10 @@ void for_each_record(const results::Results& results,
   const DeviceInfo& device = header.device;
   for (const results::Point& point : results.points) {
     const auto visit_row = [&](const results::Row& of, const results::RowJudgement& judged,
-                               const Notes& own_notes) {
+                               const Notes& own_notes, const std::string& what_if = {}) {
       JudgedRow row{point, of, judged,
                     device.traits.reports_gpu_time ? device.name : device.backend};
+      row.what_if = what_if;
       for (const Note& note : own_notes)
         row.note += (row.note.empty() ? "" : " | ") + replace_all(note.text, "\n", " ");
       visit(row, own_notes);
@@ -65,6 +67,17 @@ void for_each_record(const results::Results& results,
     for (const results::Row& row : results::screened_rows(point)) {
       visit_row(row, results::judge_screened_row(point, row, device, header.timer),
                 notes_on_screened_row(point, row));
+    }
+    for (const results::WhatIfs& what_ifs : point.what_ifs) {
+      for (const results::WhatIf& what_if : what_ifs.all) {
+        const results::Gain gain = gain_of(what_if, point.margin, header.timer);
+        results::Row row = what_if.row;
+        results::RowJudgement judged{.contrast = gain.contrast};
+        if (gain.contrast) judged.time_ns = stats::summarise(row.samples_ns, what_if.error_rate);
+        if (!gain.contrast && row.status == Status::ok) row.status = Status::skipped;
+        judged.ranked = gain.contrast.has_value();
+        visit_row(row, judged, notes_on_what_if(what_if, gain), what_if.name());
+      }
     }
   }
 }

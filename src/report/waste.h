@@ -10,9 +10,8 @@ namespace gpuexp::report {
 
 struct Waste {
   const results::SourceLine* line = nullptr;
-  double share = 0;    // the wasted share of the variant's total cost
-  std::string what;    // "stores touch 32 sectors a request, where 4 would do"
-  std::string advice;  // what to try
+  double share = 0;  // the wasted share of the variant's total cost
+  std::string what;  // "stores touch 32 sectors a request, where 4 would do"
 };
 
 // Returns the significant wastes, the worst first.

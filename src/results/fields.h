@@ -10,6 +10,7 @@ void fields(auto& key, results::Cost& cost) {
   key("requests", cost.requests);
   key("used", cost.used);
   key("needed", cost.needed);
+  key("scattered", cost.scattered, if_set);
 }
 
 void fields(auto& key, results::SourceLine& line) {
@@ -74,6 +75,26 @@ void fields(auto& key, results::Row& row) {
   key("entry", row.screening, if_set);
 }
 
+void fields(auto& key, results::WhatIf& what_if) {
+  key("kind", what_if.kind, always);
+  key("change", what_if.change, always);
+  key("file", what_if.file, if_set);
+  key("line", what_if.line, if_set);
+  key("supposing", what_if.supposing, if_set);
+  key("to_paste", what_if.to_paste, if_set);
+  key("row", what_if.row, always);
+  key("variant_ns", what_if.variant_ns, if_set);
+  key("control_ns", what_if.control_ns, if_set);
+  key("error_rate", what_if.error_rate);
+}
+
+void fields(auto& key, results::WhatIfs& what_ifs) {
+  key("variant", what_ifs.variant, always);
+  key("obstacle", what_ifs.obstacle, if_set);
+  key("lines", what_ifs.lines, if_set);
+  key("all", what_ifs.all, if_set);
+}
+
 void fields(auto& key, results::Screening::Family& family) {
   key("name", family.name, always);
   key("members", family.members, always);
@@ -106,6 +127,7 @@ void fields(auto& key, results::Point& point) {
   key("clocks_mhz", point.clocks_mhz, if_set);
   key("rested", point.rested, if_set);
   key("variants", point.rows, always);
+  key("what_ifs", point.what_ifs, if_set);
   key("dependencies", point.dependencies, if_set);
 }
 

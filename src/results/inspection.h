@@ -12,6 +12,7 @@ struct Cost {
   double requests = 0;
   double used = 0;
   double needed = 0;
+  double scattered = 0;  // the requests whose addresses follow no stride
 };
 
 namespace costs {
@@ -19,8 +20,18 @@ inline constexpr auto global_loads = "global loads";  // in sectors
 inline constexpr auto global_stores = "global stores";
 inline constexpr auto shared_loads = "shared loads";  // in wavefronts
 inline constexpr auto shared_stores = "shared stores";
-inline constexpr auto atomics = "atomics";  // in serialised updates of one address
-inline constexpr auto lanes = "lanes";      // a request is one instruction, which occupies 32 lanes
+inline constexpr auto global_atomics = "global atomics";  // in sectors
+inline constexpr auto shared_atomics = "shared atomics";  // in wavefronts
+inline constexpr auto gaps = "gaps";  // in sectors, of accesses with inactive lanes among the rest
+inline constexpr auto atomics = "atomics";                // in serialised updates of one address
+inline constexpr auto constant_loads = "constant loads";  // in different addresses
+// For the rest, a request is one instruction, which occupies 32 lanes.
+inline constexpr auto lanes = "lanes";  // of every kind of instruction
+inline constexpr auto barriers = "barriers";
+inline constexpr auto divisions = "divisions";
+inline constexpr auto fp32 = "fp32";
+inline constexpr auto fp64 = "fp64";
+inline constexpr auto tensor = "tensor";
 }  // namespace costs
 
 struct SourceLine {
@@ -28,6 +39,10 @@ struct SourceLine {
   int number = 0;
   std::string text;
   std::map<std::string, Cost> costs;
+
+  Cost cost(const std::string& kind) const {
+    return costs.contains(kind) ? costs.at(kind) : Cost();
+  }
 };
 
 struct Inspection {

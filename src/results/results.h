@@ -72,6 +72,42 @@ struct Row {
   std::optional<ScreeningEntry> screening;
 };
 
+// A variant with one change, which was timed in the same rounds as the variant itself.
+struct WhatIf {
+  enum class Kind {
+    cure,     // a line lacks one cost, or several lines do; the results are wrong on purpose
+    ceiling,  // a line's accesses are left out
+    limit,    // all global memory traffic, or all arithmetic, is left out
+    remedy,   // a real variant, with another nvcc option or launch
+  };
+  Kind kind = Kind::cure;
+  std::string change;  // a stable name, such as "coalesced" or "--restrict"
+  std::string file;    // is empty unless one line is changed
+  int line = 0;
+  std::string supposing;  // completes "what if", as in "its stores were coalesced"
+  std::string to_paste;   // the YAML that applies a remedy
+  Row row;                // its `reason` says why there are no samples
+  std::vector<double> variant_ns;
+  std::vector<double> control_ns;  // of the same code with the change switched off
+  double error_rate = 0.01;
+
+  // Returns text such as "k.cu:12 coalesced".
+  std::string name() const {
+    return file.empty() ? change : file + ':' + std::to_string(line) + ' ' + change;
+  }
+};
+constexpr std::array<std::string_view, 4> names_of(WhatIf::Kind) {
+  return {"cure", "ceiling", "limit", "remedy"};
+}
+
+// What `--what-if` tried on one variant.
+struct WhatIfs {
+  std::string variant;
+  std::string obstacle;  // why no line could be tried, or empty
+  std::vector<SourceLine> lines;
+  std::vector<WhatIf> all;
+};
+
 // The members of a point's large families that one screening batch, or all so far, have timed.
 struct Screening {
   struct Family {
@@ -106,6 +142,7 @@ struct Point {
   std::vector<double> clocks_mhz;  // the SM clock at each look
   bool rested = false;  // the clock fell under the load, so the GPU rested before each sample
   std::vector<Row> rows;
+  std::vector<WhatIfs> what_ifs;
   std::optional<Screening> screening;  // put together from the file's ScreeningRecords
   Dependencies dependencies;
 

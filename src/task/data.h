@@ -14,6 +14,7 @@
 #include "expr/program.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "task/ptx_pass.h"
 
 namespace gpuexp {
 
@@ -22,9 +23,6 @@ enum class CallKind { kernel, host, cpu, python };
 // An array's extents. The last one is contiguous.
 using Shape = std::vector<std::int64_t>;
 
-// A rewrite of a source's PTX, made before ptxas assembles it.
-enum class PtxPass { none, instrument };
-
 // A file, and how to compile it. Paths are absolute.
 struct Source {
   std::filesystem::path file;
@@ -32,7 +30,7 @@ struct Source {
   std::vector<std::pair<std::string, std::string>> defines;  // values as C++ text
   std::vector<std::filesystem::path> include_directories;
   std::vector<std::string> flags;  // the other options: one word each, free of shell characters
-  PtxPass pass = PtxPass::none;
+  std::optional<PtxPass> pass;
   auto operator<=>(const Source&) const = default;
 };
 
@@ -155,6 +153,12 @@ struct Rule {
   bool is_shared() const { return as != As::skip && as != As::test && !by_own_reference; }
 };
 
+inline Rule default_rule(ElementType type) {
+  return {.rtol = default_rtol(type),
+          .atol = is_floating(type) ? std::nullopt : std::optional(0.0),
+          .is_default = is_floating(type)};
+}
+
 // A column computed from what a variant left in the buffers.
 struct Show {
   struct Aggregate {
@@ -186,6 +190,13 @@ struct Sampling {
   bool by_samples = false;        // even identical code is judged by its samples
   std::optional<double> best_ns;  // for eliminating: the best time of the earlier batches
   unsigned first_delay_seed = 1;  // of the random delays in instrumented variants
+  bool skips_checks = false;      // the variants compute wrong results on purpose
+  // With this, nothing is timed or checked, and each instrumented variant runs once.
+  struct Counting {
+    double run_s = 0;               // the time of the declared variant
+    double instrumented_run_s = 0;  // its time with probes, or 0 if that is not known yet
+  };
+  std::optional<Counting> counting;
 
   void fix_repetitions(int count) {
     mode = Mode::fixed;

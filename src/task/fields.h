@@ -41,9 +41,10 @@ GPUEXP_MEMBERS(Symbol, name, init, at, buffer)
 GPUEXP_MEMBERS(Rule, as, rtol, atol, nan_ok, answer, is_default, by_own_reference)
 GPUEXP_MEMBERS(Show::Aggregate, of, buffer)
 GPUEXP_MEMBERS(Show, name, aggregates, program)
+GPUEXP_MEMBERS(Sampling::Counting, run_s, instrumented_run_s)
 GPUEXP_MEMBERS(Sampling, mode, warmup, repetitions, budget_s, timeout_s, margin, seed,
                max_runs_in_loop, is_regression_gate, detects_replays, measures_energy, by_samples,
-               best_ns, first_delay_seed)
+               best_ns, first_delay_seed, skips_checks, counting)
 GPUEXP_MEMBERS(Location, module, in_library, symbol, offset, instance)
 GPUEXP_MEMBERS(Variable, location, name, type, size_bytes)
 GPUEXP_MEMBERS(Tensor, name, buffer, type, shape)
@@ -54,7 +55,10 @@ GPUEXP_MEMBERS(Table, argument, at_byte, bytes)
 GPUEXP_MEMBERS(Call, kind, function, built_from, location, launch, arguments, tables, patches,
                code_bytes, variables, unset, python)
 GPUEXP_MEMBERS(Failure, status, reason, kind)
-GPUEXP_MEMBERS(Site, kind, number, file, line, instructions, opcode)
+GPUEXP_MEMBERS(Site, kind, number, file, line, instructions, opcode, name, returns_value)
+GPUEXP_MEMBERS(LanePattern, stride, group, is_always, constant_bits, varying_bits)
+GPUEXP_MEMBERS(LineEdit, cure, file, line, instructions)
+GPUEXP_MEMBERS(PtxPass, edits, is_control, adds_probes, max_registers)
 GPUEXP_MEMBERS(Sites, files, all, numbers, has_own_memory, compiled_files)
 GPUEXP_MEMBERS(ModuleFacts, kernels, undefined, has_main, calls_libraries, has_hidden_state, sites,
                probe_settings)

@@ -1,4 +1,4 @@
-// The places in a module's code that call a probe (runtime/gpuexp/probes.h), for `--inspect`.
+// The places in a module's code that call a probe (runtime/gpuexp/probes.h).
 #pragma once
 
 #include <string>
@@ -7,14 +7,30 @@
 namespace gpuexp {
 
 struct Site {
-  enum class Kind { block, load, store, atomic, unseen };
+  enum class Kind {
+    load,
+    store,
+    atomic,
+    unseen,    // an access that the probes cannot follow
+    constant,  // a load from `__constant__` memory, by an index
+    divisor,   // of an integer division
+    // A basic block has a site for each line that it stands on, and one more for each of the later
+    // kinds of instruction that it has there. All of those share one number.
+    block,
+    barrier,
+    division,  // a float's exact quotient, reciprocal or square root
+    fp32,      // arithmetic in 32 bits or fewer
+    fp64,
+    tensor,
+  };
   Kind kind = Kind::block;
-  // A basic block stands on several lines, and has a site for each, with one number.
   unsigned number = 0;
   std::size_t file = 0;  // an index into Sites::files
   int line = 0;
-  int instructions = 0;  // the number of a basic block's instructions on this line
-  std::string opcode;    // is set for an access that the probes cannot follow
+  int instructions = 0;        // how many of a basic block's instructions the site stands for
+  std::string opcode;          // is set for an unseen access
+  std::string name;            // tells the instruction from the others of its line
+  bool returns_value = false;  // the code uses the result of this atomic
 };
 
 struct Sites {

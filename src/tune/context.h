@@ -41,7 +41,8 @@ class TuningContext {
                        const Finished& finished) = 0;
 
   virtual void save(const results::ScreeningRecord& record) = 0;
-  virtual void save_final(results::Point point) = 0;
+  // `planned` is the point that gave the result.
+  virtual void save_final(const plan::Point& planned, results::Point result) = 0;
 };
 
 }  // namespace gpuexp::tune

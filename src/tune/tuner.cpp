@@ -274,6 +274,7 @@ std::vector<Coordinates> Tuner::finalists_of(Ranking& family) {
 void Tuner::run_final() {
   constexpr int max_attempts = 4;
   std::vector<results::Row> failed;
+  plan::Point planned;
   results::Point result;
   bool again = true;
   for (int attempt = 0; again && attempt < max_attempts; ++attempt) {
@@ -283,7 +284,8 @@ void Tuner::run_final() {
     std::ranges::copy_if(result.rows, std::back_inserter(failed), results::has_failed);
     Members all = finalists;
     append(all, stand_in_);
-    result = measure(context_.start_compiling(context_.plan().final(index_, all)));
+    planned = context_.plan().final(index_, all);
+    result = measure(context_.start_compiling(planned));
     again = false;
     for (Ranking& family : families_) {
       bool any_timed = false;
@@ -303,7 +305,7 @@ void Tuner::run_final() {
   }
   result.index = index_;
   result.dependencies.insert(dependencies_.begin(), dependencies_.end());
-  context_.save_final(std::move(result));
+  context_.save_final(planned, std::move(result));
 }
 
 results::Point Tuner::measure(const PendingPoint& point) const {

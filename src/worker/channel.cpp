@@ -25,9 +25,12 @@ GPUEXP_MEMBERS(measure::Comparison, wrong, needed_tolerance, max_error, is_teste
 GPUEXP_MEMBERS(measure::Observation, subject, check, outcome, failure, comparison, check_at,
                inputs_differed, on_scaled_inputs)
 GPUEXP_MEMBERS(results::Energy, joules, watts)
+GPUEXP_MEMBERS(measure::CountedInstruction, path, site, kind, cost, collisions, pattern)
+GPUEXP_MEMBERS(measure::CountedRun, lines, instructions, footprint_bytes, stray_access, one_in,
+               seconds)
 GPUEXP_MEMBERS(measure::Measurements, kernels, launches_hash, samples_ns, sustained_clock_mhz,
                time_sliced_by, runs_overlap, energy, accuracy, dropped, shows, counters, inspection,
-               counted_bytes, notes)
+               counted_bytes, counted_run, notes)
 GPUEXP_MEMBERS(measure::TrialReport, evidence, variants, error_rate, clocks_mhz, rested, direct,
                gpu, python_files)
 }  // namespace gpuexp::codec

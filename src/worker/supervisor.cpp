@@ -79,6 +79,16 @@ void Supervisor::measure(std::deque<std::size_t> indices,
     }
 }
 
+void Supervisor::retire_workers() {
+  for (Slot& slot : slots_) slot.needs_replacing = true;
+}
+
+void Supervisor::start_replacements() {
+  for (std::size_t i = 0; i < slots_.size(); ++i) {
+    if (slots_[i].needs_replacing) start(i, "");
+  }
+}
+
 void Supervisor::dismiss() const {
   for (const Slot& slot : slots_) slot.worker->kill();
 }

@@ -35,6 +35,12 @@ class Supervisor {
   void measure(std::deque<std::size_t> indices, const std::function<Task(std::size_t)>& task_of,
                const Finished& finished);
 
+  // Makes sure that the next tasks get new workers, after tasks that left state in the present
+  // ones.
+  void retire_workers();
+  // Starts the new workers that are due, so that they are ready for a task without Python.
+  void start_replacements();
+
   // Tells the workers to end; the destructor waits for that.
   void dismiss() const;
 

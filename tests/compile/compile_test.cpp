@@ -55,7 +55,7 @@ class Compiling : public testing::Test {
 };
 
 TEST_F(Compiling, InstrumentedCodeAssemblesAndKnowsItsLines) {
-  unit.source.pass = PtxPass::instrument;
+  unit.source.pass = PtxPass{.adds_probes = true};
   unit.exports.functions = {"deep::scale<double>"};
   for (const auto& toolchain : {cubin_toolchain("sm_75"), library_toolchain("sm_90")}) {
     const Module module = build(*toolchain);
@@ -73,7 +73,7 @@ TEST_F(Compiling, InstrumentedCodeAssemblesAndKnowsItsLines) {
 TEST_F(Compiling, InstrumentingTakesTightBoundsAndCountsTheToolkitsCodeForItsCaller) {
   write_file(unit.source.file, R"(#include <cuda/atomic>
 __global__ void __launch_bounds__(1024, 2) k(int* x) { ++cuda::atomic_ref<int>(*x); })");
-  unit.source.pass = PtxPass::instrument;
+  unit.source.pass = PtxPass{.adds_probes = true};
   unit.source.flags = {"-rdc=true"};
   unit.exports.functions = {"k"};
   const Module module = build();
@@ -94,7 +94,7 @@ __global__ void k(float* x) {
   __pipeline_wait_prior(0);
   x[threadIdx.x] = staged[threadIdx.x];
 })");
-  unit.source.pass = PtxPass::instrument;
+  unit.source.pass = PtxPass{.adds_probes = true};
   unit.exports.functions = {"k"};
   const Module module = build("sm_90");
   ASSERT_EQ(module.error, "");
@@ -109,7 +109,7 @@ TEST_F(Compiling, InstrumentingNamesLinkedObjectsWithDeviceCode) {
                            folder.path()})
                   .ok);
   unit.source.linked = {folder.path() / "host.o", folder.path() / "device.o"};
-  unit.source.pass = PtxPass::instrument;
+  unit.source.pass = PtxPass{.adds_probes = true};
   const Module module = build(*library_toolchain("sm_90"));
   ASSERT_EQ(module.error, "");
   EXPECT_EQ(module.facts.sites.value().compiled_files, std::vector<std::string>{"device.o"});

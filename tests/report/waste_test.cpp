@@ -28,9 +28,9 @@ TEST(Waste, TheWorstLineComesFirstAndThriftyOrTriflingOnesNever) {
   const std::vector<Waste> wastes = wastes_in(inspection);
   ASSERT_EQ(wastes.size(), 2U);
   EXPECT_EQ(wastes[0].line->number, 3);
-  EXPECT_HAS(wastes[0].what, "8 turns a warp, where 1 would do");
+  EXPECT_HAS(wastes[0].what, "8 wavefronts, where 1 would do");
   EXPECT_EQ(wastes[1].line->number, 2);
-  EXPECT_HAS(std::string(wastes[1].advice), "multiple of 32 bytes");
+  EXPECT_HAS(wastes[1].what, "multiple of 32 bytes");
 }
 
 TEST(Waste, IsInTheCsvAndBesideTheSourceWhichStaysText) {

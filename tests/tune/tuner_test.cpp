@@ -37,7 +37,9 @@ class FakeContext final : public TuningContext {
   }
 
   void save(const results::ScreeningRecord& record) override { saved.add(record); }
-  void save_final(results::Point point) override { final = std::move(point); }
+  void save_final(const plan::Point& /*planned*/, results::Point point) override {
+    final = std::move(point);
+  }
 
   std::function<void(results::Row&, bool in_final)> change_row = [](results::Row&, bool) {};
   std::string edited;  // the member whose settings, or the header whose text, has changed

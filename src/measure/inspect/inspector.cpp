@@ -148,6 +148,36 @@ std::optional<std::string> obstacle_to(const Task& task, std::size_t index,
 
 }  // namespace
 
+void count_each(Runner& runner, Examination& examination, std::span<Measurements> measurements) {
+  const Sampling& sampling = runner.task().sampling;
+  const auto [run_s, instrumented_run_s] = *sampling.counting;
+  // A cure may turn a loop endless, so it gets little more time than the unchanged code took.
+  const double limit_s =
+      instrumented_run_s > 0 ? 1 + 10 * instrumented_run_s : sampling.timeout_s + 1000 * run_s;
+  for (std::size_t i = 0; i < measurements.size() && examination.is_set_up(); ++i) {
+    const Task::Variant& variant = runner.task().variants[i];
+    if (variant.role != Role::instrumented || examination.status_of(i) != Status::ok) continue;
+    try {
+      const Runnable runnable = runner.load(variant_at(i), variant.steps);
+      Probes probes(runner, variant.steps, run_s);
+      runner.workspace().restore();
+      probes.arm(0);
+      runner.announce(runnable.owner,
+                      limit_s + variant.steps.traits.loading_s - sampling.timeout_s);
+      const auto start = std::chrono::steady_clock::now();
+      runnable.enqueue();
+      runner.device().finish();
+      const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+      runner.announce(runnable.owner);
+      probes.collect();
+      measurements[i].counted_run.emplace(probes.counted_run()).seconds = taken.count();
+    } catch (const backend::Unsupported& error) {
+      examination.observe({.subject = variant_at(i), .failure = error.failure()});
+    }
+    runner.workspace().find_changes();
+  }
+}
+
 void inspect(Runner& runner, Examination& examination, const Evidence& evidence,
              std::span<Measurements> measurements) {
   const Task& task = runner.task();

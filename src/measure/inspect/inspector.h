@@ -1,4 +1,4 @@
-// `--inspect`: runs of the instrumented variants, which are never timed.
+// Runs the instrumented variants, which are never timed, for `--inspect` and `--what-if`.
 #pragma once
 
 #include "measure/check/examination.h"
@@ -10,5 +10,8 @@ namespace gpuexp::measure {
 // that has failed already, it only looks for the line of such an access.
 void inspect(Runner& runner, Examination& examination, const Evidence& evidence,
              std::span<Measurements> measurements);
+
+// Runs each instrumented variant once, with no check, and gives it its `counted_run`.
+void count_each(Runner& runner, Examination& examination, std::span<Measurements> measurements);
 
 }  // namespace gpuexp::measure

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <set>
 
 #include "support/text.h"
@@ -20,18 +21,52 @@ Array bytes_on(backend::Device& device, std::size_t size) {
 Word address_of(const void* pointer) { return reinterpret_cast<Word>(pointer); }
 
 void add_to(Counts& total, const Counts& part) {
-  for (const auto member :
-       {&Counts::lanes, &Counts::sectors, &Counts::wavefronts, &Counts::collisions}) {
+  for (const auto member : {&Counts::lanes, &Counts::sectors, &Counts::wavefronts,
+                            &Counts::collisions, &Counts::gaps}) {
     (total.*member).requests += (part.*member).requests;
     (total.*member).used += (part.*member).used;
     (total.*member).needed += (part.*member).needed;
   }
   total.out_of_bounds += part.out_of_bounds;
   total.out_of_bounds_address = std::max(total.out_of_bounds_address, part.out_of_bounds_address);
+  total.pattern_ones |= part.pattern_ones;
+  total.pattern_zeros |= part.pattern_zeros;
+  if (part.pattern != total.pattern && part.in_pattern <= total.in_pattern) return;
+  if (part.pattern != total.pattern) total.in_pattern = total.ones = total.zeros = 0;
+  total.pattern = part.pattern;
+  total.in_pattern += part.in_pattern;
+  total.ones |= part.ones;
+  total.zeros |= part.zeros;
+}
+
+results::Cost cost_of(const inspection::Tally& tally, double times) {
+  return {times * tally.requests, times * tally.used, times * tally.needed};
+}
+
+// A pattern that most requests lack is no pattern.
+LanePattern pattern_of(const Counts& counts) {
+  const Word requests =
+      std::max(counts.sectors.requests + counts.wavefronts.requests, counts.collisions.requests);
+  if (2 * counts.in_pattern < requests) return {};
+  return {static_cast<std::int64_t>(counts.pattern) >> 8,
+          std::max(1, static_cast<int>(counts.pattern & 0xFF)),
+          (counts.pattern_ones & counts.pattern_zeros) == 0, counts.ones & ~counts.zeros,
+          counts.ones & counts.zeros};
+}
+
+// Returns the cost that a basic block's site counts, or null for any other site.
+const char* kind_of_operation(Site::Kind kind) {
+  namespace costs = results::costs;
+  constexpr std::array kinds{costs::lanes, costs::barriers, costs::divisions,
+                             costs::fp32,  costs::fp64,     costs::tensor};
+  const int index = static_cast<int>(kind) - static_cast<int>(Site::Kind::block);
+  return index < 0 ? nullptr : kinds.at(index);
 }
 
 bool ran(const Counts& counts) {
-  return counts.lanes.requests + counts.sectors.requests + counts.wavefronts.requests > 0;
+  return counts.lanes.requests + counts.sectors.requests + counts.wavefronts.requests +
+             counts.collisions.requests >
+         0;
 }
 
 std::string name_of_file(const std::string& path) { return fs::path(path).filename(); }
@@ -73,25 +108,32 @@ Probes::Probes(Runner& runner, const Steps& steps, double run_s) : runner_(runne
         {&found->second, call.location.instance,
          bytes_on(device, sizeof(Counts) * sites.numbers * inspection::counts_per_site)});
   }
+  // A cure must keep its footprint element for element, and may end a little after a buffer.
+  const bool is_what_if = runner.task().sampling.counting.has_value();
+  const unsigned overrun_bytes = is_what_if ? 512 : 0;
   std::vector<inspection::Buffer> buffers;
   for (std::size_t k = 0; k < runner.task().buffers.size(); ++k) {
-    const auto size_bytes = static_cast<Word>(workspace.live(k).size_bytes());
-    touched_.push_back(bytes_on(device, 2 * (size_bytes / inspection::sector_bytes + 1)));
+    const expr::View& buffer = workspace.live(k);
+    const auto size_bytes = static_cast<Word>(buffer.size_bytes());
+    const Word granule =
+        granule_bytes_.emplace_back(is_what_if ? size_of(buffer.type) : inspection::sector_bytes);
+    touched_.push_back(bytes_on(device, 2 * ((size_bytes + overrun_bytes) / granule + 1)));
     device.enqueue(backend::FillPattern{bytes_of(touched_.back().view), 0});
-    buffers.push_back(
-        {address_of(workspace.live(k).data), size_bytes, bytes_of(touched_.back().view).data});
+    buffers.push_back({address_of(buffer.data), size_bytes, bytes_of(touched_.back().view).data,
+                       static_cast<unsigned>(std::countr_zero(granule))});
   }
   const std::size_t table_bytes = std::span(buffers).size_bytes();
   buffers_ = bytes_on(device, table_bytes);
   device.transfer(buffers_->view.data, buffers.data(), static_cast<std::int64_t>(table_bytes));
-  constexpr double longest_counted_in_full_s = 2e-3;
+  const double longest_counted_in_full_s = is_what_if ? 250e-6 : 2e-3;
   settings_ = {
       .buffers = static_cast<const inspection::Buffer*>(buffers_->view.data),
       .buffer_count = static_cast<unsigned>(buffers.size()),
       .one_in = run_s > longest_counted_in_full_s ? 16U : 1U,
       // Where there may be other memory, only the guard zones are known to be out of bounds.
       .margin = has_other_memory ? Word{Workspace::guard_zone_bytes} : Word{1} << 62,
-      .delaying_ns = static_cast<Word>(1e9 * (1e-3 + 2 * run_s))};
+      .delaying_ns = static_cast<Word>(1e9 * (1e-3 + 2 * run_s)),
+      .overrun = overrun_bytes};
 }
 
 void Probes::write_settings(const Module& module, const inspection::Settings& settings) const {
@@ -156,32 +198,62 @@ std::optional<std::string> Probes::out_of_bounds_access() const {
   return std::nullopt;
 }
 
+// An access through a generic pointer is listed once for each space that it reached.
+std::vector<CountedInstruction> Probes::instructions() const {
+  namespace costs = results::costs;
+  using enum Site::Kind;
+  std::vector<CountedInstruction> found;
+  for (const Module& module : modules_) {
+    const Sites& sites = *module.facts->sites;
+    for (const Site& site : sites.all) {
+      const Counts& counts = module.totals[site.number];
+      const auto add = [&](const char* kind, const inspection::Tally& tally) {
+        if (tally.requests == 0) return;
+        found.push_back({sites.files[site.file], site, kind, cost_of(tally, settings_.one_in),
+                         cost_of(counts.collisions, settings_.one_in), pattern_of(counts)});
+      };
+      if (site.kind == constant || site.kind == divisor)
+        add(site.kind == constant ? costs::constant_loads : "", counts.collisions);
+      if (site.kind > atomic) continue;
+      const int k = static_cast<int>(site.kind);
+      add(std::array{costs::global_loads, costs::global_stores, costs::global_atomics}.at(k),
+          counts.sectors);
+      add(std::array{costs::shared_loads, costs::shared_stores, costs::shared_atomics}.at(k),
+          counts.wavefronts);
+    }
+  }
+  return found;
+}
+
 results::Inspection Probes::findings() const {
   namespace costs = results::costs;
   std::map<std::string, LinesOfFile> files;
   std::map<std::string, std::string> unseen;  // the first place of each opcode
+  const auto add = [&](const std::string& path, int line, const char* kind, results::Cost cost) {
+    if (cost.requests == 0) return;
+    results::Cost& total = files[path][line][kind];
+    total = {total.requests + cost.requests, total.used + cost.used, total.needed + cost.needed,
+             total.scattered + cost.scattered};
+  };
   for (const Module& module : modules_) {
     const Sites& sites = *module.facts->sites;
     for (const Site& site : sites.all) {
       const Counts& counts = module.totals[site.number];
       if (!ran(counts)) continue;
       const std::string& file = sites.files[site.file];
-      auto& line = files[file][site.line];
-      const auto add = [&](const char* kind, const inspection::Tally& tally, double times = 1) {
-        if (tally.requests == 0) return;
-        times *= settings_.one_in;
-        line[kind].requests += times * tally.requests;
-        line[kind].used += times * tally.used;
-        line[kind].needed += times * tally.needed;
-      };
-      const bool loads = site.kind == Site::Kind::load;
-      if (site.kind == Site::Kind::block) add(costs::lanes, counts.lanes, site.instructions);
-      add(loads ? costs::global_loads : costs::global_stores, counts.sectors);
-      add(loads ? costs::shared_loads : costs::shared_stores, counts.wavefronts);
-      add(costs::atomics, counts.collisions);
+      if (const char* kind = kind_of_operation(site.kind))
+        add(file, site.line, kind,
+            cost_of(counts.lanes, 1.0 * site.instructions * settings_.one_in));
+      add(file, site.line, costs::gaps, cost_of(counts.gaps, settings_.one_in));
+      if (site.kind == Site::Kind::atomic)
+        add(file, site.line, costs::atomics, cost_of(counts.collisions, settings_.one_in));
       if (site.kind == Site::Kind::unseen)
         unseen.try_emplace(site.opcode, fmt::format("{}:{}", name_of_file(file), site.line));
     }
+  }
+  for (CountedInstruction& each : instructions()) {
+    if (each.pattern.group == 1) each.cost.scattered = each.cost.requests;
+    if (!each.kind.empty()) add(each.path, each.site.line, each.kind.c_str(), each.cost);
   }
   results::Inspection found;
   for (auto& [file, lines] : files) add_lines(file, lines, found.lines);
@@ -194,18 +266,30 @@ results::Inspection Probes::findings() const {
   return found;
 }
 
+CountedRun Probes::counted_run() const {
+  return {findings(), instructions(), touched_bytes(), out_of_bounds_access(), settings_.one_in};
+}
+
+double Probes::touched_bytes() const {
+  double bytes = 0;
+  for (std::size_t k = 0; k < touched_.size(); ++k) {
+    const expr::View& flags = touched_[k].view;
+    bytes += 1.0 * granule_bytes_[k] *
+             runner_.device().tally(backend::FindPattern{flags, flags, 0, false, false}).count;
+  }
+  return bytes;
+}
+
 double Probes::buffer_bytes() const {
-  double touched = 0;
-  for (const Array& flags : touched_)
-    touched +=
-        runner_.device().tally(backend::FindPattern{flags.view, flags.view, 0, false, false}).count;
+  const double touched = touched_bytes();
   double needed = 0;  // this is less than `touched` where sectors are only partly used
   for (const Module& module : modules_) {
     for (const Counts& counts : module.totals)
-      needed += 1.0 * counts.sectors.needed * settings_.one_in;
+      needed += 1.0 * inspection::sector_bytes * settings_.one_in *
+                (counts.sectors.needed - counts.gaps.used + counts.gaps.needed);
   }
   // An atomic both reads and writes.
-  return inspection::sector_bytes * std::min(touched, saw_atomics() ? touched : needed);
+  return std::min(touched, saw_atomics() ? touched : needed);
 }
 
 bool Probes::saw_atomics() const {

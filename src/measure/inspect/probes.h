@@ -3,8 +3,8 @@
 
 #include <optional>
 
+#include "measure/inspect/counted_run.h"
 #include "measure/runner.h"
-#include "results/inspection.h"
 #include "runtime/gpuexp/inspection.h"
 
 namespace gpuexp::measure {
@@ -23,9 +23,10 @@ class Probes {
   // elements".
   std::optional<std::string> out_of_bounds_access() const;
 
-  // The next three functions describe a run with seed 0.
+  // The next four functions describe a run with seed 0.
   results::Inspection findings() const;
   double buffer_bytes() const;  // the bytes read plus those written, each sector once
+  CountedRun counted_run() const;
   bool saw_atomics() const;
 
  private:
@@ -37,11 +38,14 @@ class Probes {
   };
 
   void write_settings(const Module& module, const inspection::Settings& settings) const;
+  std::vector<CountedInstruction> instructions() const;
+  double touched_bytes() const;
   std::string describe(inspection::Word address) const;
 
   Runner& runner_;
   std::vector<Module> modules_;
   std::vector<Array> touched_;  // for each buffer
+  std::vector<std::int64_t> granule_bytes_;
   std::optional<Array> buffers_;
   inspection::Settings settings_{};
 };

@@ -9,20 +9,21 @@ namespace gpuexp::measure {
 namespace {
 
 // These times are those of an H100 or H200. Its clock falls 35 ms after a heavy load begins, and
-// later under one that is barely too heavy. It follows a change of load within 0.15 s. A second,
+// later under one that is barely too heavy. It follows a change of load within 0.3 s. A second,
 // slower control starts after 0.9 s, and swings about once a second from then on.
 constexpr double quick_probe_s = 0.08;
-constexpr double settling_s = 0.15;
+constexpr double settling_s = 0.3;
 constexpr double heating_s = 1.2;
 
 // The clock is read, and a hang is noticed, after each chunk of a stretch.
 constexpr double chunk_s = 0.02;
 
-// Many variants get shorter stretches. NVML's energy counter must move twice in what is measured.
-double length_of_stretch_s(std::size_t variants, bool is_at_limit, bool meters_energy) {
+// Returns the length of the part of a stretch that is measured, in which NVML's energy counter must
+// move twice. Many variants get shorter stretches.
+double measured_length_s(std::size_t variants, bool is_at_limit, bool meters_energy) {
   constexpr double round_s = 3.2;
-  const double shortest_s = settling_s + (meters_energy ? 0.25 : 0.15);
-  return is_at_limit ? std::clamp(round_s / variants, shortest_s, 0.65) : shortest_s;
+  const double shortest_s = meters_energy ? 0.25 : 0.15;
+  return is_at_limit ? std::clamp(round_s / variants - settling_s, shortest_s, 0.35) : shortest_s;
 }
 
 }  // namespace
@@ -42,7 +43,7 @@ bool Stretches::reaches_power_limit(Runnable& variant, Probe probe) {
 
 void Stretches::warm_up(std::span<Runnable* const> variants) {
   const bool is_at_limit = loops_[variants.front()].is_at_limit;
-  stretch_s_ = length_of_stretch_s(variants.size(), is_at_limit, meters_energy_);
+  measured_s_ = measured_length_s(variants.size(), is_at_limit, meters_energy_);
   if (!is_at_limit) return conditions_.rest();
   run_for(*variants.front(), stage(*variants.front()), heating_s);
 }
@@ -90,9 +91,10 @@ double Stretches::run_for(const Runnable& variant, const TimedRuns& loop, double
 void Stretches::run_stretch(Runnable& variant) {
   const TimedRuns& loop = stage(variant);
   // A long graph's own untimed runs settle the clock.
-  if (variant.run_s < settling_s) run_for(variant, loop, settling_s);
+  if (variant.run_s < settling_s)
+    run_for(variant, loop, loops_[&variant].is_at_limit ? settling_s : settling_s / 2);
   double graph_ns = 0;
-  const auto measure = [&] { graph_ns = run_for(variant, loop, stretch_s_ - settling_s); };
+  const auto measure = [&] { graph_ns = run_for(variant, loop, measured_s_); };
   const auto watts = meters_energy_ ? runner_.device().watts_during(measure) : std::nullopt;
   if (!meters_energy_) measure();
 

@@ -15,6 +15,7 @@
 #include "report/numbers.h"
 #include "report/phrases.h"
 #include "report/tuning.h"
+#include "report/what_ifs.h"
 #include "results/outcome.h"
 #include "support/text.h"
 
@@ -136,13 +137,33 @@ std::string tuning_cards(const Findings& findings, const Axes& axes) {
   return cards;
 }
 
-// Shows each variant's source lines, from the last point where it was inspected.
-std::string sources(const Findings& findings, const Axes& axes) {
+// Shows a variant's gains, and its source with each line's costs and gains.
+std::string line_by_line(const results::Point& point, const results::Row& row, const Timer& timer) {
+  const auto what_ifs = std::ranges::find(point.what_ifs, row.name, &results::WhatIfs::variant);
+  if (what_ifs == point.what_ifs.end()) return html_source(*row.inspection, {});
+  WhatIfSummary summary = summarise(*what_ifs, point.margin, timer);
+  std::string markup = summary.gains.lines.empty() ? "" : markup_of(std::move(summary.gains));
+  for (const Cell& remark : summary.remarks) markup += fill("<p>{}</p>", remark.text);
+  if (what_ifs->lines.empty()) return markup;
+  LineRemarks gains;
+  for (const results::WhatIf& what_if : what_ifs->all) {
+    gains.emplace(std::pair(what_if.file, what_if.line),
+                  fmt::format("If {}: {}", what_if.supposing,
+                              describe_gain(what_if, gain_of(what_if, point.margin, timer))));
+  }
+  return markup + fill("<p class='soft'>{}</p>", wrong_on_purpose) +
+         html_source({what_ifs->lines}, gains);
+}
+
+// Shows each variant line by line, from the last point where it was inspected or had what-ifs.
+std::string sources(const Findings& findings, const Axes& axes, const Timer& timer) {
   constexpr std::size_t max_shown = 32;
   std::vector<std::pair<const results::Point*, const results::Row*>> shown;
   for (const results::JudgedPoint& at : findings.points) {
     for (const results::Row& row : at.point->rows) {
-      if (!row.inspection || row.inspection->lines.empty()) continue;
+      if ((!row.inspection || row.inspection->lines.empty()) &&
+          !contains(at.point->what_ifs, row.name, &results::WhatIfs::variant))
+        continue;
       std::erase_if(shown, [&](const auto& each) { return each.second->name == row.name; });
       if (shown.size() < max_shown) shown.emplace_back(at.point, &row);
     }
@@ -151,7 +172,7 @@ std::string sources(const Findings& findings, const Axes& axes) {
   for (const auto& [point, row] : shown) {
     markup += fill("<details class='card' {}><summary>{}, line by line <small>{}</small></summary>",
                    shown.size() <= max_listed ? "open" : "", row->name, at_point(axes, *point)) +
-              html_source(*row->inspection) + "</details>\n";
+              line_by_line(*point, *row, timer) + "</details>\n";
   }
   return markup;
 }
@@ -168,7 +189,8 @@ std::string figure(const Plot& plot) {
       plot.second, plot.first, address);
 }
 
-std::string section(const Findings& findings, std::size_t number, const DeviceInfo& device) {
+std::string section(const Findings& findings, std::size_t number, const results::Header& header) {
+  const DeviceInfo& device = header.device;
   const Axes axes = axes_of(findings);
   const bool asks = !findings.question.empty();
   std::string markup = fill(
@@ -181,7 +203,7 @@ std::string section(const Findings& findings, std::size_t number, const DeviceIn
             "<div class='plots'>";
   for (const Plot& plot : plots(findings, axes, device)) markup += figure(plot);
   return markup + "</div>" + card(why) + html_table(findings, axes, device) +
-         sources(findings, axes) + "</section>\n";
+         sources(findings, axes, header.timer) + "</section>\n";
 }
 
 std::string index_of(const std::vector<Findings>& experiments) {
@@ -266,7 +288,7 @@ std::string html(const results::Results& results) {
   }
   page += index_of(experiments);
   for (std::size_t at = 0; at < experiments.size(); ++at)
-    page += section(experiments[at], at + 1, device);
+    page += section(experiments[at], at + 1, results.header);
   return page + machine(results) + "</body></html>\n";
 }
 

@@ -21,7 +21,7 @@ constexpr std::size_t max_table_lines = 2000;  // more would slow a browser; the
 std::string cost_cell(const results::SourceLine& line, const std::string& kind) {
   const auto found = line.costs.find(kind);
   if (found == line.costs.end() || !(found->second.requests > 0)) return "<td></td>";
-  const auto [requests, used, needed] = found->second;
+  const auto [requests, used, needed, scattered] = found->second;
   return fmt::format("<td class='number'>{}</td>",
                      kind == results::costs::lanes
                          ? fmt::format("{:.3g}", needed / requests)
@@ -91,16 +91,18 @@ std::string html_table(const results::Findings& findings, const Axes& axes,
                      all <= max_expanded_rows ? " open" : "", title, markup_of(std::move(grid)));
 }
 
-std::string html_source(const results::Inspection& inspection) {
+std::string html_source(const results::Inspection& inspection, const LineRemarks& gains) {
   namespace costs = results::costs;
   std::vector<std::string> kinds;
   for (const char* kind : {costs::lanes, costs::global_loads, costs::global_stores,
-                           costs::shared_loads, costs::shared_stores, costs::atomics}) {
+                           costs::global_atomics, costs::shared_loads, costs::shared_stores,
+                           costs::shared_atomics, costs::atomics, costs::constant_loads}) {
     const auto has = [&](const results::SourceLine& line) { return line.costs.contains(kind); };
     if (std::ranges::any_of(inspection.lines, has)) kinds.emplace_back(kind);
   }
   std::string markup =
-      "<p class='soft'>For each request of a warp: the active lanes, and the sectors or turns that "
+      "<p class='soft'>For each request of a warp: the active lanes, and the sectors or wavefronts "
+      "that "
       "it used / needed.</p><table class='source'><tr><th>line</th>";
   for (const std::string& kind : kinds) markup += fmt::format("<th class='number'>{}</th>", kind);
   markup += "<th></th></tr>\n";
@@ -112,11 +114,13 @@ std::string html_source(const results::Inspection& inspection) {
     last = &line;
     std::string remarks;
     for (const Waste& waste : wastes) {
-      if (waste.line == &line)
-        remarks += fmt::format("<small>{}; {}</small>", waste.what, waste.advice);
+      if (waste.line == &line) remarks += fmt::format("<small>{}</small>", waste.what);
     }
+    const bool is_wasteful = !remarks.empty();
+    for (auto [gain, end] = gains.equal_range({line.file, line.number}); gain != end; ++gain)
+      remarks += fmt::format("<small><b>{}</b></small>", escape(gain->second));
     markup += fmt::format("<tr class='{} {}'><td class='number soft'>{}{}</td>",
-                          follows ? "" : "apart", remarks.empty() ? "" : "slower",
+                          follows ? "" : "apart", is_wasteful ? "slower" : "",
                           follows ? "" : escape(line.file) + ':', line.number);
     for (const std::string& kind : kinds) markup += cost_cell(line, kind);
     markup += fmt::format("<td><code>{}</code>{}</td></tr>\n", escape(line.text), remarks);

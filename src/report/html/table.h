@@ -15,7 +15,8 @@ std::string markup_of(Grid grid);
 std::string html_table(const results::Findings& findings, const Axes& axes,
                        const DeviceInfo& device);
 
-// Returns an HTML table of the source lines that ran, with their costs.
-std::string html_source(const results::Inspection& inspection);
+// Returns an HTML table of the source lines that ran, with their costs and what their cures gain.
+using LineRemarks = std::multimap<std::pair<std::string, int>, std::string>;
+std::string html_source(const results::Inspection& inspection, const LineRemarks& gains);
 
 }  // namespace gpuexp::report

@@ -5,9 +5,11 @@
 #include <set>
 
 #include "core_types/to_string.h"
+#include "report/numbers.h"
 #include "report/phrases.h"
 #include "report/text/tables.h"
 #include "report/tuning.h"
+#include "report/what_ifs.h"
 #include "results/outcome.h"
 #include "support/text.h"
 
@@ -63,7 +65,31 @@ void print_tunings(Printer& out, const Findings& findings, const Axes& axes) {
   }
 }
 
-void print_experiment(Printer& out, const DeviceInfo& device, const Findings& findings) {
+void print_what_ifs(Printer& out, const Findings& findings, const Axes& axes, const Timer& timer) {
+  bool any_line_gains = false;
+  for (const results::JudgedPoint& judged : findings.points) {
+    const results::Point& point = *judged.point;
+    const std::string label = describe_point(axes, point);
+    for (const results::WhatIfs& what_ifs : point.what_ifs) {
+      const auto row = std::ranges::find(point.rows, what_ifs.variant, &results::Row::name);
+      if (row == point.rows.end() || !is_timed(*row)) continue;
+      WhatIfSummary summary = summarise(what_ifs, point.margin, timer);
+      any_line_gains |= summary.has_wrong_results;
+      out.gap();
+      out.paragraph({fmt::format("{}{}  {}", row->name, label.empty() ? "" : " at " + label,
+                                 format_time(stats::median(row->samples_ns))),
+                     Style::bold},
+                    2);
+      if (!summary.gains.lines.empty()) out.grid(std::move(summary.gains));
+      for (const Cell& remark : summary.remarks) out.paragraph(remark, 2);
+    }
+  }
+  out.gap();
+  if (any_line_gains) out.paragraph({wrong_on_purpose, Style::dim}, 2);
+}
+
+void print_experiment(Printer& out, const results::Header& header, const Findings& findings) {
+  const DeviceInfo& device = header.device;
   const Axes axes = axes_of(findings);
   out.gap();
   out.paragraph(
@@ -75,6 +101,7 @@ void print_experiment(Printer& out, const DeviceInfo& device, const Findings& fi
     print_sweep(out, findings, axes);
   }
   print_tunings(out, findings, axes);
+  print_what_ifs(out, findings, axes, header.timer);
   print_claims(out, findings, axes);
 }
 
@@ -87,7 +114,7 @@ void print_results(Printer& out, const results::Results& results) {
     if (findings.points.empty()) {
       absent.push_back(findings.name);
     } else {
-      print_experiment(out, device, findings);
+      print_experiment(out, results.header, findings);
     }
   }
   // Warnings about the whole run come last, so that they stay visible in a terminal.

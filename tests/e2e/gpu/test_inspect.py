@@ -33,7 +33,7 @@ EXPERIMENT = """
 def test_costs_are_counted_by_line_and_only_waste_is_named(project):
     rows = project.run(TRANSPOSE, EXPERIMENT, "--inspect", "--out=r.jsonl", "--html=p.html")
     assert "k.cu:3: stores touch 32 sectors a warp, where 4 would do" in rows["plain"]["note"]
-    assert "k.cu:11: bank conflicts: shared loads take 32 turns" in rows["tiled"]["note"]
+    assert "k.cu:11: bank conflicts: shared loads take 32 wavefronts" in rows["tiled"]["note"]
     assert "k.cu:" not in rows["padded"]["note"] and "no wasteful line" in rows["padded"]["note"]
     plain = project.results("r.jsonl")[1]["variants"][0]
     costs = {line["line"]: line.get("costs") for line in plain["inspection"]["lines"]}[3]
@@ -345,3 +345,37 @@ def test_a_read_before_the_wait_for_an_earlier_kernel_is_a_race(project):
     rows = project.run(source, experiment, "--inspect", exit_code=1)
     assert (rows["right"]["status"], rows["racy"]["status"]) == ("ok", "wrong")
     assert "no race" in rows["right"]["note"]
+
+
+def test_waste_is_put_down_to_its_true_cause(project):
+    source = """
+    __global__ void bins(const unsigned* x, unsigned* y) {
+      __shared__ unsigned counts[256];
+      counts[threadIdx.x] = 0, __syncthreads();
+      atomicAdd(&counts[x[threadIdx.x] % 256], 1);
+      __syncthreads(), y[threadIdx.x] = counts[threadIdx.x];
+    }
+    __global__ void ranks(const unsigned* x, unsigned* y) {
+      __shared__ unsigned count;
+      count = 0, __syncthreads();
+      y[threadIdx.x] = atomicAdd(&count + x[threadIdx.x] / 4096, 1) / 4096;
+    }
+    __global__ void branch(const unsigned* x, unsigned* y) {
+      if (threadIdx.x % 2) y[threadIdx.x] = x[threadIdx.x];
+    }
+    """
+    text = """
+    source: k.cu
+    buffers:
+      x: {type: uint32, size: 256, init: floor(4096 * rand())}
+      y: {type: uint32, size: 256, init: 0}
+    check: {y: skip}
+    launch: {grid: 1, block: 256}
+    args: [x, y]
+    variants: [bins, ranks, branch]
+    """
+    notes = {name: row["note"] for name, row in project.run(source, text, "--inspect").items()}
+    assert re.search(r"k.cu:4: bank conflicts: shared atomics .* follow no stride", notes["bins"])
+    assert "collide" not in notes["bins"] and "k.cu:10: atomics collide: 32 lanes" in notes["ranks"]
+    assert "k.cu:13: a divergent branch leaves gaps" in notes["branch"]
+    assert "loads touch" not in notes["branch"] and "--what-if" in notes["branch"]

@@ -32,17 +32,19 @@ def main() -> None:
     for name in sys.argv[1:]:
         kernel = getattr(kernels, name)
         kernel(x)
-        runs_in_graph = 100 if name in kernels.LONG else 2000  # so that waiting adds under 0.3%
+        runs_in_graph = 100 if name in kernels.LONG else 500
         graph = torch.cuda.CUDAGraph()
         with torch.cuda.graph(graph):
             for _ in range(runs_in_graph):
                 kernel(x)
-        before, start, runs = joules_at_next_move(), time.perf_counter(), 0
+        before, start, runs = joules_at_next_move(), time.perf_counter(), runs_in_graph
+        graph.replay()
         while time.perf_counter() - start < 5:
-            graph.replay()
-            graph.replay()
-            torch.cuda.synchronize()
-            runs += 2 * runs_in_graph
+            done = torch.cuda.current_stream().record_event()
+            graph.replay()  # one graph is always queued, so the GPU never waits for the host
+            done.synchronize()
+            runs += runs_in_graph
+        torch.cuda.synchronize()
         seconds = time.perf_counter() - start
         print(name, 1e6 * seconds / runs, (joules_at_next_move() - before) / runs, flush=True)
 

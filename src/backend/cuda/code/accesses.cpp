@@ -19,7 +19,7 @@ MemoryAccess at_address(std::string_view operand, Site::Kind kind, unsigned flag
   const std::int64_t offset = std::strtoll(std::string(words.back()).c_str(), nullptr, 0);
   const int sign = words.size() == 1 ? 0 : !contains(operand, '-') ? 1 : -1;
   if (kind != Site::Kind::load) flags |= inspection::writes;
-  return {kind, flags, words[0], sign * offset, bytes};
+  return {kind, flags, operand, words[0], sign * offset, bytes};
 }
 
 std::vector<MemoryAccess> async_copy_accesses(const Instruction& copy) {
@@ -49,6 +49,7 @@ std::vector<MemoryAccess> accesses_of(const Statement& instruction) {
                                               : inspection::generic;
   if (op.is({"ldmatrix", "stmatrix"}) && op.has({"m8n8"})) {
     MemoryAccess rows = at_address(*address, op.is({"ldmatrix"}) ? load : store, space, 16);
+    if (rows.kind == load) rows.destinations = words_in(op.operands.front());
     rows.lanes = op.has({"x1"}) ? 8 : op.has({"x2"}) ? 16 : 32;
     return {rows};
   }
@@ -56,17 +57,29 @@ std::vector<MemoryAccess> accesses_of(const Statement& instruction) {
     return {MemoryAccess()};
   const Site::Kind kind = op.is({"st"}) ? store : op.is({"ld", "ldu"}) ? load : atomic;
   MemoryAccess access = at_address(*address, kind, space, op.type_bytes());
-  if (kind == load) access.destinations = words_in(op.operands.front());
-  // The hardware merges increments of one word of shared memory, so they do not collide.
-  const bool is_increment = op.has({"shared"}) && op.has({"add"}) && op.operands.back() == "1";
-  if (access.kind == atomic && !is_increment) access.flags |= inspection::atomic;
+  if (address != op.operands.begin()) access.destinations = words_in(op.operands.front());
+  if (access.kind == atomic) access.flags |= inspection::atomic;
   // An atomic update or libcu++ atomic load of a narrow element accesses the whole word around it.
   const bool is_atomic = kind == atomic || (kind == load && op.has({"relaxed", "acquire"}));
   if (is_atomic && access.bytes == 4) access.spare_bytes = 3;
   return {access};
 }
 
+std::optional<MemoryAccess> value_operand_of(const Statement& instruction) {
+  const Instruction op(instruction);
+  if (op.operands.size() < 2 || !contains(op.operands.back(), '%')) return std::nullopt;
+  MemoryAccess value;
+  if (op.is({"ld"}) && op.has({"const"}))
+    value = at_address(op.operands.back(), Site::Kind::constant, 0, op.type_bytes());
+  if (op.is({"div", "rem"}) && op.has({"s32", "u32", "s64", "u64"}))
+    value = at_address(op.operands.back(), Site::Kind::divisor, 0, op.type_bytes());
+  return value.kind == Site::Kind::unseen ? std::nullopt : std::optional(value);
+}
+
 void mark_unused(MemoryAccess& access, const std::function<bool(std::string_view)>& is_used) {
+  if (access.kind == Site::Kind::atomic && std::ranges::none_of(access.destinations, is_used))
+    access.destinations.clear();
+  if (access.kind != Site::Kind::load) return;
   for (std::size_t k = access.destinations.size(); k > 1 && !is_used(access.destinations[k - 1]);
        --k)
     access.spare_bytes += access.bytes / static_cast<int>(access.destinations.size());

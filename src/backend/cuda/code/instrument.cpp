@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <set>
 #include <utility>
@@ -40,6 +39,13 @@ std::string reconverge_before(const Statement& instruction, std::string_view gua
   return is_barrier ? fmt::format("{}{} bar.warp.sync -1; ", new_block, guard) : new_block;
 }
 
+// From sm_80 on, the hardware merges the lanes' increments of one shared word, so they do not
+// collide. That takes a 32-bit word, and code that leaves the result unused.
+bool is_merged_increment(const Instruction& op, const MemoryAccess& access) {
+  return access.kind == Site::Kind::atomic && op.has({"shared"}) && op.has({"add"}) &&
+         access.bytes == 4 && op.operands.back() == "1" && access.destinations.empty();
+}
+
 // Whether the instruction is `cp.async`, or commits or waits for such copies.
 bool is_async_copy(const Statement& instruction) {
   return instruction.word.starts_with("cp.async") && !contains(instruction.word, ".bulk");
@@ -56,102 +62,49 @@ bool copies_only_in_kernels(std::span<const Statement> module) {
   return true;
 }
 
-// Follows the `.loc` directives to the innermost line in a user's file, or else the outermost line.
-class SourceLines {
- public:
-  struct SourceLine {
-    std::size_t file = 0;
-    int line = 0;
-    bool is_users = false;
-  };
-
-  void add_file(std::string_view number, const NamedFile& file, std::vector<std::string>& files) {
-    const auto known = std::ranges::find(files, file.path);
-    files_[number] = {static_cast<std::size_t>(known - files.begin()), 0, file.is_users};
-    if (known == files.end()) files.push_back(file.path);
-  }
-
-  // `loc` is like ".loc 4 107 3, function_name $L__info_string2, inlined_at 7 6 30".
-  void move_to(const Statement& loc) {
-    const auto words = words_in(loc.text);
-    if (words.size() < 4 || !files_.contains(words[1])) return;
-    SourceLine source = files_[words[1]];
-    source.line = parse_count(words[2]).value_or(0);
-    if (!source.is_users && contains(loc.text, "inlined_at")) {
-      const auto caller = seen_.find({words.end()[-3], words.end()[-2], words.end()[-1]});
-      if (caller != seen_.end()) source = caller->second;
-    }
-    seen_[{words[1], words[2], words[3]}] = source;
-    if (source.line > 0) current_ = source;
-  }
-
-  const SourceLine& current() const { return current_; }
-
- private:
-  std::map<std::string_view, SourceLine> files_;
-  std::map<std::array<std::string_view, 3>, SourceLine> seen_;
-  SourceLine current_;
-};
-
 class Instrumenter {
  public:
-  Instrumenter(std::string_view ptx, Sites& sites)
-      : ptx_(ptx), statements_(read_statements(ptx)), sites_(sites) {}
+  Instrumenter(PtxEditor& editor, Sites& sites) : editor_(editor), sites_(sites) {}
 
-  std::string run(const std::function<NamedFile(std::string_view)>& find_file) && {
-    for (const Statement& statement : statements_) {
-      const auto quoted = split(statement.text, '"');
-      if (statement.word == ".file" && quoted.size() > 2)
-        lines_.add_file(words_in(quoted[0]).back(), find_file(quoted[1]), sites_.files);
-    }
-    if (!probes_.has("access") || !probes_.has("lanes")) return std::string(ptx_);
-    if (sites_.files.empty()) sites_.files.emplace_back();
-    bool in_users_function = false;
+  void run() {
+    if (!probes_.has("access") || !probes_.has("lanes")) return;
     for (const Statement& statement : statements_) {
       if (statement.depth == 1 && statement.kind == Statement::Kind::open)
         open_function(&statement);
       if (statement.depth == 0) end_block();
       if (statement.kind == Statement::Kind::directive) declare(statement);
-      if (statement.depth == 0 && statement.kind == Statement::Kind::directive)
-        in_users_function =
-            !contains(statement.text, "gpuexp_probe_") && statement.word != ".section";
-      if (statement.depth > 0 && in_users_function) read_in_function(statement);
+      if (editor_.is_users(statement)) read_in_function(statement);
     }
     end_block();
-    return text_ += ptx_.substr(copied_);
   }
 
  private:
   struct BlockInstruction {
     const Statement* instruction;
-    SourceLines::SourceLine source;
+    Site site;  // only its place is set
     std::vector<MemoryAccess> accesses;
   };
 
   void declare(const Statement& directive) {
+    const auto has = [&](std::string_view text) { return contains(directive.text, text); };
     if (directive.word == ".address_size")
-      replace(directive, fmt::format("{}{}", directive.text, probes_.prototypes()));
-    if (directive.word == ".loc") lines_.move_to(directive);
-    const bool is_function =
-        contains(directive.text, ".func") || contains(directive.text, ".entry");
+      editor_.replace(directive, fmt::format("{}{}", directive.text, probes_.prototypes()));
+    if (directive.word == ".target") merges_increments_ = !has("sm_7");
     // An external function, such as malloc or a child launch, may bring memory of its own.
-    if (directive.word == ".extern" && is_function)
-      sites_.has_own_memory |=
-          !contains(directive.text, "vprintf") && !contains(directive.text, "__assertfail");
-    if (is_function || !directive.text.ends_with(';')) return;
-    const auto words = words_in(directive.text.substr(0, directive.text.find_first_of("[=<")));
-    if (words.empty()) return;
-    if (contains(directive.text, ".pred")) predicates_.insert(words.begin(), words.end());
-    if (contains(directive.text, ".shared")) variables_[words.back()] = false;
-    if (contains(directive.text, ".global") || contains(directive.text, ".const"))
-      variables_[words.back()] = contains(directive.text, ".global") || names_own_memory(directive);
+    if (directive.word == ".extern" && (has(".func") || has(".entry")))
+      sites_.has_own_memory |= !has("vprintf") && !has("__assertfail");
+    if (directive.word == ".reg" && has(".pred")) {
+      const auto words = words_in(directive.text.substr(0, directive.text.find('<')));
+      predicates_.insert(words.begin(), words.end());
+    }
+    if (const std::string_view name = variable_declared_by(directive);
+        !name.empty() && (has(".global") || names_own_memory(directive)))
+      own_memory_.insert(name);
   }
 
   bool names_own_memory(const Statement& statement) const {
-    return std::ranges::any_of(words_in(statement.text), [&](std::string_view name) {
-      const auto variable = variables_.find(name);
-      return variable != variables_.end() && variable->second;
-    });
+    return std::ranges::any_of(words_in(statement.text),
+                               [&](std::string_view name) { return own_memory_.contains(name); });
   }
 
   // Counts the uses of each word in the function whose body opens here.
@@ -164,10 +117,11 @@ class Instrumenter {
       has_copies |= is_async_copy(*each);
     }
     if (!has_copies || !makes_copies_late_) return;
-    replace(*brace,
-            fmt::format("{{ .local .align 8 .b8 gpuexp_late[{}]; .reg .b64 %gpuexp_late; "
-                        "st.local.u64 [gpuexp_late], 0; cvta.local.u64 %gpuexp_late, gpuexp_late;",
-                        sizeof(inspection::LateCopies)));
+    editor_.replace(
+        *brace,
+        fmt::format("{{ .local .align 8 .b8 gpuexp_late[{}]; .reg .b64 %gpuexp_late; "
+                    "st.local.u64 [gpuexp_late], 0; cvta.local.u64 %gpuexp_late, gpuexp_late;",
+                    sizeof(inspection::LateCopies)));
   }
 
   void read_in_function(const Statement& statement) {
@@ -180,26 +134,37 @@ class Instrumenter {
     const std::string_view word = statement.word;
     sites_.has_own_memory |= word.starts_with("cvta.const") || word.starts_with("cvta.param") ||
                              contains(statement.text, "%envreg") || names_own_memory(statement);
-    block_.push_back({&statement, lines_.current(), accesses_of(statement)});
-    for (MemoryAccess& access : block_.back().accesses)
-      mark_unused(access, [&](std::string_view name) { return mentions_[name] > 1; });
+    const auto& [path, line, name] = editor_.place_of(statement);
+    if (!contains(sites_.files, path)) sites_.files.push_back(path);
+    const std::size_t file = std::ranges::find(sites_.files, path) - sites_.files.begin();
+    block_.push_back(
+        {&statement, {.file = file, .line = line, .name = name}, accesses_of(statement)});
+    for (MemoryAccess& access : block_.back().accesses) {
+      mark_unused(access, [&](std::string_view result) { return mentions_[result] > 1; });
+      if (merges_increments_ && is_merged_increment(Instruction(statement), access))
+        access.flags &= ~inspection::atomic;
+    }
     if (Instruction(statement).is({"bra", "brx", "ret", "exit"})) end_block();
   }
 
   void end_block() {
     if (block_.empty()) return;
     std::vector<MemoryAccess*> accesses;
-    std::map<std::pair<std::size_t, int>, int> instructions;
+    std::map<std::tuple<std::size_t, int, Site::Kind>, int> instructions;
     for (BlockInstruction& step : block_) {
-      ++instructions[{step.source.file, step.source.line}];
       for (MemoryAccess& access : step.accesses) accesses.push_back(&access);
+      if (step.instruction->text.ends_with(added_mark)) continue;
+      for (const Site::Kind kind : operations_of(Instruction(*step.instruction)))
+        ++instructions[{step.site.file, step.site.line, kind}];
     }
     mark_mergeable(accesses);
-    for (const auto& [source, count] : instructions)
-      sites_.all.push_back({Site::Kind::block, sites_.numbers, source.first, source.second, count});
+    for (const auto& [what, count] : instructions) {
+      const auto& [file, line, kind] = what;
+      sites_.all.push_back({kind, sites_.numbers, file, line, count});
+    }
     std::string opening = count_lanes("");
     for (const BlockInstruction& step : block_)
-      replace(*step.instruction, std::exchange(opening, "") + with_probes(step));
+      editor_.replace(*step.instruction, std::exchange(opening, "") + with_probes(step));
     block_.clear();
   }
 
@@ -228,6 +193,16 @@ class Instrumenter {
         instruction.guard.empty() ? "" : fmt::format("@{}", instruction.guard);
     if (instruction.word == "griddepcontrol.launch_dependents" && probes_.has("trigger"))
       return std::string(instruction.text) + probes_.call("trigger", guard, {});
+    if (const auto value = value_operand_of(instruction); value && probes_.has("value")) {
+      add_site(step, *value);
+      return fmt::format(
+          "{{ .reg .b64 %gpuexp_at; {}{}{} }}",
+          value->bytes == 4 && value->kind == Site::Kind::divisor
+              ? fmt::format("cvt.u64.u32 %gpuexp_at, {}; ", value->base)
+              : load_address("%gpuexp_at", *value),
+          probes_.call("value", guard, {{std::to_string(sites_.numbers++)}, {"%gpuexp_at", 64}}),
+          instruction.text);
+    }
     if (step.accesses.empty()) {
       return before_wait(instruction, guard) + reconverge_before(instruction, guard) +
              std::string(instruction.text);
@@ -236,8 +211,7 @@ class Instrumenter {
     bool may_be_skipped = false;
     for (const MemoryAccess& access : step.accesses) {
       const bool is_seen = access.kind != Site::Kind::unseen;
-      sites_.all.push_back({access.kind, sites_.numbers, step.source.file, step.source.line, 0,
-                            is_seen ? "" : name_of(instruction.word)});
+      add_site(step, access);
       text += is_seen ? probe(access, instruction.guard) : count_lanes(guard);
       may_be_skipped = is_seen && (access.flags & inspection::in_shared) == 0 &&
                        !contains(instruction.text, ".aligned");
@@ -248,6 +222,15 @@ class Instrumenter {
       text += unless_refused + offer_copy(step.accesses[0], step.accesses[1]);
     return fmt::format("{}{}@%gpuexp_go {} }}", text, unless_refused,
                        instruction.text.substr(instruction.word.data() - instruction.text.data()));
+  }
+
+  // Adds the site of the next probe.
+  void add_site(const BlockInstruction& step, const MemoryAccess& access) {
+    Site& site = sites_.all.emplace_back(step.site);
+    site.kind = access.kind;
+    site.number = sites_.numbers;
+    site.returns_value = access.kind == Site::Kind::atomic && !access.destinations.empty();
+    if (access.kind == Site::Kind::unseen) site.opcode = name_of(step.instruction->word);
   }
 
   // The returned code follows the probe of `from`, which has left that address in %gpuexp_at.
@@ -263,10 +246,8 @@ class Instrumenter {
   }
 
   std::string load_address(std::string_view into, const MemoryAccess& access) const {
-    const bool is_register = !variables_.contains(access.base) && !is_digit(access.base[0]);
-    const bool is_32_bit = is_register && (access.flags & inspection::in_shared) != 0;
-    return fmt::format("{0} {1}, {2}; add.s64 {1}, {1}, {3}; ",
-                       is_32_bit ? "cvt.u64.u32" : "mov.u64", into, access.base, access.offset);
+    return editor_.load_base(into, access) +
+           fmt::format("add.s64 {0}, {0}, {1}; ", into, access.offset);
   }
 
   // The returned code sets %gpuexp_n to the number of bytes that are accessed.
@@ -300,33 +281,25 @@ class Instrumenter {
                         "%gpuexp_n");
   }
 
-  void replace(const Statement& statement, const std::string& with) {
-    const std::size_t at = statement.text.data() - ptx_.data();
-    if (at < copied_) return;
-    text_.append(ptx_.substr(copied_, at - copied_)).append(with);
-    copied_ = at + statement.text.size();
-  }
-
-  std::string_view ptx_;
-  std::vector<Statement> statements_;
+  PtxEditor& editor_;
+  std::span<const Statement> statements_ = editor_.statements();
   Sites& sites_;
-  SourceLines lines_;
   ProbeCalls probes_{statements_};
   bool makes_copies_late_ =
       probes_.has("copy") && probes_.has("wait") && copies_only_in_kernels(statements_);
   std::set<std::string_view> predicates_;
-  std::map<std::string_view, bool> variables_;  // true if it is, or points to, global memory
-  std::map<std::string_view, int> mentions_;    // uses of each word in the current function
+  bool merges_increments_ = false;
+  std::set<std::string_view> own_memory_;     // the variables that are, or point to, global memory
+  std::map<std::string_view, int> mentions_;  // uses of each word in the current function
   std::vector<BlockInstruction> block_;
-  std::string text_;
-  std::size_t copied_ = 0;
 };
 
 }  // namespace
 
-std::string instrument(std::string_view ptx,
-                       const std::function<NamedFile(std::string_view)>& find_file, Sites& sites) {
-  return Instrumenter(ptx, sites).run(find_file);
+std::string instrument(std::string_view ptx, const FindFile& find_file, Sites& sites) {
+  PtxEditor editor(ptx, find_file);
+  Instrumenter(editor, sites).run();
+  return std::move(editor).text();
 }
 
 }  // namespace gpuexp::backend::cuda

@@ -127,4 +127,19 @@ std::string kind_of(const Instruction& op, bool is_ptx) {
   return is_ptx ? ptx_kind(op) : sass_kind(op);
 }
 
+std::vector<Site::Kind> operations_of(const Instruction& op) {
+  using enum Site::Kind;
+  const bool is_arithmetic = op.is({"fma", "mad", "add", "sub", "mul", "div", "rcp", "sqrt",
+                                    "rsqrt", "ex2", "lg2", "sin", "cos", "tanh"});
+  if (op.is({"div", "rcp", "sqrt"}) && op.has({"rn"}) && op.has({"f32"}))
+    return {block, fp32, division};
+  if (is_arithmetic && op.has({"f32", "f16", "f16x2", "bf16", "bf16x2"})) return {block, fp32};
+  if (is_arithmetic && op.has({"f64"})) return {block, fp64};
+  // A barrier with a count of threads is one side of a handshake, which the other side waits for.
+  if (op.is({"bar", "barrier"}) && op.has({"sync"}) && !op.has({"warp"}) && op.operands.size() == 1)
+    return {block, barrier};
+  if (ptx_kind(op).starts_with("tensor")) return {block, tensor};
+  return {block};
+}
+
 }  // namespace gpuexp::backend::cuda

@@ -3,6 +3,7 @@
 
 #include "backend/cuda/code/ptx.h"
 #include "support/cpp_tokens.h"
+#include "task/sites.h"
 
 namespace gpuexp::backend::cuda {
 
@@ -28,5 +29,8 @@ struct Instruction {
 // Returns the key in CodeFacts::instructions for arithmetic, a tensor-core instruction, a bulk or
 // asynchronous copy, or an access to a matrix, texture or surface. Otherwise returns "".
 std::string kind_of(const Instruction& op, bool is_ptx);
+
+// Returns the kinds of site that count a PTX instruction: `block`, and any of those after it.
+std::vector<Site::Kind> operations_of(const Instruction& op);
 
 }  // namespace gpuexp::backend::cuda

@@ -5,8 +5,8 @@
 #include <array>
 
 #include "backend/cuda/code/cubin.h"
-#include "backend/cuda/toolchain/instrumented_build.h"
 #include "backend/cuda/toolchain/nvcc.h"
+#include "backend/cuda/toolchain/stepwise_build.h"
 #include "backend/entries.h"
 #include "support/files.h"
 #include "support/text.h"

@@ -7,7 +7,6 @@
 
 #include "backend/cuda/code/cubin.h"
 #include "backend/cuda/discovery/compatibility.h"
-#include "backend/cuda/toolchain/instrumented_build.h"
 #include "support/files.h"
 #include "support/text.h"
 
@@ -149,7 +148,7 @@ Finished Nvcc::run(const Source& source, const fs::path& folder,
   for (const auto& part : {options_, flags_for(arch_, source.flags), extra_flags})
     words.insert(words.end(), part.begin(), part.end());
   const Command nvcc{words, folder, compiler_environment()};
-  Finished done = source.pass == PtxPass::instrument ? build_instrumented(nvcc) : run_command(nvcc);
+  Finished done = source.pass ? stepwise_.build(nvcc, *source.pass) : run_command(nvcc);
   if (!done.ok && contains(done.output, "Unsupported gpu architecture")) {
     throw MachineError(
         fmt::format("{} says: {}\n{}", version_, trim(done.output), toolkit_advice(arch_)));

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "backend/cuda/toolchain/stepwise_build.h"
 #include "backend/toolchain.h"
 
 namespace gpuexp::backend::cuda {
@@ -42,6 +43,7 @@ class Nvcc : public Toolchain {
   std::vector<std::string> options_;
   std::string program_;
   std::string version_;
+  mutable StepwiseBuilder stepwise_;
 };
 
 std::unique_ptr<Toolchain> cubin_toolchain(const std::string& arch);    // for kernels

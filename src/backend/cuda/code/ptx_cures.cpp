@@ -1,0 +1,283 @@
+// Each function starts by reading a switch from constant memory into %whatif_on: all ones, or zero
+// in a control. ptxas cannot know its value, so it keeps the work that feeds a cured instruction,
+// and gives a control the same instructions.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <filesystem>
+
+#include "backend/cuda/code/cures.h"
+#include "backend/cuda/code/opcodes.h"
+#include "runtime/gpuexp/inspection.h"
+#include "support/text.h"
+
+namespace gpuexp::backend::cuda {
+namespace {
+
+constexpr auto unlikely_bits = "0x7FF5A5A5";
+
+// Formats added instructions, in which `$` stands for the prefix of the added registers.
+template <class... Values>
+std::string code(std::string_view text, const Values&... values) {
+  const std::string format = replace_all(std::string(text), "$", "%whatif_");
+  return replace_all(fmt::format(fmt::runtime(format), values...), ";", added_mark) + '\n';
+}
+
+// The registers of a vector operand, or the one of a scalar.
+struct Elements {
+  Elements(const Instruction& op, std::string_view operand) : names(words_in(operand)) {
+    const int count = std::max<int>(names.size(), 1);
+    bits = op.is({"ldmatrix", "stmatrix"}) ? 32 : 8 * op.type_bytes() / count;
+    is_float = op.has({"f32", "f64"});
+    is_integer = op.has({"u32", "s32", "u64", "s64"});
+    std::erase_if(names, [](std::string_view name) { return name == "_" || is_digit(name[0]); });
+  }
+
+  // An integer may stand in a wider register than its type, which only `cvt` accepts.
+  bool needs_cvt(std::string_view name) const {
+    return bits < 32 || is_integer || (bits == 32 && name.starts_with("%rd"));
+  }
+
+  // Returns code that makes `into` depend on every bit of the elements.
+  std::string fold_into(std::string_view into) const {
+    std::string text;
+    for (const std::string_view name : names) {
+      text += bits == 64        ? code("mov.b64 {{$t, $u}}, {}; xor.b32 $t, $t, $u;", name)
+              : needs_cvt(name) ? code("cvt.u32.u{} $t, {};", bits, name)
+                                : code("mov.b32 $t, {};", name);
+      text += code("xor.b32 %whatif_{0}, %whatif_{0}, $t;", into);
+    }
+    return text;
+  }
+
+  // Returns code that sets each element to 1.0, or to 0 if it is no float, which is a valid index.
+  std::string preset(std::string_view guard) const {
+    const char* value = !is_float ? "0" : bits == 64 ? "0x3FF0000000000000" : "0x3F800000";
+    std::string text = code("mov.b32 $t, 0;");
+    for (const std::string_view name : names) {
+      text += needs_cvt(name) ? code("{} cvt.u{}.u32 {}, $t;", guard, bits, name)
+                              : code("{} mov.b{} {}, {};", guard, bits, name, value);
+    }
+    return text;
+  }
+
+  std::vector<std::string_view> names;
+  int bits;
+  bool is_float;
+  bool is_integer;
+};
+
+// One instruction, while cures are applied to it.
+class CuredInstruction {
+ public:
+  CuredInstruction(const PtxEditor& editor, const Statement& statement, bool is_on)
+      : editor_(editor),
+        statement_(statement),
+        is_on_(is_on),
+        guard_(statement.guard.empty() ? "" : fmt::format("@{}", statement.guard)),
+        text_(statement.text.substr(statement.word.data() - statement.text.data())) {}
+
+  void apply(Cure cure, const LanePattern& pattern) {
+    const auto is = [&](Site::Kind kind) { return contains(operations_of(op_), kind); };
+    if (cure == Cure::no_barrier && is(Site::Kind::barrier)) text_ = "mov.b32 %whatif_t, 0;";
+    if (cure == Cure::approximate && is(Site::Kind::division))
+      text_ = replace_all(replace_all(text_, ".ftz", ""), ".rn", ".approx.ftz");
+    if (cure == Cure::no_arithmetic && is_on_ && (is(Site::Kind::fp32) || is(Site::Kind::fp64)) &&
+        !op_.operands.empty())
+      text_ = fmt::format("mov.b{} {}, {};", 8 * op_.type_bytes(), op_.operands[0],
+                          op_.operands.back());
+    // Without arithmetic, nothing else would keep the loads.
+    if (cure == Cure::no_arithmetic && op_.is({"ret", "exit"}))
+      before_ += code("setp.eq.u32 $go, $sink, {}; @$go nanosleep.u32 1;", unlikely_bits);
+    if (const auto value = value_operand_of(statement_)) apply_to_value(cure, pattern, *value);
+    for (const MemoryAccess& access : accesses_of(statement_)) {
+      if (access.kind != Site::Kind::unseen) apply_to_access(cure, pattern, access);
+    }
+  }
+
+  std::string text() const {
+    if (skip_.empty()) return fmt::format("{}{} {}{}", before_, guard_, text_, after_);
+    return before_ + code("mov.b32 $skip, 0;") + skip_ +
+           code("and.b32 $skip, $skip, $on; setp.eq{}.u32 $go, $skip, 0{}{};",
+                guard_.empty() ? "" : ".and", guard_.empty() ? "" : ", ", op_.guard) +
+           "@%whatif_go " + text_ + after_;
+  }
+
+ private:
+  void apply_to_value(Cure cure, const LanePattern& pattern, const MemoryAccess& value) {
+    if (cure == Cure::constant_divisor && value.kind == Site::Kind::divisor) {
+      text_ = fmt::format("{} {}, {}, {:#x};", statement_.word, op_.operands[0], op_.operands[1],
+                          pattern.constant_bits);
+    }
+    if (cure != Cure::uniform_constants || value.kind != Site::Kind::constant) return;
+    load_base(value);
+    before_ += code(
+        "add.s64 $at, $at, {}; and.b32 $t, $on, {}; cvt.u64.u32 $wide, $t;"
+        "not.b64 $wide, $wide; and.b64 $at, $at, $wide;",
+        value.offset, std::bit_ceil((pattern.varying_bits & 0xFFFF) + 1) - 1);
+    move(value, 0);
+  }
+
+  void apply_to_access(Cure cure, const LanePattern& pattern, const MemoryAccess& access) {
+    const bool in_shared = (access.flags & inspection::in_shared) != 0;
+    const bool may_be_shared = in_shared || (access.flags & inspection::generic) != 0;
+    const bool is_copy = op_.is({"cp"});
+    if (cure == Cure::coalesced && !in_shared) coalesce(access, pattern);
+    if (cure == Cure::no_bank_conflicts && may_be_shared) spread_over_banks(access);
+    if (cure == Cure::one_lane) skip_all_but_one_lane(access, pattern);
+    if (cure == Cure::one_thread) {
+      for (const char axis : {'x', 'y', 'z'})
+        skip_ += code("mov.u32 $t, %tid.{}; or.b32 $skip, $skip, $t;", axis);
+    }
+    if (cure == Cure::plain_store && access.kind == Site::Kind::atomic) make_store(access);
+    if (cure == Cure::no_arithmetic && access.kind == Site::Kind::load && !is_copy)
+      after_ += Elements(op_, op_.operands[0]).fold_into("sink");
+    if (cure != Cure::removed && (cure != Cure::no_global_memory || in_shared)) return;
+    // A store is skipped unless its value is an unlikely one, so the value must still be computed.
+    if (access.kind != Site::Kind::load && !is_copy)
+      skip_ += Elements(op_, stored_by(access)).fold_into("skip");
+    if (!is_copy || !in_shared) skip_ += code("xor.b32 $skip, $skip, {};", unlikely_bits);
+    if (!access.destinations.empty()) before_ += Elements(op_, op_.operands[0]).preset(guard_);
+  }
+
+  // A group of lanes touches one element in each of several rows, and other warps, or later
+  // iterations, touch the elements beside those. The cure transposes that tile. An element's column
+  // picks the row that the whole group now takes, so the same elements are touched as before. With
+  // a stride of one element there is one row, and the group moves to the start of its span.
+  void coalesce(const MemoryAccess& access, const LanePattern& pattern) {
+    const std::int64_t size = access.bytes, stride = pattern.stride, group = pattern.group;
+    const std::int64_t columns =
+        stride == size ? group : std::clamp<std::int64_t>(std::abs(stride) / size, 1, group);
+    const std::int64_t pitch = stride == size ? 0 : stride * group / columns;
+    const std::int64_t column_bits = std::bit_ceil<std::uint64_t>(columns) * size - 1;
+    // The bits that never vary go into the offset, so an unrolled loop computes one address.
+    const std::int64_t fixed = pattern.is_always ? pattern.constant_bits & column_bits : 0;
+    const std::int64_t varying = (pattern.is_always ? pattern.varying_bits : ~0ULL) & column_bits;
+    load_base(access);
+    before_ += code("and.b32 $u, $lane, {}; cvt.u32.u64 $t, $at; mov.b32 $does, $on;", group - 1);
+    if (!pattern.is_always) {  // only a whole group that has the stride may move
+      before_ += code(
+          "mad.lo.s32 $same, $u, {}, $t; activemask.b32 $does; match.any.sync.b32 $same, $same, "
+          "$does;"
+          "sub.s32 $does, $lane, $u; not.b32 $same, $same; bfe.u32 $same, $same, $does, {};"
+          "setp.eq.u32 $go, $same, 0; selp.b32 $does, $on, 0, $go;",
+          -stride, group);
+    }
+    before_ += code(
+        "add.s32 $t, $t, {}; mad.lo.s32 $t, $u, {}, $t; and.b32 $t, $t, {};"
+        "and.b32 $same, $does, {}; mad.wide.s32 $at, $t, $same, $at;"
+        "and.b32 $same, $does, {}; mad.wide.s32 $at, $u, $same, $at;",
+        (access.offset - fixed) & column_bits, -stride & column_bits, varying & -size,
+        pitch / size - 1, size - stride);
+    move(access, access.offset + (is_on_ ? fixed * (pitch / size - 1) : 0));
+  }
+
+  // Each lane takes banks of its own, in the same 128 bytes. The offset's low bits permute the
+  // banks, so that the accesses of an unrolled loop stay different.
+  void spread_over_banks(const MemoryAccess& access) {
+    const std::int64_t offset = std::max<std::int64_t>(access.offset, 0);
+    load_base(access);
+    before_ += code(
+        "add.s64 $at, $at, {}; mov.b64 {{$t, $u}}, $at; and.b32 $does, $on, 127;"
+        "mul.lo.u32 $same, $lane, {}; lop3.b32 $t, $t, $same, $does, 0xD8;"
+        "lop3.b32 $t, $t, {}, $does, 0x78; mov.b64 $at, {{$t, $u}};",
+        access.offset - offset, std::max(access.bytes, 4), offset & 127 & -access.bytes);
+    move(access, is_on_ ? offset & ~127 : offset);
+  }
+
+  void skip_all_but_one_lane(const MemoryAccess& access, const LanePattern& pattern) {
+    if (pattern.is_always && pattern.stride == 0 && pattern.group > 1) {
+      skip_ += code("and.b32 $does, $lane, {};", pattern.group - 1);
+    } else {
+      skip_ += code(
+          "{}cvt.u32.u64 $t, $wide; activemask.b32 $u; match.any.sync.b32 $t, $t, $u;"
+          "mov.u32 $u, %lanemask_lt; and.b32 $does, $t, $u;",
+          editor_.load_base("%whatif_wide", access));
+    }
+    // A real fix adds up the values of all the lanes, so each must still compute its own.
+    if (access.kind == Site::Kind::atomic) {
+      skip_ += code("mov.b32 $same, {};", unlikely_bits) +
+               Elements(op_, stored_by(access)).fold_into("same") +
+               code("min.u32 $does, $does, $same;");
+    }
+    skip_ += code("or.b32 $skip, $skip, $does;");
+  }
+
+  // The store is relaxed, because ptxas might merge plain stores, and drop the work behind them.
+  void make_store(const MemoryAccess& access) {
+    const std::string_view value = stored_by(access);
+    const std::size_t count = std::max<std::size_t>(std::ranges::count(value, ',') + 1, 1);
+    const std::string_view space = op_.modifier({"global", "shared"});
+    const std::size_t address = text_.find('[');
+    text_ = fmt::format("st.relaxed.cta{}{}{}.b{} {}, {};", space.empty() ? "" : ".", space,
+                        count > 1 ? fmt::format(".v{}", count) : "", 8 * access.bytes / count,
+                        text_.substr(address, text_.find(']') + 1 - address), value);
+  }
+
+  std::string_view stored_by(const MemoryAccess& access) const {
+    const auto address = std::ranges::find(op_.operands, access.operand);
+    return op_.operands.end() - address > 1 ? address[1] : "";
+  }
+
+  // A copy has two addresses, so each space has a register of its own.
+  static std::string register_for(const MemoryAccess& access) {
+    return (access.flags & inspection::in_shared) != 0 ? "%whatif_shared" : "%whatif_global";
+  }
+  void load_base(const MemoryAccess& access) {
+    before_ += code("{}", editor_.load_base("%whatif_at", access));
+  }
+  void move(const MemoryAccess& access, std::int64_t offset) {
+    before_ += code("mov.b64 {}, $at;", register_for(access));
+    text_ =
+        replace_all(text_, access.operand, fmt::format("[{}+{}]", register_for(access), offset));
+  }
+
+  const PtxEditor& editor_;
+  const Statement& statement_;
+  Instruction op_{statement_};
+  bool is_on_;
+  std::string guard_;
+  std::string text_;  // without its guard
+  std::string before_;
+  std::string skip_;  // leaves %whatif_skip nonzero in the lanes that skip the instruction
+  std::string after_;
+};
+
+}  // namespace
+
+std::string cure_ptx(std::string_view ptx, const FindFile& find_file, const PtxPass& pass) {
+  if (pass.edits.empty()) return std::string(ptx);
+  PtxEditor editor(ptx, find_file);
+  for (const Statement& statement : editor.statements()) {
+    if (statement.word == ".address_size") {  // a constant of all zeros would count as unset
+      editor.replace(statement, fmt::format("{}\n.const .b32 gpuexp_switch[2] = {{{}, 1}};",
+                                            statement.text, pass.is_control ? "0" : "0xFFFFFFFF"));
+    }
+    if (!editor.is_users(statement)) continue;
+    if (statement.kind == Statement::Kind::open && statement.depth == 1) {
+      editor.replace(
+          statement,
+          code("{{ .reg .b32 $on, $lane, $sink, $skip, $does, $same, $t, $u; .reg .pred $go;"
+               ".reg .b64 $at, $wide, $global, $shared; ld.const.b32 $on, [gpuexp_switch];"
+               "mov.u32 $lane, %laneid; mov.b32 $sink, 0;"));
+    }
+    if (statement.kind != Statement::Kind::instruction || statement.word.empty()) continue;
+    const auto& [path, line, name] = editor.place_of(statement);
+    std::optional<CuredInstruction> cured;
+    for (const LineEdit& edit : pass.edits) {
+      const auto pattern = edit.instructions.find(name);
+      const bool is_listed = pattern != edit.instructions.end();
+      if ((!edit.file.empty() &&
+           (edit.line != line || edit.file != std::filesystem::path(path).filename())) ||
+          (!edit.instructions.empty() && !is_listed))
+        continue;
+      if (!cured) cured.emplace(editor, statement, !pass.is_control);
+      cured->apply(edit.cure, is_listed ? pattern->second : LanePattern());
+    }
+    if (cured) editor.replace(statement, cured->text());
+  }
+  return std::move(editor).text();
+}
+
+}  // namespace gpuexp::backend::cuda

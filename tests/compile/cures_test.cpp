@@ -1,0 +1,98 @@
+// The cures of --what-if, as far as a compiler can show them. The GPU's tests time them.
+#include <gtest/gtest.h>
+
+#include "backend/cuda/toolchain/nvcc.h"
+#include "compile/cache.h"
+#include "support/text.h"
+
+namespace gpuexp::compile {
+namespace {
+
+// Every kind of access and of arithmetic that a cure rewrites.
+constexpr auto source = R"(#include <cuda_fp16.h>
+#include <cuda_pipeline.h>
+__constant__ float table[64] = {1};
+__device__ __noinline__ float through(const float* p) { return p[threadIdx.x]; }
+__global__ void k(float* x, double* d, signed char* c, __half2* h, long long* l, int n) {
+  __shared__ __align__(16) float s[1024];
+  const int i = threadIdx.x;
+  s[i] = x[i * n] + table[i] + through(n ? x : s) + s[i * 32 - 8];
+  __pipeline_memcpy_async(s + 4 * i, x + 4 * i, 16);
+  __syncthreads();
+  reinterpret_cast<float4*>(x)[i] = reinterpret_cast<float4*>(s)[2 * i];
+  c[i] = c[i * 3] + 1, l[i] = c[i + 7] + l[i * 2] / n, c[99] = 0;
+  reinterpret_cast<int*>(x)[i + 5] = l[i + 9] + i % n;
+  h[i] = __hfma2(h[i + 1], h[i + 2], h[i + 3]);
+  atomicAdd(x + i, 1.f), atomicAdd(d, d[i + 1] * 3), atomicMax(l, i), atomicAdd(s + n, 2.f);
+  x[i + 2] = std::pow(x[i + 3], 1.5f) / sqrtf(x[i + 4]);
+  double sum = 0;
+  sum += 1e-3 * x[i + 6] + .5 * static_cast<double>(x[i + 7]), x[i + 8] = sum;
+})";
+
+class Cures : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (!backend::cuda::find_nvcc()) GTEST_SKIP() << "needs nvcc";
+    toolchain_ = backend::cuda::cubin_toolchain("sm_90");
+    write_file(folder_.path() / "k.cu", source);
+  }
+
+  backend::Module build(const PtxPass& pass) {
+    backend::Module module =
+        cache_.get({toolchain_.get(), {.file = folder_.path() / "k.cu", .pass = pass}, {{"k"}}});
+    EXPECT_EQ(module.error, "");
+    return module;
+  }
+
+  // Returns how many instructions of the kind the line has with the edits.
+  int count(Site::Kind kind, int line, std::vector<LineEdit> edits) {
+    int instructions = 0;
+    const Sites sites = build({.edits = std::move(edits), .adds_probes = true}).facts.sites.value();
+    for (const Site& site : sites.all) {
+      if (site.kind == kind && site.line == line) instructions += std::max(site.instructions, 1);
+    }
+    return instructions;
+  }
+
+  std::string machine_code(const PtxPass& pass) { return build(pass).entries.at("k").code->hash; }
+
+  ScratchDirectory folder_;
+  Fingerprints fingerprints_;
+  ModuleCache cache_{folder_.path() / "cache", fingerprints_};
+  std::unique_ptr<backend::Toolchain> toolchain_;
+};
+
+TEST_F(Cures, EachAssemblesOnEveryKindOfInstructionAndKeepsTheCountOfInstructions) {
+  const std::string unchanged = machine_code({});
+  const int instructions = count(Site::Kind::block, 12, {});
+  for (int k = 0; k <= static_cast<int>(Cure::approximate); ++k) {
+    SCOPED_TRACE(k);
+    const std::vector<LineEdit> edits{{static_cast<Cure>(k)}};
+    EXPECT_NE(machine_code({edits}), unchanged);
+    EXPECT_EQ(count(Site::Kind::block, 12, edits), instructions);
+  }
+}
+
+TEST_F(Cures, AnEditChangesOnlyItsOwnLineOfItsOwnFile) {
+  const std::vector<LineEdit> elsewhere{{Cure::no_barrier, "k.cu", 11},
+                                        {Cure::no_barrier, "other.cu", 10}};
+  EXPECT_EQ(count(Site::Kind::barrier, 10, elsewhere), 1);
+}
+
+TEST_F(Cures, EachTakesItsKindOfInstructionFromItsLine) {
+  using enum Site::Kind;
+  for (const auto& [kind, line, edits] :
+       std::vector<std::tuple<Site::Kind, int, std::vector<LineEdit>>>{
+           {barrier, 10, {{Cure::no_barrier, "k.cu", 10}}},
+           {divisor, 13, {{Cure::constant_divisor, "k.cu", 13}}},
+           {atomic, 15, {{Cure::plain_store, "k.cu", 15}}},
+           {division, 16, {{Cure::approximate, "k.cu", 16}}},
+           {fp64, 18, {{Cure::in_float, "k.cu", 18}, {Cure::in_float, "k.cu", 17}}}}) {
+    EXPECT_GT(count(kind, line, {}), 0) << line;
+    EXPECT_EQ(count(kind, line, edits), 0) << line;
+  }
+  EXPECT_LT(4 * count(fp32, 16, {{Cure::approximate, "k.cu", 16}}), count(fp32, 16, {}));
+}
+
+}  // namespace
+}  // namespace gpuexp::compile
