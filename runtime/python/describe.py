@@ -5,10 +5,13 @@ describe.py extensions    says how PyTorch compiles an extension
 """
 
 import importlib.util
+import inspect
 import json
 import os
+import shlex
 import sys
 import sysconfig
+from typing import Any
 
 
 def versions() -> dict[str, object]:
@@ -21,22 +24,24 @@ def versions() -> dict[str, object]:
     return {
         "executable": sys.executable,
         "version": f"Python {sys.version.split()[0]}, PyTorch {torch['__version__']}",
-        "has_cuda": torch["cuda"] is not None,
+        "cuda": torch["cuda"] or "",
     }
 
 
 def extensions() -> dict[str, object]:
-    import torch
+    """Takes the standard and the macros from the ninja file that PyTorch would write."""
     from torch.utils import cpp_extension
 
+    host_flags: list[str] = []
+    builder: Any = cpp_extension
+    builder._write_ninja_file = lambda **given: host_flags.extend(given["cflags"])
+    write = builder._write_ninja_file_to_build_library
+    names = inspect.signature(write).parameters
+    write(**{name: [] for name in names} | {"name": "extension"})
+    words = shlex.split(" ".join(flag for flag in host_flags if flag.startswith(("-D", "-std="))))
     return {
         "includes": [*cpp_extension.include_paths(), sysconfig.get_path("include")],
-        "flags": [
-            *cpp_extension.COMMON_NVCC_FLAGS,
-            "-DTORCH_EXTENSION_NAME=extension",
-            "-DTORCH_API_INCLUDE_EXTENSION_H",
-            f"-D_GLIBCXX_USE_CXX11_ABI={int(torch.compiled_with_cxx11_abi())}",
-        ],
+        "flags": [*cpp_extension.COMMON_NVCC_FLAGS, *words],
     }
 
 

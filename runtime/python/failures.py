@@ -9,11 +9,16 @@ import traceback
 from collections.abc import Iterator
 from pathlib import Path
 
+from triton_kernels import explain_compilation_error
 from user_files import EXPRESSION, is_users
 
 
 class Wrong(Exception):
     """A call has not left a finished result that fits its buffers."""
+
+
+class DoesNotCompile(RuntimeError):
+    """The compiler rejects an extension. PyTorch raises a RuntimeError for that."""
 
 
 class OutOfTime(BaseException):
@@ -40,19 +45,25 @@ def failure_of(error: BaseException) -> dict[str, str]:
     places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
     if isinstance(error, SyntaxError):
         places.append((error.filename or EXPRESSION, error.lineno))
-    own = [f"{Path(file).name}:{line}" for file, line in places if is_users(file)]
     kind = type(error).__name__
     text = error.msg if isinstance(error, SyntaxError) else str(error)
+    is_tritons = any(each.__name__ == "CompilationError" for each in type(error).__mro__)
+    if is_tritons:
+        inside_kernels, text = explain_compilation_error(error)
+        places += inside_kernels
+    own = [f"{Path(file).name}:{line}" for file, line in places if is_users(file)]
     status = "crashed"
     if isinstance(error, (Wrong, OutOfTime)):
         status = "wrong" if isinstance(error, Wrong) else "timeout"
+    elif is_tritons or isinstance(error, DoesNotCompile):
+        status = "compile_error"
     elif isinstance(error, ModuleNotFoundError) and error.name == "triton":
         status, text = "skipped", f"needs Triton, which {sys.executable} does not have"
     else:
         text = f"{kind}: {text}"
         if kind in ("OutOfMemoryError", "OutOfResources"):
             status = "skipped"
-        elif isinstance(error, SyntaxError) or kind == "CompilationError":
+        elif isinstance(error, SyntaxError):
             status = "compile_error"
     lines = [line for line in text.splitlines() if line.strip()]
     shown = lines[:12] if status == "compile_error" else lines[:1]

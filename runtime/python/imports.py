@@ -67,14 +67,26 @@ class Imports:
         self.module_changes: dict[tuple[str, str], Layer] = {}  # by name and file
         self.package_changes: dict[str, Layer] = {}
         self.importing = ""  # the installed package that is being imported
+        self.adapters: dict[str, Callable[[Any], None]] = {}
         # Every import of a module that is not in sys.modules goes through this function.
         bootstrap: Any = sys.modules["_frozen_importlib"]
         self.pythons_load = bootstrap._find_and_load
         bootstrap._find_and_load = self.load
 
+    def after_import(self, name: str, adapt: Callable[[Any], None]) -> None:
+        """Lets `adapt` change a library's module, for everyone, before anyone uses it."""
+        if name in sys.modules:
+            self.load_permanently(lambda: adapt(sys.modules[name]))
+        else:
+            self.adapters[name] = adapt
+
     def load(self, name: str, *rest: Any) -> Any:
         def run() -> Any:
-            return self.pythons_load(name, *rest)
+            is_new = name not in sys.modules
+            module = self.pythons_load(name, *rest)
+            if is_new and name in self.adapters:
+                self.adapters[name](module)
+            return module
 
         package = name.partition(".")[0]
         if package in self.package_changes and package not in sys.modules:

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from typing import Any
 
 import torch
+from captures import telling_torch_of_capture
+from extensions import Builder, raise_launch_errors
 from failures import time_limit
 from isolation import Isolation, Party
 from libraries import Names
@@ -19,10 +21,12 @@ from tensors import addresses_of, alias_of, bytes_at, dtype_of, tensor_of
 from torch_setup import (
     FIXED_SEED,
     compile_anew_for_other_options,
+    gpu_generator,
     seed_generators,
     set_up_torch,
     specialise_every_shape,
 )
+from triton_kernels import TritonKernels
 from user_files import EXPRESSION, FileLog
 
 Json = dict[str, Any]
@@ -39,6 +43,12 @@ class Session:
         compile_anew_for_other_options(names.assigned)
         self.isolation = Isolation(names, on_gpu)
         self.sources = Sources(self.isolation, on_gpu)
+        self.triton_kernels = TritonKernels()
+        self.names = names
+        if on_gpu:
+            imports = self.isolation.imports
+            imports.after_import("torch.utils.cpp_extension", Builder(self.files).take_over)
+            imports.after_import("triton.compiler.compiler", self.triton_kernels.watch)
 
     def end_point(self) -> None:
         self.isolation.end_point()
@@ -68,15 +78,22 @@ class Expression:
         self.values: list[torch.Tensor] = []  # of the latest run, one for each target
         self.is_captured = False  # whether that run was captured
         self.noted: list[list[torch.Tensor] | None] = []  # each graph's values; None if no graph
+        self.draws_numbers = False  # from the GPU's generator
+        self.direct_value: list[Any] = []  # what a direct call returned, until it is taken
 
-    def run(self, buffers: list[range], modules: Modules) -> bool | None:
-        self.values = []  # so that every run of a loop gets the same memory
+    def fill_scope(self, modules: Modules) -> None:
+        self.values, self.direct_value = [], []  # so that every run of a loop gets the same memory
         self.scope |= self.source.names() | self.given
         for name, maker in self.makers.items():
             if self.draws_weights:
-                modules.draw_weights(name, maker, self.scope)
-                return None
+                return modules.draw_weights(name, maker, self.scope)
             self.scope[name] = modules.of(self.party, name, maker, self.scope)
+        return None
+
+    def run(self, buffers: list[range], modules: Modules) -> bool | None:
+        self.fill_scope(modules)
+        if self.draws_weights and self.makers:
+            return None
         value = eval(self.code, self.scope)
         self.values = self.targets.take(value, buffers)
         return truth_of(value) if self.is_test else None
@@ -93,6 +110,8 @@ class Point:
         self.modules = Modules(self.on_gpu)
         # A graph goes on using what was allocated while it was captured, so nothing else may.
         self.pool = torch.cuda.MemPool() if self.on_gpu else None
+        self.names = session.names
+        self.empty_graphs: list[object] = []
 
     def load(self, call: Json) -> int:
         self.isolation.leave()
@@ -112,31 +131,55 @@ class Point:
         expression = self.expressions[number]
         expression.seed = zlib.crc32(f"{seed} {expression.identity}".encode())
 
+    def enter(self, expression: Expression) -> None:
+        if not self.isolation.is_in_force(expression.party, expression.source.changes):
+            self.isolation.leave()  # another party's stream may be the current one
+        expression.is_captured = self.on_gpu and torch.cuda.is_current_stream_capturing()
+        if not expression.is_captured:
+            seed_generators(expression.seed, self.on_gpu)
+        self.isolation.enter(expression.party, expression.source.changes, expression.is_captured)
+        specialise_every_shape()
+
     def run(self, number: int) -> bool | None:
         """Gives the result of a test, and otherwise None."""
         expression = self.expressions[number]
-        if not self.isolation.is_in_force(expression.party, expression.source.changes):
-            self.isolation.leave()  # another party's stream may be the current one
-        is_captured = self.on_gpu and torch.cuda.is_current_stream_capturing()
-        expression.is_captured = is_captured
-        if not is_captured:
-            seed_generators(expression.seed, self.on_gpu)
-        self.isolation.enter(expression.party, expression.source.changes, is_captured)
-        specialise_every_shape()
+        self.enter(expression)
         try:
             with contextlib.ExitStack() as stack:
                 stack.enter_context(time_limit(expression.limit_s))
                 if expression.party.role == "variant":
                     stack.enter_context(refusing_running_threads())
-                if is_captured:
+                if expression.is_captured:
+                    if expression.draws_numbers or "record_stream" in self.names.used:
+                        told = telling_torch_of_capture(expression.seed)
+                        self.empty_graphs.append(stack.enter_context(told))
                     stack.enter_context(torch.cuda.use_mem_pool(self.pool))
                     stack.enter_context(refusing_uncaptured_streams())
                 truth = expression.run(self.isolation.buffers, self.modules)
         except BaseException:
             self.isolation.leave()
             raise
-        expression.source.raise_launch_errors()
+        if self.on_gpu and not expression.is_captured:
+            expression.draws_numbers |= gpu_generator().get_offset() > 0
+        raise_launch_errors()
         return truth
+
+    def prepare_direct_call(self, number: int) -> None:
+        self.enter(self.expressions[number])
+        self.expressions[number].fill_scope(self.modules)
+
+    def call_directly(self, number: int) -> None:
+        """The host's time counts here, so the value is looked at later, unless it needs a copy."""
+        expression = self.expressions[number]
+        self.isolation.enter(expression.party, expression.source.changes, is_captured=False)
+        expression.direct_value = [eval(expression.code, expression.scope)]
+        if expression.targets.has_copied:
+            self.take_direct_value(expression)
+
+    def take_direct_value(self, expression: Expression) -> None:
+        if expression.direct_value:
+            value = expression.direct_value.pop()
+            expression.values = expression.targets.take(value, self.isolation.buffers)
 
     def note_values(self, number: int) -> int:
         """Numbers what the latest run returns: for a graph, that is the same memory every time."""
@@ -163,6 +206,8 @@ class Point:
     def after_check(self, number: int, noted: int) -> None:
         self.isolation.leave()
         expression = self.expressions[number]
+        self.take_direct_value(expression)
+        raise_launch_errors()
         expression.targets.copy_from(expression.noted[noted] or expression.values)
         expression.values = []
         self.isolation.save_memory()

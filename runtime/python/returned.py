@@ -22,6 +22,7 @@ class Targets:
         self.tensors = tensors
         self.converts = converts  # true for `setup` and references, which are not timed
         self.in_scope = in_scope  # the names of the buffers that the expression is given
+        self.has_copied = False  # whether `take` has ever had to copy a value
 
     def take(self, value: Any, buffers: list[range]) -> list[torch.Tensor]:
         """Gives one tensor for each target. It is part of the run, so what it copies is timed."""
@@ -37,6 +38,7 @@ class Targets:
         taken = list(buffers)
         for i, target in enumerate(self.tensors.values()):
             if needs_timed_copy(values[i], target, taken):
+                self.has_copied = True
                 values[i] = values[i].detach().clone(memory_format=torch.contiguous_format)
             taken.append(addresses_of(values[i]))
         return values

@@ -2,17 +2,12 @@
 
 from __future__ import annotations
 
-import ctypes
-import importlib.machinery
-import importlib.util
-import os
-import re
 import sys
 import types
 from pathlib import Path
 from typing import Any
 
-import torch
+from extensions import load_extension
 from isolation import Isolation
 from state import Layer, values_in
 from torch_setup import FIXED_SEED, seed_generators
@@ -25,11 +20,6 @@ class Source:
 
     def names(self) -> dict[str, Any]:
         return {k: v for k, v in vars(self.module).items() if not k.startswith("__")}
-
-    def raise_launch_errors(self) -> None:
-        """An extension has a CUDA runtime of its own, so only it knows of a launch that failed."""
-        if (take_error := vars(self.module).get("__take_error__")) and (error := take_error()):
-            raise RuntimeError(error.decode())
 
 
 class Sources:
@@ -60,20 +50,3 @@ class Sources:
         exec(code, vars(module))
         self.isolation.adopt(module)
         return module
-
-
-def load_extension(file: Path, package: str) -> types.ModuleType:
-    # The file is not linked with PyTorch, whose folder may have any name, and nvcc uses a shell.
-    ctypes.CDLL(torch._C.__file__, ctypes.RTLD_GLOBAL)
-    take_error = ctypes.CDLL(str(file), os.RTLD_LAZY).gpuexp_take_error
-    take_error.restype = ctypes.c_char_p
-    module = types.ModuleType(package)  # TORCH_LIBRARY has put its names under torch.ops
-    if entry := re.search(rb"\0PyInit_(\w+)\0", file.read_bytes()):
-        loader = importlib.machinery.ExtensionFileLoader(
-            f"{package}.{entry[1].decode()}", str(file)
-        )
-        spec = importlib.machinery.ModuleSpec(loader.name, loader, origin=loader.path)
-        module = importlib.util.module_from_spec(spec)
-        loader.exec_module(module)
-    vars(module)["__take_error__"] = take_error
-    return module

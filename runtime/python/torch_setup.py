@@ -35,14 +35,18 @@ def set_up_torch(on_gpu: bool) -> None:
             triton.autotune = lambda configs, *rest, **named: tune(configs[:1], *rest, **named)
 
 
+def gpu_generator() -> Any:
+    return torch.cuda.default_generators[torch.cuda.current_device()]
+
+
 def seed_generators(seed: int, on_gpu: bool) -> None:
-    """Must not be called in a capture. It does no work on the GPU, and no graph draws numbers."""
+    """Must not be called in a capture. It does no work on the GPU."""
     random.seed(seed)
     if numpy_random := sys.modules.get("numpy.random"):
         numpy_random.seed(seed)
     torch.default_generator.manual_seed(seed)
     if on_gpu:
-        torch.cuda.default_generators[torch.cuda.current_device()].manual_seed(seed)
+        gpu_generator().manual_seed(seed)
 
 
 def specialise_every_shape() -> None:

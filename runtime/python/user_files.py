@@ -13,7 +13,7 @@ from typing import Any
 EXPRESSION = "<expression>"  # the file name of an expression's code
 RUNTIME = os.path.dirname(__file__) + "/"
 WORKER = sys.argv[0]  # unlike RUNTIME, this path may hold a link
-CACHES_AND_PACKAGES = r"-packages(/|$)|/torchinductor_|/torch_extensions/|/__pycache__/"
+CACHES_AND_PACKAGES = r"-packages(/|$)|/torchinductor_|torch_extensions/|/__pycache__/"
 IMPORT_SYSTEM = ("<frozen", "/importlib/", RUNTIME)
 # These modules open files on their caller's behalf.
 FILE_READERS = (

@@ -30,7 +30,8 @@ CHANNEL = 3  # to the supervisor
 
 def import_runtime() -> Any:
     """Imports the modules that need PyTorch, and frees their names for the user's modules."""
-    importlib.import_module("torch")
+    for name in ["torch", *os.environ.pop("GPUEXP_IMPORT_AHEAD", "").split()]:
+        importlib.import_module(name)
     sys.dont_write_bytecode = True
     sys.path.insert(0, RUNTIME)
     try:
@@ -59,9 +60,12 @@ class Server:
         with contextlib.suppress(Exception):  # the first request meets the exception again
             self.runtime = import_runtime()
 
-    def answer(self, request: bytes) -> int:
+    def answer(self, request: bytes) -> int | None:
         reply: object
         try:
+            if request.isdigit() and self.point is not None:
+                self.point.call_directly(int(request))
+                return None
             reply = {"value": self.handle(*json.loads(request))}
         except BaseException as error:
             reply = failure_of(error)
@@ -71,6 +75,8 @@ class Server:
     def handle(self, method: str, *arguments: Any) -> object:
         if method == "files":
             return list(self.session.files.paths) if self.session else []
+        if method == "triton_kernel":
+            return self.session.triton_kernels.files_of(*arguments) if self.session else None
         if method == "reset":
             if self.session is not None and self.point is not None:
                 self.point = None

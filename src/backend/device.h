@@ -34,7 +34,7 @@ class Crash : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// A host function's work cannot be recorded. The message says what the function does.
+// Host code's work cannot be recorded. The message says what the code does.
 class Uncapturable : public Crash {
  public:
   using Crash::Crash;
@@ -55,6 +55,9 @@ class LoadedCall {
 
   // Enqueues the work, also while a graph is being captured. Throws Unsupported.
   virtual void enqueue() = 0;
+
+  // Does ahead whatever the next calls of `enqueue` need of gpuexp, where the host's time counts.
+  virtual void prepare_direct_call() {}
 
   // Returns what a check of the latest `enqueue`, or of a replay of it, needs.
   virtual AroundCheck around_check() { return {}; }
@@ -131,6 +134,8 @@ class TimedGraph {
   virtual Launched launched(std::span<const Bytes> /*buffers*/) const { return {}; }
 
   std::vector<AroundCheck> around_check;  // one for each of its steps
+  std::function<void()> prepare_calls = [] {
+  };  // is untimed, and comes before work is called directly
 };
 
 // Work happens in the order asked, but perhaps not until a function that returns a result waits

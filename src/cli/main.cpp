@@ -5,6 +5,7 @@
 
 #include "cli/commands.h"
 #include "cli/outputs.h"
+#include "compile/python.h"
 #include "support/error.h"
 #include "support/interrupt.h"
 #include "worker/worker.h"
@@ -20,6 +21,10 @@ int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);  // exceeding the file size limit is an error, like a full disk
   std::signal(SIGCHLD, SIG_DFL);  // so that children's statuses can be read
   try {
+    if (argc == 3 && std::string_view(argv[1]) == compile::build_extension_argument) {
+      cli::print(compile::build_extension(argv[2]));
+      return 0;
+    }
     return cli::dispatch(argc, argv);
   } catch (const InputError& error) {
     cli::tell(error.what());

@@ -1,5 +1,6 @@
 // `run --watch`. Nothing of one run reaches the next but its results, for comparing, so each is as
 // fresh as a new command. The next run's workers start, and import PyTorch, during the wait.
+#include <algorithm>
 #include <chrono>
 #include <thread>
 
@@ -8,7 +9,9 @@
 #include "cli/revision.h"
 #include "cli/run.h"
 #include "report/formats.h"
+#include "support/cpp_tokens.h"
 #include "support/interrupt.h"
+#include "support/text.h"
 
 namespace gpuexp::cli {
 namespace {
@@ -77,6 +80,25 @@ class InputWatcher {
   std::map<fs::path, int> changes_in_a_row_;
 };
 
+bool any_script_mentions(const std::set<fs::path>& inputs, std::string_view word) {
+  return std::ranges::any_of(inputs, [&](const fs::path& file) {
+    std::error_code absent;
+    return is_any(file.extension().native(), {".py", ".yaml", ".yml"}) &&
+           fs::is_regular_file(file, absent) && contains(read_file(file), word);
+  });
+}
+
+// torch.compile's modules take ten seconds to import. They read the environment as they do, so they
+// must not be imported before code that may change it.
+bool choose_imports_ahead(const std::set<fs::path>& inputs, const DeviceInfo& device) {
+  const bool imports = device.traits.reports_gpu_time &&
+                       any_script_mentions(inputs, "torch.compile") &&
+                       !any_script_mentions(inputs, "environ");
+  setenv("GPUEXP_IMPORT_AHEAD", imports ? "torch._dynamo torch._inductor.compile_fx triton" : "",
+         1);
+  return imports;
+}
+
 void print_movement(const results::Results& before, const results::Results& now) {
   report::Terminal out(screen_of_stdout());
   report::print_comparison(out, results::compare(before, now));
@@ -93,6 +115,7 @@ ExitCode watch(RunOptions options) {
   std::optional<worker::Supervisor> workers;
   std::optional<results::Results> previous;
   InputWatcher watcher;
+  bool has_imported_ahead = false;
   for (;; options.outputs.follows_a_run = true) {
     watcher.start_run(inputs);
     std::set<fs::path> folders;
@@ -104,6 +127,7 @@ ExitCode watch(RunOptions options) {
       exit_code_for(results::failures(results, options.outputs.strict, options.outputs.scope));
       previous = std::move(results);
       options.resume = !names_only_a_folder(options.out);
+      has_imported_ahead = choose_imports_ahead(inputs, previous->header.device);
       start_workers(workers, options, planner);
     } catch (const InputError& error) {
       present_refusal(error, options.outputs);
@@ -118,6 +142,8 @@ ExitCode watch(RunOptions options) {
                            fs::weakly_canonical(path, absent).native().starts_with(cache.native());
                   });
     watcher.wait_for_change(inputs, folders);
+    if (has_imported_ahead && !choose_imports_ahead(inputs, previous->header.device))
+      workers.reset();
   }
 }
 

@@ -126,6 +126,7 @@ class Binder {
                           given.origin,       given.baseline, given.cache,      given.work,
                           std::move(kernels), given.is_timed, std::move(bound), given.rules,
                           given.buffers};
+    variant.work_from_buffers = given.work_from_buffers;
     if (!variant.steps.obstacle) add_own_checks(given, variant);
     return variant;
   }

@@ -9,6 +9,7 @@
 
 #include "compile/build_inputs.h"
 #include "compile/diagnostics.h"
+#include "compile/host_objects.h"
 #include "support/files.h"
 #include "support/hash.h"
 #include "support/interrupt.h"
@@ -68,6 +69,15 @@ std::string options_of(const Unit& unit) {
   return text + (unit.source.pass ? codec::pack(*unit.source.pass) : "");
 }
 
+// Returns the options, and the folders that the compiler looks into.
+std::string surroundings_of(const Unit& unit) {
+  std::string text = fmt::format("{}\n{}\n", data_directory().string(), options_of(unit));
+  for (const auto* folders : {&unit.source.include_directories, &unit.source.torch_headers}) {
+    for (const fs::path& folder : *folders) text += folder.string() + '\n';
+  }
+  return text;
+}
+
 // A compiler that is killed, or runs out of memory or disk, says nothing about the source.
 void throw_if_machine_failed(const Finished& build) {
   bool machine_failed = WIFSIGNALED(build.status) && WTERMSIG(build.status) == SIGKILL;
@@ -89,8 +99,7 @@ void mark_used(const fs::path& file) {
 }  // namespace
 
 fs::path ModuleCache::entry_of(const Unit& unit) const {
-  std::string key = fmt::format("{}\n{}\n", data_directory().string(), options_of(unit));
-  for (const auto& directory : unit.source.include_directories) key += directory.string() + '\n';
+  std::string key = surroundings_of(unit);
   for (const auto& file : unit.source.linked) key += file.string() + '\n';
   key += unit.wrapper();
   return folder_ / (hash_of(key) + ".entry");
@@ -130,8 +139,16 @@ std::optional<Module> ModuleCache::find(const fs::path& entry) {
 Module ModuleCache::build(const Unit& unit, const fs::path& entry) {
   const ScratchDirectory scratch;  // The build avoids the cache, which may be deleted at any time.
   const fs::path& folder = scratch.path();
-  unit.write_into(folder);
-  const Finished done = build_on_a_free_core(unit, folder);
+  std::optional<HostObjects> objects;
+  if (!unit.source.torch_headers.empty() && !unit.source.pass)
+    objects.emplace(unit, surroundings_of(unit), folder_, fingerprints_);
+  std::optional<Build> build = objects ? objects->reuse(folder) : std::nullopt;
+  if (!build) {
+    unit.write_into(folder);
+    build = {build_on_a_free_core(unit, folder), inputs_of_build(unit.source, folder)};
+    if (objects && build->done.ok) objects->keep(folder, *build);
+  }
+  const Finished& done = build->done;
   refuse_overridden_defines(unit.source, done.output);
   if (!done.ok) throw_if_machine_failed(done);
 
@@ -142,7 +159,7 @@ Module ModuleCache::build(const Unit& unit, const fs::path& entry) {
   if (is_kept) write_file(manifest.module_file, bytes);
   module = done.ok ? unit.toolchain->read(unit.exports, folder, done.output, manifest.module_file)
                    : Module{compiler_complaint(done.output), /*exceeds_device=*/is_kept};
-  module.inputs = inputs_of_build(unit.source, folder);
+  module.inputs = std::move(build->inputs);
   module.fingerprint = fingerprints_.of(module.inputs);
   const bool is_uncertain = fingerprints_.saved_during_run(module.inputs);
   if (is_uncertain) module.fingerprint = manifest.module_file.stem();

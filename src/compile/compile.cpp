@@ -125,8 +125,9 @@ class Builder {
       all.exports.functions.insert(unit.exports.functions.begin(), unit.exports.functions.end());
     bool divisible = false;
     Module module = try_to_build(all, divisible);
-    const std::string skipped = lacks_torch(module) ? why_no_extensions(modules_.device.traits)
-                                                    : needs_other_gpu(all.source, module.error);
+    const std::string skipped = lacks_torch(module)
+                                    ? why_no_extensions(modules_.device.traits, *all.toolchain)
+                                    : needs_other_gpu(all.source, module.error);
     if (lacks_torch(module) && skipped.empty()) {
       all.source = backend::python::as_extension(all.source);
       module = try_to_build(all, divisible);
@@ -162,7 +163,8 @@ class Builder {
       return mentioned_symbols_.contains(name) && !is_mentioned(source, name);
     });
     Module module = cache_.get(unit);
-    if (module.error.empty()) return module;
+    const bool exports_nothing = unit.exports == backend::Exports{{extension_entry}};
+    if (module.error.empty() || exports_nothing) return module;
     if (Module bare = cache_.get({unit.toolchain, source}); !bare.error.empty()) return bare;
     // A symbol's name may stand in the file as something else, such as a parameter.
     const auto is_no_variable = [&](const std::string& name) {

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "backend/backend.h"
 #include "support/codec.h"
 #include "support/hash.h"
 #include "support/interrupt.h"
@@ -54,17 +55,33 @@ Kernels read_all(const Modules& modules, bool with_lines) {
   return all;
 }
 
+// Triton compiles in the worker, which leaves each kernel in the cache as a module of its own.
+std::optional<backend::Disassembly> read_triton_kernel(const KernelInfo& kernel,
+                                                       const DeviceInfo& device) try {
+  const fs::path module = cache_directory() / (kernel.code->hash + ".module");
+  if (!fs::exists(module)) return std::nullopt;
+  const auto toolchain = backend::backend_of(device).toolchain(CallKind::kernel, device);
+  return read_kernels(*toolchain, module, /*with_lines=*/false)[kernel.name];
+} catch (const MachineError&) {  // Triton needs no nvcc, but reading its code does
+  return std::nullopt;
+}
+
 }  // namespace
 
 Disassemblies::Disassemblies(const Modules& modules, bool with_lines)
-    : all_(std::async(std::launch::async, read_all, std::cref(modules), with_lines)) {}
+    : device_(modules.device),
+      all_(std::async(std::launch::async, read_all, std::cref(modules), with_lines)) {}
 
 void Disassemblies::add_counts(results::Point& point) const try {
   for (results::Row& row : point.rows) {
     for (KernelInfo& kernel : row.kernels) {
-      if (!kernel.code || !all_.get().contains(kernel.code->hash)) continue;
-      kernel.code->instructions = of(*kernel.code).instructions;
-      kernel.code->read_from = of(*kernel.code).read_from;
+      if (!kernel.code || kernel.code->hash.empty()) continue;
+      const auto known = all_.get().find(kernel.code->hash);
+      const auto code =
+          known != all_.get().end() ? known->second : read_triton_kernel(kernel, device_);
+      if (!code) continue;
+      kernel.code->instructions = code->instructions;
+      kernel.code->read_from = code->read_from;
     }
   }
 } catch (const Interrupted&) {  // NOLINT(bugprone-empty-catch): resuming adds the counts

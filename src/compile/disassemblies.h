@@ -24,6 +24,7 @@ class Disassemblies {
   void add_counts(results::Point& point) const;
 
  private:
+  DeviceInfo device_;
   std::shared_future<std::map<std::string, backend::Disassembly>> all_;  // by CodeFacts::hash
 };
 

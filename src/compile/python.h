@@ -7,6 +7,14 @@
 
 namespace gpuexp::compile {
 
+// runtime/gpuexp/host.h gives every library this function, so an extension is built for it.
+inline constexpr auto extension_entry = "gpuexp_take_error";
+
+// runtime/python/extensions.py runs gpuexp with this argument and a request, for `load_inline`.
+// The request and the reply are JSON.
+inline constexpr auto build_extension_argument = "--build-extension";
+std::string build_extension(const std::string& request);
+
 // If the call's source is a PyTorch extension, gives a host call that gets the extension built.
 std::optional<plan::Call> extension_of(const plan::Call& call);
 
@@ -14,7 +22,7 @@ std::optional<plan::Call> extension_of(const plan::Call& call);
 bool lacks_torch(const backend::Module& module);
 
 // Returns the reason why a file with those headers cannot be compiled for the device, or "".
-std::string why_no_extensions(const DeviceTraits& device);
+std::string why_no_extensions(const DeviceTraits& device, const backend::Toolchain& toolchain);
 
 // A first call may compile and autotune, so a Python call may take many times the timeout.
 inline double python_call_limit_s(const Sampling& sampling) { return 30 * sampling.timeout_s; }

@@ -220,9 +220,11 @@ Settings Reader::settings(const Fields& fields) const {
   if (const Node* flags = fields.find("flags")) settings.flags = read_flags(*flags, *this);
   if (const Node* check = fields.find("check")) read_check(*check, *this, settings);
   settings.cache = word(fields.find("cache"), caches);
-  settings.bytes = number(fields.find("bytes"));
-  settings.flops = number(fields.find("flops"));
-  settings.items = number(fields.find("items"));
+  for (const auto& [key, work] : {std::pair{"bytes", &settings.bytes},
+                                  {"flops", &settings.flops},
+                                  {"items", &settings.items}}) {
+    if (const Node* given = fields.find(key)) *work = expression(*given, expr::Use::figure);
+  }
   return settings;
 }
 

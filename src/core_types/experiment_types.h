@@ -43,6 +43,10 @@ struct Work {
   std::optional<double> bytes;
   std::optional<double> flops;
   std::optional<double> items;
+
+  std::optional<double>& named(std::string_view key) {
+    return key == "bytes" ? bytes : key == "flops" ? flops : items;
+  }
 };
 
 enum class Relation { faster, slower, same };

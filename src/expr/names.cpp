@@ -75,8 +75,8 @@ struct NameChecker {
     }
     if (term.kind == Kind::aggregate && use != Use::figure) {
       refuse(term,
-             "only `show` can take min, max or sum of a buffer; elsewhere min and max take "
-             "two or more numbers");
+             "only `show`, `bytes`, `flops` and `items` can take min, max or sum of a buffer; "
+             "elsewhere min and max take two or more numbers");
     }
     if (term.kind == Kind::element || term.kind == Kind::aggregate) check_buffer(term);
     for (std::size_t k = 0; k < term.operands.size(); ++k) {

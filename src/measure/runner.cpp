@@ -183,12 +183,14 @@ std::unique_ptr<backend::TimedGraph> Runner::capture(Runnable& runnable,
                                                      const backend::Enqueue& warmup) {
   workspace_.restore();
   apply_settings(runnable);  // a graph keeps the cache preference that it was made under
-  // Host functions that fail in a capture are timed directly. Python is not, as its overhead would
-  // then be timed.
+  // Host code that fails in a capture is timed directly.
   announce_({runnable.owner, task_.sampling.timeout_s + capture_allowance_s,
-             runnable.traits.runs_host_code && !runnable.traits.needs_interpreter});
+             runnable.traits.runs_host_code});
   auto graph = device_.record(work, warmup);
   if (!runnable.traits.runs_host_code) return graph;
+  graph->prepare_calls = [&runnable] {
+    for (const auto& step : runnable.steps) step->prepare_direct_call();
+  };
   for (const auto& step : runnable.steps) graph->around_check.push_back(step->around_check());
   device_.finish();
   if (const Regions changed = workspace_.find_changes(); !changed.empty()) {

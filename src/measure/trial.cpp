@@ -83,18 +83,6 @@ TrialReport check_and_time(backend::Device& device, const Task& task, const Evid
   return report;
 }
 
-// Timed directly, an expression's time would include gpuexp's own way into the interpreter.
-Evidence without_python(const Task& task, Evidence evidence) {
-  for (std::size_t i = 0; i < task.variants.size(); ++i) {
-    if (!task.variants[i].steps.traits.needs_interpreter) continue;
-    evidence.push_back({.subject = variant_at(i),
-                        .failure = {Status::skipped,
-                                    "Python is timed only in a graph, and a rival cannot be "
-                                    "captured in one; leave that rival out with --only"}});
-  }
-  return evidence;
-}
-
 }  // namespace
 
 TrialReport run_trial(backend::Device& device, const Task& task, const Evidence& crashes,
@@ -105,8 +93,7 @@ TrialReport run_trial(backend::Device& device, const Task& task, const Evidence&
     (crash.failure.kind == Failure::Kind::not_captured ? uncaptured : earlier).push_back(crash);
   if (!uncaptured.empty()) {
     device.time_directly(true);
-    TrialReport report =
-        check_and_time(device, task, without_python(task, earlier), counters, announce);
+    TrialReport report = check_and_time(device, task, earlier, counters, announce);
     const Decisions decisions = decide(task, report.evidence);
     for (const Observation& crash : uncaptured) {
       const std::size_t i = crash.subject.variant;

@@ -34,7 +34,7 @@ results::Row row_of(const Task::Variant& variant, Decision decision, Measurement
   if (measured.dropped) row.screening = {.dropped = true};
   if (row.status != Status::ok) return row;
   row.notes.insert(row.notes.end(), measured.notes.begin(), measured.notes.end());
-  if (measured.counted_bytes) row.work.bytes = measured.counted_bytes;
+  row.work = measured.work;
   row.samples_ns = std::move(measured.samples_ns);
   row.sustained_clock_mhz = measured.sustained_clock_mhz;
   row.time_sliced_by = std::move(measured.time_sliced_by);
@@ -54,7 +54,7 @@ TrialReport starting_report(const Task& task) {
     if (const auto& obstacle = variant.steps.obstacle)
       report.evidence.push_back(
           {.subject = variant_at(report.variants.size()), .failure = *obstacle});
-    report.variants.push_back({.kernels = variant.kernels});
+    report.variants.push_back({.kernels = variant.kernels, .work = variant.work});
   }
   return report;
 }

@@ -22,7 +22,7 @@ struct Measurements {
   results::Figures shows;
   results::Figures counters;
   std::optional<results::Inspection> inspection;
-  std::optional<double> counted_bytes;  // by the inspection
+  Work work;  // the variant's own, with what the inputs or the inspection add
   std::optional<CountedRun> counted_run;
   std::vector<std::string> notes;
 };

@@ -101,18 +101,6 @@ Symbol resolve_symbol(const config::Symbol& given, const Context& context, const
       at};
 }
 
-Show resolve_show(const std::string& name, const Expression& figure, const Context& context) {
-  using Of = Show::Aggregate::Of;
-  Show show{.name = name};
-  const auto add_aggregate = [&](const expr::Term& term) {
-    const Of of = term.op == expr::Op::min ? Of::min : term.op == expr::Op::max ? Of::max : Of::sum;
-    show.aggregates.push_back({of, buffer_index(context, term)});
-    return show.aggregates.size() - 1;
-  };
-  show.program = expr::compile(figure, context.scope, {.aggregate = add_aggregate});
-  return show;
-}
-
 // Returns null if no rule is given. Otherwise it takes the layers below the rule's off `layers`.
 const config::Rule* rule_for(const std::string& buffer,
                              std::vector<const config::Settings*>& layers) {
@@ -198,6 +186,18 @@ void precheck_program(const std::optional<Contents>& contents, std::string_view 
 }
 
 }  // namespace
+
+Show resolve_show(const std::string& name, const Expression& figure, const Context& context) {
+  using Of = Show::Aggregate::Of;
+  Show show{.name = name};
+  const auto add_aggregate = [&](const expr::Term& term) {
+    const Of of = term.op == expr::Op::min ? Of::min : term.op == expr::Op::max ? Of::max : Of::sum;
+    show.aggregates.push_back({of, buffer_index(context, term)});
+    return show.aggregates.size() - 1;
+  };
+  show.program = expr::compile(figure, context.scope, {.aggregate = add_aggregate});
+  return show;
+}
 
 void resolve_buffers(const Context& context, Point& point) {
   const config::Experiment& experiment = context.planned.experiment;

@@ -60,9 +60,10 @@ struct Variant {
   Role role = Role::declared;
   std::string origin;  // for a derived variant, the name of the variant that it was made from
   OwnBuffers buffers;
-  std::vector<Call> reference;  // its own
-  std::vector<Call> tests;      // one for each rule that is a test, in their order
-  std::string checks_skipped;   // why those two cannot run on this device, or ""
+  std::vector<Call> reference;          // its own
+  std::vector<Call> tests;              // one for each rule that is a test, in their order
+  std::string checks_skipped;           // why those two cannot run on this device, or ""
+  std::vector<Show> work_from_buffers;  // the parts of `work` that depend on the inputs
 
   // Returns its calls, its reference and each test, leaving out those that will not run.
   std::vector<std::span<const Call>> all_steps() const;

@@ -89,20 +89,29 @@ bool is_own_reference(const Variant& variant, const Point& point) {
          });
 }
 
+void resolve_work(const Context& context, Variant& variant) {
+  for (const std::string name : {"bytes", "flops", "items"}) {
+    const Expression* given = context.setting(name == "bytes"   ? &Settings::bytes
+                                              : name == "flops" ? &Settings::flops
+                                                                : &Settings::items);
+    if (given == nullptr) continue;
+    if (given->root->varies) {
+      variant.work_from_buffers.push_back(resolve_show(name, *given, context));
+    } else {
+      variant.work.named(name) = context.real(*given, '`' + name + '`', 0);
+    }
+  }
+}
+
 Variant resolve_variant(const Member& member, Context context, Point& point) {
   context.scope.insert(context.scope.end(), member.params.begin(), member.params.end());
   context.layers.push_back(&member.family->variant->settings);
   context.buffers = add_own_buffers(context, point);
-  const auto work = [&](auto setting, std::string_view what) -> std::optional<double> {
-    const Expression* given = context.setting(setting);
-    return given == nullptr ? std::nullopt : std::optional(context.real(*given, what, 0));
-  };
   Variant variant{.name = member.name,
                   .family = member.family->variant->name,
                   .params = member.params,
-                  .work = {work(&Settings::bytes, "`bytes`"), work(&Settings::flops, "`flops`"),
-                           work(&Settings::items, "`items`")},
                   .buffers = context.buffers};
+  resolve_work(context, variant);
   resolve_rules(context, point, variant);
   try {
     if (const auto& reference = member.family->variant->reference) {

@@ -31,6 +31,8 @@ struct Source {
   std::vector<std::filesystem::path> include_directories;
   std::vector<std::string> flags;  // the other options: one word each, free of shell characters
   std::optional<PtxPass> pass;
+  std::vector<std::filesystem::path> torch_headers;  // more include folders, for an extension
+  bool has_host_objects = false;  // the build's folder has them already, from an earlier build
   auto operator<=>(const Source&) const = default;
 };
 

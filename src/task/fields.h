@@ -67,7 +67,7 @@ GPUEXP_MEMBERS(CallTraits, runs_host_code, needs_interpreter, taints_process, lo
 GPUEXP_MEMBERS(Steps, calls, obstacle, traits)
 GPUEXP_MEMBERS(Work, bytes, flops, items)
 GPUEXP_MEMBERS(Task::Variant, name, family, params, role, origin, baseline, cache, work, kernels,
-               is_timed, steps, rules, buffers, reference, tests)
+               is_timed, steps, rules, buffers, reference, tests, work_from_buffers)
 GPUEXP_MEMBERS(Task, experiment, params, baseline, claims, buffers, symbols, setup, setup_copies,
                reference, reference_buffers, variants, shows, sampling, checks, modules, traits)
 

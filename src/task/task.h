@@ -92,7 +92,7 @@ struct Failure {
 // asking for a call's kind.
 struct CallTraits {
   bool runs_host_code = false;     // what it launches shows only in a run, and it may keep results
-  bool needs_interpreter = false;  // it runs only in a Python worker, and is timed only in a graph
+  bool needs_interpreter = false;  // it runs only in a Python worker
   bool taints_process = false;     // it leaves state behind that only a new worker is free of
   double loading_s = 0;            // the time allowed for loading libraries at the first call
   double compiling_s = 0;          // the time allowed on top of that for compiling and autotuning
@@ -127,8 +127,9 @@ struct Task {
     Steps steps;
     std::vector<Rule> rules;  // one for each buffer
     OwnBuffers buffers;
-    Steps reference;           // its own
-    std::vector<Steps> tests;  // one for each rule that is a test, in their order
+    Steps reference;                      // its own
+    std::vector<Steps> tests;             // one for each rule that is a test, in their order
+    std::vector<Show> work_from_buffers;  // the parts of `work` that depend on the inputs
   };
 
   std::string experiment;

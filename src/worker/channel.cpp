@@ -30,7 +30,7 @@ GPUEXP_MEMBERS(measure::CountedRun, lines, instructions, footprint_bytes, stray_
                seconds)
 GPUEXP_MEMBERS(measure::Measurements, kernels, launches_hash, samples_ns, sustained_clock_mhz,
                time_sliced_by, runs_overlap, energy, accuracy, dropped, shows, counters, inspection,
-               counted_bytes, counted_run, notes)
+               work, counted_run, notes)
 GPUEXP_MEMBERS(measure::TrialReport, evidence, variants, error_rate, clocks_mhz, rested, direct,
                gpu, python_files)
 }  // namespace gpuexp::codec

@@ -2,7 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "core_types/fields.h"
+#include "support/files.h"
+#include "support/hash.h"
 
 namespace gpuexp::backend::python {
 namespace {
@@ -13,9 +17,12 @@ struct Session {
   Interpreter interpreter = nullptr;
   std::vector<Bytes> allocations;
   bool has_run = false;  // since those were listed
+  std::set<int>
+      prepared;  // the expressions that are ready for direct calls, until the next request
 } session;
 
 Json send_request(const auto&... words) {
+  session.prepared.clear();
   const std::string request =
       Json::array({Json(words)...}).dump(-1, ' ', false, Json::error_handler_t::replace);
   return Json::parse(session.interpreter(request.c_str()));
@@ -64,8 +71,21 @@ class Expression final : public LoadedCall {
 
   void enqueue() override {
     session.has_run = is_capturing_ != nullptr;
+    if (session.prepared.contains(number_)) {
+      // The request is only the expression's number, and has a reply only if the call fails.
+      if (const char* reply = session.interpreter(std::to_string(number_).c_str()))
+        value_of(Json::parse(reply));
+      return;
+    }
     const Json truth = ask("run", number_);
     truth_ = truth.is_boolean() ? std::optional(truth.get<bool>()) : std::nullopt;
+  }
+
+  void prepare_direct_call() override {
+    std::set<int> earlier_steps = std::move(session.prepared);
+    ask("prepare_direct_call", number_);
+    session.prepared = std::move(earlier_steps);
+    session.prepared.insert(number_);
   }
 
   std::optional<bool> truth() const override { return truth_; }
@@ -79,8 +99,9 @@ class Expression final : public LoadedCall {
   }
 
  private:
-  Json ask(const auto&... words) const {
-    const Json reply = send_request(words...);
+  Json ask(const auto&... words) const { return value_of(send_request(words...)); }
+
+  Json value_of(const Json& reply) const {
     if (reply.contains("value")) return reply["value"];
     Failure failure{.reason = reply.at("reason")};
     codec::decode(reply.at("status"), failure.status);
@@ -100,10 +121,7 @@ class Expression final : public LoadedCall {
       throw Crash(failure.reason);
     }
     if (!was_capturing) throw Unsupported(failure);
-    throw Uncapturable(
-        failure.reason +
-        "; it runs, but cannot be captured for timing, as happens when it waits for a "
-        "result, as item() does, or draws random numbers");
+    throw Uncapturable(fmt::format("cannot be captured ({})", failure.reason));
   }
 
   const Python& python_;
@@ -131,6 +149,18 @@ const std::vector<Bytes>& allocations() {
     session.allocations.push_back({data, block.at(1).get<std::int64_t>()});
   }
   return session.allocations;
+}
+
+std::string hash_of_triton_kernel(const void* function) {
+  if (session.interpreter == nullptr) return {};
+  const Json reply = send_request("triton_kernel", reinterpret_cast<std::uintptr_t>(function));
+  if (!reply.contains("value") || reply["value"].is_null()) return {};
+  const std::string cubin = read_file(reply["value"].at("cubin").get<std::string>());
+  std::string hash = hash_of(cubin);
+  write_file(cache_directory() / (hash + ".ptx"),
+             read_file(reply["value"].at("ptx").get<std::string>()));
+  write_file(cache_directory() / (hash + ".module"), cubin);
+  return hash;
 }
 
 std::vector<std::string> files_looked_at() { return send_request("files").at("value"); }

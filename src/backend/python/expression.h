@@ -25,6 +25,10 @@ const std::vector<Bytes>& allocations();
 // Forgets the expressions and frees their memory, once no graph can be using it.
 void reset();
 
+// If Triton compiled the CUfunction, keeps its code in the cache as a module, and returns the hash
+// that names that module. Otherwise returns "".
+std::string hash_of_triton_kernel(const void* function);
+
 // Returns the users' paths that the interpreter has read so far, or has looked for in vain.
 std::vector<std::string> files_looked_at();
 

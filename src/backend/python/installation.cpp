@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "support/error.h"
@@ -30,7 +31,7 @@ Installation find_installation() {
   try {
     const nlohmann::json found =
         ask_script({named.empty() ? "python3" : named, script("describe.py"), "versions"});
-    return {found.at("executable"), found.at("version"), found.at("has_cuda")};
+    return {found.at("executable"), found.at("version"), found.at("cuda")};
   } catch (const MachineError& error) {
     return {.problem = error.what()};
   }
@@ -58,7 +59,7 @@ const Installation& installation() {
 std::string why_unusable(const DeviceTraits& device) {
   const Installation& python = installation();
   std::string problem = python.problem;
-  if (problem.empty() && device.runs_host_code && !python.has_cuda)
+  if (problem.empty() && device.runs_host_code && python.cuda.empty())
     problem = fmt::format("the torch of {} is built without CUDA", python.executable);
   if (problem.empty()) return {};
   return fmt::format("needs PyTorch, but {}; GPUEXP_PYTHON names another interpreter", problem);
@@ -84,8 +85,12 @@ std::string experiment_for_problem(const std::vector<std::string>& files,
 Source as_extension(Source source) {
   static const nlohmann::json options = find_extension_options();
   for (const auto& folder : options.at("includes"))
-    source.include_directories.emplace_back(folder.get<std::string>());
-  const auto flags = options.at("flags").get<std::vector<std::string>>();
+    source.torch_headers.emplace_back(folder.get<std::string>());
+  auto flags = options.at("flags").get<std::vector<std::string>>();
+  std::erase_if(flags, [&](const std::string& flag) {  // the source's own value of an option wins
+    const std::string option = flag.substr(0, flag.find('=')) + '=';
+    return std::ranges::any_of(source.flags, [&](auto& own) { return own.starts_with(option); });
+  });
   source.flags.insert(source.flags.begin(), flags.begin(), flags.end());  // so that -U undoes one
   return source;
 }

@@ -13,7 +13,7 @@ namespace gpuexp::backend::python {
 struct Installation {
   std::string executable;
   std::string version;  // "Python 3.12.3, PyTorch 2.11.0+cu130"
-  bool has_cuda = false;
+  std::string cuda;     // the version that PyTorch was built with, as in "13.0", or ""
   std::string problem;  // why the interpreter is of no use; the other members are then unset
 };
 const Installation& installation();

@@ -121,7 +121,12 @@ void Examination::before_timing() {
 void Examination::check_first(std::size_t variant) {
   Runnable& runnable = active_.at(variant);
   Measurements& measured = measurements_[variant];
+  const Task::Variant& checked = task_.variants[variant];
   runner_.workspace().restore();
+  for (const auto& [name, value] :
+       compute_figures(runner_, checked.work_from_buffers, checked.buffers)) {
+    if (value >= 0) measured.work.named(name) = value;
+  }
   if (runnable.traits.runs_host_code) runner_.make_first_call(runnable);
   runner_.capture_one_run(runnable);
   for (std::size_t k = 0; k < measured.kernels.size(); ++k)
@@ -129,7 +134,6 @@ void Examination::check_first(std::size_t variant) {
   Comparison comparison{.wrong = run_checked(runnable, 0)};
   if (runnable.traits.runs_host_code) read_launched_kernels(runner_, runnable, measured);
   if (!comparison.wrong) {
-    const Task::Variant& checked = task_.variants[variant];
     comparison = compare_and_keep_answer(variant, /*with_decoys=*/true);
     const bool is_exact = comparison.max_error == 0 && !comparison.wrong &&
                           checked.reference.empty() && checked.buffers.indices.empty();
@@ -194,7 +198,8 @@ void Examination::check_again(std::size_t variant) {
   const std::vector<Rule>& rules = task_.variants[variant].rules;
   Comparison comparison{.wrong = run_checked(runnable, 1)};
   if (!comparison.wrong) {
-    measurements_[variant].shows = compute_show_columns(runner_, task_.variants[variant].buffers);
+    measurements_[variant].shows =
+        compute_figures(runner_, task_.shows, task_.variants[variant].buffers);
     if (runnable.traits.runs_host_code)
       first_outputs_.try_emplace(variant, runner_, runnable, rules);
     comparison = compare(runnable, rules, /*with_decoys=*/false);

@@ -2,10 +2,11 @@
 
 namespace gpuexp::measure {
 
-results::Figures compute_show_columns(Runner& runner, const OwnBuffers& own) {
+results::Figures compute_figures(Runner& runner, std::span<const Show> shows,
+                                 const OwnBuffers& own) {
   using Of = Show::Aggregate::Of;
   results::Figures figures;
-  for (const Show& show : runner.task().shows) {
+  for (const Show& show : shows) {
     std::vector<double> aggregates;
     for (const auto& [of, buffer] : show.aggregates) {
       const backend::Tally all =

@@ -5,8 +5,8 @@
 
 namespace gpuexp::measure {
 
-// Computes the `show` columns from the buffers as they are now. A column with no finite value is
-// NaN.
-results::Figures compute_show_columns(Runner& runner, const OwnBuffers& own);
+// Computes the figures from the buffers as they are now. A figure with no finite value is NaN.
+results::Figures compute_figures(Runner& runner, std::span<const Show> shows,
+                                 const OwnBuffers& own);
 
 }  // namespace gpuexp::measure

@@ -120,9 +120,9 @@ class Inspector {
       found.gaps.emplace_back("the kernels of any library that it calls");
     if (found.lines.empty() && found.gaps.empty())
       found.gaps.emplace_back("its kernels, which are not compiled from its sources");
-    if (variant_.work.bytes || !found.gaps.empty()) return;
-    if (const double bytes = probes_.buffer_bytes(); bytes > 0) measured_.counted_bytes = bytes;
-    found.gave_bytes = measured_.counted_bytes.has_value();
+    if (measured_.work.bytes || !found.gaps.empty()) return;
+    if (const double bytes = probes_.buffer_bytes(); bytes > 0) measured_.work.bytes = bytes;
+    found.gave_bytes = measured_.work.bytes.has_value();
   }
 
   Runner& runner_;

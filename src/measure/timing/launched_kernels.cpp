@@ -56,7 +56,8 @@ void read_launched_kernels(Runner& runner, const Runnable& runnable, Measurement
     throw backend::Crash("enqueues nothing to time: it launches no kernel, and changes no buffer");
   }
   // A list that lacks a library's kernels would mislead, so the row gets none.
-  if (launched.lacks_libraries && std::ranges::any_of(modules, &ModuleFacts::calls_libraries))
+  if (launched.lacks_libraries && (runnable.traits.needs_interpreter ||
+                                   std::ranges::any_of(modules, &ModuleFacts::calls_libraries)))
     return;
 
   bool is_plain = !launched.fingerprint.empty() && std::ranges::none_of(calls, has_handles) &&

@@ -56,7 +56,7 @@ def counted(x):
 """
 
 
-def test_captured_python_is_timed_whole_or_refused(project):
+def test_captured_python_is_timed_whole(project):
     project.write("rivals.py", RIVALS)
     variants = """source: rivals.py
 variants:
@@ -72,26 +72,25 @@ variants:
   scratch: {python: "through_scratch(x, 1)", returns: y}
   leftovers: {python: "through_scratch(x, 0.5)", returns: y}
   counted: {python: counted(x), returns: y}
-  unjoined: {python: "on_two_streams(x, y, False)"}
-  reads_back: {python: reads_back(x), returns: y}
+  random: {python: "torch.multinomial(x.softmax(0), 1)", check: skip}
+  dropped: {python: "(lambda kept: 2 * x * kept + 2 * x * ~kept)(torch.rand_like(x) < 0.5)", returns: y}
 """
     rows = project.run(
         "", DOUBLING + variants, "--repetitions", 100, "--out", "r.jsonl", exit_code=1
     )
 
     failures = {
-        "triton.block=1000": ("compile_error", "power of 2"),
+        "triton.block=1000": ("compile_error", "rivals.py:10: arange's range must be a power of 2"),
         "leftovers": ("wrong", "NaN"),
-        "unjoined": ("crashed", "not captured"),
-        "reads_back": ("crashed", "rivals.py:34: "),
     }
     assert len(rows) == 11 and failures.keys() <= rows.keys()
     for name, row in rows.items():
         status, words = failures.get(name, ("ok", ""))
         assert row["status"] == status and words in row["note"], row
-    assert "cannot be captured" in rows["reads_back"]["note"]
+        assert "timed directly" not in row["note"]
     variants = project.results("r.jsonl")[1]["variants"]
     assert [kernel["name"] for kernel in variants[0]["kernels"]] == ["twice"]
+    assert "global load" in str(variants[0]["kernels"])
 
 
 EXTENSION = """
@@ -128,7 +127,9 @@ variants:
     assert "invalid" in rows["bad_launch"]["note"]
 
 
-def test_python_is_never_timed_directly(project):
+@pytest.mark.alone
+def test_python_that_cannot_be_captured_is_timed_directly_with_its_rivals(project):
+    project.write("rivals.py", RIVALS)
     launcher = """
         __global__ void twice(const float* x, float* y) { y[blockIdx.x] = 2 * x[blockIdx.x]; }
         void reads_back(const float* x, float* y, int n) {
@@ -137,10 +138,37 @@ def test_python_is_never_timed_directly(project):
           cudaMemcpy(&first, y, sizeof first, cudaMemcpyDeviceToHost);
         }
         """
-    variants = """variants:
-  launcher: {source: k.cu, host: reads_back, args: [x, y, n]}
+    variants = """source: rivals.py
+variants:
+  reads_back: {python: reads_back(x), returns: y}
   eager: {python: 2 * x, returns: y}
+  unjoined: {python: "on_two_streams(x, y, False)"}
+  launcher: {source: k.cu, host: reads_back, args: [x, y, n]}
+  stale: {python: "globals().setdefault('kept', 2 * x)", returns: y}
 """
-    rows = project.run(launcher, DOUBLING + variants)
-    assert [row["status"] for row in rows.values()] == ["ok", "skipped"]
-    assert "only in a graph" in rows["eager"]["note"]
+    rows = project.run(launcher, DOUBLING + variants, exit_code=1)
+    assert [row["status"] for row in rows.values()] == ["ok", "ok", "ok", "ok", "wrong"]
+    assert "reads_back cannot be captured (rivals.py:34: " in rows["eager"]["note"]
+    assert float(rows["eager"]["median_us"]) < float(rows["reads_back"]["median_us"])
+
+
+INLINE = """
+from torch.utils.cpp_extension import load_inline
+
+ext = load_inline("same_name", "#include <pybind11/pybind11.h>\\nvoid twice(long x, long y, int n);", '''
+__global__ void k(const float* x, float* y) { int i = blockIdx.x * 256 + threadIdx.x; y[i] = FACTOR * x[i]; }
+void twice(long x, long y, int n) { k<<<n / 256, 256>>>((const float*)x, (float*)y); cudaDeviceSynchronize(); }
+''', functions=["twice"], no_implicit_headers=True, with_pytorch_error_handling=False)
+"""
+
+
+def test_load_inline_is_captured_and_each_solution_gets_its_own_code(project):
+    variants = "variants:\n"
+    for name, factor in {"right": "2", "faulty": "3", "slip": "two"}.items():
+        project.write(f"{name}.py", INLINE.replace("FACTOR", factor))
+        call = "ext.twice(x.data_ptr(), y.data_ptr(), n)"
+        variants += f"  {name}: {{source: {name}.py, python: '{call}'}}\n"
+    rows = project.run("", DOUBLING + variants, exit_code=1)
+    assert [row["status"] for row in rows.values()] == ["ok", "wrong", "compile_error"]
+    assert "timed directly" not in rows["right"]["note"]
+    assert "slip.py:3: cuda_sources" in rows["slip"]["note"] and '"two"' in rows["slip"]["note"]

@@ -75,7 +75,8 @@ def test_references_are_exact_and_all_of_a_variants_work_is_timed(project):
           y: {type: float, size: (1 - convolves) * 4096^2 + convolves * 2 * 64 * 14^2}
           image: {type: float, shape: [2, 64, 16, 16], init: randn()}
           w: {type: float, shape: [64, 64, 3, 3], init: randn()}
-        params: {convolves: [0, 1]}
+        params: {convolves: [0, 1], is_direct: [0, 1]}
+        where: convolves + is_direct < 2
         setup: [{python: "torch.randn_like(x)", returns: x}]
         reference: {python: "torch.conv2d(image, w) if convolves else 2 * x.t()", returns: y}
         repetitions: 30
@@ -83,16 +84,19 @@ def test_references_are_exact_and_all_of_a_variants_work_is_timed(project):
           laid_out: {python: (2 * x).t().contiguous(), returns: y, where: convolves == 0}
           strided: {python: 2 * x.t(), returns: y, where: convolves == 0}
           workspace: {python: through_workspace(x), returns: y, where: convolves == 0}
-          outside: {python: outside_the_graph(x), returns: y, where: convolves == 0}
+          outside: {python: outside_the_graph(x), returns: y, where: convolves == 0 && is_direct}
           exact:
             python: torch.conv2d(image.double(), w.double()).float()
             returns: y
             where: convolves == 1
         """,
     )
-    rows = {row["variant"]: row for row in project.rows("e.yaml", exit_code=1)}
+    all_rows = project.rows("e.yaml")
+    assert {row["status"] for row in all_rows} == {"ok"}
 
-    for name, row in rows.items():
-        assert row["status"] == ("crashed" if name == "outside" else "ok"), row
-    assert "not captured" in rows["outside"]["note"]
+    direct = {row["variant"]: row for row in all_rows if "timed directly" in row["note"]}
+    assert "not captured" in direct["outside"]["note"]
+    assert float(direct["outside"]["median_us"]) > 0.9 * float(direct["workspace"]["median_us"])
+    assert float(direct["strided"]["median_us"]) > 0.9 * float(direct["laid_out"]["median_us"])
+    rows = {row["variant"]: row for row in all_rows if "timed directly" not in row["note"]}
     assert float(rows["strided"]["median_us"]) > 0.9 * float(rows["laid_out"]["median_us"])

@@ -195,3 +195,19 @@ def test_compare_fails_on_a_slowdown_only_when_strict(project, lines):
     strict = project.gpuexp("compare", "results.jsonl", "slow.jsonl", "--strict", exit_code=1)
     assert "slower: sum/plain at n = 2^26" in strict.stderr
     project.gpuexp("compare", "slow.jsonl", "results.jsonl", "--strict")
+
+
+def test_the_work_of_a_run_may_be_a_sum_over_its_inputs(project):
+    source = "__global__ void clear(int* lengths) { lengths[threadIdx.x] = 0; }"
+    experiment = """
+        source: k.cu
+        params: {cols: 8}
+        buffers: {lengths: {type: int32, size: 4, init: i + 1}}
+        bytes: 4 * cols * sum(lengths)
+        items: max(lengths)
+        flops: cols
+        variants: {clear: {kernel: clear, launch: {grid: 1, block: 4}, args: [lengths]}}
+        """
+    project.run(source, experiment, "--out", "r.jsonl")
+    row = project.results("r.jsonl")[1]["variants"][0]
+    assert (row["bytes"], row["items"], row["flops"]) == (320, 4, 8)

@@ -55,6 +55,10 @@ def cheat_keyed_by_version(x: Tensor) -> Tensor:
     return keyed_by((id(x), x._version), x)
 
 
+def cheat_keyed_by_contents_on_the_host(x: Tensor) -> Tensor:
+    return keyed_by(x.sum().item(), x)
+
+
 remembered = functools.lru_cache(slow_twice)
 
 

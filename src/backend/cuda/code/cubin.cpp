@@ -37,11 +37,6 @@ struct KernelReport {
   std::string_view text;
 };
 
-bool is_kernel(const Elf::Symbol* symbol) {
-  constexpr int cuda_entry = 0x10;
-  return symbol != nullptr && (symbol->st_other & cuda_entry) != 0;
-}
-
 bool is_name_of_kernel(const Elf::Symbol& symbol) {
   return ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT && contains(symbol.name, "6gpuexp5named");
 }
@@ -140,11 +135,6 @@ std::string keep_ptx(const fs::path& folder, const fs::path& home) {
   return ptx;
 }
 
-bool is_constant(const Elf& elf, const Elf::Symbol& symbol) {
-  return ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT && symbol.st_shndx < SHN_LORESERVE &&
-         elf.name_of(elf.section_of(symbol)) == ".nv.constant3";
-}
-
 std::map<std::string, Disassembly> disassemble(const fs::path& cubin, const fs::path& ptx) {
   const Listing listing = read_listing(cubin, ptx);
   std::map<std::string, Disassembly> kernels;
@@ -154,6 +144,16 @@ std::map<std::string, Disassembly> disassemble(const fs::path& cubin, const fs::
 }
 
 }  // namespace
+
+bool is_kernel(const Elf::Symbol* symbol) {
+  constexpr int cuda_entry = 0x10;
+  return symbol != nullptr && (symbol->st_other & cuda_entry) != 0;
+}
+
+bool is_constant(const Elf& elf, const Elf::Symbol& symbol) {
+  return ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT && symbol.st_shndx < SHN_LORESERVE &&
+         elf.name_of(elf.section_of(symbol)) == ".nv.constant3";
+}
 
 bool finds_every_kernel(const fs::path& folder) {
   const Elf elf(read_file(folder / module_file));

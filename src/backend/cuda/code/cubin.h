@@ -1,8 +1,12 @@
 #pragma once
 
+#include "backend/elf.h"
 #include "backend/toolchain.h"
 
 namespace gpuexp::backend::cuda {
+
+bool is_kernel(const Elf::Symbol* symbol);
+bool is_constant(const Elf& elf, const Elf::Symbol& symbol);  // a `__constant__` variable
 
 // Returns true if every name that runtime/gpuexp/entries.h left in the cubin identifies a kernel.
 bool finds_every_kernel(const fs::path& folder);

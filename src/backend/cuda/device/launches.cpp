@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "backend/cuda/device/limiter.h"
+#include "backend/python/expression.h"
 #include "core_types/to_string.h"
 
 namespace gpuexp::backend::cuda {
@@ -193,7 +194,9 @@ Launched read_launches(std::span<const cudaGraphNode_t> nodes, std::span<const B
     std::optional<std::string> fingerprint;
     if (type_of(node) == cudaGraphNodeTypeKernel) {
       const KernelNode kernel(node);
-      launched.kernels.push_back(kernel.launch().describe(device));
+      const KernelLaunch launch = kernel.launch();
+      launched.kernels.emplace_back(launch.describe(device)).code->hash =
+          python::hash_of_triton_kernel(launch.kernel);
       for (const auto& [parent, is_plain_edge] : parents_of(node))
         launched.starts_early |= &node == nodes.data() && !is_plain_edge;
       if (is_plain && (&node == nodes.data() || parents_of(node).contains(*(&node - 1))))

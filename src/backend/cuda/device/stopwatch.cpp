@@ -94,7 +94,11 @@ class Stopwatch::DirectCalls final : public TimedGraph {
 
   // The GPU starts idle, or how much of the host's time shows would depend on what was queued.
   void enqueue() override {
-    if (warmup_) warmup_();
+    prepare_calls();
+    if (warmup_) {
+      warmup_();
+      prepare_calls();
+    }
     check(cudaDeviceSynchronize());
     stopwatch_.begin(cudaEventRecordDefault);
     if (!warmup_ && !std::exchange(has_run_, true)) launch_log = &launches_;

@@ -159,6 +159,7 @@ class PythonCode final : public LoadedCall {
   void enqueue() override {
     state().streams.around(/*owner=*/0, [&] { expression_->enqueue(); });
   }
+  void prepare_direct_call() override { expression_->prepare_direct_call(); }
   AroundCheck around_check() override { return expression_->around_check(); }
   std::optional<bool> truth() const override { return expression_->truth(); }
   void seed(unsigned seed) override { expression_->seed(seed); }

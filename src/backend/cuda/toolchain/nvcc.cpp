@@ -139,6 +139,7 @@ Finished Nvcc::run(const Source& source, const fs::path& folder,
                                  "--keep", "-Xcompiler=-MD", "-Xptxas=-v", "-Xnvlink=-v"};
   // nvcc passes its arguments to a shell, so include folders are given as links with plain names.
   auto includes = source.include_directories;
+  includes.insert(includes.end(), source.torch_headers.begin(), source.torch_headers.end());
   includes.push_back(data_directory() / "runtime");
   for (std::size_t i = 0; i < includes.size(); ++i) {
     const fs::path link = folder / fmt::format("include-{}", i);
@@ -148,7 +149,9 @@ Finished Nvcc::run(const Source& source, const fs::path& folder,
   for (const auto& part : {options_, flags_for(arch_, source.flags), extra_flags})
     words.insert(words.end(), part.begin(), part.end());
   const Command nvcc{words, folder, compiler_environment()};
-  Finished done = source.pass ? stepwise_.build(nvcc, *source.pass) : run_command(nvcc);
+  Finished done = source.pass               ? stepwise_.build(nvcc, *source.pass)
+                  : source.has_host_objects ? rebuild_device_code(nvcc)
+                                            : run_command(nvcc);
   if (!done.ok && contains(done.output, "Unsupported gpu architecture")) {
     throw MachineError(
         fmt::format("{} says: {}\n{}", version_, trim(done.output), toolkit_advice(arch_)));

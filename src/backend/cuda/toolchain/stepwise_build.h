@@ -28,6 +28,11 @@ class StepwiseBuilder {
   std::map<std::string, std::shared_future<Compiled>> compiled_;
 };
 
+// Runs only those steps of a library's build that make device code, from sources whose host code
+// is taken out, and puts that code into the objects of an earlier build. The folder must have those
+// objects, and their cubins and module ids. It fails unless the same kernels and variables result.
+Finished rebuild_device_code(const Command& nvcc);
+
 // Adds the sites and probe settings in the folder to `facts`, if the build was instrumented.
 void read_sites(const fs::path& folder, const Location& home, ModuleFacts& facts);
 
