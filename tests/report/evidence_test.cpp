@@ -51,6 +51,17 @@ Row occupying(double fraction, double waves, std::int64_t blocks) {
                        .occupancy = Occupancy{1, fraction, "registers", waves}}}};
 }
 
+TEST(Evidence, GivesNoCauseThatAThirdRowRefutes) {
+  const auto causes_beside = [](double third_ns) {
+    std::vector<Row> rows{timed("loser", 2e6), timed("winner", 1e6), timed("third", third_ns)};
+    for (Row& row : rows) row.kernels = occupying(row.name == "loser" ? 0.25 : 1, 8, 1024).kernels;
+    const Point p = point(rows);
+    return join(evidence(p, judged(p), 1, 0), "\n");
+  };
+  EXPECT_HAS(causes_beside(1e6), "occupancy");
+  EXPECT_EQ(causes_beside(2e6), "");  // it has the winner's occupancy and the loser's time
+}
+
 TEST(Evidence, NamesTheCauseOnlyWhereItAgreesWithTheVerdict) {
   const auto shared = [](double conflicts) {
     return counting(

@@ -336,14 +336,15 @@ TEST(Csv, HasThePromisedColumnsInFixedUnits) {
       "stddev_us,min_us,max_us,samples,verdict,speedup,speedup_low,speedup_high,margin_pct,best,"
       "gb_per_s,gflop_per_s,items_per_s,pct_of_peak,launch_grid,launch_block,"
       "launch_shared_bytes,registers,note,cycles,lts__t_bytes.sum,max_error,"
-      "pct_of_flops_peak,flops_unit,check,relative_error,joules,watts,joules_low,joules_high\r\n"
+      "pct_of_flops_peak,flops_unit,check,relative_error,joules,watts,joules_low,joules_high,what_"
+      "if\r\n"
       "sum,a,16777216,,ok,NVIDIA H100 80GB HBM3,2000,2000,2000,2000,0,2000,2000,16,baseline,,,,,0,"
-      ",,,,,,,,,,,,,,passed,,,,,\r\n"
+      ",,,,,,,,,,,,,,passed,,,,,,\r\n"
       "sum,b,16777216,-0.0000001,ok,NVIDIA H100 80GB HBM3,1000,999,1001,1000,1.03279556,999,1001,"
       "16,faster,2.000002,1.998002,2.002002,1,1,1676,500,1000000000000000,50,64x1x1,32x8x1,512,24,,"
-      "12.5,123456789012,0.25,,,passed,,0.5,500,0.4,0.6\r\n"
+      "12.5,123456789012,0.25,,,passed,,0.5,500,0.4,0.6,\r\n"
       "sum,c,16777216,,crashed,NVIDIA H100 80GB HBM3,,,,,,,,,,,,,,,,,,,,,,,an illegal "
-      "address,,,,,,,,,,,\r\n");
+      "address,,,,,,,,,,,,\r\n");
   EXPECT_HAS(csv(run({p}), CsvStyle::semicolon), ";-0,0000001;ok;");
   EXPECT_HAS(csv(on_cpu(run({p})), CsvStyle::comma),
              ",ok,cpu,1000,999,1001,1000,1.03279556,999,1001,16,,,,,,,,,,,64x1x1");

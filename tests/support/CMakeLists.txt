@@ -1,1 +1,1 @@
-gpuexp_test(support support_test.cpp USES core_types)
+gpuexp_test(support device_code_test.cpp support_test.cpp USES core_types)
