@@ -61,7 +61,8 @@ Module read_entries(const Elf& elf, const Exports& exports,
   Module module;
   int id = 0;
   for (const std::string& name : exports.functions) {
-    if (const auto location = locate(id)) module.entries[name] = {*location, types_of(elf, id)};
+    if (const auto location = is_mangled(name) ? std::nullopt : locate(id))
+      module.entries[name] = {*location, types_of(elf, id)};
     ++id;
   }
   for (const std::string& name : exports.symbols) {

@@ -6,14 +6,14 @@
 #include <cstring>
 
 #include "backend/python/installation.h"
-#include "backend/select.h"
 #include "cli/commands.h"
 #include "cli/outputs.h"
-#include "compile/diagnostics.h"
-#include "compile/unit.h"
+#include "cli/recording.h"
+#include "cli/run.h"
 #include "config/load.h"
-#include "init/recorded.h"
+#include "core_types/to_string.h"
 #include "init/starter.h"
+#include "results/judge.h"
 #include "support/interrupt.h"
 #include "support/text.h"
 
@@ -53,86 +53,76 @@ init::Program program_of(const InitOptions& options) {
   return program;
 }
 
-fs::path build_program(const init::Program& program, const backend::Toolchain& toolchain,
-                       const fs::path& folder) {
-  Source source{.file = fs::absolute(program.files.front()),
-                .defines = program.defines,
-                .flags = program.flags};
-  for (const fs::path& file : std::span(program.files).subspan(1)) {
-    if (is_linkable(file)) source.linked.push_back(fs::absolute(file));
-  }
-  for (const fs::path& directory : program.include_directories)
-    source.include_directories.push_back(fs::absolute(directory));
-  compile::Unit{&toolchain, source}.write_into(folder);
-  const Finished done = toolchain.build(source, folder);
-  compile::refuse_overridden_defines(source, done.output);
-  if (done.ok) return folder / backend::module_file;
-  throw InputError(
-      "the program does not build; give all its sources, and any -I, -D or --flags that it needs, "
-      "or build it yourself and use --program\n" +
-      compile::compiler_complaint(done.output));
+// Returns the line that lets `run` record the program again.
+std::string recorded_key(const init::Program& program, const InitOptions& options) {
+  const auto list = [](const auto& words) {
+    return '[' +
+           join(collect(words, [](const std::string& word) { return init::yaml_text(word); }),
+                ", ") +
+           ']';
+  };
+  return fmt::format("recorded: {{files: {}{}{}, host_code: \"{}\"}}", list(program.files),
+                     options.arguments.empty() ? "" : ", args: " + list(options.arguments),
+                     options.builds ? "" : ", program: " + init::yaml_text(options.program),
+                     init::hash_of_host_code(program));
 }
 
-// Describes how the program ended, with the last lines that it printed.
-std::string describe_failure(const Finished& run, double timeout_s) {
-  constexpr std::ptrdiff_t max_lines = 10;
-  std::string failure =
-      run.timed_out ? fmt::format(
-                          "the program was still running after {} s, and was stopped; if it needs "
-                          "longer, raise --timeout",
-                          timeout_s)
-      : WIFSIGNALED(run.status)
-          ? fmt::format("the program crashed ({})", strsignal(WTERMSIG(run.status)))
-          : fmt::format("the program ended with exit code {}", WEXITSTATUS(run.status));
-  const auto lines = split(trim(run.output), '\n');
-  for (auto line = lines.end() - std::min(std::ssize(lines), max_lines); line != lines.end();
-       ++line) {
-    if (!line->empty()) failure += "\n  " + printable(line->substr(0, 200));
+// Runs the experiments once, and marks each launch that does not give what it gave in the program.
+// Returns whether there was any.
+bool mark_failed_replays(const init::RecordedProgram::Written& written,
+                         recording::Recording& recording) try {
+  bool has_marked = false;
+  for (const results::Point& point : replay(written.text).points) {
+    const auto& launches = written.experiments.at(point.index);
+    for (std::size_t k = 0; k < launches.size(); ++k) {
+      const results::Row& row = point.rows.at(k);
+      if (!launches[k] || !results::has_failed(row)) continue;
+      recording::Launched& launched = recording.launches[*launches[k]];
+      const std::string reason = printable(split(row.reason, '\n')[0]);
+      if (row.status == Status::wrong && k == 0 && launched.unrepeatable.empty()) {
+        launched.unrepeatable = reason;
+      } else {
+        launched.gap = fmt::format("a replay fails ({}): {}", name_of(row.status), reason);
+      }
+      has_marked = true;
+      if (k == 0) break;  // The others were checked against its output.
+    }
   }
-  return failure;
+  return has_marked;
+} catch (const InputError& error) {
+  tell(std::string("gpuexp: the experiment needs an edit before it runs:\n") + error.what());
+  return false;
 }
 
 ExitCode record(const init::Program& program, const InitOptions& options) {
   const init::RecordedProgram recorded(program);
-  const backend::Backend& backend = backend::select(backend::Choice::parse("auto")).backend;
-  Command command{.environment = backend.recorder_environment(), .timeout_s = options.timeout_s};
-  if (command.environment.empty())
-    throw MachineError(
-        "recording a program needs a GPU; without --run or --program, init guesses from the "
-        "source");
   if (!options.builds && access(options.program.c_str(), X_OK) != 0)
     throw InputError(fmt::format("--program {}: {}", options.program, std::strerror(errno)));
-
   defer_interrupts();
-  const ScratchDirectory scratch;
-  command.argv = options.arguments;
-  command.argv.insert(
-      command.argv.begin(),
-      options.builds
-          ? build_program(program, *backend.program_toolchain(backend.describe(0)), scratch.path())
-          : fs::absolute(options.program));
-  const fs::path folder = scratch.path() / "recording";
-  recording::save(folder, recorded.request());
-  command.environment.push_back(fmt::format("{}={}", recording::folder_variable, folder.string()));
-  const Finished run = run_command(command);
-
-  const recording::Recording recording = recording::read(folder);
-  const std::string failure = describe_failure(run, options.timeout_s);
-  if (recording.launches.empty() && recording.counts.empty()) {
+  ProgramRun run(recorded, options.builds ? "" : fs::absolute(options.program),
+                 {.argv = options.arguments, .timeout_s = options.timeout_s});
+  if (run.recording.launches.empty() && run.recording.counts.empty()) {
     return exit_code_for(
-        {"no kernel was launched; if the program needs arguments, put them after --", failure});
+        {"no kernel was launched; if the program needs arguments, put them after --", run.ending});
   }
-  const auto written = recorded.write(
-      recording,
-      options.data.empty() ? program.files.front().stem().string() + "-data" : options.data);
-  if (written.experiments > 0) print(written.text);
+  const auto write = [&] {
+    return recorded.write(
+        run.recording,
+        options.data.empty() ? program.files.front().stem().string() + "-data" : options.data,
+        recorded_key(program, options));
+  };
+  auto written = write();
+  while (!written.experiments.empty() && mark_failed_replays(written, run.recording))
+    written = write();
+  if (!written.experiments.empty()) print(written.text);
   for (const std::string& gap : written.gaps) tell("gpuexp: " + gap);
-  if (written.experiments == 0)
-    return exit_code_for({"none of the launches makes an experiment", failure});
-  const bool has_crashed = run.timed_out || WIFSIGNALED(run.status) ||
-                           std::ranges::any_of(recording.launches, &recording::Launched::failed);
-  if (!run.ok)
-    tell("gpuexp: " + failure +
+  if (written.experiments.empty())
+    return exit_code_for({"none of the launches makes an experiment", run.ending});
+  const bool has_crashed =
+      run.done.timed_out || WIFSIGNALED(run.done.status) ||
+      std::ranges::any_of(run.recording.launches, &recording::Launched::failed);
+  if (!run.done.ok)
+    tell("gpuexp: " + run.ending +
          "\nWhat it had launched is recorded, but its outputs may be wrong.");
   return has_crashed ? failed : success;
 }

@@ -8,18 +8,26 @@
 #include "backend/select.h"
 #include "cli/bundled.h"
 #include "cli/outputs.h"
+#include "cli/recording.h"
 #include "config/load.h"
 #include "plan/print.h"
 
 namespace gpuexp::cli {
 
-Planner::Planner(const Selection& selection, bool with_screening) : options_(selection.options) {
+Planner::Planner(const Selection& selection, bool with_screening, bool may_record)
+    : options_(selection.options) {
+  options_.recorder = make_program_recorder(may_record);
   options_.screens_large_families = with_screening;
   Located located = locate(selection.files);
   files_ = std::move(located.files);
   experiments_ = config::load(files_);
   options_.left_out = std::move(located.left_out);
 }
+
+Planner::Planner(const std::string& text)
+    : files_{"recorded.yaml"},
+      experiments_(config::load_text(text, files_[0])),
+      options_{.repetitions = 1, .warmup = 0} {}
 
 plan::Plan Planner::operator()(const DeviceInfo& device) const {
   return plan::make_plan(experiments_, options_, device);

@@ -11,7 +11,10 @@ namespace gpuexp::cli {
 // Loads the selected experiments, and plans them once the device is known.
 class Planner {
  public:
-  explicit Planner(const Selection& selection, bool with_screening = false);
+  explicit Planner(const Selection& selection, bool with_screening = false,
+                   bool may_record = false);
+  // Takes the text of an experiment file in the current folder, and runs each variant only once.
+  explicit Planner(const std::string& text);
 
   plan::Plan operator()(const DeviceInfo& device) const;
   const std::vector<fs::path>& files() const { return files_; }

@@ -2,9 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 
+#include "init/tokens.h"
 #include "support/files.h"
+#include "support/hash.h"
 #include "support/process.h"
 #include "support/text.h"
 
@@ -33,6 +36,8 @@ class RevisionCopies {
     for (const auto& [root, tree] : trees_) {
       if (!fs::exists(copy_of(tree))) copy_out(root, tree);  // the cache may have been deleted
     }
+    if (wrappers_.contains(path) && !fs::exists(located_[path]))
+      write_file(located_[path], wrappers_[path]);
     return located_[path];
   }
 
@@ -57,7 +62,16 @@ class RevisionCopies {
       root = trim(above.output);
     }
     if (!trees_.contains(root)) copy_out(root, trees_.emplace(root, tree_of(root)).first->second);
-    return copy_of(trees_[root]) / file.lexically_relative(root);
+    const auto in_copy = [&](const fs::path& now) {
+      return copy_of(trees_[root]) / now.lexically_relative(root);
+    };
+    const auto is_there = [&](const fs::path& now) { return fs::exists(in_copy(now)); };
+    // A new file that includes older ones is a wrapper around them, and is taken as it is now.
+    if (is_there(file) || !fs::is_regular_file(file) ||
+        std::ranges::none_of(init::included_by(file, {}), is_there))
+      return in_copy(file);
+    const std::string& text = wrappers_[source] = read_file(file);
+    return in_copy(file).replace_filename(hash_of(text) + '-' + file.filename().string());
   }
 
   // A folder of headers that the revision does not hold stays as it is now.
@@ -121,6 +135,7 @@ class RevisionCopies {
   std::string name_;
   std::map<fs::path, std::string> trees_;  // the revision's tree in each repository
   std::map<fs::path, fs::path> located_;
+  std::map<fs::path, std::string> wrappers_;  // their texts
 };
 
 }  // namespace

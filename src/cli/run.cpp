@@ -139,9 +139,20 @@ results::Results run_plan(const Planner& planner, const RunOptions& options,
   return results;
 }
 
+results::Results replay(const std::string& experiment_file) {
+  const Planner planner(experiment_file);
+  const ScratchDirectory scratch;
+  const RunOptions options;
+  results::Writer writer(scratch.path() / "results.jsonl", /*resume=*/false);
+  std::optional<worker::Supervisor> workers;
+  start_workers(workers, options, planner);
+  measure_all(planner, options, writer, *workers, nullptr);
+  return read_results({writer.find_file()}, options.outputs);
+}
+
 ExitCode run(const RunOptions& options) {
   defer_interrupts();
-  const Planner planner(options.selection, /*with_screening=*/true);
+  const Planner planner(options.selection, /*with_screening=*/true, /*may_record=*/true);
   std::optional<worker::Supervisor> workers;
   const results::Results results = run_plan(planner, options, workers);
   const ExitCode outcome =

@@ -19,6 +19,9 @@ results::Results run_plan(const Planner& planner, const RunOptions& options,
                           std::optional<worker::Supervisor>& workers,
                           std::set<fs::path>* inputs = nullptr);
 
+// Checks the variants of an experiment file's text, and neither saves nor shows anything.
+results::Results replay(const std::string& experiment_file);
+
 // Whether --out leaves the name of the results file to gpuexp.
 bool names_only_a_folder(const std::string& out);
 

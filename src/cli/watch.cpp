@@ -121,7 +121,7 @@ ExitCode watch(RunOptions options) {
     std::set<fs::path> folders;
     if (auto& against = options.selection.options.against) against = git_revision(against->name);
     try {
-      const Planner planner(options.selection, /*with_screening=*/true);
+      const Planner planner(options.selection, /*with_screening=*/true, /*may_record=*/true);
       results::Results results = run_plan(planner, options, workers, &inputs);
       if (previous && !options.outputs.replace_the_table()) print_movement(*previous, results);
       exit_code_for(results::failures(results, options.outputs.strict, options.outputs.scope));

@@ -166,6 +166,12 @@ class Layout {
   }
 
   Field table_parameter(const Argument& argument, const Type& type) const {
+    if (argument.holds_values) {
+      if (type.form != Type::Form::pointer) refuse_type(argument, type, "leave out `pointer_to`");
+      Argument pointee = argument;
+      pointee.is_table = false;
+      return pointer_to(field(pointee, type));
+    }
     if (type.form != Type::Form::pointer ||
         (type.element && !can_point_to(*type.element, ElementType::uint64)))
       refuse_type(argument, type, "a table is for a pointer to pointers");

@@ -127,6 +127,8 @@ class Binder {
                           std::move(kernels), given.is_timed, std::move(bound), given.rules,
                           given.buffers};
     variant.work_from_buffers = given.work_from_buffers;
+    variant.remark = given.remark;
+    variant.may_be_stale = given.may_be_stale;
     if (!variant.steps.obstacle) add_own_checks(given, variant);
     return variant;
   }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "support/files.h"
+#include "support/signature.h"
 
 namespace gpuexp::compile {
 
@@ -43,8 +44,9 @@ std::string Unit::wrapper() const {
   text += toolchain->epilogue();
   if (!probed.empty()) text += fmt::format("namespace gpuexp_probe {{ using ::{}; }}\n", probed);
   int id = 0;
-  for (const auto& name : exports.functions)
-    text += fmt::format("GPUEXP_FUNCTION({}, {})\n", id++, name);
+  for (const auto& name : exports.functions) {  // C++ cannot name a kernel by its symbol
+    text += fmt::format("{}GPUEXP_FUNCTION({}, {})\n", is_mangled(name) ? "// " : "", id++, name);
+  }
   for (const auto& name : exports.symbols)
     text += fmt::format("GPUEXP_VARIABLE({}, {})\n", id++, name);
   return text;

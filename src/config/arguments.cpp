@@ -34,6 +34,17 @@ Argument read_table(const Node& node, const Reader& reader) {
   return table;
 }
 
+Argument read_pointer_to(const Node& node, const Reader& reader) {
+  const Node& value = Fields(node, "a pointer to a value", {"pointer_to"}).require("pointer_to");
+  Argument pointee = read_argument(value, reader, std::nullopt);
+  if (value.is_list() && pointee.fields.empty())
+    refuse_shape(value, "a number, or a struct's fields");
+  return {.at = node.at,
+          .fields = value.is_list() ? pointee.fields : std::vector{pointee},
+          .is_table = true,
+          .holds_values = true};
+}
+
 // Reads a value with an explicit type: `{int: rows}` or `{float2: [2, 3]}`.
 Argument read_typed(const Node& node, const Reader& reader) {
   const Node& key = *node.entries[0].key;
@@ -54,6 +65,7 @@ Argument read_map(const Node& node, const Reader& reader, bool is_typed) {
     return !is_typed && has_key(node, form) && !reader.names.params.contains(form);
   };
   if (is("pointers")) return read_table(node, reader);
+  if (is("pointer_to")) return read_pointer_to(node, reader);
   if (is("texture") || is("tensor_map") || is("box"))
     return read_handle(node, is("texture"), reader);
   if (node.entries.size() == 1 && !is_typed) return read_typed(node, reader);

@@ -62,7 +62,8 @@ struct Argument {
   std::optional<Expression> type;
   std::vector<Argument> fields;  // the items of a struct, vector or table, instead of `value`
   bool is_vector = false;
-  bool is_table = false;
+  bool is_table = false;      // the function is given the address of the fields
+  bool holds_values = false;  // as in `{pointer_to: [a, {int: n}]}`, and not only pointers
   std::optional<Handle> handle;
 };
 
@@ -163,6 +164,14 @@ struct Claim {
   std::vector<Expression> where;
 };
 
+// How `gpuexp init` recorded the experiment's launches.
+struct Recorded {
+  std::vector<std::filesystem::path> files;
+  std::vector<std::string> arguments;  // of the program
+  bool is_prebuilt = false;            // with --program, so gpuexp cannot build it
+  std::string host_code;               // as init::hash_of_host_code gave it then
+};
+
 struct Experiment {
   std::string name;
   std::string question;
@@ -183,6 +192,7 @@ struct Experiment {
   Text baseline;
   Named<Expression> shows;
   std::vector<Claim> claims;
+  std::optional<Recorded> recorded;
 
   std::optional<Expression> warmup, repetitions, budget, timeout, margin, seed;
 };

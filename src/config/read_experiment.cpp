@@ -173,6 +173,16 @@ void read_sampling(const Fields& fields, const Reader& reader, Experiment& exper
   }
 }
 
+Recorded read_recorded(const Node& node, const std::filesystem::path& directory) {
+  const Fields fields(node, "`recorded`", {"files", "args", "program", "host_code"});
+  return {collect(items_of(&fields.require("files")),
+                  [&](const Node* file) {
+                    return (directory / text_of(*file, "a path").text).lexically_normal();
+                  }),
+          collect(items_of(fields.find("args")), [](const Node* word) { return word->text; }),
+          fields.find("program") != nullptr, text_of(fields.require("host_code"), "a hash").text};
+}
+
 // `reader` also knows the variants' own parameters, which the inherited settings may use. Planning
 // refuses them, with the reason, in what all variants share, such as buffers.
 void read_shared(const Fields& fields, const Reader& reader, Experiment& experiment) {
@@ -192,11 +202,12 @@ void read_shared(const Fields& fields, const Reader& reader, Experiment& experim
 }  // namespace
 
 const Keys& experiment_keys() {
-  static const Keys keys{
-      "name",    "question", "source",      "params",    "where",   "smoke",    "buffers", "launch",
-      "args",    "variants", "baseline",    "reference", "check",   "bytes",    "flops",   "items",
-      "show",    "warmup",   "repetitions", "budget",    "timeout", "cache",    "margin",  "seed",
-      "defines", "flags",    "symbols",     "setup",     "claims",  "check_at", "modules"};
+  static const Keys keys{"name",        "question", "source",  "params",   "where",    "smoke",
+                         "buffers",     "launch",   "args",    "variants", "baseline", "reference",
+                         "check",       "bytes",    "flops",   "items",    "show",     "warmup",
+                         "repetitions", "budget",   "timeout", "cache",    "margin",   "seed",
+                         "defines",     "flags",    "symbols", "setup",    "claims",   "check_at",
+                         "modules",     "recorded"};
   return keys;
 }
 
@@ -216,6 +227,8 @@ Experiment read_experiment(const Node& node, const std::filesystem::path& direct
   experiment.where = reader.conditions(fields.find("where"));
   experiment.check_at = read_check_at(fields.entry("check_at"), reader.names);
   read_sampling(fields, reader, experiment);
+  if (const Node* recorded = fields.find("recorded"))
+    experiment.recorded = read_recorded(*recorded, directory);
 
   experiment.variants = read_variants(fields.require("variants"), reader);
   Reader with_variant_params = reader;

@@ -4,9 +4,12 @@
 
 #include <algorithm>
 
+#include "support/device_code.h"
 #include "support/error.h"
+#include "support/hash.h"
 #include "support/signature.h"
 #include "support/text.h"
+#include "task/data.h"
 
 namespace gpuexp::init {
 namespace {
@@ -42,6 +45,22 @@ Lines gaps_in(const std::vector<RecordedCall>& calls, const recording::Counts& c
 
 }  // namespace
 
+std::string hash_of_host_code(const Program& program) {
+  std::set<fs::path> files;
+  for (const fs::path& file : program.files) {
+    if (!fs::exists(file)) continue;
+    files.insert(file);
+    if (!is_compiled(file))
+      files.merge(included_by(file, program.include_directories, /*with_angle_brackets=*/true));
+  }
+  Lines hashes = collect(files, [](const fs::path& file) {
+    return is_compiled(file) ? hash_of_file(file) : hash_of(without_device_bodies(read_file(file)));
+  });
+  std::ranges::sort(hashes);  // A copy at another revision has other paths.
+  hashes.erase(std::ranges::unique(hashes).begin(), hashes.end());
+  return hash_of(join(hashes, "")).substr(0, 12);
+}
+
 RecordedProgram::RecordedProgram(Program program)
     : program_(std::move(program)), sources_(read_sources(program_)) {
   std::erase_if(sources_, [](const SourceFile& source) { return source.kernels.empty(); });
@@ -63,21 +82,27 @@ recording::Request RecordedProgram::request() const {
 }
 
 RecordedProgram::Written RecordedProgram::write(const recording::Recording& recording,
-                                                const fs::path& data_folder) const {
+                                                const fs::path& data_folder,
+                                                const std::string& how) const {
   RecordedData data(recording.folder, data_folder);
   const auto calls =
       collect(recording.launches, [&](auto& each) { return read_call(each, sources_, data); });
   std::vector<std::pair<std::string, Lines>> experiments;
-  for (const VariantGroup& group : find_variant_groups(calls, data))
-    experiments.emplace_back(bare_name(group.first().kernel),
-                             write_experiment(group, program_, recording.counts, data));
-
   Written written{
       "# Recorded from one run of the program. The answers are its own outputs: a check shows that "
       "a kernel\n"
       "# agrees with them, not that they are right. To try other sizes, replace the files with "
       "expressions\n# such as randn(), and `check` with a `reference`.\n",
-      experiments.size(), gaps_in(calls, recording.counts)};
+      {},
+      gaps_in(calls, recording.counts)};
+  for (const VariantGroup& group : find_variant_groups(calls, data)) {
+    Lines lines = write_experiment(group, program_, recording.counts, data);
+    if (!how.empty()) lines.push_back(how);
+    experiments.emplace_back(bare_name(group.first().kernel), lines);
+    written.experiments.push_back(collect(group.members, [&](const VariantGroup::Member& member) {
+      return member.agrees ? std::optional<std::size_t>(member.call - calls.data()) : std::nullopt;
+    }));
+  }
   for (const std::string& gap : written.gaps)
     written.text += "# Gap: " + replace_all(printable(gap), "\n", " ") + '\n';
   written.text += file_of(experiments);

@@ -11,22 +11,29 @@ class RecordedProgram {
   // Throws InputError if a source cannot be read, or none defines a kernel.
   explicit RecordedProgram(Program program);
 
+  const Program& program() const { return program_; }
+
   // Returns the kernels and variables that the recorder should watch.
   recording::Request request() const;
 
   struct Written {
     std::string text;  // the YAML, with a comment for each gap
-    std::size_t experiments = 0;
+    // For each variant of each experiment: the index of its launch, or nullopt if its output is
+    // already known to differ.
+    std::vector<std::vector<std::optional<std::size_t>>> experiments;
     Lines gaps;
   };
-  // Saves the buffers in `data_folder`.
-  Written write(const recording::Recording& recording,
-                const std::filesystem::path& data_folder) const;
+  // Saves the buffers in `data_folder`. `how` is a line for every experiment, if it is given.
+  Written write(const recording::Recording& recording, const std::filesystem::path& data_folder,
+                const std::string& how = {}) const;
 
  private:
   Program program_;
   std::vector<SourceFile> sources_;
 };
+
+// Returns a hash of the program's sources and own headers, apart from the bodies of their kernels.
+std::string hash_of_host_code(const Program& program);
 
 // Returns the experiment's lines, and saves the data files that they refer to.
 Lines write_experiment(const VariantGroup& group, const Program& program,

@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "init/structs.h"
 #include "support/signature.h"
 #include "support/text.h"
 
@@ -37,9 +38,6 @@ class CallReader {
       if (!buffer.type) buffer.type = data_.likely_type(buffer.memory->after);
       if (buffer.size() == 0)
         throw Gap(fmt::format("'{}' is smaller than one of its elements", buffer.name));
-      if (buffer.memory->holds_addresses)
-        throw Gap(fmt::format("'{}' holds pointers; write such a table as {{pointers: [a, b]}}",
-                              buffer.name));
     }
     // Beside an output that is an argument, a variable that changes is likely to be scratch space.
     const bool has_output = std::ranges::any_of(call_.buffers, &RecordedCall::Array::changed);
@@ -62,18 +60,16 @@ class CallReader {
       type.element = fmt::format("int{}", 8 * bytes.size());
     const auto element = parse_element_type(type.element);
     if (type.pointers > 0) {
-      argument.items = {pointer(word_at(bytes, 0), declared.name, type)};
+      argument.value = pointer(word_at(bytes, 0), declared.name, type);
     } else if (element && std::ssize(bytes) == std::int64_t{size_of(*element)} * type.lanes) {
-      argument.is_list = type.lanes > 1;
       for (int lane = 0; lane < type.lanes; ++lane) {
         const auto text = literal_of({bytes.data(), *element, type.lanes}, lane);
         if (!text)
           throw Gap(fmt::format("'{}' has a value that no expression gives", declared.name));
-        argument.items.push_back({*text});
+        (type.lanes > 1 ? argument.value.fields.emplace_back() : argument.value).text = *text;
       }
     } else {
-      argument.is_list = true;
-      argument.items = fields_of(std::move(bytes), declared.name);
+      argument.value.fields = fields_of(std::move(bytes), declared.name, type);
     }
   }
 
@@ -108,6 +104,7 @@ class CallReader {
   Item pointer(std::uint64_t address, const std::string& name, const TypeClues& type = {}) {
     const recording::Memory* memory = memory_at(address);
     if (memory == nullptr) return {"null"};
+    if (memory->holds_addresses) return table(*memory, address, name, type);
     auto buffer = std::ranges::find(call_.buffers, memory, &RecordedCall::Array::memory);
     if (buffer == call_.buffers.end())
       buffer = call_.buffers.insert(buffer, {name, {}, memory, false, false});
@@ -126,8 +123,55 @@ class CallReader {
             .offset_bytes = static_cast<std::int64_t>(address - memory->address)};
   }
 
-  // Only a struct's bytes are known. The guessed fields always reproduce the same bytes.
-  std::vector<Item> fields_of(std::string bytes, const std::string& name) {
+  // Memory that holds pointers is written out as its fields, so the kernel must leave it as it is.
+  Item table(const recording::Memory& memory, std::uint64_t address, const std::string& name,
+             TypeClues type) {
+    constexpr int max_depth = 4;
+    if (memory.before != memory.after || memory.size_bytes > recording::max_table_bytes ||
+        ++depth_ > max_depth) {
+      throw Gap(
+          fmt::format("'{}' holds pointers, and the kernel changes it, or it is over {} or leads "
+                      "back to itself; "
+                      "time a launcher that builds it with `host`",
+                      name, format_bytes(recording::max_table_bytes)));
+    }
+    type.pointers = std::max(type.pointers - 1, 0);
+    Item table{.fields = fields_of(data_.bytes_of(memory.before).substr(address - memory.address),
+                                   name, type),
+               .is_behind_pointer = true};
+    --depth_;
+    return table;
+  }
+
+  static Item number(std::string& bytes, std::size_t at, ElementType type) {
+    const auto text = literal_of({&bytes[at], type, 1}, 0);
+    return {
+        text ? fmt::format("{{{}: {}}}", type == ElementType::int32 ? "int" : name_of(type), *text)
+             : ""};
+  }
+
+  // The bytes hold one or more of the type.
+  std::vector<Item> fields_of(std::string bytes, const std::string& name, const TypeClues& type) {
+    const auto layout = layout_of(type, source_);
+    if (!layout || std::ssize(bytes) % layout->size_bytes != 0) return guess_fields(bytes, name);
+    std::vector<Item> all;
+    for (std::size_t start = 0; start < bytes.size(); start += layout->size_bytes) {
+      std::vector<Item>& fields = all.emplace_back().fields;
+      for (const auto& [own_name, own_type, at_byte] : layout->fields) {
+        fields.push_back(
+            own_type.pointers > 0
+                ? pointer(word_at(bytes, start + at_byte), own_name.empty() ? name : own_name,
+                          own_type)
+                : number(bytes, start + at_byte, *parse_element_type(own_type.element)));
+        if (own_type.pointers == 0 && fields.back().text.empty()) return guess_fields(bytes, name);
+      }
+      if (fields.size() == 1) all.back() = Item(fields[0]);
+    }
+    return all.size() == 1 && layout->fields.size() > 1 ? all[0].fields : all;
+  }
+
+  // The guessed fields always reproduce the same bytes.
+  std::vector<Item> guess_fields(std::string bytes, const std::string& name) {
     std::vector<Item> fields;
     const ElementType unit = bytes.size() % 4 == 0 ? ElementType::int32 : ElementType::uint8;
     for (std::size_t at = 0; at < bytes.size(); at += size_of(unit)) {
@@ -139,10 +183,7 @@ class CallReader {
       const bool is_float =
           unit == ElementType::int32 &&
           is_likely_float(expr::load({&bytes[at], ElementType::float32, 1}, 0).real);
-      const ElementType type = is_float ? ElementType::float32 : unit;
-      fields.push_back(
-          {fmt::format("{{{}: {}}}", type == ElementType::int32 ? "int" : name_of(type),
-                       *literal_of({&bytes[at], type, 1}, 0))});
+      fields.push_back(number(bytes, at, is_float ? ElementType::float32 : unit));
     }
     return fields;
   }
@@ -190,6 +231,7 @@ class CallReader {
   const SourceFile& source_ = *call_.source;
   const KernelDeclaration& declaration_;
   RecordedData& data_;
+  int depth_ = 0;  // of the tables that are being read
 };
 
 }  // namespace
@@ -206,7 +248,10 @@ std::string symbol_of(const VariableDeclaration& variable) {
 RecordedCall read_call(const recording::Launched& launched, const std::vector<SourceFile>& sources,
                        RecordedData& data) {
   const Signature signature(launched.symbol);
-  RecordedCall call{.launched = &launched, .kernel = signature.name, .gap = launched.gap};
+  RecordedCall call{.launched = &launched,
+                    .kernel = signature.name,
+                    .function = contains(signature.name, '{') ? launched.symbol : signature.name,
+                    .gap = launched.gap};
   const KernelDeclaration* declaration = nullptr;
   int best = 0;
   for (const SourceFile& source : sources) {
@@ -223,8 +268,6 @@ RecordedCall read_call(const recording::Launched& launched, const std::vector<So
   if (!call.gap.empty()) return call;
   try {
     if (declaration == nullptr) throw Gap("it is not in the sources");
-    if (contains(call.kernel, '{'))
-      throw Gap("a lambda is among its template arguments; time its launcher with `host`");
     if (launched.arguments.size() !=
         (signature.parameters ? signature.parameters->size() : declaration->parameters.size()))
       throw Gap("its arguments were not given one by one");

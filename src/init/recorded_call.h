@@ -1,4 +1,4 @@
-// Returns a recorded launch the names and types from its symbol and its source.
+// Gives a recorded launch the names and types from its symbol and its source.
 #pragma once
 
 #include "init/clues.h"
@@ -22,21 +22,23 @@ struct RecordedCall {
     std::int64_t size() const { return memory->size_bytes / size_of(*type); }
     bool changed() const { return memory->before != memory->after; }
   };
-  // A number, or a pointer into a buffer.
+  // A number, a pointer into a buffer, or the fields of a vector or a struct.
   struct Item {
     std::string text;
     std::optional<std::size_t> buffer;
     std::int64_t offset_bytes = 0;
+    std::vector<Item> fields;
+    bool is_behind_pointer = false;  // the fields are in memory, and this is their address
   };
   struct Argument {
     std::string name;
-    std::vector<Item> items;
-    bool is_list = false;  // a vector or a struct
+    Item value;
   };
 
   const recording::Launched* launched = nullptr;
   const SourceFile* source = nullptr;
-  std::string kernel;  // with its template arguments
+  std::string kernel;    // with its template arguments
+  std::string function;  // that name, or the symbol if C++ cannot write the name, as with a lambda
   std::vector<Argument> arguments;
   std::vector<Array> buffers;
   std::vector<Array> symbols;  // variables that the program set and the kernel may read

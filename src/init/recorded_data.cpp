@@ -87,7 +87,25 @@ ElementType RecordedData::likely_type(const std::string& contents) {
 
 bool RecordedData::are_close(const std::string& actual, const std::string& expected,
                              ElementType type) {
-  if (actual == expected || !is_floating(type)) return actual == expected;
+  return actual == expected ||
+         (is_floating(type) && differ_in_at_most(0, actual, expected, type, default_rtol(type)));
+}
+
+bool RecordedData::nearly_agree(const std::string& actual, const std::string& expected,
+                                const std::string& before, ElementType type) {
+  const expr::View answer = view_of(expected, type);
+  const expr::View start = view_of(before, type);
+  std::int64_t changed = 0;
+  for (std::int64_t i = 0; i < answer.size; ++i)
+    changed += bytes_in(start, i, 1) != bytes_in(answer, i, 1) ? 1 : 0;
+  const double rtol = is_floating(type) ? 0.01 : 0;
+  // A kernel that moves its data only a little nearly agrees with any other that does.
+  return differ_in_at_most(changed / 32, actual, expected, type, rtol) &&
+         !differ_in_at_most(changed / 2, before, expected, type, rtol);
+}
+
+bool RecordedData::differ_in_at_most(std::int64_t allowed, const std::string& actual,
+                                     const std::string& expected, ElementType type, double rtol) {
   const expr::View own = view_of(actual, type);
   const expr::View answer = view_of(expected, type);
   std::vector<double> sample = sample_of(answer);
@@ -96,10 +114,10 @@ bool RecordedData::are_close(const std::string& actual, const std::string& expec
   const double typical = sample.empty() ? 0 : sample[sample.size() / 2];
   for (std::int64_t i = 0; i < answer.size; ++i) {
     if (bytes_in(own, i, 1) == bytes_in(answer, i, 1)) continue;
-    const double right = expr::load(answer, i).real;
-    if (!(std::fabs(expr::load(own, i).real - right) <=
-          default_rtol(type) * (std::fabs(right) + typical / 2)))
-      return false;
+    const double right = expr::load(answer, i).as_real();
+    const bool is_close =
+        std::fabs(expr::load(own, i).as_real() - right) <= rtol * (std::fabs(right) + typical / 2);
+    if (!is_close && --allowed < 0) return false;
   }
   return true;
 }

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "expr/element.h"
+#include "support/files.h"
 
 namespace gpuexp::init {
 
@@ -18,11 +19,19 @@ class RecordedData {
   RecordedData(std::filesystem::path recorded, std::filesystem::path saved)
       : recorded_(std::move(recorded)), saved_(std::move(saved)) {}
 
+  std::string bytes_of(const std::string& contents) const {
+    return read_file(recorded_ / contents);
+  }
+
   // Guesses the type of untyped memory: floats if the values look like floats, otherwise integers.
   ElementType likely_type(const std::string& contents);
 
   // Returns true if a check with the default tolerance would pass `actual`, with room to spare.
   bool are_close(const std::string& actual, const std::string& expected, ElementType type);
+  // Returns true if `actual` is within 1% of `expected`, but for one in 32 of the elements in which
+  // that differs from `before`.
+  bool nearly_agree(const std::string& actual, const std::string& expected,
+                    const std::string& before, ElementType type);
   bool differ_everywhere(const std::string& a, const std::string& b, ElementType type);
   bool has_nan(const std::string& contents, ElementType type);
 
@@ -36,6 +45,9 @@ class RecordedData {
 
  private:
   expr::View view_of(const std::string& contents, ElementType type);
+  // Returns true if at most `allowed` elements are outside the tolerance.
+  bool differ_in_at_most(std::int64_t allowed, const std::string& actual,
+                         const std::string& expected, ElementType type, double rtol);
 
   std::filesystem::path recorded_, saved_;
   std::map<std::string, std::shared_ptr<void>> mapped_;

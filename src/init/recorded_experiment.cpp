@@ -15,13 +15,15 @@ using Array = RecordedCall::Array;
 
 std::string in_brackets(const Lines& items) { return '[' + join(items, ", ") + ']'; }
 
+int dimensions_of(const Dim3& size) { return size[2] > 1 ? 3 : size[1] > 1 ? 2 : 1; }
+
 // The experiment's `params`, which are the first kernel's scalar arguments under their own names.
 class Parameters {
  public:
   Parameters(const RecordedCall& call, Names& names) {
     for (const RecordedCall::Argument& argument : call.arguments) {
-      const RecordedCall::Item& item = argument.items.front();
-      if (argument.is_list || item.buffer || item.text == "null") continue;
+      const RecordedCall::Item& item = argument.value;
+      if (!item.fields.empty() || item.buffer || item.text == "null") continue;
       const bool is_whole =
           item.text.find_first_not_of("0123456789") == std::string::npos && item.text.size() < 16;
       all_.push_back({argument.name, names.take(argument.name), item.text,
@@ -29,11 +31,12 @@ class Parameters {
     }
   }
 
-  void write(Lines& lines) const {
+  void write(Lines& lines, const Lines& more) const {
     Lines pairs;
     for (const ScalarParameter& each : all_)
       pairs.push_back(each.name + ": " +
                       (each.whole > 0 ? to_short_string(each.whole) : each.text));
+    pairs.insert(pairs.end(), more.begin(), more.end());
     if (!pairs.empty()) lines.push_back("params: {" + join(pairs, ", ") + '}');
   }
 
@@ -102,17 +105,23 @@ Names names_avoiding_kernels(const VariantGroup& group) {
 class ExperimentWriter {
  public:
   ExperimentWriter(const VariantGroup& group, RecordedData& data) : group_(group), data_(data) {
-    for (const Array& buffer : first_.buffers)
-      buffer_names_.push_back(names_.take(bare_name(buffer.name)));
+    for (const Array* buffer : group.buffers)
+      buffer_names_.push_back(names_.take(bare_name(buffer->name)));
+    for (int k = 0; k < dimensions_of(block_) && !first_.launched->launch.cluster; ++k)
+      block_names_.push_back(
+          names_.take(dimensions_of(block_) == 1 ? "block" : std::string("block_") + "xyz"[k]));
   }
 
   Lines write(const Program& program, const recording::Counts& counts) {
     Lines lines = source_lines(program, first_.source->path);
-    parameters_.write(lines);
+    Lines blocks;
+    for (const std::string& name : block_names_)
+      blocks.push_back(fmt::format("{}: {}", name, block_[blocks.size()]));
+    parameters_.write(lines, blocks);
     Lines rules;
     if (!first_.buffers.empty()) lines.emplace_back("buffers:");
-    for (std::size_t k = 0; k < first_.buffers.size(); ++k) {
-      const Array& buffer = first_.buffers[k];
+    for (std::size_t k = 0; k < group_.buffers.size(); ++k) {
+      const Array& buffer = *group_.buffers[k];
       lines.push_back(fmt::format("  {}: {{type: {}, size: {}{}{}}}", buffer_names_[k],
                                   name_of(*buffer.type), parameters_.for_size(buffer.size()),
                                   init_of(k),
@@ -121,6 +130,9 @@ class ExperimentWriter {
     }
     add_symbols(lines);
     const std::string when = changes_any() ? "" : ", which were there before this launch";
+    if (!first_.launched->unrepeatable.empty())
+      lines.push_back("# Gap: it is unchecked, since a replay gives another output: " +
+                      first_.launched->unrepeatable);
     lines.push_back(rules.empty() ? "# Gap: it has no buffer to write, so nothing checks it."
                                   : commented("check:", "the program's own outputs" + when));
     lines.insert(lines.end(), rules.begin(), rules.end());
@@ -146,13 +158,16 @@ class ExperimentWriter {
   // Without `init`, every element must be written, which is the stronger check. A member that
   // started from a cleared buffer may rely on that, and clearing harms no member that overwrites.
   std::string init_of(std::size_t index) {
-    const Array& buffer = first_.buffers[index];
+    const Array& buffer = *group_.buffers[index];
     std::string before = buffer.memory->before;
     bool is_read = false;
-    for (const auto& [call, buffer_indices] : group_.members) {
+    for (const auto& [call, buffer_indices, agrees, works_in_place] : group_.members) {
+      if (!contains(buffer_indices, index)) continue;
       const Array& own =
           call->buffers[std::ranges::find(buffer_indices, index) - buffer_indices.begin()];
       is_read |= own.may_read;
+      if (works_in_place && own.changed())
+        return ", init: " + contents_of(own.memory->before, buffer.type, buffer_names_[index]);
       if (own.may_read && own.changed() && own.memory->before != before &&
           data_.expression_for(own.memory->before, *own.type) &&
           !data_.expression_for(before, *own.type))
@@ -163,7 +178,8 @@ class ExperimentWriter {
   }
 
   std::string rule_of(std::size_t index) {
-    const Array& buffer = first_.buffers[index];
+    if (!first_.launched->unrepeatable.empty()) return "skip";
+    const Array& buffer = *group_.buffers[index];
     const std::string& after = buffer.memory->after;
     if (const auto expression = data_.expression_for(after, *buffer.type))
       return "{equals: " + *expression + '}';
@@ -189,7 +205,7 @@ class ExperimentWriter {
   std::string launch_of(const Launch& launch, const Launch& inherited) const {
     const auto extent = [](const Dim3& size, const auto& write) {
       Lines sizes;
-      for (int k = 0; k < (size[2] > 1 ? 3 : size[1] > 1 ? 2 : 1); ++k) sizes.push_back(write(k));
+      for (int k = 0; k < dimensions_of(size); ++k) sizes.push_back(write(k));
       return sizes.size() == 1 ? sizes[0] : in_brackets(sizes);
     };
     const auto as_numbers = [&](const Dim3& size) {
@@ -205,7 +221,9 @@ class ExperimentWriter {
       return parameters_.for_argument("?", std::to_string(launch.grid[k]));
     });
     Lines parts{covers && !launch.cluster ? "threads: " + threads : "grid: " + grid,
-                "block: " + as_numbers(launch.block)};
+                "block: " + (launch.block == block_ && !block_names_.empty()
+                                 ? extent(block_, [&](int k) { return block_names_[k]; })
+                                 : as_numbers(launch.block))};
     if (launch.shared_bytes != inherited.shared_bytes)
       parts.push_back(fmt::format("shared: {}", launch.shared_bytes));
     if (launch.cluster != inherited.cluster)
@@ -215,22 +233,26 @@ class ExperimentWriter {
     return '{' + join(parts, ", ") + '}';
   }
 
-  std::string arguments_of(const VariantGroup::Member& member) const {
-    Lines all;
-    for (const RecordedCall::Argument& argument : member.call->arguments) {
-      Lines items;
-      for (const auto& [text, buffer, offset_bytes] : argument.items) {
-        if (!buffer) {
-          items.push_back(argument.is_list ? text : parameters_.for_argument(argument.name, text));
-          continue;
-        }
-        const std::int64_t offset = offset_bytes / size_of(*member.call->buffers[*buffer].type);
-        items.push_back(buffer_names_[member.buffer_indices[*buffer]] +
-                        (offset > 0 ? fmt::format(" + {}", offset) : ""));
-      }
-      all.push_back(argument.is_list ? in_brackets(items) : items[0]);
+  std::string text_of_item(const RecordedCall::Item& item,
+                           const VariantGroup::Member& member) const {
+    if (item.buffer) {
+      const std::int64_t offset =
+          item.offset_bytes / size_of(*member.call->buffers[*item.buffer].type);
+      return buffer_names_[member.buffer_indices[*item.buffer]] +
+             (offset > 0 ? fmt::format(" + {}", offset) : "");
     }
-    return in_brackets(all);
+    if (item.fields.empty()) return item.text;
+    const std::string list =
+        in_brackets(collect(item.fields, [&](auto& field) { return text_of_item(field, member); }));
+    return item.is_behind_pointer ? "{pointer_to: " + list + '}' : list;
+  }
+
+  std::string arguments_of(const VariantGroup::Member& member) const {
+    return in_brackets(collect(member.call->arguments, [&](const RecordedCall::Argument& argument) {
+      return argument.value.text.empty()
+                 ? text_of_item(argument.value, member)
+                 : parameters_.for_argument(argument.name, argument.value.text);
+    }));
   }
 
   void add_variants(const Program& program, const recording::Counts& counts, Lines& lines) const {
@@ -242,7 +264,7 @@ class ExperimentWriter {
     for (const VariantGroup::Member& member : group_.members) {
       const RecordedCall& call = *member.call;
       const Launch& launch = call.launched->launch;
-      Lines own{"kernel: " + yaml_text(call.kernel)};
+      Lines own{"kernel: " + yaml_text(call.function)};
       if (call.source != first_.source) own.push_back(source_key(program, call.source->path));
       if (launch != first_.launched->launch)
         own.push_back("launch: " + launch_of(launch, first_.launched->launch));
@@ -252,12 +274,16 @@ class ExperimentWriter {
       const bool is_again = !seen.insert(call.kernel).second;
       const std::string name = names.take(
           bare_name(call.kernel) + (is_again ? fmt::format("_{}", volume(launch.block)) : ""));
-      const std::string line = fmt::format(
-          "  {}: {}", name, own.size() == 1 ? yaml_text(call.kernel) : '{' + join(own, ", ") + '}');
+      const std::string line =
+          fmt::format("  {}: {}", name,
+                      own.size() == 1 ? yaml_text(call.function) : '{' + join(own, ", ") + '}');
       const auto count = counts.find(call.launched->symbol);
-      lines.push_back(is_again || count == counts.end() || count->second == 1
-                          ? line
-                          : commented(line, fmt::format("launched {} times", count->second)));
+      Lines remarks;
+      if (call.function != call.kernel) remarks.push_back(call.kernel);
+      if (!member.agrees) remarks.emplace_back("its output differed a little from the first's");
+      if (!is_again && count != counts.end() && count->second > 1)
+        remarks.push_back(fmt::format("launched {} times", count->second));
+      lines.push_back(remarks.empty() ? line : commented(line, join(remarks, "; ")));
     }
   }
 
@@ -266,7 +292,8 @@ class ExperimentWriter {
   RecordedData& data_;
   Names names_ = names_avoiding_kernels(group_);
   Parameters parameters_{first_, names_};
-  Lines buffer_names_;
+  const Dim3& block_ = first_.launched->launch.block;
+  Lines buffer_names_, block_names_;
 };
 
 }  // namespace

@@ -18,6 +18,7 @@ void skip_disabled(std::string_view text, std::size_t& offset) {
 
 struct Reader {
   const std::vector<fs::path>& include_directories;
+  bool with_angle_brackets = false;
   std::set<fs::path> seen;
   std::vector<Token> tokens;
   int directives = 0;
@@ -30,6 +31,9 @@ struct Reader {
       const int directive = !line.empty() && line[0] == "#" ? ++directives : 0;
       for (Token& token : line) token.directive = directive;
       tokens.insert(tokens.end(), line.begin(), line.end());
+      if (with_angle_brackets && directive != 0 && line.size() > 4 && line[1] == "include" &&
+          line[2] == "<")
+        include(text_of(Tokens(line).subspan(3, line.size() - 4)), "/");
       if (directive == 0 || line.size() != 3) continue;
       const std::string& operand = line[2].text;
       if (line[1] == "if" && operand == "0") skip_disabled(text, offset);
@@ -58,8 +62,9 @@ std::vector<Token> read_tokens(const fs::path& file,
 }
 
 std::set<fs::path> included_by(const fs::path& file,
-                               const std::vector<fs::path>& include_directories) {
-  Reader reader{include_directories};
+                               const std::vector<fs::path>& include_directories,
+                               bool with_angle_brackets) {
+  Reader reader{include_directories, with_angle_brackets};
   reader.read(file);
   reader.seen.erase(fs::weakly_canonical(file));
   return std::move(reader.seen);

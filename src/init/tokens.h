@@ -13,8 +13,10 @@ namespace gpuexp::init {
 std::vector<Token> read_tokens(const fs::path& file,
                                const std::vector<fs::path>& include_directories);
 
-// Returns the canonical paths of the other files that `read_tokens` reads.
+// Returns the canonical paths of the other files that `read_tokens` reads, and if asked, of those
+// that `#include <...>` finds in the folders.
 std::set<fs::path> included_by(const fs::path& file,
-                               const std::vector<fs::path>& include_directories);
+                               const std::vector<fs::path>& include_directories,
+                               bool with_angle_brackets = false);
 
 }  // namespace gpuexp::init

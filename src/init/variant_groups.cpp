@@ -3,44 +3,124 @@
 #include <algorithm>
 #include <numeric>
 
+#include "support/ranges.h"
+
 namespace gpuexp::init {
 namespace {
 
 using Array = RecordedCall::Array;
 
-// Outputs need not start out equal, since the earlier kernel's results may still be in the buffer.
-bool matches_buffer(const Array& own, const Array& first, bool may_overwrite, RecordedData& data) {
-  if (own.type != first.type || own.memory->size_bytes != first.memory->size_bytes) return false;
-  if (own.is_variable && (!first.is_variable || own.name != first.name)) return false;
-  const bool starts_alike = own.memory->before == first.memory->before;
-  if (!first.changed()) return starts_alike && !own.changed();
-  return own.may_write && (starts_alike || may_overwrite) &&
-         data.are_close(own.memory->after, first.memory->after, *own.type);
+bool are_alike(const Array& a, const Array& b) {
+  return a.type == b.type && a.memory->size_bytes == b.memory->size_bytes &&
+         (!a.is_variable || (b.is_variable && a.name == b.name));
 }
 
-std::optional<VariantGroup::Member> as_member_of(const RecordedCall& first,
-                                                 const RecordedCall& call, RecordedData& data) {
-  if (call.buffers.size() != first.buffers.size() ||
-      std::ranges::none_of(first.buffers, &Array::changed))
-    return std::nullopt;
-  for (const Array& symbol : call.symbols) {
+bool has_other_constants(const RecordedCall& call, const RecordedCall& first) {
+  return std::ranges::any_of(call.symbols, [&](const Array& symbol) {
     const auto same = std::ranges::find(first.symbols, symbol.name, &Array::name);
-    if (same != first.symbols.end() && same->memory->before != symbol.memory->before)
-      return std::nullopt;
-  }
-  const bool has_input = !std::ranges::all_of(first.buffers, &Array::changed);
-  VariantGroup::Member member{&call};
-  for (const Array& own : call.buffers) {
-    std::size_t index = 0;
-    while (index < first.buffers.size() &&
-           (std::ranges::count(member.buffer_indices, index) > 0 ||
-            !matches_buffer(own, first.buffers[index], has_input || !own.may_read, data)))
-      ++index;
-    if (index == first.buffers.size()) return std::nullopt;
-    member.buffer_indices.push_back(index);
-  }
-  return member;
+    return same != first.symbols.end() && same->memory->before != symbol.memory->before;
+  });
 }
+
+// Tries to make a launch one more member of a group.
+class Joining {
+ public:
+  Joining(VariantGroup& group, const RecordedCall& call, RecordedData& data)
+      : group_(group), call_(call), data_(data) {}
+
+  bool join() {
+    if (std::ranges::none_of(first_.buffers, &Array::changed) || has_other_constants(call_, first_))
+      return false;
+    for (std::size_t k = 0; k < first_.buffers.size(); ++k) {
+      if (first_.buffers[k].changed() && !match_output(k)) return false;
+    }
+    std::vector<const Array*> buffers = group_.buffers;
+    for (std::size_t own = 0; own < call_.buffers.size(); ++own) {
+      if (indices_.contains(own)) continue;
+      const Array& input = call_.buffers[own];
+      if (input.changed() || is_an_answer(input)) return false;
+      std::size_t k = 0;
+      while (k < buffers.size() &&
+             (is_taken(k) || buffers[k]->changed() || !are_alike(input, *buffers[k]) ||
+              input.memory->before != buffers[k]->memory->before))
+        ++k;
+      if (k == buffers.size()) buffers.push_back(&input);
+      indices_[own] = k;
+    }
+    const bool has_same_inputs = call_.buffers.size() == first_.buffers.size() &&
+                                 std::ranges::all_of(indices_, [&](auto& each) {
+                                   return each.second < first_.buffers.size();
+                                 });
+    if (!has_same_inputs && !is_rival_on_other_inputs()) return false;
+    for (const auto& [own, k] : indices_) member_.buffer_indices.push_back(k);
+    group_.members.push_back(member_);
+    group_.buffers = buffers;
+    return true;
+  }
+
+ private:
+  bool is_taken(std::size_t k) const {
+    return std::ranges::any_of(indices_, [&](auto& each) { return each.second == k; });
+  }
+
+  // A launch that reads the answer, as one that copies it does, is a later step and no rival.
+  bool is_an_answer(const Array& input) const {
+    return std::ranges::any_of(first_.buffers, [&](const Array& output) {
+      return output.changed() && output.memory->after == input.memory->before;
+    });
+  }
+
+  // Any two kernels may fill a buffer with zeros, and one kernel on other data is another problem.
+  bool is_rival_on_other_inputs() const {
+    return member_.agrees && call_.kernel != first_.kernel &&
+           std::ranges::any_of(first_.buffers, [&](const Array& output) {
+             return output.changed() && !data_.expression_for(output.memory->after, *output.type);
+           });
+  }
+
+  // Outputs need not start out equal, since the earlier kernel's results may still be in the
+  // buffer.
+  bool match_output(std::size_t k) {
+    const Array& output = first_.buffers[k];
+    const recording::Memory& answer = *output.memory;
+    const bool has_input = !std::ranges::all_of(first_.buffers, &Array::changed);
+    for (const bool must_agree : {true, false}) {
+      for (std::size_t own = 0; own < call_.buffers.size(); ++own) {
+        const Array& buffer = call_.buffers[own];
+        const recording::Memory& memory = *buffer.memory;
+        const auto starts_as = [&](const std::vector<Array>& inputs, const std::string& contents) {
+          return std::ranges::any_of(inputs, [&](const Array& input) {
+            return !input.changed() && input.memory->before == contents;
+          });
+        };
+        const bool may_start_so = memory.before == answer.before || has_input || !buffer.may_read ||
+                                  starts_as(call_.buffers, answer.before);
+        if (indices_.contains(own) || !are_alike(buffer, output) || !buffer.may_write ||
+            !may_start_so ||
+            !(must_agree ? data_.are_close(memory.after, answer.after, *output.type)
+                         : buffer.changed() && data_.nearly_agree(memory.after, answer.after,
+                                                                  answer.before, *output.type)))
+          continue;
+        member_.works_in_place = buffer.may_read && starts_as(first_.buffers, memory.before) &&
+                                 !starts_as(call_.buffers, memory.before);
+        if ((member_.works_in_place && output.may_read) ||
+            (!buffer.changed() && call_.buffers.size() != first_.buffers.size()))
+          continue;
+        member_.agrees &= must_agree;
+        indices_[own] = k;
+        return true;
+      }
+    }
+    return false;
+  }
+
+  VariantGroup& group_;
+  const RecordedCall& first_ = group_.first();
+  const RecordedCall& call_;
+  RecordedData& data_;
+  VariantGroup::Member member_{&call_};
+  std::map<std::size_t, std::size_t> indices_;  // from the launch's buffers to the group's
+};
 
 std::pair<std::size_t, double> rank_of(const VariantGroup& group) {
   const Launch& launch = group.first().launched->launch;
@@ -55,15 +135,11 @@ std::vector<VariantGroup> find_variant_groups(const std::vector<RecordedCall>& c
   std::vector<VariantGroup> all;
   for (const RecordedCall& call : calls) {
     if (!call.gap.empty()) continue;
-    const auto joins = [&](VariantGroup& group) {
-      auto member = as_member_of(group.first(), call, data);
-      if (member) group.members.push_back(std::move(*member));
-      return member.has_value();
-    };
+    const auto joins = [&](VariantGroup& group) { return Joining(group, call, data).join(); };
     if (std::ranges::any_of(all, joins)) continue;
     VariantGroup::Member first{&call, std::vector<std::size_t>(call.buffers.size())};
     std::iota(first.buffer_indices.begin(), first.buffer_indices.end(), 0);
-    all.push_back({{std::move(first)}});
+    all.push_back({{std::move(first)}, collect(call.buffers, [](auto& each) { return &each; })});
   }
   std::map<std::string, const VariantGroup*> best;
   for (const VariantGroup& group : all) {

@@ -5,13 +5,17 @@
 
 namespace gpuexp::init {
 
-// The launches that become the variants of one experiment, which uses the first member's buffers.
+// The launches that become the variants of one experiment, which uses the first member's buffers
+// and any inputs that the others have in another layout.
 struct VariantGroup {
   struct Member {
     const RecordedCall* call = nullptr;
-    std::vector<std::size_t> buffer_indices;  // each buffer's index in the first member
+    std::vector<std::size_t> buffer_indices;  // each buffer's index in `buffers`
+    bool agrees = true;                       // false if its output only nearly agrees
+    bool works_in_place = false;              // its output starts as the first member's input
   };
   std::vector<Member> members;
+  std::vector<const RecordedCall::Array*> buffers;
 
   const RecordedCall& first() const { return *members.front().call; }
 };

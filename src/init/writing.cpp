@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core_types/element_type.h"
+#include "init/tokens.h"
 #include "support/text.h"
 
 namespace gpuexp::init {
@@ -15,6 +16,21 @@ std::string define_value(const std::string& text) {
   if (parse_count(text) && std::to_string(*parse_count(text)) == text) return text;
   const char quote = !contains(text, '\'') ? '\'' : '"';
   return yaml_text(quote + text + quote);
+}
+
+// Whether the file declares a device function without a body, or an `extern` device variable.
+bool may_use_other_files(const fs::path& file, const Program& program) {
+  const std::vector<Token> all = read_tokens(file, program.include_directories);
+  for (std::size_t at = 0; at < all.size(); ++at) {
+    if (!is_any(all[at].text, {"__device__", "__constant__"})) continue;
+    const Tokens rest = Tokens(all).subspan(at);
+    const std::size_t end = std::min(index_of(rest, ";"), index_of(rest, "{"));
+    if (all[at].directive != 0 || (at > 0 && all[at - 1] == "extern") ||
+        has_sequence(rest.first(end), {"extern"}) ||
+        (end < rest.size() && rest[end] == ";" && rest[end - 1] == ")"))
+      return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -50,8 +66,9 @@ std::string commented(const std::string& line, const std::string& comment) {
 
 std::string source_key(const Program& program, const std::filesystem::path& file) {
   Lines sources{yaml_text(file.string())};
-  for (const auto& other : program.files) {  // The kernels may call functions in other files.
-    if (other != file && other.extension() == ".cu") sources.push_back(yaml_text(other.string()));
+  for (const auto& other : program.files) {
+    if (other != file && other.extension() == ".cu" && may_use_other_files(file, program))
+      sources.push_back(yaml_text(other.string()));
   }
   return "source: " + (sources.size() == 1 ? sources[0] : '[' + join(sources, ", ") + ']');
 }
@@ -70,9 +87,18 @@ Lines source_lines(const Program& program, const std::filesystem::path& file) {
   return lines;
 }
 
-std::string file_of(const std::vector<std::pair<std::string, Lines>>& experiments) {
+std::string file_of(std::vector<std::pair<std::string, Lines>> experiments) {
   const bool several = experiments.size() > 1;
-  std::string text = several ? "\nexperiments:" : "";
+  std::string text;
+  for (const std::string& line : several ? Lines(experiments[0].second) : Lines()) {
+    const auto has_it = [&](const auto& experiment) { return contains(experiment.second, line); };
+    if (!is_any(split(line, ':')[0], {"source", "flags", "defines", "recorded"}) ||
+        !std::ranges::all_of(experiments, has_it))
+      continue;
+    text += (text.empty() ? "\ndefaults:\n  " : "  ") + line + '\n';
+    for (auto& [name, lines] : experiments) std::erase(lines, line);
+  }
+  if (several) text += "\nexperiments:";
   Names names;
   for (const auto& [name, lines] : experiments) {
     text += '\n';

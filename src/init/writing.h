@@ -14,6 +14,7 @@ struct Program {
   std::vector<std::filesystem::path> include_directories;
   std::vector<std::pair<std::string, std::string>> defines;
   std::vector<std::string> flags;
+  auto operator<=>(const Program&) const = default;
 };
 
 // Gives out names that differ from each other, and from the words of YAML and of expressions.
@@ -36,7 +37,8 @@ std::string commented(const std::string& line, const std::string& comment);
 std::string source_key(const Program& program, const std::filesystem::path& file);
 Lines source_lines(const Program& program, const std::filesystem::path& file);
 
-// Returns the text of a file with the named experiments. A single experiment needs no name.
-std::string file_of(const std::vector<std::pair<std::string, Lines>>& experiments);
+// Returns the text of a file with the named experiments. A single experiment needs no name,
+// and several have the sources and options that they share under `defaults`.
+std::string file_of(std::vector<std::pair<std::string, Lines>> experiments);
 
 }  // namespace gpuexp::init

@@ -28,6 +28,8 @@ results::Row row_of(const Task::Variant& variant, Decision decision, Measurement
     row.host_code = identity_of(variant.steps);
     row.has_unknown_code = traits.needs_interpreter;  // Python may import anything
   }
+  row.has_unknown_code |= variant.may_be_stale;
+  if (!variant.remark.empty()) row.notes.push_back(variant.remark);
   results::fold_launches(row);
   row.own_check_failed = decision.own_check_failed;
   if (row.checked || row.status == Status::wrong) row.accuracy = measured.accuracy;

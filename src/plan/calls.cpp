@@ -9,6 +9,7 @@
 #include "config/load.h"
 #include "core_types/to_string.h"
 #include "plan/handles.h"
+#include "support/signature.h"
 #include "support/text.h"
 
 namespace gpuexp::plan {
@@ -160,14 +161,16 @@ Argument resolve_argument(const config::Argument& given, const Context& context,
     Argument::Fields fields;
     for (const config::Argument& field : given.fields) {
       fields.push_back(resolve_argument(field, context, buffers));
-      if (given.is_table && !fields.back().is_address())
-        expr::refuse(*field.value, context.scope, "is not a buffer");
+      if (given.is_table && !given.holds_values && !fields.back().is_address())
+        expr::refuse(*field.value, context.scope, "is not a buffer",
+                     "; write a struct behind a pointer as {pointer_to: [a, b, {int: n}]}");
     }
     argument.text = fmt::format("[{}]", join(collect(fields, &Argument::text), ", "));
     argument.value = std::move(fields);
     argument.is_vector = given.is_vector;
     argument.is_table = given.is_table;
-    if (given.is_table) argument.text = "{pointers: " + argument.text + '}';
+    argument.holds_values = given.holds_values;
+    argument.text = argument.around(argument.text);
     return argument;
   }
   argument.text = given.value->text;
@@ -322,6 +325,8 @@ std::string exceeded_limit(const std::vector<Call>& calls, const DeviceInfo& dev
     if (call.kind == CallKind::host && !device.traits.runs_host_code) {
       return fmt::format("needs a GPU: {} is a host function", call.function);
     }
+    if (is_mangled(call.function) && device.compute_capability() == 0)
+      return "needs a GPU: its kernel is named by its symbol";
     if (const auto reason = unsupported_argument(call.args, device); !reason.empty())
       return std::string(reason);
     if (std::string limit = exceeded_limit(call.launch, device); !limit.empty()) return limit;

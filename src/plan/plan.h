@@ -9,7 +9,8 @@
 
 #include "config/experiment.h"
 #include "core_types/device_info.h"
-#include "plan/derived.h"
+#include "plan/derived/derived.h"
+#include "plan/derived/recorded.h"
 #include "plan/roster.h"
 
 namespace gpuexp::plan {
@@ -25,6 +26,7 @@ struct Options {
   std::optional<double> margin;
   std::optional<Cache> cache;
   std::optional<Revision> against;
+  std::shared_ptr<ProgramRecorder> recorder;  // null leaves recorded launches as they are
   std::optional<int> delays;  // under `--inspect`, the first seed of the random delays
   bool energy = false;
   bool screens_large_families = false;  // if false, a point holds every member of a large family

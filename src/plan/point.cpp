@@ -45,7 +45,7 @@ std::string describe(std::span<const Argument> arguments, std::span<const Buffer
       parts.push_back(pointer->handle ? describe(*pointer->handle, address) : address);
     } else if (const auto* fields = std::get_if<Argument::Fields>(&argument.value)) {
       const std::string list = '[' + describe(*fields, buffers) + ']';
-      parts.push_back(argument.is_table ? "{pointers: " + list + '}' : list);
+      parts.push_back(argument.around(list));
     } else if (const auto* whole = std::get_if<std::int64_t>(&argument.value)) {
       parts.push_back(std::to_string(*whole));
     } else if (const auto* real = std::get_if<double>(&argument.value)) {

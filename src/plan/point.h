@@ -26,9 +26,14 @@ struct Argument {
   std::optional<ElementType> type;  // set if the file gives a type, as in `{int: rows}`
   bool is_vector = false;           // as in `{float2: [2, 3]}`
   bool is_table = false;            // as in `{pointers: [a, b]}`
+  bool holds_values = false;        // it is a table, as in `{pointer_to: [a, {int: n}]}`
   std::string text;
   Position at;
 
+  // Returns the text of a list's fields as the file writes it.
+  std::string around(const std::string& list) const {
+    return !is_table ? list : (holds_values ? "{pointer_to: " : "{pointers: ") + list + '}';
+  }
   bool is_address() const {
     return std::holds_alternative<Pointer>(value) || std::holds_alternative<Null>(value);
   }
@@ -64,6 +69,8 @@ struct Variant {
   std::vector<Call> tests;              // one for each rule that is a test, in their order
   std::string checks_skipped;           // why those two cannot run on this device, or ""
   std::vector<Show> work_from_buffers;  // the parts of `work` that depend on the inputs
+  std::string remark;                   // on a recorded launch, whose program has changed
+  bool may_be_stale = false;            // the program may no longer launch it so
 
   // Returns its calls, its reference and each test, leaving out those that will not run.
   std::vector<std::span<const Call>> all_steps() const;

@@ -196,9 +196,24 @@ struct PointBuilder {
     variant.cache = options.cache.value_or(variant.cache);
     for (Call& call : variant.calls) add_flags(options.flags, call.source);
     if (options.against) {
-      variant.baseline = point.variants.emplace_back(at_revision(variant, *options.against)).name;
+      Variant twin = at_revision(variant, *options.against);
+      follow_any_program(options, twin);
+      variant.baseline = point.variants.emplace_back(std::move(twin)).name;
     }
+    follow_any_program(options, variant);
     point.variants.push_back(std::move(variant));
+  }
+
+  void follow_any_program(const Options& options, Variant& variant) const {
+    const config::Experiment& experiment = context.planned.experiment;
+    if (!experiment.recorded || !options.recorder) return;
+    config::Recorded program = *experiment.recorded;
+    for (fs::path& file : program.files) {
+      if (variant.role == Role::revision) file = options.against->locate(file);
+    }
+    const bool is_as_recorded = options.set.empty() && variant.params.empty() &&
+                                std::ranges::none_of(experiment.params, &config::Axis::swept);
+    follow_program(program, *options.recorder, point, is_as_recorded, variant);
   }
 
   // Finds `member` by name, since `check_at` may have changed its coordinates or excluded it.

@@ -8,7 +8,7 @@
 namespace gpuexp {
 
 std::string demangle(const std::string& symbol) {
-  return symbol.starts_with("_Z") ? boost::core::demangle(symbol.c_str()) : symbol;
+  return is_mangled(symbol) ? boost::core::demangle(symbol.c_str()) : symbol;
 }
 
 Signature::Signature(const std::string& symbol) : name(symbol) {
@@ -16,6 +16,10 @@ Signature::Signature(const std::string& symbol) : name(symbol) {
   const std::size_t start = symbol.starts_with("__nv_static_") ? symbol.find("__Z") + 1 : 0;
   if (symbol.compare(start, 2, "_Z") != 0) return;
   name = replace_all(demangle(symbol.substr(start)), "(anonymous namespace)::", "");
+  // nvcc puts a static function that holds a lambda into a namespace that differs for each build.
+  for (std::size_t at = 0;
+       (at = name.find("_INTERNAL_")) != name.npos && contains(name.substr(at), "::");)
+    name.erase(at, name.find("::", at) + 2 - at);
   if (name.starts_with("void ")) name.erase(0, 5);
   const std::vector<Token> tokens = tokenize(name);
   for (std::size_t at = 0; at < tokens.size(); at = closing_bracket(tokens, at) + 1) {

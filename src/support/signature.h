@@ -6,6 +6,8 @@
 
 namespace gpuexp {
 
+inline bool is_mangled(const std::string& name) { return name.starts_with("_Z"); }
+
 // Returns the C++ spelling of a mangled name. Any other name is returned unchanged.
 std::string demangle(const std::string& symbol);
 
@@ -15,6 +17,7 @@ struct Signature {
 
   std::string name;                                    // as in the source: "ns::copy<float>"
   std::optional<std::vector<std::string>> parameters;  // each like "float const*"
+  bool operator==(const Signature&) const = default;
 };
 
 // Returns "copy" for "ns::copy<float>".

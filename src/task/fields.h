@@ -67,7 +67,8 @@ GPUEXP_MEMBERS(CallTraits, runs_host_code, needs_interpreter, taints_process, lo
 GPUEXP_MEMBERS(Steps, calls, obstacle, traits)
 GPUEXP_MEMBERS(Work, bytes, flops, items)
 GPUEXP_MEMBERS(Task::Variant, name, family, params, role, origin, baseline, cache, work, kernels,
-               is_timed, steps, rules, buffers, reference, tests, work_from_buffers)
+               is_timed, steps, rules, buffers, reference, tests, work_from_buffers, remark,
+               may_be_stale)
 GPUEXP_MEMBERS(Task, experiment, params, baseline, claims, buffers, symbols, setup, setup_copies,
                reference, reference_buffers, variants, shows, sampling, checks, modules, traits)
 

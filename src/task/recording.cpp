@@ -9,7 +9,8 @@
 namespace gpuexp::codec {
 GPUEXP_MEMBERS(recording::Request, kernels, variables)
 GPUEXP_MEMBERS(recording::Memory, address, size_bytes, before, after, holds_addresses)
-GPUEXP_MEMBERS(recording::Launched, symbol, launch, arguments, buffers, variables, gap, failed)
+GPUEXP_MEMBERS(recording::Launched, symbol, launch, arguments, buffers, variables, gap, failed,
+               unrepeatable)
 }  // namespace gpuexp::codec
 
 namespace gpuexp::recording {

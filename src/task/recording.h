@@ -22,6 +22,10 @@ inline constexpr int max_launches = 256;
 inline constexpr int max_of_one_kernel = 8;
 inline constexpr std::int64_t max_bytes = std::int64_t{4} << 30;
 
+// The recorder follows the pointers in a launch's first allocations, if those are small.
+inline constexpr std::size_t max_followed = 64;
+inline constexpr std::int64_t max_table_bytes = 2048;
+
 struct Request {
   std::vector<std::string> kernels;    // by their bare names; others are only counted
   std::vector<std::string> variables;  // __constant__ and __device__, by their symbols
@@ -39,10 +43,11 @@ struct Launched {
   std::string symbol;
   Launch launch;
   std::vector<std::string> arguments;  // the bytes of each argument
-  std::vector<Memory> buffers;         // the allocations that the arguments point into
+  std::vector<Memory> buffers;         // the allocations that the arguments lead to
   std::map<std::string, Memory> variables;
   std::string gap;  // why the launch is not recorded in full, or empty
   bool failed = false;
+  std::string unrepeatable;  // how its output differed when `init` replayed it, or empty
 };
 
 using Counts = std::map<std::string, std::int64_t>;  // by symbol

@@ -130,6 +130,8 @@ struct Task {
     Steps reference;                      // its own
     std::vector<Steps> tests;             // one for each rule that is a test, in their order
     std::vector<Show> work_from_buffers;  // the parts of `work` that depend on the inputs
+    std::string remark;                   // on a recorded launch, whose program has changed
+    bool may_be_stale = false;            // the program may no longer launch it so
   };
 
   std::string experiment;

@@ -185,8 +185,8 @@ TEST(Ptx, RandomCodeKeepsItsStatementsAndGetsItsSites) {
     const Sites sites = sites_in(body, &text);
     int instructions = 0;
     for (const Site& site : sites.all) {
-      instructions += site.instructions;
-      accesses -= site.kind == Kind::block ? 0 : 1;
+      instructions += site.kind == Kind::block ? site.instructions : 0;
+      accesses -= site.kind < Kind::block ? 1 : 0;
     }
     ASSERT_EQ(std::pair(accesses, instructions), std::pair(0, int(written.size()))) << seed;
     std::size_t at = text.find(".entry");

@@ -22,6 +22,11 @@ template <int Per> __global__ void other(float* out, const float* in, int count)
 __global__ void adds(const float* x, float* y, int n) { y[0] += x[0] + unused[0]; }
 __global__ void viewed(View view, float* y, Mode mode, float2 by) { y[0] = 1; }
 __global__ void sampled(cudaTextureObject_t image) {}
+__global__ void in_place(float* y, int n) { y[0] *= 2; }
+__global__ void packed(const float2* pairs, float* y) { y[0] = pairs[0].x; }
+typedef struct { const float* x, *absent; float* y; double step[2]; bool is_on; int size() const { return 1; } } Job;
+__global__ void indirect(const Job* job) {}
+template <class F> __global__ void for_each(F f) {}
 )";
 
 template <class T>
@@ -78,10 +83,11 @@ TEST_F(Recorded, KernelsWithTheSameInputsAndOutputsAreVariants) {
   std::swap(other.arguments[0], other.arguments[1]);
   other.launch.grid = {1, 1, 1};
   recording.counts = {{"_Z5plainPKfPfi", 100}, {"_Z5otherILi2EEvPfPKfi", 1}};
-  expect_lines({"params: {n: 4}\n", "  x: {type: float, size: n, init: {file: ",
-                "  y: {type: float, size: n}\n", "symbols:\n  gain: 2\ncheck:", "y-after.npy",
-                "launch: {threads: n, block: 2}\nargs: [x, y, n]\n", "launched 100 times",
-                "  other: {kernel: \"other<2>\", launch: {grid: 1, block: 2}, args: [y, x, n]}"});
+  expect_lines(
+      {"params: {n: 4, block: 2}\n", "  x: {type: float, size: n, init: {file: ",
+       "  y: {type: float, size: n}\n", "symbols:\n  gain: 2\ncheck:", "y-after.npy",
+       "launch: {threads: n, block: block}\nargs: [x, y, n]\n", "launched 100 times",
+       "  other: {kernel: \"other<2>\", launch: {grid: 1, block: block}, args: [y, x, n]}"});
   EXPECT_EQ(fs::file_size(data / "x.npy"), 128U + 16);
 }
 
@@ -90,6 +96,69 @@ TEST_F(Recorded, OtherOutputsMakeAnotherExperiment) {
   add("_Z4addsPKfPfi", y, {9, 3, 12, 3});
   expect_lines(
       {"  - name: plain\n", "  - name: adds\n", "y: {type: float, size: n, init: {file: "});
+}
+
+TEST_F(Recorded, RivalsMayWorkInPlaceOrOnAnotherLayout) {
+  add("_Z5plainPKfPfi", zeros, y);
+  const Floats pairs{3, 0, 1, 0, 4, 0, 1, 0};
+  Launched& packed = add("_Z6packedPK6float2Pf", zeros, y);
+  packed.arguments.pop_back();
+  packed.buffers[0] = memory(x_at, pairs, pairs);
+  Launched& in_place = add("_Z8in_placePfi", x, y);
+  in_place.arguments.erase(in_place.arguments.begin());
+  expect_lines({"  pairs: {type: float, size: 8, init: {file: ", "x.npy}}\n  pairs",
+                "packed: {kernel: packed, args: [pairs, y]}",
+                "in_place: {kernel: in_place, args: [y, n]}"});
+}
+
+TEST_F(Recorded, AKernelThatCopiesTheAnswerIsNoRival) {
+  add("_Z5plainPKfPfi", zeros, y);
+  add("_Z4addsPKfPfi", zeros, y).buffers[0] = memory(x_at, y, y);
+  expect_lines({"defaults:\n  source: ", "  - name: plain\n", "  - name: adds\n"});
+}
+
+TEST_F(Recorded, OutputsThatNearlyAgreeAreComparedAndThoseThatHardlyMoveAreNot) {
+  Floats start(64, 100), answer(64, 200);
+  answer[0] = 1;
+  Floats faulty = answer;
+  faulty[63] = 7;
+  add("_Z5plainPKfPfi", start, answer);
+  add("_Z4addsPKfPfi", start, faulty);
+  expect_lines({"  adds: adds  ", "its output differed a little"});
+
+  recording.launches.clear();
+  add("_Z5plainPKfPfi", start, Floats(64, 100.5));
+  add("_Z4addsPKfPfi", start, Floats(64, 99.9));
+  expect_lines({"  - name: adds\n"});
+}
+
+TEST_F(Recorded, AStructInDeviceMemoryIsWrittenWithItsOwnFields) {
+  constexpr std::uint64_t job_at = 0x7f00'0000'3000;
+  const std::string job = bytes_of(x_at) + bytes_of(0UL) + bytes_of(y_at) + bytes_of(0.01) +
+                          bytes_of(2.5) + bytes_of(1UL);
+  write_file(recording.folder / "job", job);
+  Launched& launched = add("_Z8indirectPK3Job", zeros, y);
+  launched.arguments = {bytes_of(job_at)};
+  launched.buffers.push_back({job_at, std::ssize(job), "job", "job", /*holds_addresses=*/true});
+  expect_lines({"args: [{pointer_to: [x, null, y, {double: 0.01}, {double: 2.5}, {uint8: 1}]}]"});
+}
+
+TEST_F(Recorded, AKernelWithALambdaIsNamedByItsSymbol) {
+  add("_Z8for_eachIZ4mainEUliE_EvT_", zeros, y).arguments = {bytes_of(y_at)};
+  expect_lines({"args: [[f]]", "for_each: _Z8for_eachIZ4mainEUliE_EvT_",
+                "# for_each<main::{lambda(int)#1}>"});
+}
+
+TEST_F(Recorded, OnlyAnEditToHostCodeChangesItsHash) {
+  const Program program{{scratch.path() / "k.cu"}, {scratch.path() / "lib"}};
+  const auto hash_with = [&](const std::string& in_kernel, const std::string& in_header) {
+    write_file(program.files[0], "#include <sizes.h>\n__global__ void k() {" + in_kernel + "}");
+    write_file(scratch.path() / "lib/sizes.h", in_header);
+    return hash_of_host_code(program);
+  };
+  const std::string first = hash_with("a;", "int block = 1;");
+  EXPECT_EQ(hash_with("b;", "int block = 1; // the same"), first);
+  EXPECT_NE(hash_with("a;", "int block = 2;"), first);
 }
 
 TEST_F(Recorded, AKernelThatAddsGetsTheClearedBufferThatItHad) {
@@ -102,16 +171,16 @@ TEST_F(Recorded, StructsEnumsAndVectorsKeepTheirBytes) {
   add("_Z6viewed4ViewPf4Mode6float2", zeros, {1, 0, 0, 0}).arguments = {
       bytes_of(x_at + 8) + bytes_of(3) + bytes_of(0.1F), bytes_of(y_at), bytes_of(1),
       bytes_of(1.5F) + bytes_of(-2.0F)};
-  expect_lines({"args: [[view + 2, {int: 3}, {float: 0.1}], y, mode, [1.5, -2]]",
+  expect_lines({"args: [[data + 2, {int: 3}, {float: 0.1}], y, mode, [1.5, -2]]",
                 "y: {type: float, size: 4, init: 0}"});
 }
 
 TEST_F(Recorded, WhatCannotBeWrittenIsAGapWithItsReason) {
-  add("_Z5plainPKfPfi", zeros, y).buffers[0].holds_addresses = true;
+  add("_Z5plainPKfPfi", zeros, y).buffers[1].holds_addresses = true;
   add("_Z7sampledy", zeros, y).arguments = {bytes_of(std::uint64_t{1})};
   add("_Z4addsPKfPfi", zeros, y).gap = "the limit was reached";
   recording.counts = {{"gemm_of_a_library", 1}};
-  expect_lines({"# Gap: plain is left out: 'x' holds pointers",
+  expect_lines({"# Gap: plain is left out: 'y' holds pointers, and the kernel changes it",
                 "# Gap: sampled is left out: 'image' is a cudaTextureObject_t",
                 "# Gap: adds is left out: the limit was reached",
                 "# Gap: the sources do not define gemm_of_a_library"});

@@ -1,1 +1,1 @@
-gpuexp_test(plan order_test.cpp point_test.cpp sweep_test.cpp USES plan)
+gpuexp_test(plan order_test.cpp point_test.cpp recorded_test.cpp sweep_test.cpp USES plan)

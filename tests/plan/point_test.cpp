@@ -216,7 +216,8 @@ TEST_F(Planning, SaysHowToFixADataFile) {
   const std::string unusable = "cannot use 'a.npy': ";
   const std::vector<Case> cases{
       {npy(1, "<f4", "False, 'shape': ()", 4),
-       "'a.npy' has 1 elements of float, but 'a' has 4; change the size or the file"},
+       "'a.npy' has 1 elements of float, but 'a' has 4; a file fixes its buffer's size, so to try "
+       "another, give `init` an expression such as randn(), and check with a `reference`"},
       {npy(1, ">f4", four, 16), unusable + "it is big-endian; save a.astype('<f4')"},
       {npy(1, "|O", four, 16), unusable + "its elements are not plain integers or floats; save "
                                           "a.astype(numpy.float32), or another such type"},

@@ -15,13 +15,15 @@ constexpr double quick_probe_s = 0.08;
 constexpr double settling_s = 0.3;
 constexpr double heating_s = 1.2;
 
+// Many variants get shorter stretches, so that a round takes about this long.
+constexpr double round_s = 3.2;
+
 // The clock is read, and a hang is noticed, after each chunk of a stretch.
 constexpr double chunk_s = 0.02;
 
 // Returns the length of the part of a stretch that is measured, in which NVML's energy counter must
-// move twice. Many variants get shorter stretches.
+// move twice.
 double measured_length_s(std::size_t variants, bool is_at_limit, bool meters_energy) {
-  constexpr double round_s = 3.2;
   const double shortest_s = meters_energy ? 0.25 : 0.15;
   return is_at_limit ? std::clamp(round_s / variants - settling_s, shortest_s, 0.35) : shortest_s;
 }
@@ -44,6 +46,8 @@ bool Stretches::reaches_power_limit(Runnable& variant, Probe probe) {
 void Stretches::warm_up(std::span<Runnable* const> variants) {
   const bool is_at_limit = loops_[variants.front()].is_at_limit;
   measured_s_ = measured_length_s(variants.size(), is_at_limit, meters_energy_);
+  settling_s_ = is_at_limit ? std::clamp(round_s / variants.size() - measured_s_, 0.25, settling_s)
+                            : settling_s / 2;
   if (!is_at_limit) return conditions_.rest();
   run_for(*variants.front(), stage(*variants.front()), heating_s);
 }
@@ -91,8 +95,7 @@ double Stretches::run_for(const Runnable& variant, const TimedRuns& loop, double
 void Stretches::run_stretch(Runnable& variant) {
   const TimedRuns& loop = stage(variant);
   // A long graph's own untimed runs settle the clock.
-  if (variant.run_s < settling_s)
-    run_for(variant, loop, loops_[&variant].is_at_limit ? settling_s : settling_s / 2);
+  if (variant.run_s < settling_s) run_for(variant, loop, settling_s_);
   double graph_ns = 0;
   const auto measure = [&] { graph_ns = run_for(variant, loop, measured_s_); };
   const auto watts = meters_energy_ ? runner_.device().watts_during(measure) : std::nullopt;

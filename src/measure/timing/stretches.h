@@ -46,6 +46,7 @@ class Stretches final : public Rounds {
   Conditions conditions_{runner_.device()};
   Runnable empty_;
   std::map<const Runnable*, Loop> loops_;
+  double settling_s_ = 0;
   double measured_s_ = 0;
   bool was_throttled_ = false;
   std::vector<double> clocks_mhz_;  // during the last `run_for`

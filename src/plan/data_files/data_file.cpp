@@ -70,8 +70,10 @@ void check_fits(const DataFile& file, const std::string& name, ElementType type,
   }
   if (size_bytes == 0) refuse("has no elements; a size must be at least 1");
   if (size_bytes / size_of(held) != size) {
-    refuse(fmt::format("has {} elements of {}, but '{}' has {}; change the size or the file",
-                       size_bytes / size_of(held), name_of(held), name, size));
+    refuse(fmt::format(
+        "has {} elements of {}, but '{}' has {}; a file fixes its buffer's size, so to try "
+        "another, give `init` an expression such as randn(), and check with a `reference`",
+        size_bytes / size_of(held), name_of(held), name, size));
   }
 }
 

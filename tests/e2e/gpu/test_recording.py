@@ -53,7 +53,8 @@ def test_one_command_gives_variants_that_run_and_are_checked(project):
     text = project.gpuexp("init", *options, "--run", "--", 100_000).stdout
     for part in [
         "n: 100000",
-        "threads: n, block: 128",
+        "block: 128",
+        "[x, {int: 100000}]",
         "launched 50 times",
         "y + 16",
         "own output",
@@ -70,7 +71,8 @@ def test_one_command_gives_variants_that_run_and_are_checked(project):
 
     build = ["nvcc", "-arch=native", "-Ilib", "-DBIAS=0.5f", "k.cu", "-o", "built"]
     subprocess.run(build, cwd=project.folder, check=True)
-    assert project.gpuexp("init", *options, "--program", "built", "--", 100_000).stdout == text
+    of_built = project.gpuexp("init", *options, "--program", "built", "--", 100_000).stdout
+    assert of_built.replace(", program: built", "") == text
 
     project.write("k.cu", PROGRAM.replace("i < x.n", "i < x.n - 1"))
     assert project.rows("e.yaml", exit_code=1)[1]["status"] == "wrong"
@@ -107,6 +109,13 @@ FILL = "fill<<<1, 32>>>(y); "
             0,
             "other is left out: it is launched only into a graph",
         ),
+        (
+            "cudaStreamCreate(&s); cudaStreamBeginCapture(s, cudaStreamCaptureModeGlobal); "
+            "cudaStreamSynchronize(s); cudaStreamEndCapture(s, &graph); cudaGetLastError(); "
+            + FILL,
+            0,
+            "",
+        ),
         ("undeclared()", 2, "the program does not build"),
     ],
 )
@@ -114,7 +123,7 @@ def test_a_program_in_trouble_gets_a_clear_message(project, body, exit_code, mes
     project.write("k.cu", TROUBLED % body)
     done = project.gpuexp("init", "k.cu", "--run", "--timeout", 5, exit_code=exit_code)
     assert message in done.stderr
-    assert ("y: {equals: 7}" in done.stdout) == body.startswith(FILL)
+    assert ("y: {equals: 7}" in done.stdout) == (FILL in body)
 
 
 def test_an_output_in_a_device_variable_is_recorded_and_checked(project):
@@ -138,3 +147,73 @@ def test_an_output_in_a_device_variable_is_recorded_and_checked(project):
         project.run(source.replace("+ 1", "+ 2"), experiment, exit_code=1)["apply"]["status"]
         == "wrong"
     )
+
+
+LAUNCHER = """
+template <int Per> __global__ void scale(const float* x, float* y) {
+  const int first = (blockIdx.x * blockDim.x + threadIdx.x) * Per;
+  for (int i = first; i < first + Per; ++i) y[i] = 2 * x[i] + 1;
+}
+constexpr int per = 32;
+int main() {
+  const int n = 1 << 22;
+  float *x, *y;
+  cudaMallocManaged(&x, 4 * n), cudaMalloc(&y, 4 * n);
+  for (int i = 0; i < n; ++i) x[i] = i % 97;
+  scale<per><<<n / per / 256, 256>>>(x, y);
+  return cudaDeviceSynchronize();
+}
+"""
+
+
+def test_each_side_of_an_edit_is_launched_as_its_own_program_launches_it(project):
+    project.write("k.cu", LAUNCHER)
+    for words in "init", "add .", "-c user.name=a -c user.email=a commit -m first":
+        subprocess.run(["git", *words.split()], cwd=project.folder, check=True, capture_output=True)
+    experiment = project.gpuexp("init", "k.cu", "--run").stdout
+    faster = LAUNCHER.replace("per = 32", "per = 1")
+    row = project.run(faster, experiment, "--against=HEAD")["scale"]
+    assert (row["verdict"], row["check"], row["launch_grid"]) == ("faster", "passed", "16384x1x1")
+    broken = LAUNCHER.replace("/ 256,", "/ 512,")
+    assert project.run(broken, experiment, exit_code=1)["scale"]["status"] == "wrong"
+
+
+REAL = """
+struct Particles { float *x, *v; int n; };
+struct Pair { float a, b; };
+#define INDEX const int i = blockIdx.x * blockDim.x + threadIdx.x
+__global__ void step(Particles* p) { INDEX; if (i < p->n) p->x[i] += p->v[i]; }
+__global__ void apart(const float* a, const float* b, float* y) { INDEX; y[i] = a[i] * b[i]; }
+__global__ void paired(const Pair* p, float* y) { INDEX; y[i] = p[i].a * p[i].b; }
+template <class F> __global__ void for_each(int n, F f) { INDEX; if (i < n) f(i); }
+__global__ void make(float** p) { *p = new float(3); }
+__global__ void use(float** p, float* y) { y[threadIdx.x] = **p * threadIdx.x; }
+static void halves(float* y, int n) {
+  for_each<<<n / 256, 256>>>(n, [=] __device__(int i) { y[i] = i * 0.5f; });
+}
+template <class T> T* managed(int n) { T* made; cudaMallocManaged(&made, n * sizeof(T)); return made; }
+int main() {
+  const int n = 1 << 14;
+  auto* p = managed<Particles>(1);
+  *p = {managed<float>(n), managed<float>(n), n};
+  auto* pairs = managed<Pair>(n);
+  float *x = p->x, *v = p->v, **heap = managed<float*>(1);
+  for (int i = 0; i < n; ++i) pairs[i] = {x[i] = i % 97, v[i] = i % 13};
+  apart<<<n / 256, 256>>>(x, v, managed<float>(n));
+  paired<<<n / 256, 256>>>(pairs, managed<float>(n));
+  step<<<n / 256, 256>>>(p);
+  halves(managed<float>(n), n);
+  make<<<1, 1>>>(heap);
+  use<<<1, 256>>>(heap, managed<float>(256));
+  return cudaDeviceSynchronize();
+}
+"""
+
+
+def test_what_real_programs_have_is_replayed_or_is_a_gap(project):
+    project.write("k.cu", REAL)
+    experiment = project.gpuexp("init", "k.cu", "--run", "--flags=--extended-lambda").stdout
+    rows = project.run(REAL, experiment)
+    assert {rows[name]["check"] for name in ("apart", "paired", "step", "for_each")} == {"passed"}
+    assert rows["paired"]["experiment"] == "apart"
+    assert "use is left out" in experiment or rows["use"]["check"] == "none"

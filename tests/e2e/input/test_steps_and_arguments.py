@@ -210,3 +210,21 @@ def test_a_grid_is_whole_clusters(project):
 def test_the_cpu_device_skips_what_only_a_gpu_has(project, what):
     row = project.run(PASS, with_argument(what), "--device", "cpu", exit_code=1)["v"]
     assert row["status"] == "skipped" and "needs a GPU" in row["note"]
+
+
+def test_a_struct_or_a_number_may_be_given_by_its_address(project):
+    source = """
+        struct Job { const float* x; int n; double gain; };
+        __global__ void run(const Job* job, const float* bias, float* y) {
+          if (threadIdx.x < job->n) y[threadIdx.x] = job->gain * job->x[threadIdx.x] + *bias;
+        }
+        """
+    experiment = """
+        source: k.cu
+        buffers: {x: {type: float, size: 30, init: randn()}, y: {type: float, size: 30}}
+        check: {y: {equals: "0.5 * x[i] + 3"}}
+        launch: {grid: 1, block: 32}
+        args: [{pointer_to: [x, {int: 30}, {double: 0.5}]}, {pointer_to: 3}, y]
+        variants: [run]
+        """
+    assert project.run(source, experiment)["run"]["check"] == "passed"

@@ -157,3 +157,11 @@ def test_a_submodule_is_taken_as_it_was_at_the_revision(project, source):
     git(project, "tag", "only-outside", "HEAD~1")
     rows = project.rows("e.yaml", "--against", "only-outside")
     assert [(row["variant"], row["value"]) for row in rows] == [("k@only-outside", "1"), ("k", "7")]
+
+
+def test_a_new_wrapper_runs_around_the_sources_of_the_revision(repository):
+    repository.write("wrapper.cu", '#include "k.cu"')
+    repository.write("e.yaml", EXPERIMENT.replace("k.cu", "wrapper.cu"))
+    repository.write("include/far.h", "#define VALUE 2")
+    rows = against(repository, exit_code=1)
+    assert (rows["k@HEAD"]["status"], rows["k"]["status"]) == ("ok", "wrong")

@@ -67,6 +67,29 @@ std::string cluster_of(std::string_view ptx, const std::string& kernel) {
   return std::string(ptx.substr(std::min(ptx.find(".reqnctapercluster"), ptx.size())));
 }
 
+// Returns the types of a kernel that has no entry: their names from its symbol, and their sizes
+// from lines of its PTX such as ".param .u32 n" and ".param .align 8 .b8 f[16]".
+std::vector<Type> parameters_in_ptx(std::string_view ptx, const std::string& kernel) {
+  std::vector<Type> types;
+  for (const std::string& name :
+       Signature(kernel).parameters.value_or(std::vector<std::string>())) {
+    const std::size_t at = ptx.find(fmt::format(" {}_param_{}", kernel, types.size()));
+    const std::size_t start = ptx.rfind(".param", at);
+    const auto words = split(ptx.substr(start, ptx.find_first_of(",\n", at) - start), ' ');
+    const bool is_pointer = name.ends_with('*');
+    const bool is_array = words.back().ends_with(']');
+    const auto number = [](std::string_view digits) { return parse_count(digits).value_or(0); };
+    const int bytes = is_array ? number(split(split(words.back(), '[')[1], ']')[0])
+                               : number(words[1].substr(2)) / 8;
+    const std::string element =
+        replace_all(name.substr(0, name.size() - (is_pointer ? 1 : 0)), " const", "");
+    types.push_back({is_pointer ? Type::Form::pointer : Type::Form::value,
+                     parse_element_type(element), false, bytes, is_array ? number(words[2]) : bytes,
+                     name});
+  }
+  return types;
+}
+
 // Reads facts about a cubin's kernels from the cubin, its PTX and the compiler's log.
 class CubinKernels {
  public:
@@ -174,6 +197,12 @@ Module read_cubin(const Exports& exports, const fs::path& folder, std::string_vi
     if (is_function ? !is_kernel(target) : target == nullptr) return std::nullopt;
     return Location{home, false, target->name};
   });
+  for (const std::string& name : exports.functions) {
+    for (const Elf::Symbol& symbol : elf.symbols()) {
+      if (is_mangled(name) && is_kernel(&symbol) && Signature(symbol.name) == Signature(name))
+        module.entries[name] = {{home, false, symbol.name}, parameters_in_ptx(ptx, symbol.name)};
+    }
+  }
   CubinKernels kernels(elf, ptx, log);
   for (auto& [name, entry] : module.entries) {
     const Elf::Symbol& kernel = elf.named(entry.location.symbol);

@@ -2,6 +2,7 @@
 // recorder before and after each driver function, and some of the launches are saved.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <mutex>
@@ -164,11 +165,17 @@ class Recorder {
   }
 
   void find_memory(CUfunction kernel, recording::Launched& launched) const {
-    for (const std::string& bytes : launched.arguments) {
+    const auto add_allocations_in = [&](const std::string& bytes) {
       for (const recording::Memory& buffer : allocations_in(bytes)) {
         if (!contains(launched.buffers, buffer.address, &recording::Memory::address))
           launched.buffers.push_back(buffer);
       }
+    };
+    std::ranges::for_each(launched.arguments, add_allocations_in);
+    for (std::size_t k = 0; k < launched.buffers.size() && k < recording::max_followed; ++k) {
+      if (const recording::Memory small = launched.buffers[k];
+          small.size_bytes <= recording::max_table_bytes)
+        add_allocations_in(bytes_at(small.address, small.size_bytes));
     }
     CUmodule module = nullptr;
     check(DRIVER(cuFuncGetModule)(&module, kernel));
@@ -222,7 +229,11 @@ void on_call(void* /*user*/, int /*domain*/, unsigned /*id*/, const ApiCall* cal
   if (enters) one_launch_at_a_time.lock();
   try {
     if (launches) enters ? recorder->before_launch(*call) : recorder->after_launch(*call);
-    if (!launches && !enters && *call->result == CUDA_SUCCESS)
+    // A capture that the program has spoilt ends too, although with an error.
+    if (!launches && !enters &&
+        (*call->result == CUDA_SUCCESS ||
+         (!begins && (*call->result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
+                      *call->result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED))))
       recorder->count_capture(begins ? 1 : -1);
   } catch (const std::exception& error) {
     fmt::print(stderr, "gpuexp: {}\n", error.what());

@@ -51,12 +51,6 @@ end:
 })";
 constexpr unsigned checksum_side = 256;  // the number of blocks, and of threads in each block
 
-std::string bytes_at(CUdeviceptr address, std::size_t size) {
-  std::string bytes(size, 0);
-  if (size > 0) check(DRIVER(cuMemcpy)(reinterpret_cast<CUdeviceptr>(bytes.data()), address, size));
-  return bytes;
-}
-
 std::optional<recording::Memory> allocation_at(std::uint64_t word) {
   if (word >> 32 == 0 || word >> 57 != 0) return std::nullopt;  // This saves a driver call.
   CUdeviceptr start = 0;
@@ -70,6 +64,12 @@ std::optional<recording::Memory> allocation_at(std::uint64_t word) {
 }
 
 }  // namespace
+
+std::string bytes_at(CUdeviceptr address, std::size_t size) {
+  std::string bytes(size, 0);
+  if (size > 0) check(DRIVER(cuMemcpy)(reinterpret_cast<CUdeviceptr>(bytes.data()), address, size));
+  return bytes;
+}
 
 std::vector<recording::Memory> allocations_in(std::string_view bytes) {
   std::vector<recording::Memory> all;
@@ -127,7 +127,8 @@ void Snapshots::copy_out(const recording::Memory& memory, const std::string& nam
   for (std::int64_t at = 0; at < memory.size_bytes; at += piece_bytes) {
     const std::string piece =
         bytes_at(memory.address + at, std::min(piece_bytes, memory.size_bytes - at));
-    if (at == 0 && !allocations_in(piece.substr(0, 2048)).empty()) with_addresses_.insert(name);
+    if (at == 0 && !allocations_in(piece.substr(0, recording::max_table_bytes)).empty())
+      with_addresses_.insert(name);
     file << piece;
   }
   if (!file.flush()) throw_errno("its buffers cannot be written");

@@ -9,6 +9,8 @@
 
 namespace gpuexp::recorder {
 
+std::string bytes_at(CUdeviceptr address, std::size_t size);
+
 // Returns the GPU allocations that the 64-bit words in `bytes` point into.
 std::vector<recording::Memory> allocations_in(std::string_view bytes);
 

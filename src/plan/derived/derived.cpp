@@ -1,4 +1,4 @@
-#include "plan/derived.h"
+#include "plan/derived/derived.h"
 
 namespace gpuexp::plan {
 namespace {
