@@ -118,6 +118,10 @@ ProgramRun::ProgramRun(const init::RecordedProgram& program, fs::path executable
     throw MachineError(
         "recording a program needs a GPU; without --run or --program, init guesses from the "
         "source");
+  if (backend.describe(0).has_old_driver())
+    throw MachineError(
+        "recording a program needs a driver for CUDA 12.4 or newer; install one, or leave out "
+        "--run");
   if (executable.empty())
     executable = build_program(program.program(), *backend.program_toolchain(backend.describe(0)),
                                scratch.path());

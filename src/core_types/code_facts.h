@@ -24,7 +24,7 @@ struct CodeFacts {
   //   "SPACE atomic KIND", as in "global atomic add" or "shared atomic cas",
   //   "arithmetic TYPE" and "tensor FAMILY TYPE", as in "arithmetic fp32" or "tensor wgmma bf16",
   //   "bulk load", "bulk store", "bulk reduction", "async copy", "matrix load", "matrix store",
-  //   "texture load", "surface load", "surface store", "surface atomic".
+  //   "tmem load", "tmem store", "texture load", "surface load", "surface store", "surface atomic".
   // SPACE is global, shared, cluster, local or generic. The KIND "cas loop" is a compare-and-swap
   // that repeats until it succeeds. A kind that does not occur has no entry.
   std::map<std::string, int> instructions;

@@ -41,6 +41,11 @@ struct DeviceInfo {
   std::array<std::int64_t, 3> max_grid{};
 
   // Returns 90 for sm_90, and 0 for a device that is not a GPU.
+  // Launchers, Python and recording ask the driver for kernels' parameters, which came with 12.4.
+  bool has_old_driver() const {
+    return driver.starts_with("CUDA 12.") && std::stoi(driver.substr(8)) < 4;
+  }
+
   int compute_capability() const {
     return arch.starts_with("sm_") ? std::stoi('0' + arch.substr(3)) : 0;
   }

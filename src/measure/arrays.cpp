@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <fstream>
 
 #include "support/hash.h"
@@ -52,6 +53,9 @@ void fill_from(backend::Device& device, const expr::View& to, const DataFile& da
   for (std::int64_t first = 0; first < to.size && incompatibility.empty(); first += most) {
     const expr::View piece{staging.get() + shape_bytes, type, std::min(most, to.size - first)};
     file.read(bytes.data(), piece.size_bytes());
+    for (auto at = bytes.begin(); data.layout.is_big_endian && at != bytes.end();
+         at += size_of(type))
+      std::reverse(at, at + size_of(type));
     if (type == to.type && shape.empty()) {
       device.transfer(bytes_of(to).data + first * size_of(type), bytes.data(), piece.size_bytes());
       continue;

@@ -76,7 +76,8 @@ Buffer resolve_buffer(const config::Buffer& given, const Context& context, const
                                 given.type ? std::optional(buffer.type) : std::nullopt, context);
   const ArrayLayout& layout = file.layout;
   if (!given.type && !layout.type) {
-    throw InputError(given.at, "a raw file does not say what it holds; give this buffer a `type`");
+    throw InputError(given.at,
+                     "the file does not say what type it holds; give this buffer a `type`");
   }
   if (!given.type) buffer.type = *layout.type;
   if (given.shape.empty()) {

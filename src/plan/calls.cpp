@@ -325,6 +325,10 @@ std::string exceeded_limit(const std::vector<Call>& calls, const DeviceInfo& dev
     if (call.kind == CallKind::host && !device.traits.runs_host_code) {
       return fmt::format("needs a GPU: {} is a host function", call.function);
     }
+    if ((call.kind == CallKind::host || call.python) && device.has_old_driver())
+      return fmt::format(
+          "launchers and Python need a driver for CUDA 12.4 or newer, and this one is for {}",
+          device.driver);
     if (is_mangled(call.function) && device.compute_capability() == 0)
       return "needs a GPU: its kernel is named by its symbol";
     if (const auto reason = unsupported_argument(call.args, device); !reason.empty())

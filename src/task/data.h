@@ -79,6 +79,7 @@ struct ArrayLayout {
   std::optional<ElementType> type;  // a raw file has none, and takes the buffer's
   Shape shape;                      // empty for a raw file
   bool fortran_order = false;       // the first extent is the contiguous one
+  bool is_big_endian = false;
 };
 
 struct DataFile {

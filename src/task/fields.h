@@ -31,7 +31,7 @@ inline void fields(Decoder& key, Position& at) {
 GPUEXP_MEMBERS(expr::Instruction, operation, operand)
 GPUEXP_MEMBERS(expr::Program, code, seed, text, at)
 GPUEXP_MEMBERS(FileStamp, inode, changed_ns)
-GPUEXP_MEMBERS(ArrayLayout, offset_bytes, size_bytes, type, shape, fortran_order)
+GPUEXP_MEMBERS(ArrayLayout, offset_bytes, size_bytes, type, shape, fortran_order, is_big_endian)
 GPUEXP_MEMBERS(DataFile, path, layout, at, hash, stamp)
 GPUEXP_MEMBERS(Buffer, name, type, size, init, shape, converted_from)
 GPUEXP_MEMBERS(OwnBuffers, indices)

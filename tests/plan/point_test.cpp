@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "plan/calls.h"
 #include "plan/planning.h"
 #include "plan/print.h"
 
@@ -211,6 +212,16 @@ TEST_F(Planning, TakesTypeAndSizeFromADataFile) {
       "1:39: 'a.bin' has 6 bytes, which is no whole number of int32 elements; check the type");
 }
 
+TEST_F(Planning, SkipsOnlyLaunchersOnADriverBefore124) {
+  DeviceInfo device = h100();
+  device.driver = "CUDA 12.3";
+  const std::vector<Call> kernel(1), launcher{{.kind = CallKind::host}};
+  EXPECT_EQ(exceeded_limit(kernel, device), "");
+  EXPECT_NE(exceeded_limit(launcher, device).find("CUDA 12.4 or newer"), std::string::npos);
+  device.driver = "CUDA 12.10";
+  EXPECT_EQ(exceeded_limit(launcher, device), "");
+}
+
 TEST_F(Planning, SaysHowToFixADataFile) {
   const std::string four = "False, 'shape': (4,)";
   const std::string unusable = "cannot use 'a.npy': ";
@@ -218,7 +229,9 @@ TEST_F(Planning, SaysHowToFixADataFile) {
       {npy(1, "<f4", "False, 'shape': ()", 4),
        "'a.npy' has 1 elements of float, but 'a' has 4; a file fixes its buffer's size, so to try "
        "another, give `init` an expression such as randn(), and check with a `reference`"},
-      {npy(1, ">f4", four, 16), unusable + "it is big-endian; save a.astype('<f4')"},
+      {npy(1, "<V1", four, 4),
+       "'a.npy' holds fp8 numbers, without saying of which kind; give `type: fp8_e4m3` or "
+       "`fp8_e5m2`"},
       {npy(1, "|O", four, 16), unusable + "its elements are not plain integers or floats; save "
                                           "a.astype(numpy.float32), or another such type"},
       {npy(1, "<f4", four, 15),

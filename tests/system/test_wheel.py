@@ -20,7 +20,7 @@ def prefix(tmp_path_factory):
         unoptimised = "--config-settings=cmake.define.CMAKE_CXX_FLAGS_RELEASE=-O0"
         cached = os.environ | {"TMPDIR": str(folder), "CCACHE_BASEDIR": str(folder)}
         run(ROOT / ".ci/wheel", f"git+{ROOT.as_uri()}", unoptimised, cwd=folder, env=cached)
-        (wheel,) = folder.glob("*.whl")
+        (wheel,) = folder.glob("*-manylinux_2_34_*.whl")
     run(sys.executable, "-m", "venv", folder / "env")
     run(folder / "env/bin/pip", "install", "--no-index", wheel)
     return folder / "env"

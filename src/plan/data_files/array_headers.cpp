@@ -15,7 +15,6 @@ namespace {
 constexpr auto npos = std::string_view::npos;
 
 // The codes are in the order of ElementType. NumPy has no bfloat16, and saves it as two raw bytes.
-// Its files do not tell one kind of fp8 from another.
 constexpr std::array<std::string_view, 14> npy_codes{"i1", "i2", "i4", "i8", "u1", "u2", "u4",
                                                      "u8", "?",  "?",  "f2", "V2", "f4", "f8"};
 
@@ -50,18 +49,17 @@ std::string_view value_of(std::string_view header, std::string_view key) {
   return trim(header.substr(colon + 1));
 }
 
-ElementType read_type(std::string_view descr) {
-  const std::string_view text = descr.substr(1, descr.find(descr[0], 1) - 1);
-  const std::string_view code = text.empty() ? text : text.substr(1);
+// Returns nullopt for fp8, since NumPy's files do not tell one kind of it from another.
+std::optional<ElementType> read_type(std::string_view code) {
+  if (code == "V1" || code == "f1") return std::nullopt;
+  if (code == "c8" || code == "c16")
+    return code == "c8" ? ElementType::float32 : ElementType::float64;
   const auto* found = std::ranges::find(npy_codes, code == "b1" ? "u1" : code);
   if (found == npy_codes.end() || code.size() != 2) {
-    throw InputError(fmt::format("its elements are not plain integers or floats; save {}",
-                                 code.starts_with('c')
-                                     ? "numpy.stack([a.real, a.imag], -1)"
-                                     : "a.astype(numpy.float32), or another such type"));
+    throw InputError(
+        "its elements are not plain integers or floats; save a.astype(numpy.float32), or another "
+        "such type");
   }
-  if (text[0] == '>' && code[1] != '1')
-    throw InputError(fmt::format("it is big-endian; save a.astype('<{}')", code));
   return static_cast<ElementType>(found - npy_codes.begin());
 }
 
@@ -108,12 +106,25 @@ ArrayLayout parse_npy_header(std::string_view start) {
   if (length > start.size() - prefix) refuse_npy();
 
   const std::string_view header = start.substr(prefix, length);
-  const ElementType type = read_type(value_of(header, "descr"));
-  const Shape shape = read_shape(value_of(header, "shape"));
-  const auto size_bytes = bytes_in(shape, type);
+  const std::string_view descr = value_of(header, "descr");
+  const std::string_view order_and_code = descr.substr(1, descr.find(descr[0], 1) - 1);
+  const std::string_view code = order_and_code.substr(order_and_code.empty() ? 0 : 1);
+  const auto type = read_type(code);
+  Shape shape = read_shape(value_of(header, "shape"));
+  const bool is_fortran = value_of(header, "fortran_order").starts_with("True");
+  if (code.starts_with('c')) {  // A complex number is a pair, along one more axis.
+    if (is_fortran)
+      throw InputError("it is complex and in Fortran order; save numpy.ascontiguousarray(a)");
+    shape.push_back(2);
+  }
+  const auto size_bytes = bytes_in(shape, type.value_or(ElementType::uint8));
   if (!size_bytes) refuse_npy();
-  return {static_cast<std::int64_t>(prefix + length), *size_bytes, type, shape,
-          value_of(header, "fortran_order").starts_with("True")};
+  return {static_cast<std::int64_t>(prefix + length),
+          *size_bytes,
+          type,
+          shape,
+          is_fortran,
+          order_and_code.starts_with('>')};
 }
 
 // The format has no signature, and raw integers may well start with a length and a brace.
@@ -136,7 +147,8 @@ ArrayLayout parse_safetensors_header(std::string_view start, const std::string& 
   tensors.erase("__metadata__");
   const nlohmann::json& chosen = choose_tensor(tensors, tensor);
   const auto dtype = chosen.at("dtype").get<std::string>();
-  const auto type = parse_element_type(dtype);
+  const bool is_complex = dtype == "C64";
+  const auto type = is_complex ? ElementType::float32 : parse_element_type(dtype);
   if (!type) {
     throw InputError(fmt::format("its elements are {}, which no buffer can hold; save t.float()",
                                  printable(dtype)));
@@ -147,13 +159,14 @@ ArrayLayout parse_safetensors_header(std::string_view start, const std::string& 
     if (!std::all_of(list.begin(), list.end(), is_whole)) refuse_safetensors();
     return list.get<Shape>();
   };
+  Shape shape = whole_numbers("shape");
+  if (is_complex) shape.push_back(2);
   const Shape span = whole_numbers("data_offsets");
   if (span.size() != 2 || span[0] < 0 || span[0] > span[1] || span[1] > INT64_MAX / 2 ||
-      bytes_in(whole_numbers("shape"), *type) != span[1] - span[0]) {
+      bytes_in(shape, *type) != span[1] - span[0]) {
     refuse_safetensors();
   }
-  return {static_cast<std::int64_t>(end) + span[0], span[1] - span[0], type,
-          whole_numbers("shape")};
+  return {static_cast<std::int64_t>(end) + span[0], span[1] - span[0], type, shape};
 } catch (const nlohmann::json::exception&) {
   refuse_safetensors();
 }

@@ -100,7 +100,9 @@ bool is_text(std::string text, std::string_view extension, bool as_bytes) {
 }  // namespace
 
 void refuse_other_formats(std::string_view start, std::string_view extension, bool as_bytes) {
-  if (as_bytes && extension == ".raw") return;
+  if (as_bytes && is_among(extension, ".raw .json .jsonl .pgm .ppm .pnm") &&
+      !start.starts_with("version https://git-lfs"))
+    return;
   const auto refuse = [&](std::string_view name, std::string_view advice) {
     throw InputError(
         fmt::format("it is {}, not .npy, safetensors or raw elements; {}{}", name, advice,

@@ -251,3 +251,30 @@ def test_raw_files_are_read_whatever_they_are_called(project, name, element, dat
 
 def test_prose_is_no_array_of_floats(project):
     assert "it is text" in plan(project, "corpus.dat", PROSE)
+
+
+@pytest.mark.parametrize(
+    ("code", "data", "kind", "answer"),
+    [
+        (">f4", struct.pack(">4f", 0, 1, 2, 3), "float", "i"),
+        (">i2", struct.pack(">4h", 0, 1, 2, 3), "float", "i"),
+        ("<c8", struct.pack("<8f", *range(8)), "float", "i"),
+        ("<V1", bytes([0x38, 0x40, 0x48, 0x50]), "fp8_e4m3", "2^i"),
+        (None, b"0123", "uint8", "48 + i"),
+    ],
+)
+def test_other_byte_orders_complex_numbers_fp8_and_bytes_are_read(
+    project, code, data, kind, answer
+):
+    header = f"{{'descr': '{code}', 'fortran_order': False, 'shape': (4,), }}".ljust(118).encode()
+    name = "a.npy" if code else "a.json"
+    (project.folder / name).write_bytes((b"\x93NUMPY\1\0v\0" + header if code else b"") + data)
+    count = 8 if code == "<c8" else 4
+    experiment = f"""
+        source: k.cu
+        buffers: {{x: {{type: {kind}, init: {{file: {name}}}}}, y: {{type: float, size: {count}}}}}
+        check: {{y: {{equals: "x[i] == {answer}"}}}}
+        variants: {{k: {{kernel: ones, launch: {{grid: 1, block: {count}}}, args: [y]}}}}
+        """
+    source = "__global__ void ones(float* y) { y[threadIdx.x] = 1; }"
+    assert project.run(source, experiment)["k"]["status"] == "ok"

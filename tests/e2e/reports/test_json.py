@@ -73,6 +73,7 @@ def test_another_json_file_is_not_replaced(project):
 def test_the_manual_lists_every_code():
     source = (ROOT / "src/report/notes.cpp").read_text()
     codes = set(re.findall(r'(?:Kind::\w+|add_if\(\s*[^,]+),\s*"(\w+)",', source))
+    codes |= set(re.findall(r'add\(\s*"(\w+)",', (ROOT / "src/report/what_ifs.cpp").read_text()))
     table = (ROOT / "docs/json.md").read_text().split("| `code` |")[1].split("\n\n")[0]
     listed = set(re.findall(r"`(\w+)`", " ".join(re.findall(r"^\|([^|]+)", table, re.M))))
     assert listed - codes == {"skipped", "wrong", "crashed", "timeout", "compile_error"}

@@ -16,6 +16,8 @@ std::string_view operand_type(const Instruction& mma, std::string_view otherwise
   if (mma.has({"s4", "u4"})) return "int4";
   if (mma.has({"s8", "u8", "i8"})) return "int8";
   if (mma.has({"mxf4", "mxf4nvf4"})) return "fp4";
+  if (mma.has({"e2m1"}) && !mma.has({"e4m3", "e5m2", "e2m3", "e3m2"})) return "fp4";
+  if (mma.has({"e2m3", "e3m2"}) && !mma.has({"e4m3", "e5m2"})) return "fp6";
   if (mma.has({"e4m3", "e5m2", "f8f6f4", "mxf8f6f4"})) return "fp8";
   if (mma.has({"bf16", "tf32"})) return mma.modifier({"bf16", "tf32"});
   return mma.has({"f64"}) ? "fp64" : otherwise;
@@ -61,6 +63,9 @@ std::string sass_kind(const Instruction& op) {
   if (op.is({"ldgsts"})) return "async copy";
   if (op.is({"ldsm"})) return "matrix load";
   if (op.is({"stsm"})) return "matrix store";
+  if (op.is({"ldtm"})) return "tmem load";
+  if (op.is({"sttm"})) return "tmem store";
+  if (op.is({"fhfma", "fhadd"})) return "arithmetic fp32";  // with 16-bit operands
   // ptxas also makes constants with "HFMA2 R0, -RZ, RZ, 1, 0", and widens with HADD2.F32.
   if (op.operands.size() < 2 || op.operands[1].starts_with("-RZ") || op.has({"f32"})) return "";
   if (op.is({"ffma", "fadd", "fmul", "ffma2", "fadd2", "fmul2", "ffma32i", "fadd32i", "fmul32i"}))
@@ -75,6 +80,8 @@ std::string ptx_kind(const Instruction& op) {
   if (op.is({"mma"}) || (op.is({"wmma"}) && op.has({"mma"}))) return tensor_kind(op, "mma", "fp16");
   if (op.is({"wgmma"}) && op.has({"mma_async"})) return tensor_kind(op, "wgmma", "fp16");
   if (op.is({"tcgen05"}) && op.has({"mma"})) return tensor_kind(op, "tcgen05", "fp16");
+  if (op.is({"tcgen05"}) && op.has({"ld", "st"}))
+    return op.has({"ld"}) ? "tmem load" : "tmem store";
   if (op.is({"cp"})) return ptx_copy(op);
   if (op.is({"ldmatrix"}) || (op.is({"wmma"}) && op.has({"load"}))) return "matrix load";
   if (op.is({"stmatrix"}) || (op.is({"wmma"}) && op.has({"store"}))) return "matrix store";

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <cuda.h>
 #include <cuda_occupancy.h>
 
+#include <algorithm>
+#include <climits>
 #include <string>
 
 #include "core_types/device_info.h"
@@ -11,7 +14,9 @@ namespace gpuexp::backend::cuda {
 // Returns the resource that one more block on an SM would run out of, as Occupancy names it.
 inline std::string limiter_of(const DeviceInfo& gpu, int threads, int registers,
                               std::int64_t shared_bytes) {
-  const int capability = std::stoi(gpu.arch.substr(3));
+  // The headers before CUDA 12.8 do not know Blackwell, which has Hopper's rules.
+  const int capability =
+      std::min(std::stoi(gpu.arch.substr(3)), CUDA_VERSION < 12080 ? 90 : INT_MAX);
   cudaOccDeviceProp device;
   device.computeMajor = capability / 10;
   device.computeMinor = capability % 10;

@@ -206,8 +206,15 @@ std::vector<std::string> toolkit_link_options() {
     options.push_back("-L" + folder.string());
     options.push_back("-Xlinker=-rpath," + folder.string());
     for (const char* name : {"cublas", "cublasLt", "cusparse", "cufft", "curand", "cusolver"}) {
-      if (fs::exists(folder / fmt::format("lib{}.so", name)))
-        options.push_back(fmt::format("-l{}", name));
+      // pip's toolkit has only the names with a version, such as libcublas.so.13.
+      std::string shortest;
+      for (const fs::path& file : fs::directory_iterator(folder)) {
+        const std::string own = file.filename();
+        if (own.starts_with(fmt::format("lib{}.so", name)) &&
+            (shortest.empty() || own.size() < shortest.size()))
+          shortest = own;
+      }
+      if (!shortest.empty()) options.push_back("-l:" + shortest);
     }
   }
   return options;
