@@ -187,7 +187,7 @@ void measure_plan(const Measuring& run, results::Header header, bool resumed) {
       save_waiting();
     }
     for (tune::Tuner& tuner : tuners) {
-      ProgressBar screening("heats");
+      ProgressBar screening("screening");
       tuner.run([&](auto done, auto all) { screening.show(done, all); });
       ++saved;
     }

@@ -244,9 +244,10 @@ void add_calls(const std::vector<config::Step>& steps, Context& context,
       std::mt19937_64 random;  // NOLINT(*-random-generator-seed)
       context.loop_iterations += loop.guess(scratch_scope, random).tested;
       if (context.loop_iterations > max_iterations)
-        throw InputError(step.function.at,
-                         "this is over the limit of 1,000,000 turns of `for`; launch them from a "
-                         "`host` function");
+        throw InputError(
+            step.function.at,
+            "this is over the limit of 1,000,000 iterations of `for`; launch them from a "
+            "`host` function");
       loop.walk(context.scope, [&](const Coordinates&) {
         add_calls(step.steps, context, buffers, calls);
         return true;

@@ -97,7 +97,7 @@ void print_point(const Plan& plan, std::size_t index, const Point& point,
   for (const Point& check : point.checks) line("check", "also at " + to_string(check.params));
   if (point.is_screened) {
     for (const SearchSpace& space : plan.roster(index)->spaces)
-      line("heats", describe_screening(space));
+      line("screen", describe_screening(space));
   }
   write("\n");
 }

@@ -123,7 +123,7 @@ Variant resolve_variant(const Member& member, Context context, Point& point) {
     if (is_own_reference(variant, point))
       variant.checks_skipped = "the reference is the variant itself; give it other code";
     if (variant.calls.empty())
-      variant.skipped = "its `for` has no turns here, so there is nothing to time";
+      variant.skipped = "its `for` has no iterations here, so there is nothing to time";
   } catch (const CudaRuleError& error) {
     if (variant.name == variant.family) throw;
     variant.skipped = error.problem();

@@ -43,6 +43,9 @@ std::string describe_point(const Axes& axes, const results::Point& point);
 std::string describe_points(const results::Findings& findings, const Axes& axes,
                             const std::vector<std::size_t>& points);
 
+// Returns a sentence that names the best variant of one point, or "" if there is no contest.
+std::string winner(const results::JudgedPoint& judged);
+
 // Says which variant wins and where that changes, in a sentence for each series or one for all.
 std::vector<std::string> winners(const results::Findings& findings, const Axes& axes);
 

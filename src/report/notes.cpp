@@ -98,7 +98,7 @@ void add_inspection(const results::Inspection& inspection, bool is_priced, Notes
   }
   if (inspection.gave_bytes)
     add(found, Kind::waste, "bytes_counted",
-        "its bytes are counted: what it reads of the buffers, plus what it writes");
+        "its GB/s comes from counted bytes: what it reads of the buffers, plus what it writes");
 }
 
 void add_work_differences(const Row& row, const Row& baseline, Notes& found) {
@@ -114,7 +114,7 @@ void add_work_differences(const Row& row, const Row& baseline, Notes& found) {
   }
   if (row.cache != baseline.cache) {
     add(found, Kind::comparison, "cache_differs",
-        fmt::format("is timed with `cache: {}`, and the baseline with `cache: {}`",
+        fmt::format("it is timed with `cache: {}`, and the baseline with `cache: {}`",
                     name_of(row.cache), name_of(baseline.cache)));
   }
 }
@@ -168,7 +168,8 @@ void add_conditions(const Point& point, const Row& row, bool clock_moved, Notes&
   const auto [low, high] = std::ranges::minmax(point.clocks_mhz);
   add(found, Kind::timing, "clock_moved",
       fmt::format("the SM clock moved between {:.0f} and {:.0f} MHz, which can change the times "
-                  "and their ratios; power, heat or waking from idle can do that",
+                  "and their ratios; power, temperature or waking from idle can do that, so let "
+                  "the GPU settle or raise `warmup`",
                   low, high));
 }
 
@@ -202,9 +203,11 @@ Notes notes_on_screened_row(const Point& point, const Row& row) {
   Notes found = own_notes(point, row);
   if (row.status != Status::ok || !row.screening) return found;
   add(found, Kind::timing, "screened",
-      row.screening->dropped ? fmt::format("dropped from its heat after {}, and checked once",
-                                           counted(row.samples_ns.size(), "round"))
-                             : "timed in a heat, apart from the baseline");
+      row.screening->dropped
+          ? fmt::format("screening dropped it as too slow after {}, and checked it once",
+                        counted(row.samples_ns.size(), "round"))
+          : "it was timed only in screening, apart from the baseline; to compare it closely, make "
+            "it a variant");
   if (row.screening->direct)
     add(found, Kind::timing, "timed_directly", "timed directly, with the host's time");
   return found;

@@ -132,7 +132,8 @@ void add_winner(const results::JudgedPoint& judged, Rows ranked, Tuning& tuning)
     return !is_finalist(row) && time_ns(row) <= (1 + point.margin) * time_ns(&winner);
   });
   if (as_fast > 0) {
-    tuning.remarks.push_back({fmt::format("The final had no room for {} that may be as fast.",
+    tuning.remarks.push_back({fmt::format("The final comparison had no room for {} that may be as "
+                                          "fast; narrow the ranges to compare them.",
                                           counted(as_fast, "more member")),
                               Style::dim});
   }
@@ -157,10 +158,11 @@ std::vector<Tuning> tunings(const results::JudgedPoint& judged, bool with_small)
   if (results::lacks_final(point) && !all.empty()) {
     all.back().remarks.push_back(
         {point.screening->is_split
-             ? "No final has named a winner. Once all shards are done, join their files with "
+             ? "The final comparison, which names the winner, has not run. Once all shards are "
+               "done, join their files with "
                "`cat`, and "
                "run once more with that as --out, with --resume and without --shard."
-             : "No final has named a winner; --resume goes on to it.",
+             : "The final comparison, which names the winner, has not run; add --resume to run it.",
          Style::warning});
   }
   for (const Row& row : point.rows) {

@@ -80,19 +80,33 @@ std::string describe_winners(const Findings& findings, const Axes& axes, const S
                        exact[0].winners == names ? "ends" : "begins", between(exact[0], exact[1]));
   }
   const std::vector<Segment>& segments = exact.size() < max_segments ? exact : loose;
-  const auto who = [](const Segment& segment) {
-    return (segment.winners.size() > 1 ? "a tie of " : "") + listed(segment.winners, 3);
-  };
-  std::string sentence = "the winner changes from " + who(segments[0]);
-  for (std::size_t i = 1; i < std::min(segments.size(), max_segments); ++i) {
-    sentence += fmt::format("{} to {} {}", i > 1 ? ", then" : "", who(segments[i]),
-                            between(segments[i - 1], segments[i]));
+  Names parts;
+  for (const Segment& segment :
+       std::span(segments).first(std::min(segments.size(), max_segments))) {
+    const std::string until =
+        segment.first == segment.last ? "" : " to " + text_of(*segment.last, axes.along);
+    parts.push_back(fmt::format("{}{} at {} = {}{}", listed(segment.winners, 3),
+                                segment.winners.size() > 1 ? " (tied)" : "", axes.along,
+                                text_of(*segment.first, axes.along), until));
   }
-  if (segments.size() <= max_segments) return sentence + ".";
-  return fmt::format("{}, and {}.", sentence, counted(segments.size() - max_segments, "more time"));
+  if (segments.size() > max_segments)
+    parts.push_back("and it changes " + counted(segments.size() - max_segments, "more time"));
+  return "the winner is " + join(parts, "; ") + '.';
 }
 
 }  // namespace
+
+std::string winner(const results::JudgedPoint& judged) {
+  const Names names = winners_at(judged);
+  const auto is_earlier = [](const results::Row& row) { return row.role == Role::revision; };
+  if (names.empty() || std::ranges::any_of(judged.point->rows, is_earlier)) return {};
+  if (names.size() > 1) return listed(names, 4) + " are tied for fastest.";
+  const results::RowJudgement& best = judged.judgement.rows[*judged.judgement.fastest];
+  if (!best.contrast || best.contrast->verdict != stats::Verdict::faster)
+    return names[0] + " is the fastest checked variant.";
+  return fmt::format("{} is the fastest checked variant, {} than {}.", names[0],
+                     describe_briefly(*best.contrast), judged.point->rows[*best.baseline].name);
+}
 
 Names winners(const Findings& findings, const Axes& axes) {
   constexpr std::size_t max_lines = 12;
@@ -107,7 +121,7 @@ Names winners(const Findings& findings, const Axes& axes) {
   }
   if (!sentences.empty() &&
       std::ranges::count(sentences, sentences[0]) == std::ssize(axes.series)) {
-    return {replace_all(sentences[0], "the winner changes", "The winner changes")};
+    return {replace_all(sentences[0], "the winner is", "The winner is")};
   }
   if (const std::size_t count = lines.size(); count > max_lines) {
     lines.resize(max_lines - 1);

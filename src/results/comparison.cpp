@@ -209,7 +209,9 @@ Comparison compare(const Results& old_run, const Results& new_run) {
   for (const auto& [run, name] : {std::pair{&old_run, "old"}, {&new_run, "new"}}) {
     if (std::ranges::any_of(run->points, lacks_final))
       comparison.strict_failures.push_back(
-          fmt::format("--strict: the {} run lacks a final race", name));
+          fmt::format("--strict: the {} run lacks the final comparison of a large family; complete "
+                      "it with --resume",
+                      name));
     if (const std::string missing = describe_missing_points(*run); !missing.empty()) {
       comparison.strict_failures.push_back(
           fmt::format("--strict: the {} run has {}", name, missing));

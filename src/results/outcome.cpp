@@ -218,7 +218,9 @@ std::vector<std::string> failures(const Results& results, bool strict, Scope sco
   if (const auto failure = describe_failed_references(results)) reasons.push_back(*failure);
   if (strict) {
     if (!part_of_plan && std::ranges::any_of(results.points, lacks_final))
-      reasons.emplace_back("--strict: a final race has yet to be run");
+      reasons.emplace_back(
+          "--strict: the final comparison of a large family has not run; complete it with "
+          "--resume");
     add(check_outputs_verified(results));
     if (header.fell_back_to_cpu) add(check_none_skipped(results));
     add(header.revision.empty() ? check_claims(results, part_of_plan)

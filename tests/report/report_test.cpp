@@ -159,6 +159,9 @@ TEST(Table, ShowsASweepOnceWithWhereTheWinnerChanges) {
   EXPECT_EQ(shown(crossing()), R"(sum: Which is faster?
 NVIDIA H100 80GB HBM3, cold L2, block = 256
 
+  At T = int, a wins throughout.
+  At T = float, the winner is a at n = 1 to 2; b at n = 4 to 16.
+
       T   n  bytes  a         b
     int   1      4  10.0 µs*  20.0 µs  2.00x slower
     int   2      8  10.0 µs*  20.0 µs  2.00x slower
@@ -171,9 +174,6 @@ NVIDIA H100 80GB HBM3, cold L2, block = 256
   float   8     32  10.0 µs   3.75 µs* 2.67x faster
   float  16     64  10.0 µs   1.88 µs* 5.33x faster
   * the best, or tied with it. Verdicts are against a.
-
-  At T = int, a wins throughout.
-  At T = float, the winner changes from a to b between n = 2 and 4.
 
   At T = float, n = 16, b is 5.33x faster (5.33 to 5.33):
       0 bytes of register spills, against 8

@@ -44,7 +44,7 @@ TEST(Tuning, TheCsvHasEveryMemberWithNoVerdictThatItsRoundsDoNotGive) {
   const std::string text = csv(tuned(), CsvStyle::comma);
   EXPECT_HAS(text, ",16,faster,9.09090909,");
   EXPECT_HAS(text, ",1,unclear,0.18,,,5,0,");
-  EXPECT_HAS(text, "dropped from its heat after 1 round");
+  EXPECT_HAS(text, "screening dropped it as too slow after 1 round");
 }
 
 TEST(Tuning, TwoRunsAreComparedByTheBestOfEachFinal) {

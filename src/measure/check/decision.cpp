@@ -139,7 +139,7 @@ std::optional<std::string> gap_in_new_inputs(const Case& of, const Task& task) {
   if (const Observation* differs = find_check(of, Check::new_inputs, Outcome::inconclusive)) {
     return fmt::format(
         "some of its inputs are the same every time, and when they are halved, {}; give them a "
-        "random `init`, or draw them from rand() or torch.randn() in `setup`",
+        "random `init`, or make them with rand() or torch.randn() in `setup`",
         differs->failure.reason);
   }
   if (!last->inputs_differed) {

@@ -73,7 +73,7 @@ Failure explain(const Task& task, const Observation& failed) {
           Status::wrong,
           fmt::format(
               "right at first, but not {} ({}): {}{}",
-              failed.inputs_differed ? "on a second draw of the inputs" : "in the last check",
+              failed.inputs_differed ? "on new inputs" : "in the last check",
               task.variants[failed.subject.variant].steps.traits.runs_host_code
                   ? "a result kept from an earlier call, leftovers in its own memory, or work that "
                     "was not captured"

@@ -232,10 +232,10 @@ void print_mean_speedups(Printer& out, const Findings& findings, const Axes& axe
 
 void print_sweep(Printer& out, const Findings& findings, const Axes& axes) {
   const Layout layout(findings, axes);
-  layout.print(out, "", Align::left, time_and_verdict);
-  print_legend(out, findings, axes);
   out.gap();
   for (const std::string& line : winners(findings, axes)) out.paragraph({line, Style::bold}, 2);
+  layout.print(out, "", Align::left, time_and_verdict);
+  print_legend(out, findings, axes);
   if (layout.collapses_families()) {
     layout.print(out, "The member shown for each family", Align::left, [](const JudgedRow& at) {
       return Cell{at.judged.time_ns && !at.row.params.empty() ? member_name(at.row) : ""};

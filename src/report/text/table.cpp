@@ -96,7 +96,12 @@ void print_experiment(Printer& out, const results::Header& header, const Finding
       {findings.name + (findings.question.empty() ? "" : ": ") + findings.question, Style::bold});
   out.paragraph({setting_of(device, findings, axes)});
   if (axes.names.empty()) {
-    for (const results::JudgedPoint& judged : findings.points) print_point(out, judged);
+    for (const results::JudgedPoint& judged : findings.points) {
+      out.gap();
+      if (const std::string answer = winner(judged); !answer.empty())
+        out.paragraph({answer, Style::bold}, 2);
+      print_point(out, judged);
+    }
   } else {
     print_sweep(out, findings, axes);
   }

@@ -53,7 +53,7 @@ def test_loops_nest_and_may_have_no_turns(project):
                 steps: [{kernel: pass, args: [null, null, size, stride]}]
     """
     lines = plan(project, text)
-    assert "network  skipped: its `for` has no turns" in lines
+    assert "network  skipped: its `for` has no iterations" in lines
     calls = [line.split("null, null, ")[1][:4] for line in lines.splitlines() if "pass(" in line]
     assert calls == ["2, 1", "4, 2", "4, 1"]
 

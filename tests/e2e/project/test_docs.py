@@ -2,6 +2,8 @@
 
 import re
 import shlex
+import shutil
+import subprocess
 
 import pytest
 from conftest import ROOT
@@ -23,7 +25,47 @@ def test_the_readmes_experiment_runs(project):
 
 def test_the_readmes_output_is_that_of_a_recorded_run(project):
     table = project.gpuexp("report", ROOT / "tests/fixtures/readme.jsonl").stdout
-    assert blocks(PAGES[0], "text")[0] == table
+    atomics = project.gpuexp("report", ROOT / "output/h100/atomics.jsonl").stdout
+    first, second = blocks(PAGES[0], "text")
+    assert atomics.startswith(first) and second == table
+
+
+@pytest.mark.gpu
+@pytest.mark.alone
+def test_two_commands_answer_the_readmes_questions(project):
+    shutil.copy(ROOT / "configs/examples/questions/questions.cu", project.folder)
+    commands = blocks(PAGES[0], "sh")[1]
+    assert commands in blocks(ROOT / "docs/tutorial.md", "sh")
+    record, measure = (shlex.split(line)[1:] for line in commands.splitlines())
+    project.write(record[-1], project.gpuexp(*record[:-2]).stdout)
+    rows = {row["what_if"]: row for row in project.rows(*measure[1:])}
+    assert 1.1 < float(rows["questions.cu:7 plain store"]["speedup"]) < 1.7
+    assert 0.9 < float(rows["questions.cu:20 one thread"]["speedup"]) < 1.15
+
+
+@pytest.mark.torch
+def test_the_recipes_run(project):
+    shutil.copytree(ROOT / "configs/examples/matmul", project.folder, dirs_exist_ok=True)
+    for words in (
+        "init",
+        "add .",
+        "-c user.name=a -c user.email=a commit -m first",
+        "tag origin/main",
+    ):
+        subprocess.run(["git", *words.split()], cwd=project.folder, check=True, capture_output=True)
+    page = ROOT / "docs/recipes.md"
+    for command in blocks(page, "sh"):  # the gate fails, since the file's claims are not confirmed
+        done = project.gpuexp(
+            *shlex.split(command)[1:], "--device=cpu", exit_code=int("--strict" in command)
+        )
+        assert "naive" in done.stdout and "wrong" not in done.stdout
+    kernel = "template <class T> __global__ void scale(const T* x, T* y, int n) {"
+    project.write(
+        "scale.cu", kernel + "if (threadIdx.x < n) y[threadIdx.x] = x[threadIdx.x] / 3; }"
+    )
+    for experiment in blocks(page, "yaml")[:2]:
+        project.write("e.yaml", experiment)
+        assert [row["check"] for row in project.rows("e.yaml", "--set=n=40")] == ["passed"] * 2
 
 
 @pytest.mark.nvcc

@@ -161,7 +161,7 @@ def test_a_kernel_that_knows_only_the_first_answer_is_wrong(project):
     _, rows = standings(project, experiment("relu", "show: {first: max(y)}", x="rand()", n=1))
     source = SOURCE + f"KERNEL(by_heart) {{ *y = {rows['relu']['first']}; }}"
     rows = project.run(source, experiment("relu, by_heart", x="rand()", n=1), exit_code=1)
-    assert "second draw" in rows["by_heart"]["note"]
+    assert "on new inputs" in rows["by_heart"]["note"]
 
 
 def test_a_failure_gives_the_error_and_a_tolerance_that_passes(project):

@@ -87,7 +87,7 @@ variants:
     assert outcomes(rows) == {name: "wrong" if name.startswith("bad") else "ok" for name in names}
     assert {row["max_error"] for row in rows.values() if row["status"] == "ok"} == {"0"}
     assert "y[16]" in rows["bad_half"]["note"]
-    assert "second draw" in rows["bad_memory"]["note"]
+    assert "on new inputs" in rows["bad_memory"]["note"]
     assert "add `returns: y`" in rows["bad_key"]["note"]
     assert "more than rounding explains" in rows["bad_sign"]["note"]
     assert "x[" in rows["bad_input"]["note"]

@@ -88,7 +88,7 @@ def test_resuming_keeps_each_member_until_what_it_depends_on_changes(family):
 
     family.write("r.jsonl", f"{header}\n{first_heat}\n")
     kept = entries(family)
-    assert "No final" in family.gpuexp("report", "r.jsonl", exit_code=1).stdout
+    assert "names the winner, has not run" in family.gpuexp("report", "r.jsonl", exit_code=1).stdout
     assert names(family.rows(*RESUME)) == names(whole)
     assert 0 < len(kept) < len(saved) and entries(family)[: len(kept)] == kept
 
@@ -154,7 +154,10 @@ def test_shards_split_the_members_and_one_more_run_holds_the_final(family, searc
         family.gpuexp("run", "e.yaml", "--shard", f"{shard}/3", "--out", file)
         assert len(entries(family, file)) == members // 3
     assert "shard 1 of 3 is missing" in family.gpuexp("report", *files[::2], exit_code=1).stderr
-    assert "No final" in family.gpuexp("report", *files, "--html", "p.html").stdout
+    assert (
+        "names the winner, has not run"
+        in family.gpuexp("report", *files, "--html", "p.html").stdout
+    )
     family.gpuexp("report", *files, "--strict", exit_code=1)
 
     family.write("r.jsonl", "".join((family.folder / file).read_text() for file in files))
