@@ -17,6 +17,10 @@ class Wrong(Exception):
     """A call has not left a finished result that fits its buffers."""
 
 
+class CannotRun(Exception):
+    """The expression is not at fault, and is skipped."""
+
+
 class DoesNotCompile(RuntimeError):
     """The compiler rejects an extension. PyTorch raises a RuntimeError for that."""
 
@@ -55,6 +59,8 @@ def failure_of(error: BaseException) -> dict[str, str]:
     status = "crashed"
     if isinstance(error, (Wrong, OutOfTime)):
         status = "wrong" if isinstance(error, Wrong) else "timeout"
+    elif isinstance(error, CannotRun):
+        status = "skipped"
     elif is_tritons or isinstance(error, DoesNotCompile):
         status = "compile_error"
     elif isinstance(error, ModuleNotFoundError) and error.name == "triton":

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from captures import telling_torch_of_capture
 from extensions import Builder, raise_launch_errors
-from failures import time_limit
+from failures import CannotRun, time_limit
 from isolation import Isolation, Party
 from libraries import Names
 from modules import Modules
@@ -78,6 +78,7 @@ class Expression:
         self.values: list[torch.Tensor] = []  # of the latest run, one for each target
         self.is_captured = False  # whether that run was captured
         self.noted: list[list[torch.Tensor] | None] = []  # each graph's values; None if no graph
+        self.follows_a_step = False
         self.draws_numbers = False  # from the GPU's generator
         self.direct_value: list[Any] = []  # what a direct call returned, until it is taken
 
@@ -165,13 +166,19 @@ class Point:
         return truth
 
     def prepare_direct_call(self, number: int) -> None:
-        self.enter(self.expressions[number])
-        self.expressions[number].fill_scope(self.modules)
+        expression = self.expressions[number]
+        earlier = [each for each in self.expressions[:number] if each.party is expression.party]
+        if any(each.source is not expression.source for each in earlier):
+            raise CannotRun("its point is timed directly, which needs all its Python in one source")
+        expression.follows_a_step = bool(earlier)
+        self.enter(expression)
+        expression.fill_scope(self.modules)
 
     def call_directly(self, number: int) -> None:
         """The host's time counts here, so the value is looked at later, unless it needs a copy."""
         expression = self.expressions[number]
-        self.isolation.enter(expression.party, expression.source.changes, is_captured=False)
+        if expression.follows_a_step:  # that step may have assigned to a global
+            expression.fill_scope(self.modules)
         expression.direct_value = [eval(expression.code, expression.scope)]
         if expression.targets.has_copied:
             self.take_direct_value(expression)

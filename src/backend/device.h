@@ -130,6 +130,8 @@ class TimedGraph {
  public:
   virtual ~TimedGraph() = default;
   virtual void enqueue() = 0;
+  // Calls `prepare_calls` if the work is called directly, and says whether it did.
+  virtual bool prepare() { return false; }
   // Call this only after the graph has run.
   virtual Launched launched(std::span<const Bytes> /*buffers*/) const { return {}; }
 

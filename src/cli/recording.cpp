@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <list>
 #include <mutex>
 
 #include "backend/select.h"
@@ -87,10 +88,10 @@ class LiveProgramRecorder final : public plan::ProgramRecorder {
   }
 
  private:
-  Recording record_again(const init::Program& program, const Command& command) const {
+  Recording record_again(const init::Program& program, const Command& command) {
     if (!may_run_) return {.obstacle = "only `gpuexp run` records it again"};
     const init::RecordedProgram recorded(program);
-    const ProgramRun run(recorded, "", command);
+    const ProgramRun& run = runs_.emplace_back(recorded, "", command);
     const auto written = recorded.write(run.recording, run.scratch.path() / "data");
     if (written.experiments.empty())
       return {.obstacle =
@@ -105,6 +106,7 @@ class LiveProgramRecorder final : public plan::ProgramRecorder {
   using Paths = std::vector<fs::path>;
   bool may_run_;
   std::mutex mutex_;
+  std::list<ProgramRun> runs_;  // they hold the recordings' data
   std::map<std::pair<Paths, Paths>, std::string> hashes_;
   std::map<std::pair<init::Program, std::vector<std::string>>, Recording> recordings_;
 };

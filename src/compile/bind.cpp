@@ -283,7 +283,7 @@ Task bind(plan::Point point, const Modules& modules) {
     task.reference = binder.steps(point.reference, Binder::Use::reference, point.reference_skipped);
     task.setup_copies = binder.copies_of(task.setup);
     task.modules = binder.take_facts();
-    binder.refuse_unknown_symbols();
+    if (!point.has_one_variant_of_many) binder.refuse_unknown_symbols();
     for (plan::Point& check : point.checks)
       task.traits.merge(task.checks.emplace_back(compile::bind(std::move(check), modules)).traits);
   }

@@ -79,8 +79,15 @@ std::vector<SourceFile> read_sources(const Program& program) {
 
 TypeClues clues_in(const std::string& type, const SourceFile& file) {
   std::vector<Token> tokens = tokenize(replace_all(type, "(*)", "*"));
-  TypeClues clues{.pointers = static_cast<int>(std::ranges::count(tokens, "*", &Token::text))};
-  tokens.resize(index_of(tokens, "*"));
+  // A `*` among template arguments, or in the name of a lambda's function, makes no pointer.
+  TypeClues clues;
+  std::size_t first_star = tokens.size();
+  int angles = 0;
+  for (std::size_t at = 0; at < tokens.size(); at = closing_bracket(tokens, at) + 1) {
+    angles += int{tokens[at] == "<"} - int{tokens[at] == ">"};
+    if (tokens[at] == "*" && angles == 0 && clues.pointers++ == 0) first_star = at;
+  }
+  tokens.resize(first_star);
   clues.is_const = has_sequence(tokens, {"const"});
   std::erase_if(tokens,
                 [](auto& t) { return is_any(t.text, {"const", "volatile", "__grid_constant__"}); });

@@ -202,7 +202,10 @@ std::unique_ptr<backend::TimedGraph> Runner::capture(Runnable& runnable,
 }
 
 void Runner::stage(const Runnable& runnable, bool after_empty) {
-  if (apply_settings(runnable) || !after_empty) {
+  // Preparing Python may read its tensors, so that comes before the cache is evicted.
+  const bool has_prepared =
+      runnable.traits.needs_interpreter && runnable.graph && runnable.graph->prepare();
+  if (apply_settings(runnable) || !after_empty || has_prepared) {
     workspace_.restore();
     device_.evict_cache(workspace_.all_memory());  // in any mode, so that no run depends on another
   }

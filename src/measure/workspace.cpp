@@ -94,6 +94,13 @@ std::optional<std::size_t> Workspace::add(const Variable& variable) {
       put_back({index});
     } else {
       if (symbol != task_.symbols.end()) fill(device_, live, symbol->init, starting_buffers());
+      // Instrumented code is loaded after `setup`, and must find what that left in the variable.
+      for (const std::size_t filled : set_up_) {
+        const Region& same = regions_[filled];
+        if (same.loaded && same.name == variable.name &&
+            same.live.size_bytes() == live.size_bytes())
+          device_.enqueue(backend::Copy{bytes_of(live), bytes_of(same.start->view)});
+      }
       region.start = copy_of(device_, live);
     }
   }

@@ -89,7 +89,8 @@ struct Point {
   std::vector<Variant> variants;
   std::string baseline;  // a variant's name; `where` may have left it out of this point
   std::vector<Show> shows;
-  std::vector<Claim> claims;  // only the claims that cover this point
+  bool has_one_variant_of_many = false;  // so a symbol may be in none of its sources
+  std::vector<Claim> claims;             // only the claims that cover this point
   Sampling sampling;
   bool is_screened = false;  // a large family is represented by its first member
   bool is_screening_batch = false;

@@ -47,15 +47,22 @@ class CsvWriter {
   void end_row() { text_.replace(text_.size() - 1, 1, "\r\n"); }
   std::string finish() && { return std::move(text_); }
 
- private:
   void put(std::string_view field) {
     text_ += field;
     text_ += semicolons_ ? ';' : ',';
   }
 
+ private:
   bool semicolons_;
   std::string text_;
 };
+
+// A remedy's name, such as "--restrict", is gpuexp's own text, which programs compare. It has no
+// bracket or bar, so no spreadsheet can make a call of it.
+bool is_nvcc_option(std::string_view text) {
+  return text.starts_with('-') &&
+         std::ranges::all_of(text, [](char c) { return is_alphanumeric(c) || contains("-_=", c); });
+}
 
 }  // namespace
 
@@ -65,7 +72,10 @@ std::string csv(const results::Results& results, CsvStyle style) {
   for (const Column& column : columns) writer.text(column.key);
   writer.end_row();
   for_each_record(results, [&](const JudgedRow& row, const Notes&) {
-    for (const Column& column : columns) writer.value(column.value(row));
+    for (const Column& column : columns) {
+      column.key == "what_if" && is_nvcc_option(row.what_if) ? writer.put(row.what_if)
+                                                             : writer.value(column.value(row));
+    }
     writer.end_row();
   });
   return std::move(writer).finish();

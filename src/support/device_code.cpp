@@ -70,9 +70,18 @@ std::optional<std::size_t> find_device_body(Tokens tokens, std::size_t at) {
                                                                        : std::optional(open);
 }
 
-bool names_torch(const Token& token) {
-  return is_any(token.text, {"torch", "at", "c10", "py", "pybind11", "Tensor"}) ||
-         token.text.starts_with("TORCH_");
+// A specialisation never counts, since the primary template would silently take its place.
+bool names_torch(Tokens declaration) {
+  if (declaration[0] == "template" &&
+      (has_sequence(declaration, {"{"}) || has_sequence(declaration, {"="})))
+    return false;
+  const auto is_named = [&](std::string_view space) {
+    return has_sequence(declaration, {space, "::"}) ||
+           has_sequence(declaration, {"namespace", space});
+  };
+  return std::ranges::any_of(Spellings{"torch", "at", "c10", "py", "pybind11"}, is_named) ||
+         declaration[0].text.starts_with("TORCH_") ||
+         (has_sequence(declaration, {"Tensor"}) && !has_sequence(declaration, {"{"}));
 }
 
 // Whether the preprocessed declaration is `__global__`, `__device__`, `__constant__` or
@@ -114,9 +123,7 @@ std::string without_host_code(std::string text) {
     end = std::min(closing_bracket(tokens, end), tokens.size() - 1);
     const Tokens declaration = tokens.subspan(start, end + 1 - start);
     if (is_for_device(is_function ? head : declaration)) continue;
-    if (is_function ? has_sequence(head, {"constexpr"})
-                    : std::ranges::none_of(declaration, names_torch))
-      continue;
+    if (is_function ? has_sequence(head, {"constexpr"}) : !names_torch(declaration)) continue;
     for (const Token& token : declaration) {
       const auto from = text.begin() + static_cast<std::ptrdiff_t>(token.offset);
       std::replace_if(from, from + std::ssize(token.text), [](char c) { return c != '\n'; }, ' ');

@@ -100,8 +100,6 @@ double curable_part(const SourceLine& line, Cure cure) {
 
 std::optional<std::string> find_side_effect(const CountedRun& before, const CountedRun& after,
                                             std::span<const LineEdit> edits) {
-  if (after.stray_access && !before.stray_access)
-    return fmt::format("with the change, {}", *after.stray_access);
   const Lines lines = pair_lines(before, after, edits);
   if (const auto place = find_changed_line(lines, costs::lanes, before.one_in))
     return fmt::format("it changes a value that steers a branch, and so how often {} runs", *place);
@@ -109,10 +107,14 @@ std::optional<std::string> find_side_effect(const CountedRun& before, const Coun
     if (const auto place = find_changed_line(lines, kind, before.one_in))
       return fmt::format("it changes a value that steers the accesses at {}", *place);
   }
+  if (after.stray_access && !before.stray_access)
+    return fmt::format("with the change, {}", *after.stray_access);
 
   const auto has = [&](Cure cure) { return contains(edits, cure, &LineEdit::cure); };
-  // An atomic reads what it writes, and a plain store does not.
+  // An atomic reads what it writes, and a plain store does not. Without arithmetic, even the
+  // unused parts of a vector are kept alive.
   if (!has(Cure::removed) && !has(Cure::no_global_memory) && !has(Cure::plain_store) &&
+      !has(Cure::no_arithmetic) &&
       std::abs(after.footprint_bytes - before.footprint_bytes) > 0.1 * before.footprint_bytes) {
     return fmt::format("the kernel would touch {:.0f}% of the data that it does",
                        100 * after.footprint_bytes / before.footprint_bytes);

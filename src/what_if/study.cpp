@@ -98,6 +98,7 @@ class Study {
     variant.reference.clear();
     point.baseline = variant.name;
     point.variants = {std::move(variant)};
+    point.has_one_variant_of_many = true;
     point.reference.clear();
     point.claims.clear();
     point.shows.clear();
@@ -164,6 +165,9 @@ class Study {
         give_up(what_if, row.status == Status::wrong
                              ? "does not apply: its output differs from the variant's"
                              : "does not apply: " + describe_failure(row));
+      } else if (what_if.change.starts_with("-maxrregcount") &&
+                 code_key(row) == code_key(trial.rows[0])) {
+        give_up(what_if, "does not apply: its __launch_bounds__ decide its registers");
       } else {
         keep_times(what_if, row, trial);
       }
@@ -307,9 +311,13 @@ void study(const plan::Point& point, const Laboratory& laboratory, results::Poin
       continue;
     const auto variant = std::ranges::find(point.variants, row.name, &plan::Variant::name);
     const std::string obstacle = obstacle_to(*variant, row, laboratory.device);
-    result.what_ifs.push_back(
-        obstacle.empty() ? Study(point, variant - point.variants.begin(), row, laboratory).run()
-                         : results::WhatIfs{row.name, obstacle});
+    results::WhatIfs& found = result.what_ifs.emplace_back(results::WhatIfs{row.name, obstacle});
+    try {
+      if (obstacle.empty())
+        found = Study(point, variant - point.variants.begin(), row, laboratory).run();
+    } catch (const InputError& error) {
+      found.obstacle = "it cannot run apart from its rivals: " + std::string(error.problem());
+    }
   }
 }
 

@@ -73,6 +73,18 @@ TEST_F(Cures, EachAssemblesOnEveryKindOfInstructionAndKeepsTheCountOfInstruction
   }
 }
 
+TEST_F(Cures, SurviveTheSecondAttemptThatRelocatableCodeNeeds) {
+  write_file(folder_.path() / "k.cu",
+             "__device__ int f(int* p); __global__ void k(int** p) { **p = f(*p); }");
+  write_file(folder_.path() / "f.cu", "__device__ int f(int* p) { return *p; }");
+  for (const bool is_control : {false, true}) {
+    const Source both{.file = folder_.path() / "k.cu",
+                      .linked = {folder_.path() / "f.cu"},
+                      .pass = PtxPass{{{Cure::removed}}, is_control}};
+    EXPECT_EQ(cache_.get({toolchain_.get(), both, {{"k"}}}).error, "");
+  }
+}
+
 TEST_F(Cures, AnEditChangesOnlyItsOwnLineOfItsOwnFile) {
   const std::vector<LineEdit> elsewhere{{Cure::no_barrier, "k.cu", 11},
                                         {Cure::no_barrier, "other.cu", 10}};

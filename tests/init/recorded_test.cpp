@@ -144,9 +144,9 @@ TEST_F(Recorded, AStructInDeviceMemoryIsWrittenWithItsOwnFields) {
 }
 
 TEST_F(Recorded, AKernelWithALambdaIsNamedByItsSymbol) {
-  add("_Z8for_eachIZ4mainEUliE_EvT_", zeros, y).arguments = {bytes_of(y_at)};
-  expect_lines({"args: [[f]]", "for_each: _Z8for_eachIZ4mainEUliE_EvT_",
-                "# for_each<main::{lambda(int)#1}>"});
+  add("_Z8for_eachIZ3runPfEUliE_EvT_", zeros, y).arguments = {bytes_of(y_at)};
+  expect_lines({"args: [[f]]", "for_each: _Z8for_eachIZ3runPfEUliE_EvT_",
+                "# for_each<run(float*)::{lambda(int)#1}>"});
 }
 
 TEST_F(Recorded, OnlyAnEditToHostCodeChangesItsHash) {

@@ -67,6 +67,13 @@ TEST(RecordedLaunches, FollowEachSidesOwnProgramOnTheEarlierBuffers) {
   }
 }
 
+TEST(RecordedLaunches, KeepTheirOwnInstanceOfATemplateAndTellOfOtherInputs) {
+  const Point point = against_a_revision(edited(
+      {{"{scale: scale<32>}", "{scale: scale<2>, scale2: scale<32>}"}, {"init: 1", "init: 2"}}));
+  EXPECT_EQ(point.variants[1].calls[0].function, "scale<32>");
+  EXPECT_TRUE(contains(point.variants[1].remark, "its program now makes others"));
+}
+
 TEST(RecordedLaunches, AreStaleWhereTheyCannotFollow) {
   const std::string now = edited({{"<32>", "<1>"}});
   for (const auto& [point, reason] :

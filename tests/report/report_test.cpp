@@ -136,6 +136,8 @@ TEST(Table, GivesTheAnswerWithNoArithmetic) {
   EXPECT_EQ(shown(block_sum()), R"(sum: Which is faster?
 NVIDIA H100 80GB HBM3, cold L2, n = 2^24
 
+  shuffle is the fastest checked variant, 12.8x faster than every_thread.
+
   variant          time  ±99%  GB/s  against every_thread
   every_thread   762 µs  0.1%  88.1  baseline
   thread_zero    763 µs  0.1%  88.0  same (within 1%)
@@ -369,6 +371,8 @@ TEST(Markdown, HasTheTablesColumnsAndKeepsNamesAsText) {
   EXPECT_EQ(std::move(out).text(), R"(**sum: Which is faster?**
 
 NVIDIA H100 80GB HBM3, cold L2
+
+**k&lt;a\|b&gt;\_ is the fastest checked variant, 2.00x faster than in_place.**
 
 | variant | time | ±99% | against in_place |  | notes |
 | --- | ---: | ---: | --- | --- | --- |

@@ -55,6 +55,7 @@ TEST(WhatIfs, AreNeverBestAndNeverFailARun) {
   const std::string text = report::csv(results, {});
   const auto lines = split(trim(text), '\n');
   ASSERT_EQ(lines.size(), 9);
+  EXPECT_TRUE(lines.back().ends_with(",--restrict")) << lines.back();
   const auto names = split(lines[0], ',');
   const auto best = std::ranges::find(names, "best") - names.begin();
   for (const std::string_view line : lines)

@@ -35,7 +35,8 @@ TEST(DeviceCode, IsOnlyWhatTheHostCannotSee) {
 
 TEST(DeviceCode, IsWhatRemainsWithoutHostCode) {
   const std::string kept =
-      "constexpr int n() { return 1; } struct A { int a; }; namespace x { "
+      "constexpr int n() { return 1; } struct A { int py; }; template <> struct B<1> { at::Half h; "
+      "}; namespace x { "
       "__attribute__((global)) void k(A) {} }";
   const std::string text = "using namespace at;\n" + kept +
                            "\nvoid f() {\n[] __attribute__((device)) () {};\n}\ntorch::Tensor g();";

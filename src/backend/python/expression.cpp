@@ -74,7 +74,8 @@ class Expression final : public LoadedCall {
     if (session.prepared.contains(number_)) {
       // The request is only the expression's number, and has a reply only if the call fails.
       if (const char* reply = session.interpreter(std::to_string(number_).c_str()))
-        value_of(Json::parse(reply));
+        throw Crash(
+            failure_in(Json::parse(reply)).reason);  // so that the supervisor finds whose it is
       return;
     }
     const Json truth = ask("run", number_);
@@ -99,17 +100,20 @@ class Expression final : public LoadedCall {
   }
 
  private:
-  Json ask(const auto&... words) const { return value_of(send_request(words...)); }
+  Json ask(const auto&... words) const {
+    const Json reply = send_request(words...);
+    if (!reply.contains("value")) refuse(failure_in(reply));
+    return reply["value"];
+  }
 
-  Json value_of(const Json& reply) const {
-    if (reply.contains("value")) return reply["value"];
+  Failure failure_in(const Json& reply) const {
     Failure failure{.reason = reply.at("reason")};
     codec::decode(reply.at("status"), failure.status);
     std::string place = reply.at("place");
     if (const Position& at = python_.at; place.empty() && at.document)
       place = fmt::format("{}:{}", fs::path(at.document->name).filename().string(), at.line);
     failure.reason.insert(0, place + ": ");
-    refuse(failure);
+    return failure;
   }
 
   // Importing PyTorch anew takes seconds, so the worker goes on wherever the device is unharmed.

@@ -51,7 +51,8 @@ void read_launched_kernels(Runner& runner, const Runnable& runnable, Measurement
   std::vector<backend::Bytes> buffers = runner.workspace().all_memory();
   buffers.resize(task.buffers.size());
   backend::Launched launched = runnable.graph->launched(buffers);
-  if (launched.lacks_libraries && launched.kernels.empty() && runnable.seems_idle) {
+  if (launched.lacks_libraries && launched.kernels.empty() && runnable.seems_idle &&
+      !runnable.traits.needs_interpreter) {
     runner.announce(runnable.owner);
     throw backend::Crash("enqueues nothing to time: it launches no kernel, and changes no buffer");
   }

@@ -21,8 +21,8 @@ class ProgramRecorder {
 };
 
 // If the program's host code has changed, gives the variant the launch that the program makes now,
-// on the point's buffers. Where that cannot be done, marks the launch as stale. `point` has the
-// earlier variants, and `is_as_recorded` is false if parameters are swept or replaced.
+// on the point's buffers. Where that cannot be done, marks the launch as stale.
+// `is_as_recorded` is false if parameters are swept or replaced.
 void follow_program(const config::Recorded& program, ProgramRecorder& recorder, const Point& point,
                     bool is_as_recorded, Variant& variant);
 

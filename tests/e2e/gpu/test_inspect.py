@@ -58,7 +58,7 @@ def test_idle_lanes_are_charged_to_the_branch_and_not_to_where_it_joins(project)
     variants: {k: {kernel: k, launch: {grid: 1, block: 256}, args: [x, y]}}
     """
     note = project.run(source, text, "--inspect")["k"]["note"]
-    assert re.findall(r"k.cu:\d: [^;]*", note) == ["k.cu:4: only 8 of 32 lanes are active"]
+    assert re.findall(r"k.cu:\d: [^;|]*[^;| ]", note) == ["k.cu:4: only 8 of 32 lanes are active"]
 
 
 RACES = """

@@ -138,7 +138,13 @@ class CuredInstruction {
     if (access.kind != Site::Kind::load && !is_copy)
       skip_ += Elements(op_, stored_by(access)).fold_into("skip");
     if (!is_copy || !in_shared) skip_ += code("xor.b32 $skip, $skip, {};", unlikely_bits);
-    if (!access.destinations.empty()) before_ += Elements(op_, op_.operands[0]).preset(guard_);
+    if (access.destinations.empty()) return;
+    const Elements loaded(op_, op_.operands[0]);
+    if (contains(loaded.names, access.base)) {  // as in `p = p->next`
+      load_base(access);
+      move(access, access.offset);
+    }
+    before_ += loaded.preset(guard_);
   }
 
   // A group of lanes touches one element in each of several rows, and other warps, or later

@@ -92,6 +92,15 @@ class Stopwatch::DirectCalls final : public TimedGraph {
   DirectCalls(Stopwatch& stopwatch, Enqueue work, Enqueue warmup)
       : stopwatch_(stopwatch), work_(std::move(work)), warmup_(std::move(warmup)) {}
 
+  ~DirectCalls() override {
+    if (launch_log == &launches_) launch_log = nullptr;  // its work has thrown
+  }
+
+  bool prepare() override {
+    prepare_calls();
+    return true;
+  }
+
   // The GPU starts idle, or how much of the host's time shows would depend on what was queued.
   void enqueue() override {
     prepare_calls();

@@ -126,7 +126,9 @@ std::string Nvcc::identity() const {
 
 Finished Nvcc::build(const Source& source, const fs::path& folder) const {
   Finished done = build_once(source, folder);
-  if (asks_for_relocatable(source.flags) || !needs_relocatable(source, done)) return done;
+  if (source.has_host_objects || asks_for_relocatable(source.flags) ||
+      !needs_relocatable(source, done))
+    return done;
   Source relocatable = source;
   relocatable.flags.emplace_back("-rdc=true");
   return build_once(relocatable, folder);

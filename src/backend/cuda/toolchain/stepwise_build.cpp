@@ -154,10 +154,13 @@ Finished StepwiseBuilder::compile_once(const Command& step) {
   std::string inputs = replace_all(step.argv.back(), folder, any_folder);
   for (const fs::path& file : files_in(folder, ".ii")) inputs += read_file(file);
   const auto run = [=] {
-    const std::set<fs::path> earlier(fs::directory_iterator(folder), {});
+    std::map<fs::path, FileStamp> earlier;  // a second attempt finds the files of the first
+    for (const fs::path& file : fs::directory_iterator(folder)) earlier[file] = stamp_of(file);
     Compiled compiled{run_command(step)};
     for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-      if (const fs::path& file = entry.path(); !earlier.contains(file))
+      if (const fs::path& file = entry.path(); entry.is_regular_file() &&
+                                               stamp_of(file) != earlier[file] &&
+                                               file.filename() != open_log_file)
         compiled.files[file.filename()] = replace_all(read_file(file), folder, any_folder);
     }
     return compiled;
