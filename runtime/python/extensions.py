@@ -23,7 +23,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from failures import DoesNotCompile
+from failures import CannotRun, DoesNotCompile
 from user_files import FileLog
 
 LINKED_ANYWAY = re.compile(r"-l(cudart|cuda|torch\w*|c10\w*)$")
@@ -72,7 +72,8 @@ def nvcc_options(asked: dict[str, Any]) -> list[str]:
 
 
 class Builder:
-    def __init__(self, files: FileLog) -> None:
+    def __init__(self, files: FileLog, on_gpu: bool) -> None:
+        self.on_gpu = on_gpu
         self.files = files
         self.loaded: dict[str, types.ModuleType] = {}  # by file
         self.scratch: dict[str, Any] = {}  # by path
@@ -82,14 +83,20 @@ class Builder:
 
         def jit_compile(*arguments: Any, **named: Any) -> object:
             asked = inspect.signature(torchs_compile).bind(*arguments, **named).arguments
-            if asked["is_standalone"]:
+            has_cuda = asked["with_cuda"] or any(
+                f.endswith(".cu") for f in map(str, asked["sources"])
+            )
+            if has_cuda and not self.on_gpu:
+                raise CannotRun("needs a GPU: it builds a CUDA extension")
+            if asked["is_standalone"] or not self.on_gpu:
                 return torchs_compile(*arguments, **named)
             with self.scratch.pop(asked["build_directory"], contextlib.nullcontext()) as scratch:
                 return self.load(asked, scratch)
 
         cpp_extension._jit_compile = jit_compile
         # By default, all solutions of one name write their sources into one folder.
-        cpp_extension._get_build_directory = self.new_folder
+        if self.on_gpu:
+            cpp_extension._get_build_directory = self.new_folder
 
     def new_folder(self, *_: object, **__: object) -> str:
         folder = tempfile.TemporaryDirectory(suffix="-torch_extensions")

@@ -45,9 +45,9 @@ class Session:
         self.sources = Sources(self.isolation, on_gpu)
         self.triton_kernels = TritonKernels()
         self.names = names
+        imports = self.isolation.imports
+        imports.after_import("torch.utils.cpp_extension", Builder(self.files, on_gpu).take_over)
         if on_gpu:
-            imports = self.isolation.imports
-            imports.after_import("torch.utils.cpp_extension", Builder(self.files).take_over)
             imports.after_import("triton.compiler.compiler", self.triton_kernels.watch)
 
     def end_point(self) -> None:

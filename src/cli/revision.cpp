@@ -88,7 +88,9 @@ class RevisionCopies {
     const Finished found = run_git(
         {{"git", "rev-parse", "--verify", "--quiet", "--end-of-options", name_ + "^{tree}"}, root});
     if (!found.ok)
-      throw InputError(fmt::format("--against: {} has no revision '{}'", root.string(), name_));
+      throw InputError(fmt::format(
+          "--against: {} has no revision '{}'; check the name, commit first, or fetch the history",
+          root.string(), name_));
     return std::string(trim(found.output));
   }
 

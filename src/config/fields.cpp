@@ -17,7 +17,11 @@ Fields::Fields(const Node& map, std::string what, const Keys& keys)
   for (const Entry& given : map.entries) {
     const std::string& key = given.key->text;
     if (!contains(keys, to_lower(key))) {
-      throw InputError(given.key->at, "unknown key '{}' in {}{}", key, what_, suggest(key, keys));
+      throw InputError(
+          given.key->at, "unknown key '{}' in {}{}", key, what_,
+          key == "rtol" || key == "atol"
+              ? fmt::format("; a tolerance is written as `check: {{BUFFER: {{{}: 1e-3}}}}`", key)
+              : suggest(key, keys));
     }
     const Entry*& held = entries_[to_lower(key)];
     if (held != nullptr && !held->inherited && !given.inherited) {

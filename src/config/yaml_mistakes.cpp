@@ -237,7 +237,8 @@ void refuse_missing_value(const std::vector<NodePtr>& items, std::size_t key) {
   }
   if (typed.find_first_of("(<") != npos) refuse_split(first, *items[last]);
   throw InputError(items[key]->at,
-                   "'{}' has no value; if YAML split one value at the comma, quote it: {}",
+                   "'{}' has no value; give it one after a colon, or if YAML split one value at "
+                   "the comma, quote it: {}",
                    items[key]->text, in_quotes(typed));
 }
 

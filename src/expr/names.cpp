@@ -38,10 +38,9 @@ struct NameChecker {
     if (is_known(term)) return;
     if (use == Use::argument && (is_buffer(term) || is_null(term.name))) {
       if (may_be_pointer) return;
-      refuse(term,
-             fmt::format("'{}' is a pointer, not a number; only a buffer can be moved, by adding "
-                         "or subtracting elements",
-                         term.name));
+      refuse(term, fmt::format("'{0}' is a pointer, not a number; `args` can only offset it, as in "
+                               "`{0} + 4`, so use a parameter for its length",
+                               term.name));
     }
     if (is_buffer(term)) {
       refuse(term, fmt::format("'{0}' is a buffer, not a number; `init` and `equals` can read "

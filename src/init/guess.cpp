@@ -261,6 +261,17 @@ class Guesser {
     return element_count();
   }
 
+  // Atomics add in any order, and only small whole numbers then give one sum.
+  bool adds_into_one_element() const {
+    return std::ranges::any_of(kernels_, [](const KernelDeclaration& kernel) {
+      return std::ranges::any_of(kernel.parameters, [&](const Parameter& parameter) {
+        const PointerUse use = use_of(kernel, parameter.name);
+        return use.atomically && use.extent == PointerUse::Extent::one &&
+               !contains(parameter.type, "int");
+      });
+    });
+  }
+
   void add_buffer(std::size_t at) {
     const TypeClues type = clues_in(first_.parameters[at].type, file_);
     const PointerUse use = use_of(first_, first_.parameters[at].name);
@@ -269,8 +280,10 @@ class Guesser {
       return own.writes && !own.reads;
     });
     const std::string size = size_of_buffer(use);
-    const std::string data =
-        type.element == "bool" ? "floor(rand() * 2)" : random_data(guess_.args[at], concrete(type));
+    const std::string data = type.element == "bool" ? "floor(rand() * 2)"
+                             : !is_integer(concrete(type)) && adds_into_one_element()
+                                 ? "2 * floor(rand() * 4) - 3"
+                                 : random_data(guess_.args[at], concrete(type));
     const std::string init = output ? "" : ", init: " + (use.atomically ? "0" : data);
     guess_.buffers.push_back({guess_.args[at],
                               fmt::format("{{type: {}, size: {}{}}}", element_of(type),

@@ -91,9 +91,10 @@ std::string starter_experiment(const Program& program) {
         "that a macro makes, write the experiment by hand)",
         program.files.front().string()));
   }
-  return std::string(has_main ? "# To do: this program has a `main`, so add --run, which records "
-                                "its launches in place of guesses.\n"
-                              : "") +
+  return std::string(
+             has_main ? "# To do: this program has a `main`, so on a GPU add --run, which records "
+                        "its launches in place of guesses.\n"
+                      : "") +
          "# A starting point, made from the kernels' signatures. Look over each guess, then see "
          "the\n# launches with `gpuexp plan FILE` and measure with `gpuexp run FILE`.\n"
          "# Host code in the file can take part too: a launcher or library call as the variant\n"

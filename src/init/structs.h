@@ -1,6 +1,9 @@
 // Finds the fields of a struct in its source.
 #pragma once
 
+#include <cstdint>
+#include <optional>
+
 #include "init/clues.h"
 
 namespace gpuexp::init {

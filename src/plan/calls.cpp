@@ -182,7 +182,9 @@ Argument resolve_argument(const config::Argument& given, const Context& context,
   }
   if (given.handle) {
     auto* pointer = std::get_if<Argument::Pointer>(&argument.value);
-    if (pointer == nullptr) expr::refuse(*given.value, context.scope, "is not a buffer");
+    if (pointer == nullptr)
+      expr::refuse(*given.value, context.scope, "is not a buffer",
+                   "; `texture` and `tensor_map` take a name from `buffers`");
     pointer->handle = resolve_handle(given, buffers[pointer->buffer], pointer->offset, context);
     argument.text = fmt::format("{{{}: {}}}", given.handle->is_texture ? "texture" : "tensor_map",
                                 argument.text);

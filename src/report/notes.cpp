@@ -139,9 +139,9 @@ void add_doubts(const results::Doubts& doubts, Notes& found) {
   };
   add_if(doubts.at_launch_floor, "launch_floor",
          "at the launch floor: this is mostly the cost of a launch; give it more work");
-  add_if(
-      doubts.above_peak, "above_memory_peak",
-      "above the memory's peak: a cache serves it, or `bytes` is wrong; check, or use more data");
+  add_if(doubts.above_peak, "above_memory_peak",
+         "its GB/s is above the memory's peak: a cache serves it, or `bytes` is too large; use "
+         "more data, or correct `bytes`");
   add_if(doubts.above_flops_peak, "above_flops_peak",
          "above the peak FLOP/s: it does fewer operations than `flops` says; check that figure");
   add_if(doubts.outliers > 0, "outliers",
@@ -156,7 +156,8 @@ void add_conditions(const Point& point, const Row& row, bool clock_moved, Notes&
   }
   if (row.sustained_clock_mhz) {
     return add(found, Kind::timing, "power_limit",
-               fmt::format("at the power limit: timed in long loops of its own, at {:.0f} MHz",
+               fmt::format("at the power limit: the GPU slowed to {:.0f} MHz, so this is a "
+                           "sustained time; `cache: warm` times a rested GPU",
                            10 * std::round(*row.sustained_clock_mhz / 10)));
   }
   if (point.rested && row.cache != Cache::loop) {

@@ -131,7 +131,7 @@ Reasons check_none_skipped(const Results& results) {
   FailureList skipped;
   for (const Point& point : results.points) {
     for (const Row& row : point.rows) {
-      if (row.status == Status::skipped)
+      if (row.status == Status::skipped && row.role != Role::revision)
         skipped.add("--strict: no GPU was found, so this was skipped", point, row);
     }
   }
@@ -153,7 +153,11 @@ Reasons check_against_revision(const Results& results) {
       const Row& row = point.rows[i];
       const auto& contrast = judgement.rows[i].contrast;
       if (row.role == Role::revision || skipped_in_both_revisions(point, row)) continue;
-      if (row.baseline.empty() || !contrast) {
+      if (!header.device.traits.reports_gpu_time) {
+        failed.add("--strict: the CPU device gives no verdict against " + header.revision +
+                       "; use a GPU, or leave out --strict to check only the answers",
+                   point, row);
+      } else if (row.baseline.empty() || !contrast) {
         failed.add("--strict: no verdict against " + header.revision, point, row);
       } else if (contrast->verdict == stats::Verdict::slower) {
         failed.add("--strict: slower than at " + header.revision, point, row);

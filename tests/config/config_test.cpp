@@ -61,7 +61,8 @@ TEST_F(Loading, ShowsTheQuotedFormOfWhatYamlMisreads) {
       {"variants: [k<a, b, c>, l]", "1:12: " + split + "\"k<a, b, c>\""},
       {"args: [a < b, min(a, b)]", "1:15: " + split + "\"min(a, b)\""},
       {"claims: [{says: Well, no.}]",
-       "1:23: 'no.' has no value; if YAML split one value at the comma, quote it: \"Well, no.\""},
+       "1:23: 'no.' has no value; give it one after a colon, or if YAML split one value at the "
+       "comma, quote it: \"Well, no.\""},
       {"bytes: n < 2 ? 1 : 0", "1:8: " + special + "\"n < 2 ? 1 : 0\""},
       {"args: [n < 2 ? 1 : 0]", "1:8: " + special + "\"n < 2 ? 1 : 0\""},
       {"check: {a: {equals: a[i], rtol: 0}}", "1:21: " + special + "\"a[i]\""},

@@ -159,8 +159,8 @@ TEST_F(Planning, RefusesAValueThatCannotBeUsed) {
       {"buffers: {a: {type: int, size: 4}}\nargs: [a + 5]",
        "2:8: 'a + 5' points outside 'a'; its offset is 5, and must be from 0 to 4"},
       {"buffers: {a: {type: int, size: 4}}\nargs: [2 + a, a * 2]",
-       "2:15: 'a' is a pointer, not a number; only a buffer can be moved, by adding or subtracting "
-       "elements"},
+       "2:15: 'a' is a pointer, not a number; `args` can only offset it, as in `a + 4`, so use a "
+       "parameter for its length"},
       {"buffers: {a: {type: float*, size: 4}}",
        "1:21: unknown type 'float*'; did you mean 'float'?"},
       {"args: [{uint8: 256}]", "1:16: '256' does not fit uint8; change the value or the type"},

@@ -314,7 +314,7 @@ TEST(Table, NamesPowerAndOtherProcesses) {
   p.rows[1].time_sliced_by = "python3 (pid 7)";
   p.rows[2].runs_overlap = true;
   const std::string text = csv(run({p}), CsvStyle::comma);
-  EXPECT_HAS(text, "at the power limit: timed in long loops of its own, at 1590 MHz");
+  EXPECT_HAS(text, "at the power limit: the GPU slowed to 1590 MHz");
   EXPECT_HAS(text, "no verdict: the GPU was time-sliced with python3 (pid 7)");
   EXPECT_HAS(text, "its runs overlap");
   EXPECT_LACKS(text, "give it more work");

@@ -67,7 +67,7 @@ def names_in(file: Path, needed: list[str], what: str) -> ast.Module:
     try:
         tree = ast.parse(file.read_bytes(), str(file))
     except (SyntaxError, ValueError) as error:
-        raise Refusal(f"{file} is not Python: {error}") from None
+        raise Refusal(f"{file} is not Python ({error}); {what}") from None
     keys = "name", "asname", "id"
     names = {getattr(node, key, None) for node in ast.walk(tree) for key in keys}
     if missing := [name for name in needed if name not in names]:

@@ -62,7 +62,7 @@ std::string why_unusable(const DeviceTraits& device) {
   if (problem.empty() && device.runs_host_code && python.cuda.empty())
     problem = fmt::format("the torch of {} is built without CUDA", python.executable);
   if (problem.empty()) return {};
-  return fmt::format("needs PyTorch, but {}; GPUEXP_PYTHON names another interpreter", problem);
+  return fmt::format("needs PyTorch, but {}; set GPUEXP_PYTHON to a Python that has it", problem);
 }
 
 std::vector<std::string> worker_command() {

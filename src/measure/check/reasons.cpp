@@ -87,9 +87,11 @@ Failure explain(const Task& task, const Observation& failed) {
 std::string advice_on(const NeededTolerance& needed) {
   const std::string error = fmt::format("; the largest error is {:.3g}, ", needed.atol);
   if (!needed.may_be_rounding) return error + "which is more than rounding explains";
-  return error + fmt::format("and if that is only rounding, `{}: {:.1g}` would pass",
-                             needed.rtol ? "rtol" : "atol",
-                             round_up_to_one_digit(needed.rtol.value_or(needed.atol)));
+  return error + fmt::format(
+                     "and if that is only rounding, `{}: {:.1g}` would pass, in the buffer's rule "
+                     "under `check`",
+                     needed.rtol ? "rtol" : "atol",
+                     round_up_to_one_digit(needed.rtol.value_or(needed.atol)));
 }
 
 std::string prefix_for(const Task& task, std::size_t check_at) {

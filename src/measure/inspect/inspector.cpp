@@ -196,7 +196,8 @@ void inspect(Runner& runner, Examination& examination, const Evidence& evidence,
       runner.workspace().find_changes();
       obstacle = fmt::format("its instrumented code cannot run ({})", error.what());
     }
-    if (obstacle) measurements[origin].inspection = {.gaps = {"any of it, since " + *obstacle}};
+    if (obstacle)
+      measurements[origin].inspection = {.gaps = {"the whole variant, since " + *obstacle}};
   }
   runner.announce_idle();
 }

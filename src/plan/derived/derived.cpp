@@ -32,7 +32,7 @@ void add_instrumented(Point& point, const DeviceInfo& device) {
       call.source.pass = PtxPass{.adds_probes = true};
       if (call.python) variant.skipped = "Python launches its kernels";
     }
-    if (device.compute_capability() == 0) variant.skipped = "that needs a GPU";
+    if (device.compute_capability() == 0) variant.skipped = "--inspect needs a GPU";
     point.variants.push_back(std::move(variant));
   }
   for (Point& check : point.checks) add_instrumented(check, device);

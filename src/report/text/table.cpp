@@ -128,7 +128,16 @@ void print_results(Printer& out, const results::Results& results) {
   if (const std::string missing = results::describe_missing_points(results); !missing.empty()) {
     out.paragraph({"Incomplete: " + missing + ".", Style::warning});
   }
-  if (!device.traits.reports_gpu_time) out.paragraph({cpu_caveat, Style::warning});
+  if (device.traits.reports_gpu_time) return;
+  std::size_t passed = 0, rows = 0;
+  for (const results::Point& point : results.points) {
+    rows += point.rows.size();
+    passed += std::ranges::count_if(point.rows,
+                                    [&](auto& row) { return check_of(point, row) == "passed"; });
+  }
+  out.paragraph(
+      {fmt::format("{} of {} passed the check. {}", passed, counted(rows, "row"), cpu_caveat),
+       Style::warning});
 }
 
 }  // namespace gpuexp::report

@@ -244,3 +244,19 @@ def test_a_program_with_a_main_is_better_recorded(project):
     assert "add --run" in project.gpuexp("init", "k.cu").stdout.splitlines()[0]
     if not has_gpu():
         assert "needs a GPU" in project.gpuexp("init", "k.cu", "--run", exit_code=3).stderr
+
+
+def test_floats_that_atomics_add_up_have_one_exact_sum(project):
+    source = """
+        __global__ void each(const float* x, float* total, int n) {
+          const int i = blockIdx.x * blockDim.x + threadIdx.x;
+          if (i < n) atomicAdd(total, x[i]);
+        }
+        __global__ void backwards(const float* x, float* total, int n) {
+          const int i = blockIdx.x * blockDim.x + threadIdx.x;
+          if (i < n) atomicAdd(total, x[n - 1 - i]);
+        }
+        """
+    project.write("k.cu", source)
+    rows = project.run(source, project.gpuexp("init", "k.cu").stdout, "--set=n=2^18")
+    assert (rows["backwards"]["check"], rows["backwards"]["max_error"]) == ("passed", "0")

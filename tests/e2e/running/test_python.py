@@ -277,3 +277,18 @@ variants:
     rows = project.run(source, DOUBLING + variants)
     assert outcomes(rows) == {"eager": "ok", "kernel": "skipped", "extension": "skipped"}
     assert "needs a GPU" in rows["extension"]["note"]
+
+
+def test_load_inline_of_cuda_is_skipped_on_the_cpu(project):
+    project.write(
+        "mine.py", "from torch.utils.cpp_extension import load_inline\nload_inline('m', '', 'k')"
+    )
+    experiment = """
+        buffers: {x: {type: float, size: 8, init: randn()}, y: {type: float, size: 8}}
+        variants: {eager: {python: 2 * x, returns: y}, mine: {source: mine.py, python: 2 * x, returns: y}}
+        """
+    row = project.run("", experiment, "--device=cpu")["mine"]
+    assert (row["status"], row["note"]) == (
+        "skipped",
+        "mine.py:2: needs a GPU: it builds a CUDA extension",
+    )
