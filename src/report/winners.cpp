@@ -7,6 +7,7 @@
 
 #include "core_types/to_string.h"
 #include "report/axes.h"
+#include "report/numbers.h"
 #include "report/phrases.h"
 #include "support/text.h"
 
@@ -91,7 +92,9 @@ std::string describe_winners(const Findings& findings, const Axes& axes, const S
   }
   if (segments.size() > max_segments)
     parts.push_back("and it changes " + counted(segments.size() - max_segments, "more time"));
-  return "the winner is " + join(parts, "; ") + '.';
+  return fmt::format("the winner{} is {}.",
+                     segments.size() < exact.size() ? ", alone or in a tie," : "",
+                     join(parts, "; "));
 }
 
 }  // namespace
@@ -100,12 +103,22 @@ std::string winner(const results::JudgedPoint& judged) {
   const Names names = winners_at(judged);
   const auto is_earlier = [](const results::Row& row) { return row.role == Role::revision; };
   if (names.empty() || std::ranges::any_of(judged.point->rows, is_earlier)) return {};
-  if (names.size() > 1) return listed(names, 4) + " are tied for fastest.";
-  const results::RowJudgement& best = judged.judgement.rows[*judged.judgement.fastest];
-  if (!best.contrast || best.contrast->verdict != stats::Verdict::faster)
-    return names[0] + " is the fastest checked variant.";
-  return fmt::format("{} is the fastest checked variant, {} than {}.", names[0],
-                     describe_briefly(*best.contrast), judged.point->rows[*best.baseline].name);
+  const std::size_t fastest = *judged.judgement.fastest;
+  const results::RowJudgement& best = judged.judgement.rows[fastest];
+  std::string sentence = names.size() > 1 ? listed(names, 4) + " are tied for fastest"
+                                          : names[0] + " is the fastest checked variant";
+  if (names.size() == 1 && best.contrast && best.contrast->verdict == stats::Verdict::faster)
+    sentence += fmt::format(", {} than {}", describe_briefly(*best.contrast),
+                            judged.point->rows[*best.baseline].name);
+  if (const auto& accurate = judged.judgement.most_accurate) {
+    sentence +=
+        fmt::format(", but {} has a relative error of {}, against {} for {}",
+                    names.size() > 1 ? judged.point->rows[fastest].name : "it",
+                    format_error(judged.point->rows[fastest].accuracy->relative_error),
+                    format_error(judged.point->rows[accurate->row].accuracy->relative_error),
+                    judged.point->rows[accurate->row].name);
+  }
+  return sentence + '.';
 }
 
 Names winners(const Findings& findings, const Axes& axes) {
@@ -121,7 +134,7 @@ Names winners(const Findings& findings, const Axes& axes) {
   }
   if (!sentences.empty() &&
       std::ranges::count(sentences, sentences[0]) == std::ssize(axes.series)) {
-    return {replace_all(sentences[0], "the winner is", "The winner is")};
+    return {replace_all(sentences[0], "the winner", "The winner")};
   }
   if (const std::size_t count = lines.size(); count > max_lines) {
     lines.resize(max_lines - 1);

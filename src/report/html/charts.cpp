@@ -5,6 +5,8 @@
 #include "report/html/svg.h"
 #include "support/ranges.h"
 
+#include "support/text.h"
+
 namespace gpuexp::report {
 namespace {
 
@@ -49,7 +51,9 @@ double draw_legend(Svg& svg, const CurveChart& chart, double top, double width) 
   for (std::size_t style_id = 0; style_id < chart.legend.size(); ++style_id) {
     const std::string& name = chart.legend[style_id];
     if (name.empty()) continue;
-    const double room = std::min(Svg::width_of(name), narrow - 100);
+    const auto wide_letters =
+        std::ranges::count_if(name, [](char c) { return contains("mwMW", c); });
+    const double room = std::min(Svg::width_of(name) + 5.0 * wide_letters, narrow - 100);
     if (at.x > margin && at.x + 44 + room > width - margin) at = {margin, at.y + 20};
     if (chart.joined) svg.line({at, {at.x + 36, at.y}}, "curve " + Svg::class_of(style_id));
     svg.marker({at.x + 18, at.y}, style_id, name);

@@ -211,3 +211,9 @@ def test_the_work_of_a_run_may_be_a_sum_over_its_inputs(project):
     project.run(source, experiment, "--out", "r.jsonl")
     row = project.results("r.jsonl")[1]["variants"][0]
     assert (row["bytes"], row["items"], row["flops"]) == (320, 4, 8)
+
+
+def test_the_first_sentence_gives_the_winners_price_in_accuracy(project):
+    report = project.gpuexp("report", ROOT / "output/h100/gemv.jsonl").stdout
+    answer = " ".join(report.split("\n\n")[1].split())
+    assert re.match(r"int4_tuned is the fastest .*, but it has a relative error of 1\.", answer)
