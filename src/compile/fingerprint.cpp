@@ -41,10 +41,13 @@ std::vector<std::string> Fingerprints::paths() {
   return collect(by_path_, [](const auto& entry) { return entry.first; });
 }
 
-// A date in the future comes from a file server with another clock, and says nothing.
+// A date in the future comes from a file server with another clock, and says nothing. A file in the
+// cache, such as a revision's, may be made during the run, but never changes.
 bool Fingerprints::saved_during_run(std::span<const std::string> paths) const {
+  const std::string cache = cache_directory() / "";
   return std::ranges::any_of(paths, [&](const std::string& path) {
-    if (std::error_code absent; !fs::is_regular_file(path, absent)) return false;
+    if (std::error_code absent; path.starts_with(cache) || !fs::is_regular_file(path, absent))
+      return false;
     const std::int64_t saved_ns = stamp_of(path).changed_ns;
     return saved_ns >= started_ns_ && saved_ns <= now_ns();
   });

@@ -67,8 +67,11 @@ std::optional<std::string> find_changed_line(const Lines& lines, const char* kin
   double total = 0, change = 0, largest = 0;
   std::string place;
   for (const auto& [where, line] : lines) {
-    if (std::ranges::any_of(line.cures, [&](Cure cure) { return may_change(cure, kind); }))
+    if (std::ranges::any_of(line.cures, [&](Cure cure) { return may_change(cure, kind); })) {
+      // The compiler moves a few instructions between lines, which is small beside a busy line.
+      if (kind == std::string_view(costs::lanes)) total += line.after.cost(kind).used;
       continue;
+    }
     const Cost before = line.before.cost(kind);
     const Cost after = line.after.cost(kind);
     // Four standard deviations; one sampled request, or basic block, may count up to 32 times.

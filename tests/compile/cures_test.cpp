@@ -1,6 +1,7 @@
 // The cures of --what-if, as far as a compiler can show them. The GPU's tests time them.
 #include <gtest/gtest.h>
 
+#include "backend/cuda/code/cures.h"
 #include "backend/cuda/toolchain/nvcc.h"
 #include "compile/cache.h"
 #include "support/text.h"
@@ -83,6 +84,23 @@ TEST_F(Cures, SurviveTheSecondAttemptThatRelocatableCodeNeeds) {
                       .pass = PtxPass{{{Cure::removed}}, is_control}};
     EXPECT_EQ(cache_.get({toolchain_.get(), both, {{"k"}}}).error, "");
   }
+}
+
+TEST(BankConflicts, AreCuredInEveryAccessOfARunThatPtxasMerges) {
+  const std::string ptx =
+      ".address_size 64\n.entry k() {\n.loc 1 7 1\nld.shared.f32 %f1, [%r1]; ld.shared.f32 %f2, "
+      "[%r2];"
+      "ld.shared.f32 %f3, [%r1+4]; ld.shared.f32 %f4, [%r1+16];\n}\n.file 1 \"k.cu\"\n";
+  const backend::cuda::FindFile find_file = [](std::string_view name) {
+    return backend::cuda::NamedFile{std::string(name)};
+  };
+  const backend::cuda::PtxEditor editor(ptx, find_file);
+  const auto first =
+      std::ranges::find(editor.statements(), "ld.shared.f32", &backend::cuda::Statement::word);
+  const LineEdit edit{Cure::no_bank_conflicts, "k.cu", 7, {{editor.place_of(*first).name, {}}}};
+  const std::string cured = backend::cuda::cure_ptx(ptx, find_file, {{edit}});
+  EXPECT_FALSE(contains(cured, "%f1, [%r1]") || contains(cured, "%f3, [%r1+4]")) << cured;
+  EXPECT_TRUE(contains(cured, "%f2, [%r2]") && contains(cured, "%f4, [%r1+16]")) << cured;
 }
 
 TEST_F(Cures, AnEditChangesOnlyItsOwnLineOfItsOwnFile) {

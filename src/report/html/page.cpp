@@ -56,9 +56,10 @@ std::string answer(const Findings& findings, const Axes& axes) {
         name_of(claim.result), claim.says, explain_claim(claim, findings, axes));
   }
   for (const std::string& sentence : winners(findings, axes)) markup += fill("<p>{}</p>", sentence);
-  if (const std::string sentence = axes.names.empty() ? winner(findings.points.front()) : "";
-      !sentence.empty())
-    markup += fill("<p>{}</p>", sentence);
+  for (const results::JudgedPoint& at : findings.points) {
+    if (const std::string sentence = axes.names.empty() ? winner(at) : ""; !sentence.empty())
+      markup += fill("<p>{}</p>", sentence);
+  }
   return card(markup);
 }
 

@@ -53,7 +53,7 @@ def test_a_light_kernel_reads_the_same_beside_a_matrix_product(project):
     us = {key: float(row["median_us"]) for key, row in rows.items()}
     for mode in "cold", "loop":
         assert us["beside", "light", mode] == pytest.approx(us["alone", "light", mode], rel=0.02)
-    assert "at the power limit: timed in long loops" in rows["beside", "product", "loop"]["note"]
+    assert "at the power limit: the GPU slowed" in rows["beside", "product", "loop"]["note"]
     assert us["beside", "product", "loop"] > 1.03 * us["beside", "product", "cold"]
 
 

@@ -175,7 +175,7 @@ def test_a_symbol_of_floats_takes_no_text(project):
         (TWO[:-1], ", tensor: down", "promises 48 bytes of data, but it has 47"),
         (TWO[:40], "", "header is damaged or cut short"),
         (safetensors(x=("F32", [3], bytes(8))), "", "header is damaged"),
-        (safetensors(x=("C64", [1], bytes(8))), "", "its elements are C64"),
+        (safetensors(x=("F4", [2], bytes(1))), "", "its elements are F4"),
         (safetensors(), "", "it has no tensors"),
         (struct.pack("<Q", 1 << 30) + TWO[8:], "", "over the limit of 16 MiB"),
         (npy("f4", [1]), ", tensor: x", "it is not a safetensors file"),
@@ -224,8 +224,15 @@ OTHERS = [
 ]
 
 
-@pytest.mark.parametrize(("name", "data", "kind"), OTHERS, ids=[case[0] for case in OTHERS])
-@pytest.mark.parametrize("element", ["float", "uint8"])
+REFUSED = [
+    pytest.param(*case, element, id=f"{element}-{case[0]}")
+    for case in OTHERS
+    for element in ("float", "uint8")
+    if element == "float" or not case[0].lower().endswith((".json", ".pgm"))  # those are bytes
+]
+
+
+@pytest.mark.parametrize(("name", "data", "kind", "element"), REFUSED)
 def test_other_formats_are_refused_by_name(project, name, data, kind, element):
     assert f"cannot use '{name}': it is {kind}" in plan(project, name, data, element)
 

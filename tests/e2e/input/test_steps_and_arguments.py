@@ -58,7 +58,9 @@ def test_loops_nest_and_may_have_no_turns(project):
     assert calls == ["2, 1", "4, 2", "4, 1"]
 
 
-@pytest.mark.parametrize(("to", "limit"), [("10^5", "10,000 steps"), ("10^12", "1,000,000 turns")])
+@pytest.mark.parametrize(
+    ("to", "limit"), [("10^5", "10,000 steps"), ("10^12", "1,000,000 iterations")]
+)
 def test_too_many_steps_are_refused(project, to, limit):
     text = DOUBLING.replace("passes - 1", to).replace("2^k", "k")
     assert limit in plan(project, text, exit_code=2)

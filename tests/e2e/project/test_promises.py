@@ -36,10 +36,12 @@ def recorded_table(file):
 
 
 def without_advice(row):
-    """The advice on a clock that moved was wrong, and has been corrected."""
-    return [
-        re.sub(r"(the SM clock moved between \d+ and \d+ MHz)[^|]*", r"\1", cell) for cell in row
+    """The notes on a clock that moved and on screening have been reworded."""
+    row = [
+        re.sub(r"(timed in a heat|it was timed only in screening)[^|]*[^| ]", "screened", c)
+        for c in row
     ]
+    return [re.sub(r"(the SM clock moved between \d+ and \d+ MHz)[^|]*", r"\1", c) for c in row]
 
 
 def assert_reports_the_recorded_table(release, name, file):

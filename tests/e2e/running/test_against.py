@@ -165,3 +165,10 @@ def test_a_new_wrapper_runs_around_the_sources_of_the_revision(repository):
     repository.write("include/far.h", "#define VALUE 2")
     rows = against(repository, exit_code=1)
     assert (rows["k@HEAD"]["status"], rows["k"]["status"]) == ("ok", "wrong")
+
+
+def test_the_first_run_against_a_revision_resumes(repository):
+    repository.write("near.h", f"#define CYCLES 20000 // {repository.folder}")  # a new revision
+    git(repository, "commit", "-qam", "second")
+    first = against(repository, "--out=r.jsonl")
+    assert against(repository, "--out=r.jsonl", "--resume") == first

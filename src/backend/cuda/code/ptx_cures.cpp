@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 #include <filesystem>
+#include <set>
 
 #include "backend/cuda/code/cures.h"
 #include "backend/cuda/code/opcodes.h"
@@ -250,11 +251,45 @@ class CuredInstruction {
   std::string after_;
 };
 
+bool is_on_line(const LineEdit& edit, const PtxEditor::Place& place) {
+  return edit.file.empty() ||
+         (edit.line == place.line && edit.file == std::filesystem::path(place.path).filename());
+}
+
+// Sixteen bytes that a line reaches from one register: its line, opcode, register and offset.
+using Run = std::tuple<int, std::string_view, std::string_view, std::int64_t>;
+
+Run run_of(const PtxEditor& editor, const Statement& statement) {
+  const auto accesses = accesses_of(statement);
+  if (accesses.empty()) return {};
+  return {editor.place_of(statement).line, statement.word, accesses[0].base,
+          accesses[0].offset & ~15};
+}
+
+// ptxas merges the shared accesses of a run, so only the first was counted, but all need the cure.
+std::set<Run> runs_with_conflicts(const PtxEditor& editor, const PtxPass& pass) {
+  std::set<Run> runs;
+  for (const Statement& statement : editor.statements()) {
+    if (statement.kind != Statement::Kind::instruction || statement.word.empty() ||
+        !editor.is_users(statement))
+      continue;
+    const PtxEditor::Place& place = editor.place_of(statement);
+    for (const LineEdit& edit : pass.edits) {
+      if (edit.cure == Cure::no_bank_conflicts && is_on_line(edit, place) &&
+          edit.instructions.contains(place.name))
+        runs.insert(run_of(editor, statement));
+    }
+  }
+  runs.erase(Run());
+  return runs;
+}
+
 }  // namespace
 
 std::string cure_ptx(std::string_view ptx, const FindFile& find_file, const PtxPass& pass) {
   if (pass.edits.empty()) return std::string(ptx);
   PtxEditor editor(ptx, find_file);
+  const std::set<Run> conflicting = runs_with_conflicts(editor, pass);
   for (const Statement& statement : editor.statements()) {
     if (statement.word == ".address_size") {  // a constant of all zeros would count as unset
       editor.replace(statement, fmt::format("{}\n.const .b32 gpuexp_switch[2] = {{{}, 1}};",
@@ -269,14 +304,14 @@ std::string cure_ptx(std::string_view ptx, const FindFile& find_file, const PtxP
                "mov.u32 $lane, %laneid; mov.b32 $sink, 0;"));
     }
     if (statement.kind != Statement::Kind::instruction || statement.word.empty()) continue;
-    const auto& [path, line, name] = editor.place_of(statement);
     std::optional<CuredInstruction> cured;
     for (const LineEdit& edit : pass.edits) {
-      const auto pattern = edit.instructions.find(name);
+      const auto pattern = edit.instructions.find(editor.place_of(statement).name);
       const bool is_listed = pattern != edit.instructions.end();
-      if ((!edit.file.empty() &&
-           (edit.line != line || edit.file != std::filesystem::path(path).filename())) ||
-          (!edit.instructions.empty() && !is_listed))
+      if (!is_on_line(edit, editor.place_of(statement)) ||
+          !(edit.instructions.empty() || is_listed ||
+            (edit.cure == Cure::no_bank_conflicts &&
+             conflicting.contains(run_of(editor, statement)))))
         continue;
       if (!cured) cured.emplace(editor, statement, !pass.is_control);
       cured->apply(edit.cure, is_listed ? pattern->second : LanePattern());
