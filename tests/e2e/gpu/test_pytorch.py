@@ -1,6 +1,9 @@
 """What Python does only on a GPU: captures, Triton and extensions."""
 
+import re
+
 import pytest
+from conftest import Project, devices
 
 pytestmark = [pytest.mark.gpu, pytest.mark.torch]
 
@@ -73,7 +76,9 @@ variants:
   leftovers: {python: "through_scratch(x, 0.5)", returns: y}
   counted: {python: counted(x), returns: y}
   random: {python: "torch.multinomial(x.softmax(0), 1)", check: skip}
-  dropped: {python: "(lambda kept: 2 * x * kept + 2 * x * ~kept)(torch.rand_like(x) < 0.5)", returns: y}
+  dropped:
+    python: "(lambda kept: 2 * x * kept + 2 * x * ~kept)(torch.rand_like(x) < 0.5)"
+    returns: y
 """
     rows = project.run(
         "", DOUBLING + variants, "--repetitions", 100, "--out", "r.jsonl", exit_code=1
@@ -112,7 +117,9 @@ PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("scaled", &scaled); }
 """
 
 
-def test_an_extension_runs_as_it_is(project):
+@pytest.fixture(scope="module")
+def extension_project(tmp_path_factory):
+    """Compiles for over a minute. With this scope, it does so before the test takes the GPU."""
     variants = """source: k.cu
 defines: {FACTOR: 2, BY_LIBRARY: 0}
 variants:
@@ -122,7 +129,16 @@ variants:
   other_build: {python: "scaled(x, 256)", returns: y, defines: {FACTOR: 3}}
   bad_launch: {python: "scaled(x, 2048)", returns: y}
 """
-    rows = project.run(EXTENSION, DOUBLING + variants, exit_code=1)
+    project = Project(tmp_path_factory.mktemp("extension"))
+    project.write("k.cu", EXTENSION)
+    project.write("e.yaml", DOUBLING + variants)
+    arch = re.search(r"sm_\d+", devices())[0]
+    project.gpuexp("explain", "e.yaml", "--device", "cpu", "--arch", arch, exit_code=None)
+    return project
+
+
+def test_an_extension_runs_as_it_is(extension_project):
+    rows = {row["variant"]: row for row in extension_project.rows("e.yaml", exit_code=1)}
     assert [row["status"] for row in rows.values()] == ["ok", "ok", "ok", "wrong", "crashed"]
     assert "invalid" in rows["bad_launch"]["note"]
 
@@ -155,9 +171,16 @@ variants:
 INLINE = """
 from torch.utils.cpp_extension import load_inline
 
-ext = load_inline("same_name", "#include <pybind11/pybind11.h>\\nvoid twice(long x, long y, int n);", '''
-__global__ void k(const float* x, float* y) { int i = blockIdx.x * 256 + threadIdx.x; y[i] = FACTOR * x[i]; }
-void twice(long x, long y, int n) { k<<<n / 256, 256>>>((const float*)x, (float*)y); cudaDeviceSynchronize(); }
+header = "#include <pybind11/pybind11.h>\\nvoid twice(long x, long y, int n);"
+ext = load_inline("same_name", header, '''
+__global__ void k(const float* x, float* y) {
+  int i = blockIdx.x * 256 + threadIdx.x;
+  y[i] = FACTOR * x[i];
+}
+void twice(long x, long y, int n) {
+  k<<<n / 256, 256>>>((const float*)x, (float*)y);
+  cudaDeviceSynchronize();
+}
 ''', functions=["twice"], no_implicit_headers=True, with_pytorch_error_handling=False)
 """
 
@@ -171,4 +194,4 @@ def test_load_inline_is_captured_and_each_solution_gets_its_own_code(project):
     rows = project.run("", DOUBLING + variants, exit_code=1)
     assert [row["status"] for row in rows.values()] == ["ok", "wrong", "compile_error"]
     assert "timed directly" not in rows["right"]["note"]
-    assert "slip.py:3: cuda_sources" in rows["slip"]["note"] and '"two"' in rows["slip"]["note"]
+    assert "slip.py:4: cuda_sources" in rows["slip"]["note"] and '"two"' in rows["slip"]["note"]

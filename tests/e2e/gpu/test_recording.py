@@ -191,7 +191,7 @@ __global__ void use(float** p, float* y) { y[threadIdx.x] = **p * threadIdx.x; }
 static void halves(float* y, int n) {
   for_each<<<n / 256, 256>>>(n, [=] __device__(int i) { y[i] = i * 0.5f; });
 }
-template <class T> T* managed(int n) { T* made; cudaMallocManaged(&made, n * sizeof(T)); return made; }
+template <class T> T* managed(int n) { T* p; cudaMallocManaged(&p, n * sizeof(T)); return p; }
 int main() {
   const int n = 1 << 14;
   auto* p = managed<Particles>(1);

@@ -9,7 +9,7 @@ pytestmark = pytest.mark.gpu
 
 SOURCE = """
     template <bool Fixed> __global__ void scale(const float* x, float* y, int n) {
-      const int a = blockIdx.x * blockDim.x + threadIdx.x, b = blockIdx.y * blockDim.y + threadIdx.y;
+      int a = blockIdx.x * blockDim.x + threadIdx.x, b = blockIdx.y * blockDim.y + threadIdx.y;
       if (a >= n || b >= n) return;
       y[Fixed ? b * n + a : a * n + b] = 2 * x[b * n + a];
     }
@@ -40,7 +40,9 @@ SOURCE = """
 HEAD = """
     source: k.cu
     params: {n: 2048}
-    buffers: {x: {type: float, size: n * n, init: rand() * 0.99}, y: {type: float, size: n * n, init: 0}}
+    buffers:
+      x: {type: float, size: n * n, init: rand() * 0.99}
+      y: {type: float, size: n * n, init: 0}
     args: [x, y, n]
     launch: {threads: [n, n], block: [32, 8]}
 """
@@ -102,7 +104,8 @@ def test_a_what_if_that_cannot_keep_the_work_has_no_gain(project, variant, what_
 
 @pytest.mark.alone
 def test_only_a_familys_best_gets_what_ifs_also_against_a_revision_and_resumed(project):
-    family = "{k: {kernel: scale<false>, params: {rows: [1, 8]}, launch: {threads: [n, n], block: [8, rows]}}}"
+    launch = "launch: {threads: [n, n], block: [8, rows]}"
+    family = "{k: {kernel: scale<false>, params: {rows: [1, 8]}, " + launch + "}}"
     project.write("k.cu", SOURCE)
     for words in "init", "add .", "-c user.name=a -c user.email=a commit -m first":
         subprocess.run(["git", *words.split()], cwd=project.folder, check=True, capture_output=True)

@@ -1,4 +1,4 @@
-"""Builds extensions as the Python worker asks for them, against a stand-in for PyTorch's headers."""
+"""Builds extensions as the Python worker asks for them, with a stand-in for PyTorch's headers."""
 
 import json
 import os

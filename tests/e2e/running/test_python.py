@@ -285,7 +285,9 @@ def test_load_inline_of_cuda_is_skipped_on_the_cpu(project):
     )
     experiment = """
         buffers: {x: {type: float, size: 8, init: randn()}, y: {type: float, size: 8}}
-        variants: {eager: {python: 2 * x, returns: y}, mine: {source: mine.py, python: 2 * x, returns: y}}
+        variants:
+          eager: {python: 2 * x, returns: y}
+          mine: {source: mine.py, python: 2 * x, returns: y}
         """
     row = project.run("", experiment, "--device=cpu")["mine"]
     assert (row["status"], row["note"]) == (
