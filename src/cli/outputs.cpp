@@ -34,9 +34,11 @@ std::string csv(const results::Results& results, const Outputs& outputs) {
                                                            : report::CsvStyle::semicolon);
 }
 
-std::string markdown(const results::Results& results, const Outputs& /*outputs*/) {
+// A gate's summary is read without the log, so it says why the gate failed.
+std::string markdown(const results::Results& results, const Outputs& outputs) {
   report::Markdown out;
   report::print_results(out, results);
+  if (outputs.strict) report::print_failures(out, results::failures(results, true, outputs.scope));
   return std::move(out).text();
 }
 

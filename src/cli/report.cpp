@@ -20,16 +20,20 @@ ExitCode compare_saved(const std::string& old_file, const std::string& new_file,
   const results::Results old_run = read_results({old_file}, outputs);
   const results::Results new_run = read_results({new_file}, outputs);
   const results::Comparison comparison = results::compare(old_run, new_run);
-  const auto text_of = [&](report::Printer&& out) {
-    report::print_comparison(out, comparison);
-    return std::move(out).text();
-  };
+  const auto failures = outputs.strict ? comparison.strict_failures : std::vector<std::string>();
   for (const auto& [option, file] : outputs.files) {  // `compare` has only --markdown
-    file == "-" ? print(text_of(report::Markdown()))
-                : write_file(file, text_of(report::Markdown()));
+    report::Markdown out;
+    report::print_comparison(out, comparison);
+    report::print_failures(out, failures);
+    const std::string text = std::move(out).text();
+    file == "-" ? print(text) : write_file(file, text);
   }
-  if (!outputs.replace_the_table()) print(text_of(report::Terminal(screen_of_stdout())));
-  return outputs.strict ? exit_code_for(comparison.strict_failures) : success;
+  if (!outputs.replace_the_table()) {
+    report::Terminal out(screen_of_stdout());
+    report::print_comparison(out, comparison);
+    print(std::move(out).text());
+  }
+  return exit_code_for(failures);
 }
 
 }  // namespace gpuexp::cli

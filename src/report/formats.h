@@ -11,6 +11,8 @@ namespace gpuexp::report {
 // Prints each experiment's table, winners, notes and claims.
 void print_results(Printer& out, const results::Results& results);
 void print_comparison(Printer& out, const results::Comparison& comparison);
+// Prints the reasons for exit code 1, a paragraph each.
+void print_failures(Printer& out, const std::vector<std::string>& failures);
 
 // The CSV follows RFC 4180, with one row per variant and point. docs/outputs.md lists the columns.
 enum class CsvStyle { comma, semicolon };  // `semicolon` has decimal commas

@@ -112,6 +112,13 @@ void print_experiment(Printer& out, const results::Header& header, const Finding
 
 }  // namespace
 
+void print_failures(Printer& out, const std::vector<std::string>& failures) {
+  for (const std::string& failure : failures) {
+    out.gap();
+    out.labelled({"Failed:"}, {failure}, 8);
+  }
+}
+
 void print_results(Printer& out, const results::Results& results) {
   const DeviceInfo& device = results.header.device;
   std::vector<std::string> absent;

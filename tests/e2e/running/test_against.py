@@ -91,7 +91,9 @@ def test_strict_is_a_regression_gate(repository, cycles, verdict):
 
 
 def test_the_gate_never_passes_on_cpu_times(repository):
-    against(repository, "--strict", "--device", "cpu", exit_code=1)
+    against(repository, "--strict", "--device", "cpu", "--markdown", "summary.md", exit_code=1)
+    last_line = (repository.folder / "summary.md").read_text().splitlines()[-1]
+    assert last_line.startswith("**Failed:** ") and "gives no verdict against HEAD" in last_line
     assert against(repository)["k"]["verdict"] == ("same" if has_gpu() else "")
 
 
