@@ -179,6 +179,10 @@ class Binder {
     for (const Call& call : variant.reference.calls) {
       for (const PointerPatch& patch : call.patches)
         variant.rules[patch.buffer].by_own_reference = true;
+      for (const Symbol& symbol : point_.symbols) {
+        if (symbol.buffer && contains(call.variables, symbol.name, &Variable::name))
+          variant.rules[*symbol.buffer].by_own_reference = true;
+      }
       if (!call.python) continue;
       for (const auto* tensors : {&call.python->buffers, &call.python->returns}) {
         for (const Tensor& tensor : *tensors) variant.rules[tensor.buffer].by_own_reference = true;

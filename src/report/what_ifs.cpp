@@ -100,7 +100,7 @@ Notes notes_on_what_if(const WhatIf& what_if, const Gain& gain) {
 WhatIfSummary summarise(const results::WhatIfs& what_ifs, double margin, const Timer& timer) {
   WhatIfSummary summary{{.columns = {{"what if", Align::left}, {"gain", Align::left}}}};
   std::vector<std::pair<const WhatIf*, Gain>> gains;
-  WhatIfList no_gain, refused;
+  WhatIfList less_gain, no_gain, refused;
   std::map<std::string, WhatIfList> untold;  // by the reason
   for (const WhatIf& what_if : what_ifs.all) {
     Gain gain = gain_of(what_if, margin, timer);
@@ -108,7 +108,7 @@ WhatIfSummary summarise(const results::WhatIfs& what_ifs, double margin, const T
     if (!gain.contrast || what_if.kind == WhatIf::Kind::limit) continue;
     if (gain.exists()) {
       gains.emplace_back(&what_if, std::move(gain));
-    } else if (gain.contrast->speedup.high > 1.1) {
+    } else if (gain.contrast->speedup.high > 1 + std::max(margin, 0.1)) {
       untold["the samples vary too much"].add(what_if);
     } else {
       no_gain.add(what_if);
@@ -120,9 +120,11 @@ WhatIfSummary summarise(const results::WhatIfs& what_ifs, double margin, const T
   });
   std::size_t ceilings = 0, block_shapes = 0;
   for (const auto& [what_if, gain] : gains) {
-    if ((what_if->kind == WhatIf::Kind::ceiling && ++ceilings > max_ceilings_shown) ||
-        (what_if->change.starts_with("block ") && ++block_shapes > 1))
+    if (what_if->kind == WhatIf::Kind::ceiling && ++ceilings > max_ceilings_shown) continue;
+    if (what_if->change.starts_with("block ") && ++block_shapes > 1) {
+      less_gain.add(*what_if);
       continue;
+    }
     summary.has_wrong_results |= what_if->kind != WhatIf::Kind::remedy;
     const bool is_together = what_if->kind == WhatIf::Kind::cure && what_if->file.empty();
     Grid::Line& line = summary.gains.lines.emplace_back();
@@ -141,6 +143,7 @@ WhatIfSummary summarise(const results::WhatIfs& what_ifs, double margin, const T
   };
   if (const std::string limits = describe_limits(what_ifs, margin, timer); !limits.empty())
     remark(limits, Style::plain);
+  if (!less_gain.empty()) remark("a smaller gain from: " + less_gain.text(), Style::plain);
   if (!no_gain.empty()) remark("no gain from: " + no_gain.text(), Style::plain);
   if (!refused.empty()) remark("does not apply: " + refused.text(), Style::dim);
   for (const auto& [reason, names] : untold)

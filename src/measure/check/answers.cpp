@@ -98,6 +98,7 @@ double Answer::relative_error(const expr::View& actual, const Rule& rule) {
   const expr::View& expected = in_order_of(actual, rule);
   const auto squares = device_->tally_each(
       Passes{backend::Squares{actual, expected}, backend::Squares{{}, expected}});
+  if (squares[0].count < squares[1].count) return INFINITY;  // a finite answer has overflowed
   return squares[0].sum == 0 ? 0 : std::sqrt(squares[0].sum / squares[1].sum);
 }
 

@@ -1,6 +1,7 @@
 #include "measure/check/examination.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "measure/check/replays.h"
 #include "measure/check/show_columns.h"
@@ -16,6 +17,10 @@ Observation observation_of(std::size_t variant, Check check, Comparison comparis
           comparison.wrong ? Outcome::failed : Outcome::passed,
           {Status::wrong, comparison.wrong.value_or("")},
           std::move(comparison)};
+}
+
+double precision_bits(ElementType type) {
+  return is_floating(type) ? -std::log2(epsilon_of(type)) : 8 * size_of(type);
 }
 
 }  // namespace
@@ -86,15 +91,17 @@ Checker Examination::new_checker(const InputChanges& inputs) {
 
 // Where no reference gives the answer, the first variant that can does: the baseline as it was at
 // another revision, then the baseline, then the rest. Errors would mislead against a coarser
-// answer, so wider types go first, unless all screening batches must share the baseline's answer.
+// answer, so finer types go first, unless all screening batches must share the baseline's answer.
 std::vector<std::size_t> Examination::order_of_answering() const {
   const bool is_batch = !std::ranges::all_of(task_.variants, &Task::Variant::is_timed);
   const auto rank = [&](std::size_t i) {
     const Task::Variant& variant = task_.variants[i];
-    int bytes = 0;
-    for (std::size_t k = 0; k < variant.buffers.indices.size() && !is_batch; ++k)
-      bytes += size_of(task_.buffers[variant.buffers[k]].type) - size_of(task_.buffers[k].type);
-    return std::tuple(!variant.reference.empty(), -bytes, !is_baseline(i));
+    double lost_bits = 0;
+    for (std::size_t k = 0; k < variant.buffers.indices.size() && !is_batch; ++k) {
+      lost_bits += precision_bits(task_.buffers[k].type) -
+                   precision_bits(task_.buffers[variant.buffers[k]].type);
+    }
+    return std::tuple(!variant.reference.empty(), lost_bits, !is_baseline(i));
   };
   std::vector<std::size_t> order;
   for (const auto& [i, runnable] : active_) order.push_back(i);
@@ -139,6 +146,12 @@ void Examination::check_first(std::size_t variant) {
                           checked.reference.empty() && checked.buffers.indices.empty();
     if (check_at_ == 0)
       measured.accuracy = checker_->accuracy_of(runnable, checked.rules, is_exact);
+    if (!checked.reference.empty() && measured.accuracy &&
+        std::isinf(measured.accuracy->relative_error)) {
+      comparison.weakness = {
+          "its error against the experiment's answer is infinite, and its own reference hides "
+          "that; if both overflow, use smaller inputs or a wider type"};
+    }
   }
   if (comparison.wrong && comparison.against)
     comparison.agrees_with = find_agreeing_dissenter(runnable);
@@ -369,7 +382,14 @@ std::optional<std::string> Examination::run_checked(Runnable& runnable, int chec
 Comparison Examination::compare(const Runnable& runnable, std::span<const Rule> rules,
                                 bool with_decoys) {
   Comparison comparison = checker_->compare(runnable, rules, with_decoys);
-  if (!comparison.wrong) comparison.merge(own_checks_.compare(runnable, rules, with_decoys));
+  if (comparison.wrong && task_.variants[runnable.owner.variant].reference.empty())
+    return comparison;
+  Comparison own = own_checks_.compare(runnable, rules, with_decoys);
+  if (!comparison.wrong) {
+    comparison.merge(std::move(own));
+  } else if (own_checks_.has_failed(runnable.owner.variant)) {
+    return {};  // its own reference may have been meant to answer for that buffer
+  }
   return comparison;
 }
 

@@ -4,6 +4,21 @@
 #include "measure/check/snapshot.h"
 
 namespace gpuexp::measure {
+namespace {
+
+// A variant must not pass by other checks while the reference that it was given goes unused.
+void refuse_unused(const Runnable& runnable, std::span<const Rule> rules) {
+  const auto is_checked = [&](std::size_t buffer) {
+    return buffer < rules.size() && rules[buffer].as != Rule::As::skip;
+  };
+  if (std::ranges::none_of(runnable.changes, is_checked)) return;
+  throw backend::Unsupported(
+      Failure{Status::wrong,
+              "the reference is compared with no output of the variant; give it the output, and "
+              "where that has a test, give the variant a `check` without one"});
+}
+
+}  // namespace
 
 void OwnChecks::load(std::size_t variant) try {
   const Task::Variant& given = runner_.task().variants[variant];
@@ -34,9 +49,11 @@ Comparison OwnChecks::compare(const Runnable& runnable, std::span<const Rule> ru
   auto& [reference, tests, first_outputs] = loaded;
   try {
     Comparison result;
-    if (reference)
+    if (reference) {
       result =
           compare_with_reference(runnable, *reference, {rules.begin(), rules.end()}, with_decoys);
+      if (with_decoys && !result.wrong && !result.max_error) refuse_unused(runnable, rules);
+    }
     for (auto& [buffer, test] : tests) {
       if (!result.wrong) result.merge(run_test(runner_, runnable, buffer, test, with_decoys));
       if (with_decoys && !result.wrong)

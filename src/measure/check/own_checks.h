@@ -20,6 +20,8 @@ class OwnChecks {
   // Checks what the runnable has just left in the workspace, and leaves that as it is.
   Comparison compare(const Runnable& runnable, std::span<const Rule> rules, bool with_decoys);
 
+  bool has_failed(std::size_t variant) const { return failed_.contains(variant); }
+
  private:
   struct Loaded {
     std::optional<Runnable> reference;

@@ -241,6 +241,65 @@ def test_a_variant_is_no_reference_for_itself(project):
     assert outcomes(rows) == ["none"] and "is the variant itself" in rows["faulty"]["note"]
 
 
+@pytest.mark.parametrize(
+    ("reference", "more"),
+    [
+        ({"cpu": "snapped"}, {"check": {"y": {"cpu": "is_twice"}}}),
+        pytest.param({"python": "(8 * x).round() / 4"}, {}, marks=pytest.mark.torch),
+    ],
+)
+def test_an_own_reference_never_goes_unused_in_silence(project, reference, more):
+    source = f"""{COARSE}
+    bool is_twice(const float* x, const float* y) {{
+      for (int i = 0; i < 256; ++i) if (y[i] != 2 * x[i]) return false;
+      return true;
+    }}
+    """
+    variants = {
+        name: {"kernel": kernel, "reference": reference}
+        for name, kernel in {"right": "snap<8, 255>", "faulty": "snap<0, 255>"}.items()
+    }
+    rows = run(project, source, SNAP | more | {"variants": variants})
+    assert outcomes(rows) == ["none", "none"]
+    assert all("its own reference or test gave no answer" in row["note"] for row in rows.values())
+
+
+def test_an_own_reference_answers_for_a_device_variable(project):
+    source = """
+    __device__ float out[256];
+    template <int Factor, int Copy = 0> __global__ void times(const float* x) {
+      out[threadIdx.x] = Factor * x[threadIdx.x];
+    }
+    """
+    buffers = SNAP["buffers"] | {"y": {"type": "float", "size": 256, "symbol": "out"}}
+    variants = {
+        "base": "times<3>",
+        "faulty": {"kernel": "times<3>", "reference": "times<4, 1>"},
+        "right": {"kernel": "times<4>", "reference": "times<4, 1>"},
+    }
+    more = {"buffers": buffers, "args": ["x"], "reference": "times<3, 1>", "variants": variants}
+    assert outcomes(run(project, source, SNAP | more)) == ["passed", "wrong", "passed"]
+
+
+def test_an_overflow_is_not_hidden_by_an_own_reference_or_left_out_of_the_error(project):
+    buffers = SCALE["buffers"] | {"x": {"type": "T", "size": 256, "init": "60000 * rand()"}}
+    in_half = {"kernel": "scale<T>", "params": {"T": "half"}}
+    variants = {"shared": in_half, "own": in_half | {"reference": {"cpu": "thrice"}}}
+    more = {"buffers": buffers, "reference": {"cpu": "thrice"}, "variants": variants, "show": {}}
+    rows = run(project, TYPED, SCALE | more, "--out", "r.jsonl")
+    assert outcomes(rows) == ["wrong", "weak"]
+    assert [row["relative_error"] for row in rows.values()] == ["", ""]
+    assert "is infinite" in project.gpuexp("report", "r.jsonl", exit_code=1).stdout
+
+
+def test_of_two_types_of_one_width_the_finer_gives_the_answer(project):
+    variant = {"kernel": "scale<T>", "params": {"T": ["bfloat16", "half"]}}
+    experiment = SCALE | {"variants": {"s": variant}}
+    rows = run(project, "#include <cuda_bf16.h>" + TYPED, experiment, exit_code=0)
+    coarse, fine = (float(row["relative_error"]) for row in rows.values())
+    assert fine == 0 and 1e-3 < coarse < 1e-2
+
+
 def test_an_edit_to_an_own_reference_is_seen_by_resume(project):
     project.write("own.cu", COARSE)
     variant = {"kernel": "snap<8, 255>", "reference": {"cpu": "snapped", "source": "own.cu"}}
