@@ -45,6 +45,7 @@ class Modules:
         self.on_gpu = on_gpu
         self.originals: dict[str, Made] = {}  # the experiment's, which no expression is given
         self.instances: dict[tuple[object, str], torch.nn.Module] = {}
+        self.doubts: dict[tuple[object, str], str] = {}  # why an instance's weights may differ
 
     def draw_weights(self, name: str, maker: str, scope: dict[str, Any]) -> None:
         """A variant may pack its weights once, so they stay the same for every set of inputs."""
@@ -56,7 +57,7 @@ class Modules:
         if (owner, name) not in self.instances:
             made = self.make(name, maker, scope)
             if name in self.originals:
-                take_weights(made, self.originals[name])
+                self.doubts[owner, name] = take_weights(made, self.originals[name])
             self.instances[owner, name] = made.module.to("cuda" if self.on_gpu else "cpu")
         return self.instances[owner, name]
 
@@ -83,6 +84,14 @@ def is_constant(tensor: torch.Tensor) -> bool:
     return bool(is_plain_float and tensor.numel() > 1 and tensor.min() == tensor.max())
 
 
+def form_of(tensor: torch.Tensor) -> object:
+    return tensor.shape, tensor.is_floating_point()
+
+
+def is_equal(own: torch.Tensor, given: torch.Tensor) -> bool:
+    return bool(own.equal(given.to(own)))
+
+
 def vary_constants(original: Made) -> None:
     """A norm starts with weights of 1 and 0, which a variant could ignore unnoticed."""
     generator = torch.Generator().manual_seed(FIXED_SEED)
@@ -96,10 +105,12 @@ def vary_constants(original: Made) -> None:
             weight += (noise.to(weight) - 0.5) / 2
 
 
-def take_weights(made: Made, original: Made) -> None:
+def take_weights(made: Made, original: Made) -> str:
     """A module that drew the original's numbers, in the same order, keeps what it made of them,
-    since it may have transposed or folded them. It takes all else by name, or else in order."""
-    own, given = dict(made.weights), dict(original.weights)
+    since it may have transposed or folded them. It takes all else by name, or else in order.
+    Gives the reason why its weights may still differ from the original's, if there is one."""
+    own = {key: weight.squeeze() for key, weight in made.weights.items()}
+    given = {key: weight.squeeze() for key, weight in original.weights.items()}
     shared = [key for key in own if key in given and own[key].shape == given[key].shape]
     drawn = [key for key in made.declared if key in shared and key not in original.constants]
     has_same_draws = made.draws[: len(original.draws)] == original.draws
@@ -108,14 +119,28 @@ def take_weights(made: Made, original: Made) -> None:
 
     def kind_of(key: str, of: Made) -> object:
         weight = of.weights[key]
-        return weight.shape, of.constants.get(key), isinstance(weight, torch.nn.Parameter)
+        is_parameter = isinstance(weight, torch.nn.Parameter)
+        return weight.squeeze().shape, of.constants.get(key), is_parameter
 
     for key in (key for key in given if key not in shared):
         alike = [each for each in own if kind_of(each, made) == kind_of(key, original)]
         if not alike and key not in original.constants:  # it may have been made empty, or as zeros
-            alike = [each for each in own if own[each].shape == given[key].shape]
+            alike = [each for each in own if form_of(own[each]) == form_of(given[key])]
         if alike:
             pairs[key] = own.pop(alike[0])
-    for key, weight in pairs.items():
-        if key in original.constants or not has_same_draws:
-            weight.copy_(given[key])
+    to_copy = [key for key in given if key in original.constants or not has_same_draws]
+    changed = [key for key in to_copy if key in pairs and not is_equal(pairs[key], given[key])]
+    for key in changed:
+        pairs[key].copy_(given[key])
+    parameters = dict(original.module.named_parameters())
+    if missing := [key for key in to_copy if key not in pairs and key in parameters]:
+        return (
+            f"its module has nothing of the shape of the experiment's {missing[0]}, so it lacks "
+            "those weights; keep each weight in its shape, and rearrange it in the first call"
+        )
+    if own and changed:
+        return (
+            f"its {next(iter(own))} was made before the experiment's {changed[0]} was copied in; "
+            "if it is derived from the weights, derive it in the first call"
+        )
+    return ""

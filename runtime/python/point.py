@@ -132,6 +132,11 @@ class Point:
         expression = self.expressions[number]
         expression.seed = zlib.crc32(f"{seed} {expression.identity}".encode())
 
+    def doubt(self, number: int) -> str:
+        expression = self.expressions[number]
+        doubts = (self.modules.doubts.get((expression.party, name)) for name in expression.makers)
+        return "; ".join(filter(None, doubts))
+
     def enter(self, expression: Expression) -> None:
         if not self.isolation.is_in_force(expression.party, expression.source.changes):
             self.isolation.leave()  # another party's stream may be the current one

@@ -65,6 +65,9 @@ class LoadedCall {
   // Returns what the latest run of a test gave, or nullopt if that was neither true nor false.
   virtual std::optional<bool> truth() const { return std::nullopt; }
 
+  // Returns why the call's output may be wrong through no fault of its arithmetic, or "".
+  virtual std::string doubt() const { return {}; }
+
   // Seeds the global random number generators that the call's code can use.
   virtual void seed(unsigned seed) { std::srand(seed); }
 

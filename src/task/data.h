@@ -133,6 +133,11 @@ struct Texture {
 };
 using Handle = std::variant<TensorMap, Texture>;
 
+inline bool is_random(const std::optional<Contents>& init) {
+  const auto* program = init ? std::get_if<expr::Program>(&*init) : nullptr;
+  return program != nullptr && expr::is_random(*program);
+}
+
 // A `__constant__` or `__device__` variable. Its type and size come from the compiler.
 struct Symbol {
   std::string name;

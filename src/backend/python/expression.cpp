@@ -91,6 +91,8 @@ class Expression final : public LoadedCall {
 
   std::optional<bool> truth() const override { return truth_; }
 
+  std::string doubt() const override { return ask("doubt", number_); }
+
   void seed(unsigned seed) override { ask("seed", number_, seed); }
 
   AroundCheck around_check() override {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -26,9 +27,12 @@ inline bool is_summed_exactly(ElementType type, const Rule& rule) {
   return !is_floating(type) && rule.rtol == 0 && rule.atol.value_or(0) == 0;
 }
 
-enum class OtherInputs {
-  converted,  // the inputs as a variant with types of its own gets them
-  nudged,     // those, each moved by one step of its type
+// The inputs as a variant with types of its own gets them, perhaps with a change.
+struct OtherInputs {
+  bool are_nudged = false;             // each is moved by one step of its type
+  std::optional<std::size_t> redrawn;  // this declared buffer has other random numbers
+
+  auto operator<=>(const OtherInputs&) const = default;
 };
 
 // What a buffer should hold after a run.
@@ -75,5 +79,8 @@ class Answer {
   std::optional<Array> sorted_;
   std::optional<double> magnitude_;
 };
+
+// Returns what an answer's source gives for those inputs, or null if it gives nothing.
+using AnswerFor = std::function<Answer*(OtherInputs)>;
 
 }  // namespace gpuexp::measure

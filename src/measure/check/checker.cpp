@@ -247,7 +247,11 @@ Comparison Checker::compare(const Runnable& runnable, std::span<const Rule> rule
     if (const auto* file = stated ? std::get_if<DataFile>(&*rule.answer) : nullptr;
         file != nullptr && file->layout.type && runner_.task().buffers[buffer].converted_from)
       allow_for_types(workspace.live(buffer).type, *file->layout.type, rule);
-    const auto [held_to, difference] = difference_from(answer, kept, runnable, buffer, rule);
+    const AnswerFor again = [&](OtherInputs inputs) {
+      return answer_for(inputs, runner_, runnable, answer,
+                        [&] { return answer_again(kept, buffer, rule); });
+    };
+    const auto [held_to, difference] = difference_from(answer, kept, again, runnable, buffer, rule);
     result.disputes_output =
         difference.wrong && kept != nullptr &&
         (kept->changed ||
@@ -260,7 +264,8 @@ Comparison Checker::compare(const Runnable& runnable, std::span<const Rule> rule
     if (!stated || result.wrong) result.against.reset();
     if (!stated && kept->from.is_variant()) result.against = kept->from.variant;
     if (with_decoys && !result.wrong && (!result.weakness || result.weakness->of_data)) {
-      if (auto weakness = find_weakness(runner_, runnable, buffer, rule, *held_to, difference))
+      if (auto weakness =
+              find_weakness(runner_, runnable, buffer, rule, *held_to, difference, again))
         result.weakness = weakness;
     }
   }
@@ -270,20 +275,16 @@ Comparison Checker::compare(const Runnable& runnable, std::span<const Rule> rule
 // Returns the answer that the buffer was held to in the end. Its source runs again only if the
 // buffer has failed.
 std::pair<Answer*, Difference> Checker::difference_from(Answer& answer, const KeptAnswer* kept,
+                                                        const AnswerFor& again,
                                                         const Runnable& runnable,
                                                         std::size_t buffer, const Rule& rule) {
   const expr::View& live = runner_.workspace().live(buffer);
   const std::string& name = runner_.workspace().name(buffer);
-  const auto again = [&](OtherInputs inputs) {
-    return answer_for(inputs, runner_, runnable, answer,
-                      [&] { return answer_again(kept, buffer, rule); });
-  };
   Answer* held_to = &answer;
   Difference difference = answer.difference(name, live, rule);
   if (!difference.wrong || (kept != nullptr ? !kept->changed : rule.as == As::sum))
     return {held_to, difference};
-  if (Answer* own =
-          has_converted_inputs(runner_, runnable) ? again(OtherInputs::converted) : nullptr) {
+  if (Answer* own = has_converted_inputs(runner_, runnable) ? again({}) : nullptr) {
     held_to = own;
     difference = own->difference(name, live, rule);
   }
@@ -292,7 +293,7 @@ std::pair<Answer*, Difference> Checker::difference_from(Answer& answer, const Ke
       !is_floating(answer.view().type) ||
       std::min(size_of(live.type), size_of(answer.view().type)) == 1)
     return {held_to, difference};
-  const Answer* nudged = again(OtherInputs::nudged);
+  const Answer* nudged = again({.are_nudged = true});
   if (nudged == nullptr) return {held_to, difference};
   if (is_within_rounding(runner_.device(), live, *held_to, nudged->view(), rule))
     return {held_to,

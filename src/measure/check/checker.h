@@ -69,8 +69,8 @@ class Checker {
             const std::string& source);
   KeptAnswer* kept_answer(std::size_t buffer, const Rule& rule);
   std::pair<Answer*, Difference> difference_from(Answer& answer, const KeptAnswer* kept,
-                                                 const Runnable& runnable, std::size_t buffer,
-                                                 const Rule& rule);
+                                                 const AnswerFor& again, const Runnable& runnable,
+                                                 std::size_t buffer, const Rule& rule);
   Array answer_again(const KeptAnswer* kept, std::size_t buffer, const Rule& rule);
   Answer& stated_answer(std::size_t buffer, const Rule& rule);
   std::optional<std::string> find_unwritten(std::size_t buffer, const Rule& rule,

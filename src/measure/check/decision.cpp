@@ -144,7 +144,8 @@ std::optional<std::string> gap_in_new_inputs(const Case& of, const Task& task) {
   }
   if (!last->inputs_differed) {
     return "its inputs cannot be made to differ in a way that shows, so a kept result would pass; "
-           "give one of them a random `init` that moves the answer, such as floor(100 * rand())";
+           "give one of them a random `init`, such as floor(100 * rand()), or if one has that "
+           "already, the answer hardly depends on it";
   }
   if (last->comparison.lacks_answer() &&
       !support_in(Check::new_inputs, of, task, last->on_scaled_inputs).exists()) {

@@ -37,7 +37,7 @@ class DecoyTest {
         name_(runner.workspace().name(buffer)),
         stated_(rule.answer ? std::get_if<expr::Program>(&*rule.answer) : nullptr) {}
 
-  std::optional<Weakness> run() {
+  std::optional<Weakness> run(const AnswerFor& answer_for) {
     const bool is_exact = rule_.rtol == 0 && rule_.atol == 0;
     const std::vector<Decoy> decoys = is_exact ? std::vector<Decoy>() : make_decoys();
     std::vector<backend::Pass> passes{backend::Summarise{expected()}};
@@ -50,6 +50,7 @@ class DecoyTest {
       if (auto weakness = against(decoys[k], found[k + 1])) return weakness;
     }
     if (auto weakness = against_mean(found[0])) return weakness;
+    if (auto weakness = against_other_draws(answer_for)) return weakness;
     return lost_in_atol();
   }
 
@@ -154,12 +155,7 @@ class DecoyTest {
           true};
     }
     if (difference_.max_error == 0) return std::nullopt;
-    if (much_nearer * difference_.max_error > distance.max && passes(decoy)) {
-      return Weakness{fmt::format(
-          "{} would pass too, and is off by {:.2g} where {} is off by {:.2g}; tighten `rtol` and "
-          "`atol`, or use data on which right and wrong differ more",
-          decoy.name, distance.max, name_, difference_.max_error)};
-    }
+    if (auto weakness = if_as_near(decoy, distance)) return weakness;
     const double allowed = rtol_of_change * rule_.rtol;
     const auto is_beyond = [&](double max, double mean) {
       return max > allowed * distance.max || mean > allowed * mean_of(distance);
@@ -186,6 +182,36 @@ class DecoyTest {
     runner_.device().enqueue(backend::FillValue{constant.view, mean});
     const Decoy decoy{"its own mean", constant.view};
     return against(decoy, runner_.device().tally(Distance{decoy.view, expected()}));
+  }
+
+  // A given tolerance may hide all that one input does to the answer. Each such decoy costs a run
+  // of the answer's source, so they are tried only on an output that the default tolerance refuses.
+  std::optional<Weakness> against_other_draws(const AnswerFor& answer_for) {
+    const Rule usual{.rtol = std::max(default_rtol(actual().type), default_rtol(expected().type)),
+                     .nan_ok = true};
+    if (rule_.is_default || difference_.max_error == 0 || answer_.accepts(actual(), usual))
+      return std::nullopt;
+    const std::vector<Buffer>& buffers = runner_.task().buffers;
+    for (const std::size_t used : runnable_.uses) {
+      const std::size_t input = declared_index(buffers, used);
+      if (!is_floating(buffers[input].type) || !is_random(buffers[input].init) ||
+          runner_.workspace().was_set_up(input))
+        continue;
+      const Answer* other = answer_for({.redrawn = input});
+      if (other == nullptr || answer_.accepts(other->view(), usual)) continue;
+      const Decoy decoy{"the answer for another " + buffers[input].name, other->view()};
+      const Tally distance = runner_.device().tally(Distance{decoy.view, expected()});
+      if (auto weakness = if_as_near(decoy, distance)) return weakness;
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Weakness> if_as_near(const Decoy& decoy, const Tally& distance) {
+    if (much_nearer * difference_.max_error <= distance.max || !passes(decoy)) return std::nullopt;
+    return Weakness{fmt::format(
+        "{} would pass too, and is off by {:.2g} where {} is off by {:.2g}; tighten `rtol` and "
+        "`atol`, or use data on which right and wrong differ more",
+        decoy.name, distance.max, name_, difference_.max_error)};
   }
 
   bool passes(const Decoy& decoy) {
@@ -229,9 +255,9 @@ class DecoyTest {
 
 std::optional<Weakness> find_weakness(Runner& runner, const Runnable& runnable, std::size_t buffer,
                                       const Rule& rule, Answer& answer,
-                                      const Difference& difference) {
+                                      const Difference& difference, const AnswerFor& answer_for) {
   DecoyTest test(runner, runnable, buffer, rule, answer, difference);
-  return rule.as == Rule::As::elements ? test.run() : test.run_unordered();
+  return rule.as == Rule::As::elements ? test.run(answer_for) : test.run_unordered();
 }
 
 }  // namespace gpuexp::measure

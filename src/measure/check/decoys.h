@@ -1,6 +1,7 @@
 // Whether passing a check means anything. Tighter tolerances would refuse right kernels, so decoys
 // that are known to be wrong are tried instead: the buffer as it started, each input of its size,
-// the answer shifted by one element, and its mean. docs/checking.md has the rules.
+// the answer shifted by one element, its mean, and the answer for another draw of one input.
+// docs/checking.md has the rules.
 #pragma once
 
 #include <optional>
@@ -15,6 +16,6 @@ namespace gpuexp::measure {
 // difference.
 std::optional<Weakness> find_weakness(Runner& runner, const Runnable& runnable, std::size_t buffer,
                                       const Rule& rule, Answer& answer,
-                                      const Difference& difference);
+                                      const Difference& difference, const AnswerFor& answer_for);
 
 }  // namespace gpuexp::measure

@@ -153,6 +153,10 @@ void Examination::check_first(std::size_t variant) {
           "that; if both overflow, use smaller inputs or a wider type"};
     }
   }
+  for (const auto& step : runnable.steps) {
+    if (const std::string doubt = comparison.wrong ? step->doubt() : ""; !doubt.empty())
+      *comparison.wrong += "; " + doubt;
+  }
   if (comparison.wrong && comparison.against)
     comparison.agrees_with = find_agreeing_dissenter(runnable);
   observe(observation_of(variant, Check::before_timing, comparison));

@@ -5,11 +5,6 @@
 namespace gpuexp::measure {
 namespace {
 
-bool is_random(const std::optional<Contents>& init) {
-  const auto* program = init ? std::get_if<expr::Program>(&*init) : nullptr;
-  return program != nullptr && expr::is_random(*program);
-}
-
 // Each set has a factor of its own. The first is a half, which is exact in every floating type.
 double factor_for(int input_set) { return input_set == 0 ? 1 : (15.0 + input_set) / 32; }
 

@@ -22,9 +22,13 @@ void make_inputs(OtherInputs inputs, Runner& runner, const OwnBuffers& of_varian
     const std::size_t declared = declared_index(buffers, i);
     const std::size_t own = of_variant[declared];
     if (own != i) runner.device().enqueue(backend::Import{workspace.live(i), workspace.start(own)});
+    if (inputs.redrawn == declared) {
+      constexpr int input_set = 100;  // no check uses this one
+      fill(runner.device(), workspace.live(i), for_input_set(*buffers[declared].init, input_set),
+           workspace.starting_buffers());
+    }
     const double epsilon = epsilon_to_nudge(buffers[own].type);
-    if (inputs == OtherInputs::converted || epsilon == 0 || epsilon_to_nudge(buffers[i].type) == 0)
-      continue;
+    if (!inputs.are_nudged || epsilon == 0 || epsilon_to_nudge(buffers[i].type) == 0) continue;
     runner.device().enqueue(backend::Nudge{
         workspace.live(i), std::max(epsilon, epsilon_of(buffers[i].type)), expr::mix(declared)});
   }
@@ -50,8 +54,8 @@ Answer* answer_for(OtherInputs inputs, Runner& runner, const Runnable& variant, 
   if (!is_new) return other.get();
   try {
     Snapshot(runner, variant.changes).around([&] {
-      make_inputs(inputs, runner, own);
       try {
+        make_inputs(inputs, runner, own);
         other = std::make_unique<Answer>(runner.device(), compute(), answer.source());
       } catch (const BadElement& error) {
         throw backend::Unsupported(error.problem());

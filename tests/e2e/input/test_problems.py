@@ -124,6 +124,31 @@ def test_a_norms_weights_count_however_a_solution_names_or_draws_its_own(project
     assert [outcome for _, outcome in outcomes(project)[2:]] == ["wrong", *["passed"] * 3]
 
 
+def test_weights_are_matched_without_extents_of_one_and_a_note_names_those_that_are_not(project):
+    project.write("p.py", PROBLEM)
+    parameters = "self.w, self.b = (nn.Parameter(torch.randn(s)) for s in [(48, 48, 1), (1, 48)])"
+    second = "; self.second = nn.Linear(width, width)"
+    rest = "return self.second({}) * factor"
+    solutions = {
+        "reshaped": (parameters + second, rest.format("x.relu() @ self.w[..., 0].T + self.b")),
+        "split": (
+            "self.a, self.b = nn.Linear(48, 24), nn.Linear(48, 24)" + second,
+            rest.format("torch.cat([self.a(x.relu()), self.b(x.relu())], 1)"),
+        ),
+        "stale": (
+            f"torch.rand(3); {LAYERS}; self.register_buffer('t', self.first.weight.data.T.clone())",
+            rest.format("x.relu() @ self.t + self.first.bias"),
+        ),
+    }
+    for name, parts in solutions.items():
+        project.write(f"{name}.py", SOLUTION.format(*parts))
+    start(project, "p.py", *(f"{name}.py" for name in solutions))
+    *_, reshaped, split, stale = project.rows("e.yaml", exit_code=1)
+    assert reshaped["check"] == "passed"
+    assert "nothing of the shape of the experiment's first.weight" in split["note"]
+    assert "its t was made before the experiment's first.weight was copied in" in stale["note"]
+
+
 def test_a_random_input_is_signed_even_beside_one_that_is_not_random(project):
     problem = model_of("x, y): return x.relu() * y", "torch.rand(6, 8), torch.ones(8) * 2")
     text = project.write("p.py", problem).read_text()

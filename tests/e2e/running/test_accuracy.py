@@ -76,6 +76,28 @@ def test_a_tolerance_that_is_given_is_never_widened(project):
     assert outcomes(rows) == ["passed", "wrong", "wrong"]
 
 
+def test_a_given_tolerance_that_hides_a_whole_input_is_weak_for_who_needs_it(project):
+    source = """
+    template <int Share, int Skew> __global__ void mix(const float* a, const float* x, float* y) {
+      const int i = threadIdx.x;
+      y[i] = a[i] * a[i] * a[i] + Share * 1e-3f * x[i] + Skew * 2e-4f;
+    }
+    """
+    buffers = {name: {"type": "float", "size": 256, "init": "randn()"} for name in "ax"}
+    experiment = {
+        "source": "k.cu",
+        "buffers": buffers | {"y": {"type": "float", "size": 256}},
+        "launch": {"grid": 1, "block": 256},
+        "args": ["a", "x", "y"],
+        "reference": "mix<1, 0>",
+        "check": {"y": {"atol": 0.01}},
+        "variants": {"exact": "mix<1, 0>", "rough": "mix<1, 1>", "ignores_x": "mix<0, 0>"},
+    }
+    rows = run(project, source, experiment, exit_code=0)
+    assert outcomes(rows) == ["passed", "passed", "weak"]
+    assert "the answer for another x would pass too" in rows["ignores_x"]["note"]
+
+
 def test_an_answer_that_jumps_widens_nothing_around_it(project):
     source = """
     #include <cuda_bf16.h>
