@@ -15,7 +15,7 @@ Gain gain_of(const WhatIf& what_if, double margin, const Timer& timer) {
         before, after,
         {std::max(margin, least_margin), timer.tick_ns, what_if.error_rate, timer.min_width_ns()});
   };
-  const Gain gain{contrast(what_if.variant_ns, row.samples_ns, min_what_if_margin)};
+  Gain gain{contrast(what_if.variant_ns, row.samples_ns, min_what_if_margin)};
   if (what_if.kind == WhatIf::Kind::remedy) {
     if (!gain.exists() || (row.checked && row.weak.empty())) return gain;
     return {.doubt = "it is faster, but nothing shows that it does all the work" +

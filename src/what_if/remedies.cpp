@@ -20,7 +20,7 @@ Remedy with_flag(const plan::Variant& variant, const std::string& flag) {
   std::vector<std::string> words = source.flags;
   words.push_back(flag);
   for (std::string& word : words) {
-    if (contains(word, ',')) word = '"' + word + '"';
+    if (contains(word, ',')) word = fmt::format("\"{}\"", word);
   }
   remedy.what_if.supposing = "it were built with " + flag;
   remedy.what_if.to_paste = fmt::format("flags: [{}]", join(words, ", "));

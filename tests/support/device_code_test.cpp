@@ -28,8 +28,7 @@ TEST(DeviceCode, IsOnlyWhatTheHostCannotSee) {
         "#define DEVICE __device__ inline\nint f() { return @; }",
         "#define DEVICE \\\n __device__ inline\nint f() { return @; }",
         "__global__ void k() {\n#define N @\n}", "__global__ void k() { k<<<@, 1>>>(); }",
-        "namespace {\n__global__ void k() {\n#if A\n{\n#else\n{\n#endif\n}}\nint f() { return @; "
-        "}\n}"})
+        "namespace {\n__global__ void k() {\n#if A\n{\n#else\n{\n#endif\n}}\nint f() { @; }\n}"})
     EXPECT_TRUE(is_host_code(text)) << text;
 }
 

@@ -49,7 +49,7 @@ class Studies : public testing::Test {
     results::Point result = fixtures::point(rows);
     study(point,
           {h100(), timer,
-           [&](plan::Point trial) {
+           [&](const plan::Point& trial) {
              return std::async(std::launch::deferred, [=, this] { return measure(trial); });
            }},
           result);

@@ -10,7 +10,7 @@
 namespace gpuexp::report {
 namespace {
 
-constexpr double margin = 18;
+constexpr double padding = 18;
 constexpr double max_label_width = 110;
 constexpr double narrow = 560;
 constexpr double wide = 1136;  // two narrow charts and the gap between them
@@ -25,9 +25,9 @@ struct Area {
 
 // Returns the y coordinate below the heading.
 double draw_heading(Svg& svg, const Frame& frame, double width) {
-  const double room = width - 2 * margin;
-  svg.text({margin, 29}, frame.title, "title", room * 0.66);  // leaves room for the Save link
-  return svg.paragraph({margin, 48}, frame.subtitle, "soft", room);
+  const double room = width - 2 * padding;
+  svg.text({padding, 29}, frame.title, "title", room * 0.66);  // leaves room for the Save link
+  return svg.paragraph({padding, 48}, frame.subtitle, "soft", room);
 }
 
 // Labels the ticks from left to right, leaving out those that would touch the one before.
@@ -47,14 +47,14 @@ void draw_x_labels(Svg& svg, const Axis& axis, const Area& area, ToX x_of) {
 // ---- Curves ----
 
 double draw_legend(Svg& svg, const CurveChart& chart, double top, double width) {
-  Vec2 at{margin, top + 8};
+  Vec2 at{padding, top + 8};
   for (std::size_t style_id = 0; style_id < chart.legend.size(); ++style_id) {
     const std::string& name = chart.legend[style_id];
     if (name.empty()) continue;
     const auto wide_letters =
         std::ranges::count_if(name, [](char c) { return contains("mwMW", c); });
     const double room = std::min(Svg::width_of(name) + 5.0 * wide_letters, narrow - 100);
-    if (at.x > margin && at.x + 44 + room > width - margin) at = {margin, at.y + 20};
+    if (at.x > padding && at.x + 44 + room > width - padding) at = {padding, at.y + 20};
     if (chart.joined) svg.line({at, {at.x + 36, at.y}}, "curve " + Svg::class_of(style_id));
     svg.marker({at.x + 18, at.y}, style_id, name);
     svg.text({at.x + 44, at.y + 4}, name, "", room);
@@ -159,7 +159,7 @@ std::string draw(const CurveChart& chart) {
   const std::size_t across = count == 4 ? 2 : std::min<std::size_t>(count, 3);
   const double width = count == 1 ? narrow : wide;
   const double title_height = count == 1 ? 14 : 30;
-  const Vec2 cell{(width - margin) / static_cast<double>(across), title_height + 210 + 46};
+  const Vec2 cell{(width - padding) / static_cast<double>(across), title_height + 210 + 46};
   const Axis y = y_axis_of(chart);
   Frame frame = chart.frame;
   if (y.log) frame.subtitle += " Log scale.";
@@ -192,7 +192,7 @@ std::string draw(const RowChart& chart) {
   Svg svg;
   const bool labelled_guide = frame.guide && !frame.guide->label.empty();
   const double top = draw_heading(svg, frame, width) + (labelled_guide ? 16 : 2);
-  const Area area{margin + names * 1.1 + 12, width - margin - remarks - 14, top,
+  const Area area{padding + names * 1.1 + 12, width - padding - remarks - 14, top,
                   top + row_height * static_cast<double>(chart.rows.size())};
   const auto x_of = [&](double v) { return std::lerp(area.left, area.right, chart.axis.share(v)); };
   draw_x_labels(svg, chart.axis, area, x_of);
@@ -200,13 +200,13 @@ std::string draw(const RowChart& chart) {
     const double x = x_of(frame.guide->value);
     svg.line({{x, area.top}, {x, area.bottom}}, "axis");
     svg.text({x, area.top - 5}, frame.guide->label, "soft middle",
-             2 * std::min(x, width - x) - margin);
+             2 * std::min(x, width - x) - padding);
   }
   double y = top + row_height / 2;
   for (const auto& row : chart.rows) {
     svg.text({area.left - 12, y + 4}, row.name, row.strong ? "end strong" : "end", names);
     draw_row(svg, chart, row, y, x_of);
-    svg.text({width - margin, y + 4}, row.remark, "end");
+    svg.text({width - padding, y + 4}, row.remark, "end");
     y += row_height;
   }
   return std::move(svg).finish({width, area.bottom + 32}, frame.title);

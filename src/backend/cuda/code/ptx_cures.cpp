@@ -28,7 +28,7 @@ std::string code(std::string_view text, const Values&... values) {
 // The registers of a vector operand, or the one of a scalar.
 struct Elements {
   Elements(const Instruction& op, std::string_view operand) : names(words_in(operand)) {
-    const int count = std::max<int>(names.size(), 1);
+    const int count = std::max(static_cast<int>(names.size()), 1);
     bits = op.is({"ldmatrix", "stmatrix"}) ? 32 : 8 * op.type_bytes() / count;
     is_float = op.has({"f32", "f64"});
     is_integer = op.has({"u32", "s32", "u64", "s64"});
@@ -157,10 +157,11 @@ class CuredInstruction {
     const std::int64_t columns =
         stride == size ? group : std::clamp<std::int64_t>(std::abs(stride) / size, 1, group);
     const std::int64_t pitch = stride == size ? 0 : stride * group / columns;
-    const std::int64_t column_bits = std::bit_ceil<std::uint64_t>(columns) * size - 1;
+    const std::uint64_t column_bits = std::bit_ceil<std::uint64_t>(columns) * size - 1;
     // The bits that never vary go into the offset, so an unrolled loop computes one address.
-    const std::int64_t fixed = pattern.is_always ? pattern.constant_bits & column_bits : 0;
-    const std::int64_t varying = (pattern.is_always ? pattern.varying_bits : ~0ULL) & column_bits;
+    const auto fixed =
+        static_cast<std::int64_t>(pattern.is_always ? pattern.constant_bits & column_bits : 0);
+    const std::uint64_t varying = (pattern.is_always ? pattern.varying_bits : ~0ULL) & column_bits;
     load_base(access);
     before_ += code("and.b32 $u, $lane, {}; cvt.u32.u64 $t, $at; mov.b32 $does, $on;", group - 1);
     if (!pattern.is_always) {  // only a whole group that has the stride may move
