@@ -67,6 +67,11 @@ class Targets:
                 raise Wrong(f"returns a tensor on {value.device}, but {name} is on {target.device}")
         if not fits:
             raise Wrong(f"returns {value.dtype}, but {name} is {target.dtype}")
+        if self.converts and (beyond := first_too_wide(value, target)) is not None:
+            raise Wrong(
+                f"returns {beyond}, which does not fit {name}'s {target.dtype}; widen {name}, or "
+                "if it is meant to wrap, convert the value with .to()"
+            )
 
     def copy_to(self, values: list[torch.Tensor]) -> None:
         """Makes what a run leaves unwritten in its value show, as it would in the buffer."""
@@ -81,6 +86,16 @@ class Targets:
         for target, value in zip(self.tensors.values(), values, strict=True):
             plain = value.detach() if self.converts else value.detach().view(target.dtype)
             target.view(value.shape).copy_(plain)
+
+
+def first_too_wide(value: torch.Tensor, target: torch.Tensor) -> int | None:
+    """An integer fits if its bits do, since PyTorch has few operations on unsigned types."""
+    bits = 8 * target.element_size()
+    is_narrowed = value.dtype.is_signed and value.element_size() > target.element_size()
+    if target.is_floating_point() or not is_narrowed or value.numel() == 0:
+        return None
+    ends = (int(end) for end in value.aminmax())
+    return next((end for end in ends if not -(2 ** (bits - 1)) <= end < 2**bits), None)
 
 
 def truth_of(value: Any) -> bool | None:

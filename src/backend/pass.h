@@ -179,12 +179,17 @@ struct FindWrong {
   Tolerance tolerance;
   std::int64_t indices() const { return actual.size; }
   GPUEXP_HOST_DEVICE void operator()(std::int64_t i, Tally& tally) const {
-    // A double cannot tell all 64-bit integers apart.
-    const bool by_bits = !is_floating(actual.type) && actual.type == expected.type &&
-                         tolerance.rtol == 0 && tolerance.atol == 0;
-    const bool right = by_bits ? bits_of(actual, i) == bits_of(expected, i)
-                               : tolerance.accepts(expr::load(actual, i).as_real(),
-                                                   expr::load(expected, i).as_real());
+    const double wanted = expr::load(expected, i).as_real();
+    bool right = false;
+    if (actual.type == expected.type && !is_floating(actual.type) && size_of(actual.type) == 8) {
+      // A double cannot tell all 64-bit integers apart.
+      const std::uint64_t sign = actual.type == ElementType::int64 ? 1ULL << 63 : 0;
+      const std::uint64_t a = bits_of(actual, i) ^ sign, b = bits_of(expected, i) ^ sign;
+      right = static_cast<double>(a < b ? b - a : a - b) <=
+              tolerance.atol + tolerance.rtol * std::fabs(wanted);
+    } else {
+      right = tolerance.accepts(expr::load(actual, i).as_real(), wanted);
+    }
     if (!right) tally.mark(i);
   }
 };

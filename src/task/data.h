@@ -2,11 +2,13 @@
 // task carries them unchanged.
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
 #include <map>
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -136,6 +138,16 @@ using Handle = std::variant<TensorMap, Texture>;
 inline bool is_random(const std::optional<Contents>& init) {
   const auto* program = init ? std::get_if<expr::Program>(&*init) : nullptr;
   return program != nullptr && expr::is_random(*program);
+}
+
+// Whether the contents are made from that buffer's starting contents.
+inline bool reads(const std::optional<Contents>& contents, std::size_t buffer) {
+  const auto* program = contents ? std::get_if<expr::Program>(&*contents) : nullptr;
+  return program != nullptr &&
+         std::ranges::any_of(program->code, [&](const expr::Instruction& each) {
+           return each.operation == static_cast<int>(expr::Op::read) &&
+                  std::cmp_equal(each.operand, buffer);
+         });
 }
 
 // A `__constant__` or `__device__` variable. Its type and size come from the compiler.

@@ -22,19 +22,6 @@ std::string key_of(const Rule& rule) {
   return fmt::format("{} {} {}", rule.as == As::sum, program.seed, code);
 }
 
-bool reads(const expr::Program& program, std::size_t buffer) {
-  return std::ranges::any_of(program.code, [&](const expr::Instruction& each) {
-    return each.operation == static_cast<int>(expr::Op::read) &&
-           std::cmp_equal(each.operand, buffer);
-  });
-}
-
-// Whether the rule's answer is made from the buffer's own starting contents.
-bool answer_reads(const Rule& rule, std::size_t buffer) {
-  const auto* program = rule.answer ? std::get_if<expr::Program>(&*rule.answer) : nullptr;
-  return program != nullptr && reads(*program, buffer);
-}
-
 bool starts_as_constant(const Buffer& buffer) {
   const auto* init = buffer.init ? std::get_if<expr::Program>(&*buffer.init) : nullptr;
   return init != nullptr && !expr::is_random(*init) && !expr::uses(*init, expr::Op::index) &&
@@ -132,7 +119,7 @@ bool Checker::is_stated(const Rule& rule) const {
   const auto* program = std::get_if<expr::Program>(&*rule.answer);
   if (program == nullptr) return false;
   return (expr::uses(*program, expr::Op::read) || expr::is_random(*program)) &&
-         std::ranges::all_of(inputs_.scaled, [&](std::size_t i) { return reads(*program, i); });
+         std::ranges::all_of(inputs_.scaled, [&](std::size_t i) { return reads(rule.answer, i); });
 }
 
 void Checker::keep_as_answer(const Runnable& runnable, std::span<const Rule> rules,
@@ -259,7 +246,7 @@ Comparison Checker::compare(const Runnable& runnable, std::span<const Rule> rule
              runner_.task().buffers[declared_index(runner_.task().buffers, buffer)]));
     result.wrong = difference.wrong;
     result.needed_tolerance = difference.needed_tolerance;
-    if (!result.wrong && !changed && answer_reads(rule, buffer)) continue;  // this shows no work
+    if (!result.wrong && !changed && reads(rule.answer, buffer)) continue;  // this shows no work
     result.max_error = std::max(result.max_error.value_or(0), difference.max_error);
     if (!stated || result.wrong) result.against.reset();
     if (!stated && kept->from.is_variant()) result.against = kept->from.variant;
@@ -351,7 +338,7 @@ std::optional<Comparison> Checker::run_without_head_start(Runnable& runnable,
     if (!rule.answer || rule.as != As::elements || rule.by_own_reference ||
         workspace.is_output(buffer))
       continue;
-    if (answer_reads(rule, buffer)) continue;
+    if (reads(rule.answer, buffer)) continue;
     const std::string& name = workspace.name(buffer);
     Answer& answer = stated_answer(buffer, rule);
     bool& start_differs = stated_.at(buffer).start_differs;

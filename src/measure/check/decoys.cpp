@@ -24,6 +24,19 @@ double rounding_in(ElementType type) {
   return 4 * epsilon_of(is_floating(type) ? type : ElementType::bfloat16);
 }
 
+// Whatever is derived from an input must fit it, or right code might crash.
+bool can_redraw_alone(const Task& task, std::size_t input) {
+  const auto reads_it = [&](const std::optional<Contents>& init) { return reads(init, input); };
+  const auto draws_weights = [](const Call& step) {
+    return step.python && step.python->draws_weights;
+  };
+  const Buffer& buffer = task.buffers[input];
+  return !buffer.converted_from && is_floating(buffer.type) && is_random(buffer.init) &&
+         std::ranges::all_of(task.setup.calls, draws_weights) &&
+         std::ranges::none_of(task.buffers, reads_it, &Buffer::init) &&
+         std::ranges::none_of(task.symbols, reads_it, &Symbol::init);
+}
+
 class DecoyTest {
  public:
   DecoyTest(Runner& runner, const Runnable& runnable, std::size_t buffer, const Rule& rule,
@@ -192,11 +205,8 @@ class DecoyTest {
     if (rule_.is_default || difference_.max_error == 0 || answer_.accepts(actual(), usual))
       return std::nullopt;
     const std::vector<Buffer>& buffers = runner_.task().buffers;
-    for (const std::size_t used : runnable_.uses) {
-      const std::size_t input = declared_index(buffers, used);
-      if (!is_floating(buffers[input].type) || !is_random(buffers[input].init) ||
-          runner_.workspace().was_set_up(input))
-        continue;
+    for (std::size_t input = 0; input < buffers.size(); ++input) {
+      if (!can_redraw_alone(runner_.task(), input)) continue;
       const Answer* other = answer_for({.redrawn = input});
       if (other == nullptr || answer_.accepts(other->view(), usual)) continue;
       const Decoy decoy{"the answer for another " + buffers[input].name, other->view()};

@@ -96,6 +96,75 @@ def test_a_given_tolerance_that_hides_a_whole_input_is_weak_for_who_needs_it(pro
     rows = run(project, source, experiment, exit_code=0)
     assert outcomes(rows) == ["passed", "passed", "weak"]
     assert "the answer for another x would pass too" in rows["ignores_x"]["note"]
+    without_x = {"kernel": "mix<0, 0>", "args": ["a", "a", "y"]}
+    rows = run(project, source, experiment | {"variants": {"lacks_x": without_x}}, exit_code=0)
+    assert outcomes(rows) == ["weak"]
+
+
+@pytest.mark.parametrize("by_setup", [False, True])
+def test_no_check_runs_on_an_input_that_does_not_fit_what_is_derived_from_it(project, by_setup):
+    source = """
+    __global__ void negate(const float* x, float* minus, float*) {
+      minus[threadIdx.x] = -x[threadIdx.x];
+    }
+    template <int Skew> __global__ void k(const float* x, const float* minus, float* y) {
+      const int i = threadIdx.x;
+      y[x[i] == -minus[i] ? i : -1] = x[i] * x[i] * (1 + Skew * 2e-3f);
+    }
+    """
+    buffer = {"type": "float", "size": 256}
+    experiment = {
+        "source": "k.cu",
+        "buffers": {
+            "x": buffer | {"init": "randn()"},
+            "minus": buffer | {"init": 0 if by_setup else "-x[i]"},
+            "y": buffer,
+        },
+        "launch": {"grid": 1, "block": 256},
+        "args": ["x", "minus", "y"],
+        "check": {"y": {"rtol": 0.01}},
+        "variants": ["k<0>", "k<1>"],
+    } | ({"setup": [{"kernel": "negate"}]} if by_setup else {})
+    assert outcomes(run(project, source, experiment, exit_code=0)) == ["passed"] * 2
+
+
+INTEGERS = {
+    "source": "k.cu",
+    "buffers": {
+        "x": {"type": "int", "size": 64, "init": "floor(1e5 * rand())"},
+        "y": {"type": "T", "size": 64},
+    },
+    "launch": {"grid": 1, "block": 64},
+    "args": ["x", "y"],
+}
+
+
+@pytest.mark.parametrize(("kind", "start"), [("int64", "-(1LL << 60)"), ("uint64", "1ULL << 63")])
+def test_a_tolerance_holds_exactly_for_64_bit_integers(project, kind, start):
+    source = f"""
+    template <class T, int Off> __global__ void k(const int* x, T* y) {{
+      y[threadIdx.x] = ({start}) + 4099LL * x[threadIdx.x] + Off;
+    }}
+    """
+    more = {"params": {"T": kind}, "check": {"y": {"atol": 1}}, "reference": "k<T, 0>"}
+    rows = run(project, source, INTEGERS | more | {"variants": ["k<T, -1>", "k<T, 1>", "k<T, 2>"]})
+    assert [row["status"] for row in rows.values()] == ["ok", "ok", "wrong"]
+
+
+@pytest.mark.torch
+def test_a_references_integers_do_not_wrap_unasked(project):
+    source = """
+    __global__ void k(const int* x, int* y) {
+      y[threadIdx.x] = 1u * x[threadIdx.x] * x[threadIdx.x];
+    }
+    """
+    experiment = INTEGERS | {"params": {"T": "int"}, "variants": ["k"]}
+    reference = {"python": "x.long() ** 2", "returns": "y"}
+    row = run(project, source, experiment | {"reference": reference})["k"]
+    assert row["check"] == "none" and "does not fit y's torch.int32" in row["note"]
+    reference["python"] += " & 0xFFFFFFFF"
+    rows = run(project, source, experiment | {"reference": reference}, exit_code=0)
+    assert outcomes(rows) == ["passed"]
 
 
 def test_an_answer_that_jumps_widens_nothing_around_it(project):
