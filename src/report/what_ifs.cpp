@@ -21,9 +21,15 @@ std::string place_of(const WhatIf& what_if) {
   return what_if.file.empty() ? "" : fmt::format("{}:{}", what_if.file, what_if.line);
 }
 
-// Returns text such as "Global memory limits it: without its global memory traffic it takes 12 µs".
+// Returns text such as "It takes 12 µs without its global memory traffic, so that limits it". That
+// is no limit if one line's cure gains clearly more.
 std::string describe_limits(const results::WhatIfs& what_ifs, double margin, const Timer& timer) {
-  constexpr double limiting_speedup = 1.25;
+  double limiting_speedup = 1.25;
+  for (const WhatIf& what_if : what_ifs.all) {
+    const Gain gain = gain_of(what_if, margin, timer);
+    if (what_if.kind == WhatIf::Kind::cure && !what_if.file.empty() && gain.exists())
+      limiting_speedup = std::max(limiting_speedup, 0.8 * gain.contrast->speedup.value);
+  }
   std::vector<std::string> times, limiters;
   for (const WhatIf& what_if : what_ifs.all) {
     const Gain gain = gain_of(what_if, margin, timer);

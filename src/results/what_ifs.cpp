@@ -31,6 +31,9 @@ Gain gain_of(const WhatIf& what_if, double margin, const Timer& timer) {
       "{:.2f} times as long as the variant",
       1 / control.speedup.value);
   if (control.verdict == Verdict::faster) return {.doubt = effect};
+  if (what_if.kind != WhatIf::Kind::cure &&
+      contrast(what_if.control_ns, row.samples_ns, control_margin).verdict == Verdict::slower)
+    return {.doubt = "with less to do it takes longer, so the rewrite has a cost of its own"};
   if (control.verdict != Verdict::slower) return gain;
   if (!gain.exists()) return {.doubt = effect};
   return {gain.contrast, "the gain may be larger: " + effect};

@@ -1,6 +1,8 @@
 // The cures of --what-if, as far as a compiler can show them. The GPU's tests time them.
 #include <gtest/gtest.h>
 
+#include <set>
+
 #include "backend/cuda/code/cures.h"
 #include "backend/cuda/toolchain/nvcc.h"
 #include "compile/cache.h"
@@ -84,6 +86,40 @@ TEST_F(Cures, SurviveTheSecondAttemptThatRelocatableCodeNeeds) {
                       .pass = PtxPass{{{Cure::removed}}, is_control}};
     EXPECT_EQ(cache_.get({toolchain_.get(), both, {{"k"}}}).error, "");
   }
+}
+
+TEST_F(Cures, RewriteEveryKindOfExportedKernelAndNoOther) {
+  write_file(folder_.path() / "k.cu", R"(
+      template <int N> __global__ void __launch_bounds__(64, 2) k(int* p) { p[N] = N; }
+      template __global__ void k<1>(int*); template __global__ void k<2>(int*);
+      extern "C" __global__ void plain(int* p) { p[3] = 3; }
+      namespace { namespace inner { __global__ void nested(int* p) { p[4] = 4; } } }
+      __global__ void by_symbol(int* p) { p[5] = 5; }
+      #define ALIAS aliased
+      static __global__ void aliased(int* p) { p[6] = 6; }
+      __global__ void __launch_bounds__(64) unused(int* p) { __shared__ int s; s = *p; p[7] = s; }
+  )");
+  const backend::Exports exports{{"k<1>", "plain", "inner::nested", "_Z9by_symbolPi", "ALIAS"}};
+  for (const char* flag : {"-DBY_NAME", "-DGPUEXP_BY_ADDRESS"}) {
+    const Source file{
+        .file = folder_.path() / "k.cu", .flags = {flag}, .pass = PtxPass{.adds_probes = true}};
+    const backend::Module module = cache_.get({toolchain_.get(), file, exports});
+    ASSERT_EQ(module.entries.size(), 5) << module.error;
+    std::multiset<int> lines;
+    for (const Site& site : module.facts.sites.value().all) {
+      if (site.kind == Site::Kind::store) lines.insert(site.line);
+    }
+    EXPECT_EQ(lines, (std::multiset{2, 4, 5, 6, 8})) << flag;
+  }
+}
+
+TEST_F(Cures, WithoutArithmeticAStoreStillWaitsForItsLoad) {
+  const std::string ptx =
+      ".address_size 64\n.entry k() {\nadd.f32 %f2, %f1, 0f3F800000; fma.rn.f32 %f3, %f2, %f2, "
+      "%f4;}";
+  const std::string cured = backend::cuda::cure_ptx(ptx, {}, {{{Cure::no_arithmetic}}});
+  EXPECT_TRUE(contains(cured, "mov.b32 %f2, %f1;") && contains(cured, "mov.b32 %f3, %f4;"))
+      << cured;
 }
 
 TEST(BankConflicts, AreCuredInEveryAccessOfARunThatPtxasMerges) {

@@ -49,6 +49,18 @@ TEST(WhatIfs, AreListedByGainWithTheCeilingsLast) {
   }
 }
 
+TEST(WhatIfs, NameNoLimitThatACureOutdoesOrThatSlowsTheKernel) {
+  for (const auto& [ns, words] : {std::pair(400e3, "so something else limits it."),
+                                  std::pair(900e3, "with less to do it takes longer")}) {
+    Results results = run_with_what_ifs();
+    results.points[0].what_ifs[0].all[4].row = timed("naive", ns);
+    Terminal out({.width = 200});
+    print_results(out, results);
+    const std::string text = std::move(out).text();
+    EXPECT_TRUE(contains(text, words) && !contains(text, "that limits it")) << text;
+  }
+}
+
 TEST(WhatIfs, AreNeverBestAndNeverFailARun) {
   const Results results = run_with_what_ifs();
   EXPECT_TRUE(results::failures(results, /*strict=*/true, {}).empty());

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "backend/cuda/code/exported_kernels.h"
 #include "backend/cuda/code/instructions.h"
 #include "backend/cuda/code/listing.h"
 #include "backend/entries.h"
@@ -38,23 +39,13 @@ struct KernelReport {
 };
 
 bool is_name_of_kernel(const Elf::Symbol& symbol) {
-  return ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT && contains(symbol.name, "6gpuexp5named");
+  return ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT && is_holder_of_name(symbol.name);
 }
 
-// Finds the kernel in a symbol like "gpuexp::named<void (*)(int), &(void k<1>(int))>". A nested
-// name appears there without its parameters, and an `extern "C"` name appears with them.
 const Elf::Symbol* kernel_named_by(const Elf& elf, const Elf::Symbol& holder) {
-  std::string name = demangle(holder.name);
-  const std::size_t start = name.find("), &");
-  if (start == std::string::npos) return nullptr;
-  name = trim(std::string_view(name).substr(start + 4, name.size() - start - 5));
   const Elf::Symbol* found = nullptr;
   for (const Elf::Symbol& symbol : elf.symbols()) {
-    if (!is_kernel(&symbol)) continue;
-    const std::string own = demangle(symbol.name);
-    if (name != '(' + own + ')' && name != own && !name.starts_with('(' + own + '(') &&
-        !own.starts_with(name + '('))
-      continue;
+    if (!is_kernel(&symbol) || !names_kernel(holder.name, symbol.name)) continue;
     if (std::exchange(found, &symbol) != nullptr) return nullptr;
   }
   return found;

@@ -86,8 +86,7 @@ class CuredInstruction {
       text_ = replace_all(replace_all(text_, ".ftz", ""), ".rn", ".approx.ftz");
     if (cure == Cure::no_arithmetic && is_on_ && (is(Site::Kind::fp32) || is(Site::Kind::fp64)) &&
         !op_.operands.empty())
-      text_ = fmt::format("mov.b{} {}, {};", 8 * op_.type_bytes(), op_.operands[0],
-                          op_.operands.back());
+      text_ = fmt::format("mov.b{} {}, {};", 8 * op_.type_bytes(), op_.operands[0], last_input());
     // Without arithmetic, nothing else would keep the loads.
     if (cure == Cure::no_arithmetic && op_.is({"ret", "exit"}))
       before_ += code("setp.eq.u32 $go, $sink, {}; @$go nanosleep.u32 1;", unlikely_bits);
@@ -106,6 +105,14 @@ class CuredInstruction {
   }
 
  private:
+  // A register keeps the result waiting for the load that it came from, which a literal would not.
+  std::string_view last_input() const {
+    for (std::size_t k = op_.operands.size() - 1; k > 0; --k) {
+      if (op_.operands[k].starts_with('%')) return op_.operands[k];
+    }
+    return op_.operands.back();
+  }
+
   void apply_to_value(Cure cure, const LanePattern& pattern, const MemoryAccess& value) {
     if (cure == Cure::constant_divisor && value.kind == Site::Kind::divisor) {
       text_ = fmt::format("{} {}, {}, {:#x};", statement_.word, op_.operands[0], op_.operands[1],

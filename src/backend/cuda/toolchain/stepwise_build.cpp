@@ -7,6 +7,7 @@
 
 #include "backend/cuda/code/cubin.h"
 #include "backend/cuda/code/cures.h"
+#include "backend/cuda/code/exported_kernels.h"
 #include "backend/cuda/code/instrument.h"
 #include "backend/cuda/code/ptx.h"
 #include "backend/entries.h"
@@ -180,6 +181,7 @@ Finished StepwiseBuilder::build(Command nvcc, const PtxPass& pass) {
   std::erase(nvcc.argv, "-G");
   std::erase(nvcc.argv, "--device-debug");
   nvcc.argv.emplace_back("-lineinfo");
+  const bool runs_only_exports = contains(nvcc.argv, "-cubin") && !contains(nvcc.argv, "-dlink");
   Sites sites{.compiled_files = compiled_device_code(nvcc)};
   const Finished all = run_steps(nvcc, [&](Command command, const FindFile& find_file) {
     std::string& step = command.argv.back();
@@ -189,7 +191,11 @@ Finished StepwiseBuilder::build(Command nvcc, const PtxPass& pass) {
     }
     if (step.starts_with("ptxas ")) {
       edit_inputs(step, nvcc.directory, ".ptx", [&](const std::string& ptx) {
-        const std::string cured = cure_ptx(ptx, find_file, pass);
+        const std::string cured =
+            cure_ptx(runs_only_exports
+                         ? with_only_exported_kernels(ptx, read_file(nvcc.directory / wrapper_file))
+                         : ptx,
+                     find_file, pass);
         return pass.adds_probes ? instrument(cured, find_file, sites) : cured;
       });
       step = with_register_limit(step, pass);
