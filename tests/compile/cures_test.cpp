@@ -108,6 +108,7 @@ TEST_F(Cures, RewriteEveryKindOfExportedKernelAndNoOther) {
     std::multiset<int> lines;
     for (const Site& site : module.facts.sites.value().all) {
       if (site.kind == Site::Kind::store) lines.insert(site.line);
+      EXPECT_TRUE(contains(std::array{2, 4, 5, 6, 8}, site.line)) << site.line;
     }
     EXPECT_EQ(lines, (std::multiset{2, 4, 5, 6, 8})) << flag;
   }

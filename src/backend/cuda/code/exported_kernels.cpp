@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "backend/cuda/code/ptx.h"
+#include "backend/cuda/code/ptx_editor.h"
 #include "support/signature.h"
 #include "support/text.h"
 
@@ -53,7 +53,7 @@ std::string with_only_exported_kernels(std::string_view ptx, std::string_view wr
       is_unused = !words.empty() && !is_exported(std::string(words[0]));
     }
     if (is_unused && statement.kind == Statement::Kind::open && statement.depth == 1)
-      text.append(copied, statement.text.data()).append("{ trap; ");
+      text.append(copied, statement.text.data()).append("{ trap").append(added_mark);
     if (is_unused && statement.kind == Statement::Kind::close && statement.depth == 0)
       copied = statement.text.data();
   }
