@@ -43,7 +43,7 @@ std::string with_only_exported_kernels(std::string_view ptx, std::string_view wr
 
   constexpr std::string_view entry = ".entry ";
   std::string text;
-  const char* copied = ptx.data();
+  std::size_t copied = 0;
   bool is_unused = false;
   for (const Statement& statement : statements) {
     if (statement.depth == 0 && statement.kind == Statement::Kind::directive) {
@@ -52,12 +52,13 @@ std::string with_only_exported_kernels(std::string_view ptx, std::string_view wr
           words_in(at == std::string_view::npos ? "" : statement.text.substr(at + entry.size()));
       is_unused = !words.empty() && !is_exported(std::string(words[0]));
     }
-    if (is_unused && statement.kind == Statement::Kind::open && statement.depth == 1)
-      text.append(copied, statement.text.data()).append("{ trap").append(added_mark);
-    if (is_unused && statement.kind == Statement::Kind::close && statement.depth == 0)
-      copied = statement.text.data();
+    if (!is_unused) continue;
+    const auto offset = static_cast<std::size_t>(statement.text.data() - ptx.data());
+    if (statement.kind == Statement::Kind::open && statement.depth == 1)
+      text.append(ptx.substr(copied, offset - copied)).append("{ trap").append(added_mark);
+    if (statement.kind == Statement::Kind::close && statement.depth == 0) copied = offset;
   }
-  return text.append(copied, ptx.data() + ptx.size());
+  return text.append(ptx.substr(copied));
 }
 
 }  // namespace gpuexp::backend::cuda
