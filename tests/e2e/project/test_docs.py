@@ -30,6 +30,11 @@ def test_the_readmes_output_is_that_of_a_recorded_run(project):
     assert atomics.startswith(first) and second == table
 
 
+def test_the_what_ifs_that_the_manual_shows_are_those_of_a_recorded_run(project):
+    table = project.gpuexp("report", ROOT / "tests/fixtures/what-if.jsonl").stdout
+    assert blocks(ROOT / "docs/what-if.md", "text") == [table]
+
+
 @pytest.mark.gpu
 @pytest.mark.alone
 def test_two_commands_answer_the_readmes_questions(project):
@@ -54,7 +59,7 @@ def test_the_recipes_run(project):
     ):
         subprocess.run(["git", *words.split()], cwd=project.folder, check=True, capture_output=True)
     page = ROOT / "docs/recipes.md"
-    for command in blocks(page, "sh"):  # the gate fails, since the file's claims are not confirmed
+    for command in blocks(page, "sh"):  # the gate fails, since the CPU device gives no verdict
         done = project.gpuexp(
             *shlex.split(command)[1:], "--device=cpu", exit_code=int("--strict" in command)
         )
