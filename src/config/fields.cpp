@@ -66,6 +66,7 @@ bool has_key(const Node& node, std::string_view key) {
 }
 
 void refuse_shape(const Node& node, std::string_view expected) {
+  if (!node.quoted) check_space_after_colon(node.text, node.at);
   const bool is_empty = node.items.empty() && node.entries.empty();
   std::string found = trim(node.text).empty() ? "nothing" : "a single value";
   if (node.is_list()) found = is_empty ? "an empty list" : "a list";

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "config/yaml_mistakes.h"
 #include "support/cpp_tokens.h"
 #include "support/text.h"
 
@@ -101,6 +102,7 @@ Function parse_function(const Text& name, const expr::Names& names) {
   if (name.text.size() > expr::max_characters)
     throw InputError(name.at, "this name is over the limit of 4,096 characters; shorten it");
   if (!is_cpp_name(name.text)) {
+    check_space_after_colon(name.text, name.at);
     throw InputError(name.at,
                      "'{}' is not a function's name; write it like `reduce` or `ns::reduce<float, "
                      "256>`, and its arguments under `args`",

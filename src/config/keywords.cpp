@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "config/yaml_mistakes.h"
 #include "support/files.h"
 #include "support/text.h"
 
@@ -27,6 +28,7 @@ std::string suggest_neighbour(const fs::path& path) {
 std::size_t Keywords::index_of(const Text& word) const {
   const auto found = std::ranges::find(words, to_lower(word.text));
   if (found != words.end()) return found - words.begin();
+  check_space_after_colon(word.text, word.at);
   throw InputError(word.at, "unknown {} '{}'{}", what, word.text, suggest(word.text, words));
 }
 

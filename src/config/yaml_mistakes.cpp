@@ -118,18 +118,6 @@ bool is_closed(std::string_view source) {
                    in_quotes(value));
 }
 
-// Refuses text such as `n:5`, which YAML takes for one word.
-void check_space_after_colon(std::string_view text, const Position& at) {
-  const std::size_t colon = text.find(':');
-  if (colon == npos || !expr::is_identifier(text.substr(0, colon))) return;
-  const std::string_view value = text.substr(colon + 1);
-  if (value.empty() || value[0] == ' ' || value[0] == ':') return;
-  if (value.starts_with("\xC2\xA0")) {
-    throw InputError(at, "the colon is followed by a no-break space; type a plain one");
-  }
-  throw InputError(at, "YAML needs a space after the colon: {}: {}", text.substr(0, colon), value);
-}
-
 // Whether the two nodes are digits with only a comma between them, as in `1,000`.
 bool are_digit_groups(const Node& first, const Node& second) {
   return is_plain(first) && is_plain(second) && !first.text.empty() &&
@@ -175,6 +163,17 @@ void check_scalar(const Node& scalar, std::string_view tag) {
                      "an escape here gives a control character; in double quotes, write "
                      "a backslash twice");
   }
+}
+
+void check_space_after_colon(std::string_view text, const Position& at) {
+  const std::size_t colon = text.find(':');
+  if (colon == npos || !expr::is_identifier(text.substr(0, colon))) return;
+  const std::string_view value = text.substr(colon + 1);
+  if (value.empty() || value[0] == ' ' || value[0] == ':') return;
+  if (value.starts_with("\xC2\xA0")) {
+    throw InputError(at, "the colon is followed by a no-break space; type a plain one");
+  }
+  throw InputError(at, "YAML needs a space after the colon: {}: {}", text.substr(0, colon), value);
 }
 
 void check_not_split(const std::vector<NodePtr>& items) {

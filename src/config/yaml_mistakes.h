@@ -17,6 +17,9 @@ std::shared_ptr<const Document> clean_document(std::string text, std::string nam
 // Refuses a quote that is never closed, and a leading `!` that YAML took for a tag.
 void check_scalar(const Node& scalar, std::string_view tag);
 
+// Refuses text such as `n:5`, which YAML takes for one word.
+void check_space_after_colon(std::string_view text, const Position& at);
+
 // Refuses the items of a `[ ]` list where YAML has cut `min(a, b)` or `k<a, b>` in two.
 void check_not_split(const std::vector<NodePtr>& items);
 

@@ -69,6 +69,9 @@ TEST_F(Loading, ShowsTheQuotedFormOfWhatYamlMisreads) {
       {"where: ! n", "1:8: YAML takes a leading '!' for a tag; quote it: \"! n\""},
       {"question: \"Why\nname: a\n", "1:11: this quote is never closed"},
       {"params: {n:5}", "1:10: YAML needs a space after the colon: n: 5"},
+      {"params:\n  n:5", "2:3: YAML needs a space after the colon: n: 5"},
+      {"reference:\n  kernel:k" + runnable_, "2:3: YAML needs a space after the colon: kernel: k"},
+      {"check:\n  y:exact" + runnable_, "2:3: YAML needs a space after the colon: y: exact"},
       {"warmup:3\nseed: 1", "1:1: YAML needs a space after the colon: warmup: 3"},
   });
 }
@@ -84,6 +87,8 @@ TEST_F(Loading, RefusesAFileThatIsBadlySaved) {
        "or use a file for each"},
       {"```yaml\nseed: 1", "1:1: this is a Markdown fence; remove its line"},
       {"seed:\u00A01\nname: a", "1:1: the colon is followed by a no-break space; type a plain one"},
+      {"defaults:\n  seed:\u00A01\nexperiments: [{name: a}]",
+       "2:3: the colon is followed by a no-break space; type a plain one"},
       {",", "1:1: unexpected text; remove it"},
   });
 }
