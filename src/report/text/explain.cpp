@@ -130,7 +130,7 @@ std::vector<Cell> remarks_on(const Point& point, std::size_t at) {
                        results::has_failed(row) ? Style::bad : Style::warning,
                        row.status == Status::compile_error});
   } else if (row.kernels.empty()) {
-    remarks.push_back({"a host function: its kernels are known only when it runs on a GPU"});
+    remarks.push_back({"it runs host code, so its kernels are known only when it runs on a GPU"});
   }
   for (const Step& step : steps_of(row)) {
     if (!step.kernel->code->removed) continue;
