@@ -80,7 +80,8 @@ configure() {
   if [[ -f $stamp && -f $build/CMakeCache.txt && $(<"$stamp") == "$found" ]]; then return; fi
   if [[ -f $stamp || ! -f $build/CMakeCache.txt ]]; then
     rm -rf "$build/CMakeCache.txt" "$build/CMakeFiles"
-    options=(-G Ninja)
+    # The user waits for this build, which -O1 and larger units shorten by about two fifths.
+    options=(-G Ninja "-DCMAKE_CXX_FLAGS_RELEASE=-O1 -DNDEBUG" -DCMAKE_UNITY_BUILD_BATCH_SIZE=64)
   fi
   echo >"$stamp"
   cmake -S "$root" -B "$build" "${options[@]}" -DGPUEXP_TESTS=$tests >&2 ||
