@@ -50,8 +50,4 @@ foreach(folder configs kernels output runtime)
        SYMBOLIC)
 endforeach()
 
-# The unity build leaves out the files whose private names clash with a neighbour's.
-set_source_files_properties(config/flags.cpp config/function.cpp plan/data_files/other_formats.cpp
-                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-
 gpuexp_group_sources()

@@ -14,7 +14,6 @@ namespace gpuexp::plan {
 namespace {
 
 using namespace std::string_view_literals;
-constexpr auto npos = std::string_view::npos;
 
 struct KnownFormat {
   std::string_view name;
@@ -71,8 +70,9 @@ bool has_signature(std::string_view start, std::string_view extension, const Kno
 }
 
 bool is_numbers(std::string_view text) {
-  return text.find_first_not_of("0123456789+-.eE \t\r\n,;[]\"") == npos &&
-         text.find_first_of("0123456789") != npos && text.find_first_of(" \t\n,;") != npos;
+  return text.find_first_not_of("0123456789+-.eE \t\r\n,;[]\"") == std::string_view::npos &&
+         text.find_first_of("0123456789") != std::string_view::npos &&
+         text.find_first_of(" \t\n,;") != std::string_view::npos;
 }
 
 // Binary data that is short or constant can be printable by chance: the bytes of the bfloat16 10.0
@@ -119,7 +119,9 @@ void refuse_other_formats(std::string_view start, std::string_view extension, bo
   refuse("text",
          fmt::format("for rows of numbers, use numpy.save('a.npy', numpy.loadtxt(FILE{})), with "
                      "skiprows=1 under a title",
-                     delimiter == npos ? "" : fmt::format(", delimiter='{}'", start[delimiter])));
+                     delimiter == std::string_view::npos
+                         ? ""
+                         : fmt::format(", delimiter='{}'", start[delimiter])));
 }
 
 }  // namespace gpuexp::plan

@@ -131,6 +131,8 @@ def test_a_kernel_is_named_without_device_code_taking_its_address(project, monke
 
 
 def test_a_launchers_kernels_are_said_to_be_unknown(project):
-    project.write("k.cu", "__global__ void k(int* p) { *p = 1; }\nvoid go(int* p) { k<<<1, 1>>>(p); }")
+    project.write(
+        "k.cu", "__global__ void k(int* p) { *p = 1; }\nvoid go(int* p) { k<<<1, 1>>>(p); }"
+    )
     project.write("e.yaml", "source: k.cu\nargs: [null]\nvariants: {mine: {host: go}}")
     assert "it runs host code" in project.gpuexp("explain", "e.yaml", "--arch", "sm_90").stdout
