@@ -279,6 +279,7 @@ variants:
     assert "needs a GPU" in rows["extension"]["note"]
 
 
+@pytest.mark.torch
 def test_load_inline_of_cuda_is_skipped_on_the_cpu(project):
     project.write(
         "mine.py", "from torch.utils.cpp_extension import load_inline\nload_inline('m', '', 'k')"
