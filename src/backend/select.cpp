@@ -48,7 +48,9 @@ Devices select(const Choice& choice) {
   }
   const Backend& backend = *find_backend(choice.backend);
   const Census found = backend.find_devices();
-  if (found.count == 0) throw MachineError("there is no GPU: " + found.why_none);
+  if (found.count == 0)
+    throw MachineError("there is no GPU: " + found.why_none +
+                       "; `--device cpu` checks kernels without one");
 
   std::vector<int> gpus = choice.numbers;
   for (int gpu = 0; choice.numbers.empty() && gpu < found.count; ++gpu) gpus.push_back(gpu);

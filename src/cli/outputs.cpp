@@ -146,7 +146,8 @@ void refuse_overwriting(const Outputs& outputs, const std::vector<fs::path>& inp
     }
     for (const auto& [other, its_file] : outputs.files) {
       if (option < other && is_same_file(output, its_file))
-        throw InputError(fmt::format("{} and {} name the same file", option, other));
+        throw InputError(
+            fmt::format("{} and {} name the same file; give each its own", option, other));
     }
     if (output == "-") continue;
     const auto is_output = [&](const fs::path& input) { return is_same_file(input, output); };

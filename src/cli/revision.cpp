@@ -52,8 +52,9 @@ class RevisionCopies {
     const fs::path file = fs::weakly_canonical(source);
     const Finished top = run_git({{"git", "rev-parse", "--show-toplevel"}, file.parent_path()});
     if (!top.ok)
-      throw InputError(fmt::format("--against needs {} in a git repository: {}", file.string(),
-                                   trim(top.output)));
+      throw InputError(
+          fmt::format("--against needs {} in a git repository; commit it to one first\n{}",
+                      file.string(), trim(top.output)));
     fs::path root(trim(top.output));
     while (*fs::current_path().lexically_relative(root).begin() == "..") {
       const Finished above =

@@ -81,8 +81,9 @@ class Layout {
     const auto is_given = [](const Type& type) { return type.form != Type::Form::supplied; };
     const std::size_t wanted = std::ranges::count_if(parameters_, is_given);
     if (wanted != call_.args.size()) {
-      refuse(call_.args_at, fmt::format("{} takes {}, but `args` has {}", call_.function,
-                                        counted(wanted, "argument"), call_.args.size()));
+      refuse(call_.args_at,
+             fmt::format("{} takes {}, but `args` has {}; give one for each parameter, in order",
+                         call_.function, counted(wanted, "argument"), call_.args.size()));
     }
     auto next = call_.args.begin();
     for (const Type& type : parameters_) {
@@ -101,7 +102,9 @@ class Layout {
       if (std::ranges::find(bound.patches, patch.buffer, &PointerPatch::buffer)->widened ==
           patch.widened)
         continue;
-      refuse(call_.args_at, fmt::format("'{}' is given as two types", buffers_[patch.buffer].name));
+      refuse(call_.args_at,
+             fmt::format("'{}' is given as two types; give each type a buffer of its own",
+                         buffers_[patch.buffer].name));
     }
   }
 
@@ -199,7 +202,7 @@ class Layout {
     const std::optional<ElementType> element = within.element;
     const auto* members = std::get_if<Argument::Fields>(&argument.value);
     if (members == nullptr && argument.is_address()) {
-      if (element) refuse(argument.at, "a vector holds numbers, not buffers");
+      if (element) refuse(argument.at, "a vector holds numbers, not buffers; give a number here");
       Field result = address(argument);
       // A tensor map's alignment varies with the toolkit, and is the strictest in any struct.
       if (result.bytes.size() == tensor_map_bytes) result.align_bytes = within.align_bytes;
@@ -255,7 +258,7 @@ class Layout {
              fmt::format("a struct's field needs its type, like {{int: {}}}", argument.text));
     }
     if (wanted && argument.type && wanted != argument.type) {
-      refuse(argument.at, fmt::format("this is given as {}, but must be {}",
+      refuse(argument.at, fmt::format("this is given as {}, but must be {}; leave its type out",
                                       name_of(*argument.type), name_of(*wanted)));
     }
     const ElementType type = wanted ? *wanted : *argument.type;
@@ -265,8 +268,10 @@ class Layout {
                                    : expr::Number{.whole = std::get<std::int64_t>(argument.value)};
     Bytes bytes(size_of(type), 0);
     if (expr::store({bytes.data(), type, 1}, 0, value) != expr::Fault::none) {
-      refuse(argument.at, fmt::format("`{}` is {}, which does not fit {}", argument.text,
-                                      plan::describe({&argument, 1}, buffers_), name_of(type)));
+      refuse(argument.at,
+             fmt::format(
+                 "`{}` is {}, which does not fit {}; change the value, or the parameter's type",
+                 argument.text, plan::describe({&argument, 1}, buffers_), name_of(type)));
     }
     return bytes;
   }

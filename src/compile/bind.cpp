@@ -41,7 +41,8 @@ void validate_symbol(const Symbol& symbol, const backend::Type& type) {
   plan::inspect(file->path, "", type.element, file->at);  // refuses a text file
   if (file->layout.size_bytes != type.size_bytes) {
     throw InputError(file->at,
-                     fmt::format("this file holds {} bytes, but '{}' is a {} of {} bytes",
+                     fmt::format("this file holds {} bytes, but '{}' is a {} of {} bytes; save "
+                                 "exactly one such value, with its padding",
                                  file->layout.size_bytes, symbol.name, type.name, type.size_bytes));
   }
 }
@@ -161,9 +162,9 @@ class Binder {
         return !module->error.empty() || module->symbols.contains(symbol.name);
       };
       if (std::ranges::any_of(used_, may_have_it)) continue;
-      throw InputError(
-          symbol.at,
-          fmt::format("the source has no __constant__ or __device__ variable '{}'", symbol.name));
+      throw InputError(symbol.at, fmt::format("the source has no __constant__ or __device__ "
+                                              "variable '{}'; check the name, and its namespace",
+                                              symbol.name));
     }
   }
 

@@ -123,9 +123,12 @@ void refuse_overridden_defines(const Source& source, std::string_view log) {
 void refuse_missing(const plan::Call& call) {
   constexpr std::size_t max_listed = 20;
   const std::string file = call.source.file.filename();
-  if (!fs::exists(call.source.file)) throw InputError(call.at, "there is no file " + file);
+  if (!fs::exists(call.source.file))
+    throw InputError(call.at, "there is no file {}; check `source`", file);
   if (call.kind != CallKind::kernel)
-    throw InputError(call.at, "{} has no function '{}'", file, call.function);
+    throw InputError(call.at,
+                     "{} has no function '{}'; check the name, its namespace, and `source`", file,
+                     call.function);
   const auto kernels = init::find_kernels(call.source.file, call.source.include_directories);
   const std::string plain = call.function.substr(0, call.function.find('<'));
   auto names = nearest_first(plain, collect(kernels, &init::KernelDeclaration::name));
@@ -141,7 +144,8 @@ void refuse_missing(const plan::Call& call) {
         " (if it is host code, write {{host: {0}}}, or {{cpu: {0}}} for a reference on the CPU)",
         call.function);
   }
-  if (names.empty()) throw InputError(call.at, message + ", nor any other __global__ function");
+  if (names.empty())
+    throw InputError(call.at, message + ", nor any other __global__ function; check `source`");
   if (names.front() == plain) {
     message = fmt::format("'{0}' is a template; give its arguments, as in {0}<...>", plain);
     names.resize(1);

@@ -156,7 +156,7 @@ void check_scalar(const Node& scalar, std::string_view tag) {
                      in_quotes(intended_value(source)));
   }
   if ((source.starts_with('"') || source.starts_with('\'')) && !is_closed(source)) {
-    throw InputError(scalar.at, "this quote is never closed");
+    throw InputError(scalar.at, "this quote is never closed; add the closing one");
   }
   if (first_unreadable(scalar.text) != npos) {
     throw InputError(scalar.at,

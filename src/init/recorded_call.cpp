@@ -37,7 +37,8 @@ class CallReader {
     for (RecordedCall::Array& buffer : call_.buffers) {
       if (!buffer.type) buffer.type = data_.likely_type(buffer.memory->after);
       if (buffer.size() == 0)
-        throw Gap(fmt::format("'{}' is smaller than one of its elements", buffer.name));
+        throw Gap(fmt::format("'{}' is smaller than one of its elements; write this launch by hand",
+                              buffer.name));
     }
     // Beside an output that is an argument, a variable that changes is likely to be scratch space.
     const bool has_output = std::ranges::any_of(call_.buffers, &RecordedCall::Array::changed);
@@ -65,7 +66,9 @@ class CallReader {
       for (int lane = 0; lane < type.lanes; ++lane) {
         const auto text = literal_of({bytes.data(), *element, type.lanes}, lane);
         if (!text)
-          throw Gap(fmt::format("'{}' has a value that no expression gives", declared.name));
+          throw Gap(fmt::format(
+              "'{}' has a value that no expression gives; pass it from a launcher, under `host`",
+              declared.name));
         (type.lanes > 1 ? argument.value.fields.emplace_back() : argument.value).text = *text;
       }
     } else {
@@ -112,8 +115,8 @@ class CallReader {
     if (element && buffer->type && element != buffer->type &&
         (is_floating(*element) || is_floating(*buffer->type) ||
          size_of(*element) != size_of(*buffer->type))) {
-      throw Gap(
-          fmt::format("'{}' and '{}' are one allocation, with two types", buffer->name, name));
+      throw Gap(fmt::format("'{}' and '{}' are one allocation, with two types; allocate them apart",
+                            buffer->name, name));
     }
     if (element) buffer->type = element;
     const PointerUse use = use_of(declaration_, name);
@@ -267,10 +270,12 @@ RecordedCall read_call(const recording::Launched& launched, const std::vector<So
   }
   if (!call.gap.empty()) return call;
   try {
-    if (declaration == nullptr) throw Gap("it is not in the sources");
+    if (declaration == nullptr)
+      throw Gap(
+          "it is not in the sources; give init the file that defines it, unless it is a library's");
     if (launched.arguments.size() !=
         (signature.parameters ? signature.parameters->size() : declaration->parameters.size()))
-      throw Gap("its arguments were not given one by one");
+      throw Gap("its arguments were not given one by one; time its launcher with `host`");
     CallReader(call, *declaration, data).read(signature.parameters);
   } catch (const Gap& gap) {
     call.gap = gap.what();

@@ -72,7 +72,8 @@ void fill_from(backend::Device& device, const expr::View& to, const DataFile& da
   }
   const bool changed = !data.hash.empty() && stamp_of(data.path) != data.stamp &&
                        hash_of_file(data.path) != data.hash;
-  if (changed || !file) throw InputError(data.at, "this file has changed during the run");
+  if (changed || !file)
+    throw InputError(data.at, "this file has changed during the run; run again");
   if (!incompatibility.empty()) throw InputError(data.at, incompatibility);
 }
 

@@ -83,7 +83,9 @@ std::optional<std::size_t> Workspace::add(const Variable& variable) {
                         variable.size_bytes / size_of(variable.type)};
   const auto symbol = std::ranges::find(task_.symbols, variable.name, &Symbol::name);
   if (live.data == nullptr && symbol != task_.symbols.end())
-    throw backend::Crash(variable.name + " is not a __constant__ or __device__ variable");
+    throw backend::Crash(
+        variable.name +
+        " is not a __constant__ or __device__ variable; `symbols` fills only those");
   if (live.data == nullptr) return std::nullopt;
   const auto is_it = [&](const Region& region) { return region.live.data == live.data; };
   const std::size_t index = std::ranges::find_if(regions_, is_it) - regions_.begin();

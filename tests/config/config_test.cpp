@@ -67,7 +67,7 @@ TEST_F(Loading, ShowsTheQuotedFormOfWhatYamlMisreads) {
       {"args: [n < 2 ? 1 : 0]", "1:8: " + special + "\"n < 2 ? 1 : 0\""},
       {"check: {a: {equals: a[i], rtol: 0}}", "1:21: " + special + "\"a[i]\""},
       {"where: ! n", "1:8: YAML takes a leading '!' for a tag; quote it: \"! n\""},
-      {"question: \"Why\nname: a\n", "1:11: this quote is never closed"},
+      {"question: \"Why\nname: a\n", "1:11: this quote is never closed; add the closing one"},
       {"params: {n:5}", "1:10: YAML needs a space after the colon: n: 5"},
       {"params:\n  n:5", "2:3: YAML needs a space after the colon: n: 5"},
       {"reference:\n  kernel:k" + runnable_, "2:3: YAML needs a space after the colon: kernel: k"},

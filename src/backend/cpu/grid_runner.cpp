@@ -72,8 +72,9 @@ void GridRunner::run(const Call& kernel, void** arguments) {
   for (const auto& [name, start, size_bytes] : shared_arrays_) {
     if (!is_all_poison(start - link::guard_bytes, link::guard_bytes) ||
         !is_all_poison(start + size_bytes, link::guard_bytes))
-      throw Crash(
-          fmt::format("wrote outside the {} bytes of its shared array {}", size_bytes, name));
+      throw Crash(fmt::format(
+          "wrote outside the {} bytes of its shared array {}; check its indices and its size",
+          size_bytes, name));
   }
   if (!is_all_poison(link_->dynamic_shared + launch.shared_bytes,
                      link::max_shared_bytes - launch.shared_bytes)) {

@@ -54,7 +54,9 @@ void read_launched_kernels(Runner& runner, const Runnable& runnable, Measurement
   if (launched.lacks_libraries && launched.kernels.empty() && runnable.seems_idle &&
       !runnable.traits.needs_interpreter) {
     runner.announce(runnable.owner);
-    throw backend::Crash("enqueues nothing to time: it launches no kernel, and changes no buffer");
+    throw backend::Crash(
+        "enqueues nothing to time: it launches no kernel, and changes no buffer; look for an early "
+        "return, or a launch that fails");
   }
   // A list that lacks a library's kernels would mislead, so the row gets none.
   if (launched.lacks_libraries && (runnable.traits.needs_interpreter ||

@@ -80,7 +80,7 @@ Shape read_shape(std::string_view tuple) {
 const nlohmann::json& choose_tensor(const nlohmann::json& tensors, const std::string& name) {
   if (name.empty() && tensors.size() == 1) return tensors.front();
   if (tensors.contains(name)) return tensors[name];
-  if (tensors.empty()) throw InputError("it has no tensors");
+  if (tensors.empty()) throw InputError("it has no tensors; save it again with one");
   std::vector<std::string> names;
   for (const auto& entry : tensors.items()) names.push_back(printable(entry.key()).substr(0, 200));
   if (name.empty()) {

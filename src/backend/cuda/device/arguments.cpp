@@ -79,8 +79,9 @@ cudaTextureObject_t create(const Texture& texture, void* address) {
   cudaTextureObject_t made = 0;
   if (cudaCreateTextureObject(&made, &resource, &reading, nullptr) == cudaSuccess) return made;
   cudaGetLastError();
-  throw Unsupported(fmt::format("a texture of {} by {} texels is over this GPU's limit", width,
-                                texture.shape.size() == 1 ? 1 : texture.shape[0]));
+  throw Unsupported(
+      fmt::format("a texture of {} by {} texels is over this GPU's limit; use a smaller buffer",
+                  width, texture.shape.size() == 1 ? 1 : texture.shape[0]));
 }
 
 }  // namespace

@@ -101,7 +101,8 @@ ChipMetrics metrics_on(const char* chip, const std::uint8_t* available,
                .pHostObject = host);
     names[k] = next_name(metrics[k], names[k]);
   }
-  throw Unsupported("this GPU has none of those metrics");
+  throw Unsupported(
+      "this GPU has none of those metrics; `ncu --query-metrics` lists those that it has");
 }
 
 // What the host needs to turn metrics into a counter configuration, and counts back into metrics.

@@ -21,13 +21,14 @@ class Kernel final : public LoadedCall {
         launch_.threads() > limit) {
       throw Unsupported(
           fmt::format("a block of {} threads is over this kernel's limit of {}, set by its {} "
-                      "registers or its __launch_bounds__",
+                      "registers or its __launch_bounds__; use a smaller block",
                       launch_.threads(), limit, launch_.attribute(CU_FUNC_ATTRIBUTE_NUM_REGS)));
     }
     if (launch_.shared_bytes() > info_.max_shared_bytes_per_block) {
-      throw Unsupported(fmt::format(
-          "{} bytes of static and dynamic shared memory are over the device's limit of {}",
-          launch_.shared_bytes(), info_.max_shared_bytes_per_block));
+      throw Unsupported(
+          fmt::format("{} bytes of static and dynamic shared memory are over the device's limit of "
+                      "{}; use less",
+                      launch_.shared_bytes(), info_.max_shared_bytes_per_block));
     }
     constexpr auto max_dynamic = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
     if (call.launch.shared_bytes > launch_.attribute(max_dynamic)) {
@@ -35,7 +36,9 @@ class Kernel final : public LoadedCall {
                                        static_cast<int>(call.launch.shared_bytes)));
     }
     if (launch_.blocks_per_sm() == 0)
-      throw Unsupported("not even one block of this launch fits an SM");
+      throw Unsupported(
+          "not even one block of this launch fits an SM; use a smaller block, or less shared "
+          "memory");
     if (info.compute_capability() >= 90) set_cluster();
     if (call.launch.cooperative) set_cooperative();
   }
@@ -55,9 +58,9 @@ class Kernel final : public LoadedCall {
     if (!asked && !fixed) return;
     const Dim3 cluster = fixed ? *fixed : *asked;
     if (asked && asked != cluster) {
-      throw Unsupported(
-          fmt::format("its __cluster_dims__ are {}, so it cannot have a `cluster` of {}",
-                      to_string(cluster), to_string(*asked)));
+      throw Unsupported(fmt::format(
+          "its __cluster_dims__ are {}, so it cannot have a `cluster` of {}; leave `cluster` out",
+          to_string(cluster), to_string(*asked)));
     }
     if (const std::string rule = cluster_error(launch_.launch.grid, cluster); !rule.empty())
       throw Unsupported(rule + ", from its __cluster_dims__");
@@ -77,7 +80,8 @@ class Kernel final : public LoadedCall {
     const std::int64_t blocks = volume(launch_.launch.grid);
     if (const int resident = launch_.blocks_per_sm() * info_.sm_count; blocks > resident) {
       throw Unsupported(
-          fmt::format("a cooperative grid of {} blocks is over the limit of {} that fit at once",
+          fmt::format("a cooperative grid of {} blocks is over the limit of {} that fit at once; "
+                      "use a smaller grid",
                       blocks, resident));
     }
     attributes_.push_back({.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE});

@@ -100,7 +100,9 @@ class Recorder {
     try_step(launched, [&] {
       if (++recorded_ > recording::max_launches)
         throw std::length_error(
-            fmt::format("the limit of {} recorded launches was reached", recording::max_launches));
+            fmt::format("the limit of {} recorded launches was reached; run the program with fewer "
+                        "kernels or sizes",
+                        recording::max_launches));
       check(DRIVER(cuCtxSynchronize)());
       find_memory(kernel, launched);
       take_snapshots(launched, &recording::Memory::before);
