@@ -144,11 +144,14 @@ PointerUse use_of(const KernelDeclaration& kernel, const std::string& pointer) {
 LaunchClues launch_clues(const KernelDeclaration& kernel) {
   const Tokens body = kernel.body;
   LaunchClues clues{
-      .block_per_row = has_sequence(body, {"=", "blockIdx", ".", "x", ";"}),
+      .block_per_row = has_sequence(body, {"=", "blockIdx", ".", "x", ";"}) ||
+                       has_sequence(body, {"=", "blockIdx", ".", "x", ","}),
+      .has_1d_blocks = has_sequence(body, {"threadIdx", ".", "x"}),
       .cooperative = has_sequence(body, {"this_grid"}) && has_sequence(body, {"sync"})};
   for (const auto& [axis, dimensions] : {std::pair{"y", 2}, {"z", 3}}) {
-    if (has_sequence(body, {"threadIdx", ".", axis}) || has_sequence(body, {"blockIdx", ".", axis}))
-      clues.dimensions = dimensions;
+    const bool in_block = has_sequence(body, {"threadIdx", ".", axis});
+    if (in_block || has_sequence(body, {"blockIdx", ".", axis})) clues.dimensions = dimensions;
+    if (in_block) clues.has_1d_blocks = false;
   }
   const std::vector<Token> signature = tokenize(kernel.signature);
   const Tokens bound = before(after(signature, {"__launch_bounds__", "("}), {",", ")"});

@@ -47,6 +47,7 @@ PointerUse use_of(const KernelDeclaration& kernel, const std::string& pointer);
 struct LaunchClues {
   int dimensions = 1;
   bool block_per_row = false;  // `blockIdx.x` is used as an index by itself.
+  bool has_1d_blocks = false;  // The grid may have a y or z, but the threads use only x.
   bool cooperative = false;
   std::string block_size;  // the number or name that the kernel seems to be written for
 };

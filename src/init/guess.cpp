@@ -24,6 +24,7 @@ bool is_like(const std::string& name, std::string_view patterns) {
 constexpr auto widths = "w nx *width* *cols *columns dimx xdim sizex xsize";
 constexpr auto heights = "h ny *height* *rows dimy ydim sizey ysize";
 constexpr auto depths = "nz depth dimz zdim sizez zsize";
+constexpr auto pitches = "ld? *pitch *stride";
 constexpr auto count_names = "n m size len length count total num numel *elem* *items dim";
 
 bool is_integer(const TypeClues& type) {
@@ -92,13 +93,14 @@ class Guesser {
     return contains(guess_.params, name, &Setting::key);
   }
 
-  // All sides are equal, so that a wrong guess at which is which stays inside the buffers.
   void guess_sizes() {
     const auto add_side = [&](const std::string& name) {
       if (!name.empty()) sides_.push_back(name);
     };
     for (const char* patterns : {widths, heights, depths}) add_side(integer_like(patterns));
-    if (sides_.empty() && !integer_like("m").empty() && !integer_like("n").empty()) {
+    const bool has_m_and_n =
+        sides_.empty() && !integer_like("m").empty() && !integer_like("n").empty();
+    if (has_m_and_n) {
       inner_ = integer_like("k");
       sides_ = {integer_like("n"), integer_like("m")};
     }
@@ -112,6 +114,26 @@ class Guesser {
     const bool takes_a_size = !sides_.empty();
     if (!takes_a_size) add_side(names_.take("n"));
     if (std::ssize(sides_) < launch_.dimensions) sides_.resize(launch_.dimensions, sides_.back());
+    if (!has_m_and_n && has_plain_rows()) return add_long_rows();
+    add_equal_sides(takes_a_size);
+  }
+
+  // Whether the data is a matrix without a pitch, which the kernels go through in one dimension.
+  bool has_plain_rows() const {
+    const auto is_1d = [](const auto& kernel) { return launch_clues(kernel).dimensions == 1; };
+    return sides_.size() == 2 && std::ranges::all_of(kernels_, is_1d) &&
+           integer_like(pitches).empty();
+  }
+
+  // A few rows that are longer than any block expose a wrong stride, and a wrong loop over a row.
+  void add_long_rows() {
+    for (const std::string& name : sides_) guess_.params.push_back({name, "2048", "guess"});
+    guess_.smoke = {sides_[0] + ": 2048", sides_[1] + ": 8"};
+    guess_.check_at = {sides_[0] + ": 1025", sides_[1] + ": 7"};
+  }
+
+  // With equal sides, a wrong guess at which is which stays inside the buffers.
+  void add_equal_sides(bool takes_a_size) {
     const std::size_t rank = sides_.size();
     for (const std::string& name : sides_) {
       if (has_param(name)) continue;
@@ -150,7 +172,8 @@ class Guesser {
     const std::string side = clues.dimensions == launch_.dimensions ? block_
                              : clues.dimensions == 1                ? "256"
                                                                     : "8";
-    const std::vector block(clues.dimensions, side);
+    std::vector block(clues.dimensions, side);
+    if (clues.has_1d_blocks) std::fill(block.begin() + 1, block.end(), "1");
     std::string launch =
         clues.dimensions > 1
             ? fmt::format("threads: [{}], block: [{}]", join(threads, ", "), join(block, ", "))
@@ -239,7 +262,7 @@ class Guesser {
       return;
     }
     const bool row_length =
-        is_integer(type) && sides_.size() > 1 && is_like(parameter.name, "ld? *pitch *stride");
+        is_integer(type) && sides_.size() > 1 && is_like(parameter.name, pitches);
     const std::string value =
         row_length ? sides_[0]
                    : scalar_value(parameter.name, type.element == "bool" ? type : concrete(type));

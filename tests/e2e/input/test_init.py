@@ -115,6 +115,37 @@ def test_a_matrix_product_gets_sizes_that_show_a_wrong_stride(project, pointers)
     assert [row["status"] for row in project.rows("e.yaml", exit_code=1)] == ["ok", "wrong"]
 
 
+def test_kernels_over_rows_get_sizes_that_show_a_wrong_stride_or_loop(project):
+    kernel = """
+        __global__ void NAME(const float* in, float* out, int rows, int cols) {
+          int row = blockIdx.x, t = threadIdx.x;
+          float sum = 0;
+          for (int c = t; c < cols; c += blockDim.x) sum += in[row * cols + c];
+          for (int c = t; c < cols; c += blockDim.x) out[row * cols + c] = sum;
+        }"""
+    kernels = {
+        "right": kernel,
+        "same": kernel,
+        "stride": kernel.replace("in[row * cols", "in[row * rows"),
+        "last_only": kernel.replace("sum +=", "sum ="),
+    }
+    project.write("k.cu", "".join(text.replace("NAME", name) for name, text in kernels.items()))
+    project.write("e.yaml", project.gpuexp("init", "k.cu").stdout)
+    rows = project.rows("e.yaml", exit_code=1)
+    assert [row["status"] for row in rows] == ["ok", "ok", "wrong", "wrong"]
+
+
+def test_a_2d_grid_of_1d_blocks_has_a_block_for_each_row(project):
+    text, _ = start(
+        project,
+        """__global__ void twice(const float* in, float* out, int rows, int cols) {
+          int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y;
+          if (x < cols) out[y * cols + x] = 2 * in[y * cols + x];
+        }""",
+    )
+    assert "threads: [cols, rows], block: [block, 1]" in text
+
+
 def test_a_matrix_product_with_a_thread_for_each_term_has_one_k(project):
     text, _ = start(
         project,
