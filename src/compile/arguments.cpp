@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "expr/element.h"
+#include "expr/program.h"
 #include "init/declarations.h"
 #include "support/text.h"
 
@@ -103,7 +104,7 @@ class Layout {
           patch.widened)
         continue;
       refuse(call_.args_at,
-             fmt::format("'{}' is given as two types; give each type a buffer of its own",
+             fmt::format("'{}' is given as two types; declare its parameters with the same one",
                          buffers_[patch.buffer].name));
     }
   }
@@ -177,7 +178,9 @@ class Layout {
     }
     if (type.form != Type::Form::pointer ||
         (type.element && !can_point_to(*type.element, ElementType::uint64)))
-      refuse_type(argument, type, "a table is for a pointer to pointers");
+      refuse_type(argument, type,
+                  "`pointers` is for a pointer to pointers, so write the buffer's name alone, or "
+                  "{pointer_to: ...} for a value");
     Field result = field(argument, {});
     const auto pointee =
         parse_element_type(replace_all(type.name.substr(0, type.name.find('*')), " const", ""));
@@ -267,11 +270,11 @@ class Layout {
                                    ? expr::Number{.is_real = true, .real = *real}
                                    : expr::Number{.whole = std::get<std::int64_t>(argument.value)};
     Bytes bytes(size_of(type), 0);
-    if (expr::store({bytes.data(), type, 1}, 0, value) != expr::Fault::none) {
-      refuse(argument.at,
-             fmt::format(
-                 "`{}` is {}, which does not fit {}; change the value, or the parameter's type",
-                 argument.text, plan::describe({&argument, 1}, buffers_), name_of(type)));
+    if (const auto fault = expr::store({bytes.data(), type, 1}, 0, value);
+        fault != expr::Fault::none) {
+      refuse(argument.at, fmt::format("`{}` is {}, which does not fit {}{}", argument.text,
+                                      plan::describe({&argument, 1}, buffers_), name_of(type),
+                                      expr::advice_for(fault)));
     }
     return bytes;
   }

@@ -28,10 +28,10 @@ void validate_symbol(const Symbol& symbol, const backend::Type& type) {
   const auto* file = std::get_if<DataFile>(&symbol.init);
   const bool is_raw = file != nullptr && !file->layout.type;
   if (type.form != backend::Type::Form::value || (!type.element && !is_raw)) {
-    throw InputError(symbol.at,
-                     fmt::format("'{}' is a {}; `symbols` fills numbers and arrays of them, or a "
-                                 "struct from a raw file",
-                                 symbol.name, type.name));
+    throw InputError(
+        symbol.at, fmt::format("'{}' is a {}; `symbols` fills numbers and arrays of them, so for a "
+                               "struct, save its {} bytes in a file, and write {{file: FILE.bin}}",
+                               symbol.name, type.name, type.size_bytes));
   }
   if (file == nullptr) return;
   if (!is_raw) {

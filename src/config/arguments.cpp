@@ -13,7 +13,8 @@ Argument read_handle(const Node& node, bool is_texture, const Reader& reader) {
   const Fields fields =
       is_texture
           ? Fields(node, "a texture", {"texture", "shape", "channels", "filter"})
-          : Fields(node, "a tensor map", {"tensor_map", "box", "swizzle", "shape", "strides"});
+          : Fields(node, "a tensor map", {"tensor_map", "box", "swizzle", "shape", "strides"},
+                   "{tensor_map: a, box: [64, 64]}");
   if (!is_texture) fields.require("box");
   const Node& buffer = fields.require(is_texture ? "texture" : "tensor_map");
   return {.at = node.at,

@@ -9,10 +9,14 @@
 
 namespace gpuexp::config {
 
-Fields::Fields(const Node& map, std::string what, const Keys& keys)
-    : map_(map), what_(std::move(what)) {
+Fields::Fields(const Node& map, std::string what, const Keys& keys, std::string_view example)
+    : map_(map),
+      what_(std::move(what)),
+      as_in_(example.empty() ? "" : fmt::format(", as in {}", example)) {
   if (!map.is_map()) {
-    refuse_shape(map, fmt::format("{}: a map with keys such as `{}`", what_, keys.front()));
+    refuse_shape(map, example.empty()
+                          ? fmt::format("{}: a map with keys such as `{}`", what_, keys.front())
+                          : what_ + as_in_);
   }
   for (const Entry& given : map.entries) {
     const std::string& key = given.key->text;
@@ -43,7 +47,7 @@ const Node* Fields::find(std::string_view key) const {
 
 const Node& Fields::require(std::string_view key) const {
   if (const Node* node = find(key)) return *node;
-  throw InputError(map_.at, "{} needs `{}`; add it", what_, key);
+  throw InputError(map_.at, "{} needs `{}`; add it{}", what_, key, as_in_);
 }
 
 std::string Fields::one_of(const Keys& keys) const {

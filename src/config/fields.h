@@ -16,8 +16,8 @@ using Keys = std::vector<std::string>;
 // A map with fixed keys, which match in any letter case. Unknown and repeated keys are refused.
 class Fields {
  public:
-  // `what` names the map in messages: "a buffer".
-  Fields(const Node& map, std::string what, const Keys& keys);
+  // Messages name the map by `what` ("a buffer"), and show the `example` of one.
+  Fields(const Node& map, std::string what, const Keys& keys, std::string_view example = "");
 
   const Entry* entry(std::string_view key) const;
   const Node* find(std::string_view key) const;
@@ -29,6 +29,7 @@ class Fields {
  private:
   const Node& map_;
   std::string what_;
+  std::string as_in_;  // ", as in EXAMPLE", or nothing
   std::map<std::string, const Entry*, std::less<>> entries_;
 };
 

@@ -34,7 +34,7 @@ void check_characters(const Text& flag) {
   if (bad == flag.text.end()) return;
   throw InputError(flag.at,
                    "the shell character '{}' is not allowed in `flags`, since nvcc runs them in a "
-                   "shell; put a macro under `defines`",
+                   "shell; write a macro as `defines: {{NAME: VALUE}}`",
                    *bad);
 }
 

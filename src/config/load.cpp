@@ -1,5 +1,7 @@
 #include "config/load.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <iterator>
@@ -79,8 +81,10 @@ void check_unique(const std::vector<Experiment>& experiments) {
 
 std::vector<Experiment> load_text(std::string text, const fs::path& file) {
   if (file.extension() == ".cu" || file.extension() == ".cuh") {
-    throw InputError(file.string() +
-                     " is a source, not an experiment; `gpuexp init` writes one for it");
+    throw InputError(
+        fmt::format("{0} is a source, not an experiment; to make one for it, write: gpuexp init "
+                    "{0} > FILE.yaml",
+                    file.string()));
   }
   const NodePtr root = parse_yaml(std::move(text), file);
   const fs::path directory = fs::weakly_canonical(fs::absolute(file).parent_path());

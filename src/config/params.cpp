@@ -14,9 +14,12 @@ namespace {
 bool is_range(const Node& node) { return has_key(node, "from") || has_key(node, "to"); }
 
 Range read_range(const Node& node) {
-  const Fields fields(node, "a range", {"from", "to", "step", "times"});
+  const Fields fields(node, "a range", {"from", "to", "step", "times"},
+                      "{from: 1, to: 100, step: 1}");
   const std::string by = fields.one_of({"step", "times"});
-  if (by.empty()) throw InputError(node.at, "a range needs `step` or `times`; add one");
+  if (by.empty())
+    throw InputError(node.at,
+                     "a range needs `step` or `times`; add one, as in `step: 1` or `times: 2`");
   return {parse_value(fields.require("from")), parse_value(fields.require("to")),
           parse_value(fields.require(by)), by == "times"};
 }

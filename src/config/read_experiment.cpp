@@ -36,7 +36,8 @@ Text read_variable_name(const Node& node) {
 }
 
 Buffer read_buffer(const Entry& entry, const Reader& reader) {
-  const Fields fields(*entry.value, "a buffer", {"type", "size", "shape", "init", "symbol"});
+  const Fields fields(*entry.value, "a buffer", {"type", "size", "shape", "init", "symbol"},
+                      "{type: float, size: n, init: randn()}");
   Buffer buffer{
       .name = entry.key->text, .type = reader.type(fields.find("type")), .at = entry.key->at};
   const std::string extents = fields.one_of({"size", "shape"});
@@ -133,7 +134,8 @@ Text read_variant_name(const Node& node, const std::vector<Variant>& variants) {
 }
 
 Claim read_claim(const Node& node, const Experiment& experiment, const Reader& reader) {
-  const Fields fields(node, "a claim", {"says", "variant", "is", "than", "by", "where"});
+  const Fields fields(node, "a claim", {"says", "variant", "is", "than", "by", "where"},
+                      "{says: Tiles help., variant: tiled, is: faster}");
   Claim claim{.says = text_of(fields.require("says"), "the claim in words").text,
               .variant = read_variant_name(fields.require("variant"), experiment.variants),
               .is = static_cast<Relation>(

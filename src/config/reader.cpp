@@ -43,7 +43,8 @@ Extent read_extent(const Node& node, const Reader& reader) {
 
 void read_launch(const Node& node, const Reader& reader, Settings& settings) {
   const Fields fields(node, "a launch",
-                      {"block", "grid", "threads", "shared", "cooperative", "cluster"});
+                      {"block", "grid", "threads", "shared", "cooperative", "cluster"},
+                      "{threads: n, block: 256}");
   if (const Node* block = fields.find("block")) settings.block = read_extent(*block, reader);
   if (const std::string key = fields.one_of({"grid", "threads"}); !key.empty()) {
     settings.grid = read_extent(fields.require(key), reader);
@@ -61,10 +62,13 @@ Rule read_rule(const Node& node, const Reader& reader) {
     return {.test = std::make_shared<const std::vector<Step>>(1, read_test(node, reader))};
   const Fields fields(node, "a rule",
                       {"rtol", "atol", "exact", "equals", "file", "tensor", "as", "nan", "python",
-                       "cpu", "source", "args"});
+                       "cpu", "source", "args"},
+                      "{rtol: 1e-3}");
   for (const char* key : {"source", "args"}) {
     if (const Entry* entry = fields.entry(key))
-      throw InputError(entry->key->at, "`{}` is for a test; add `python` or `cpu` beside it", key);
+      throw InputError(entry->key->at,
+                       "`{}` is for a test; add `cpu: FUNCTION` or `python: EXPRESSION` beside it",
+                       key);
   }
   fields.one_of({"exact", "rtol"});
   fields.one_of({"exact", "atol"});
@@ -77,7 +81,8 @@ Rule read_rule(const Node& node, const Reader& reader) {
   if (answer == "equals") rule.answer = reader.contents(fields.require(answer));
   if (answer == "file") rule.answer = reader.data_file(fields);
   if (const Entry* tensor = fields.entry("tensor"); tensor != nullptr && answer != "file")
-    throw InputError(tensor->key->at, "`tensor` names a part of a file; add `file` beside it");
+    throw InputError(tensor->key->at,
+                     "`tensor` names a part of a file; add `file: FILE.safetensors` beside it");
   return rule;
 }
 
@@ -192,7 +197,8 @@ Path Reader::data_file(const Fields& fields) const {
 }
 
 Contents Reader::contents(const Node& node) const {
-  if (node.is_map()) return data_file(Fields(node, "a data file", {"file", "tensor"}));
+  if (node.is_map())
+    return data_file(Fields(node, "a data file", {"file", "tensor"}, "{file: data.npy}"));
   if (node.is_list()) refuse_shape(node, "an expression of the index `i`, or {file: data.npy}");
   if (is_file_name(node.text)) {
     throw InputError(node.at, "to read a file, write {{file: {}}}", node.text);

@@ -53,7 +53,8 @@ Step read_call(std::string_view key, const Fields& fields, const Reader& reader)
 
 Step read_loop(const Node& node, Reader reader) {
   const Fields fields(node, "a step that repeats",
-                      {"for", "steps", "where", "source", "launch", "args"});
+                      {"for", "steps", "where", "source", "launch", "args"},
+                      "{for: {k: [1, 2]}, steps: [KERNEL]}");
   Step step{.function = {.at = node.at}, .loop = read_params(&fields.require("for"), reader.names)};
   for (Axis& axis : step.loop) {
     if (axis.range) axis.range->may_be_empty = true;
@@ -82,7 +83,8 @@ Search read_search(const Node& node, const Variant& variant, const Reader& reade
   if (node.entries.empty()) refuse_shape(node, "{members: 100} or {seconds: 60}");
   if (!contains(variant.params, true, &Axis::swept)) {
     throw InputError(node.at,
-                     "`search` is for a family; give this variant `params` with lists or ranges");
+                     "`search` chooses among values of a variant's own parameters; remove it, or "
+                     "list some, as in `params: {TILE: [16, 32]}`");
   }
   const Fields fields(node, "`search`", {"members", "seconds"});
   return {reader.number(fields.find("members")), reader.number(fields.find("seconds"))};
@@ -115,7 +117,9 @@ Variant read_variant(const Node& node, const std::string& what, const Keys& call
 
   const std::string key = fields.one_of(call_keys);
   if (key.empty())
-    throw InputError(node.at, what + " needs `kernel`, `steps`, `host` or `python`; add one");
+    throw InputError(
+        node.at,
+        what + " needs `kernel`, `steps`, `host` or `python`; add one, as in `kernel: NAME`");
   const Node& run = fields.require(key);
   if (key == "steps") refuse_returns(fields);
   variant.steps =

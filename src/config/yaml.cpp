@@ -133,8 +133,8 @@ class TreeBuilder : public YAML::EventHandler {
     node.offset = std::min<std::size_t>(std::max(mark.pos, 0), document_->text.size());
     if (open_.empty() && root_ && kind != Kind::empty) {
       throw InputError(node.at,
-                       "a second YAML document starts here; list the experiments under "
-                       "one `experiments` key, or use a file for each");
+                       "a second YAML document starts here; list the experiments under one "
+                       "`experiments` key, each starting `- name: NAME`, or use a file for each");
     }
     total_.add(node.expanded_size, node.at);
     return node;
@@ -191,8 +191,8 @@ void ExpandedSize::add(const ExpandedSize& other, const Position& at) {
   text_bytes += other.text_bytes;
   if (nodes <= 100'000 && text_bytes <= 2 * max_file_bytes) return;
   throw InputError(at,
-                   "the file is over the limit of {} once aliases and defaults are expanded; use "
-                   "ranges, or split it",
+                   "the file is over the limit of {} once aliases and defaults are expanded; split "
+                   "it, or write a long list as a range, like {{from: 1, to: 100, step: 1}}",
                    nodes > 100'000 ? "100,000 nodes" : "2 MiB of text");
 }
 

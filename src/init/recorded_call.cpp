@@ -66,9 +66,10 @@ class CallReader {
       for (int lane = 0; lane < type.lanes; ++lane) {
         const auto text = literal_of({bytes.data(), *element, type.lanes}, lane);
         if (!text)
-          throw Gap(fmt::format(
-              "'{}' has a value that no expression gives; pass it from a launcher, under `host`",
-              declared.name));
+          throw Gap(
+              fmt::format("'{}' has a value that no expression gives; make the C++ function that "
+                          "launches it a variant, as {{host: FUNCTION}}",
+                          declared.name));
         (type.lanes > 1 ? argument.value.fields.emplace_back() : argument.value).text = *text;
       }
     } else {
@@ -135,7 +136,8 @@ class CallReader {
       throw Gap(
           fmt::format("'{}' holds pointers, and the kernel changes it, or it is over {} or leads "
                       "back to itself; "
-                      "time a launcher that builds it with `host`",
+                      "make a C++ function that builds it and launches the kernel a variant, as "
+                      "{{host: FUNCTION}}",
                       name, format_bytes(recording::max_table_bytes)));
     }
     type.pointers = std::max(type.pointers - 1, 0);
@@ -224,8 +226,10 @@ class CallReader {
                                  : data_.expression_for(memory.before, ElementType::uint8) == "0";
     if (is_as_compiled || is_used_only_by_other_kernels(bare)) return;
     if (memory.holds_addresses)
-      throw Gap(
-          fmt::format("the variable '{}' holds pointers; set them in `setup`", variable.name));
+      throw Gap(fmt::format(
+          "the variable '{}' holds pointers; write a C++ function that takes the buffers and sets "
+          "them, and add `setup: [{{host: FUNCTION, args: [BUFFER]}}]` to the experiment",
+          variable.name));
     call_.symbols.push_back({variable.name, element, &memory});
   }
 
@@ -275,7 +279,9 @@ RecordedCall read_call(const recording::Launched& launched, const std::vector<So
           "it is not in the sources; give init the file that defines it, unless it is a library's");
     if (launched.arguments.size() !=
         (signature.parameters ? signature.parameters->size() : declaration->parameters.size()))
-      throw Gap("its arguments were not given one by one; time its launcher with `host`");
+      throw Gap(
+          "its arguments were passed as one packed block; make the C++ function that launches it a "
+          "variant, as {host: FUNCTION}");
     CallReader(call, *declaration, data).read(signature.parameters);
   } catch (const Gap& gap) {
     call.gap = gap.what();

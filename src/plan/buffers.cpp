@@ -76,8 +76,9 @@ Buffer resolve_buffer(const config::Buffer& given, const Context& context, const
                                 given.type ? std::optional(buffer.type) : std::nullopt, context);
   const ArrayLayout& layout = file.layout;
   if (!given.type && !layout.type) {
-    throw InputError(given.at,
-                     "the file does not say what type it holds; give this buffer a `type`");
+    throw InputError(
+        given.at,
+        "the file does not say what type it holds; give this buffer one, as in `type: float`");
   }
   if (!given.type) buffer.type = *layout.type;
   if (given.shape.empty()) {
@@ -162,7 +163,7 @@ Rule resolve_rule(const Buffer& buffer, const Context& context, const Point& poi
   if (total != nullptr && expr::uses(*total, expr::Op::index)) {
     throw InputError(total->at,
                      "with `as: sum`, `equals` is the total, so it cannot use i; give a number, or "
-                     "a `reference`");
+                     "leave it out and add `reference: {cpu: FUNCTION}`");
   }
   return rule;
 }

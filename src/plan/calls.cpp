@@ -29,7 +29,8 @@ std::string cpp_text(const Value& value) {
 std::string define_text(const Expression& expression, const expr::Scope& scope) {
   std::string text = cpp_text(expr::value_of(expression, scope));
   if (text.ends_with('\\') || contains(text, '\n') || contains(text, "/*")) {
-    expr::refuse(expression, scope, "would run past its macro's line", "; keep it to one line");
+    expr::refuse(expression, scope, "would run past its macro's line",
+                 "; remove any comment, line break or final backslash from it");
   }
   return text;
 }
@@ -246,10 +247,9 @@ void add_calls(const std::vector<config::Step>& steps, Context& context,
       std::mt19937_64 random;  // NOLINT(*-random-generator-seed)
       context.loop_iterations += loop.guess(scratch_scope, random).tested;
       if (context.loop_iterations > max_iterations)
-        throw InputError(
-            step.function.at,
-            "this is over the limit of 1,000,000 iterations of `for`; launch them from a "
-            "`host` function");
+        throw InputError(step.function.at,
+                         "this is over the limit of 1,000,000 iterations of `for`; launch them "
+                         "from a C++ function, and name that as {host: FUNCTION}");
       loop.walk(context.scope, [&](const Coordinates&) {
         add_calls(step.steps, context, buffers, calls);
         return true;
@@ -257,9 +257,9 @@ void add_calls(const std::vector<config::Step>& steps, Context& context,
     }
     context.layers.pop_back();
     if (calls.size() > max_calls)
-      throw InputError(
-          step.function.at,
-          "this is over the limit of 10,000 steps; launch them from a `host` function");
+      throw InputError(step.function.at,
+                       "this is over the limit of 10,000 steps; launch them from a C++ function, "
+                       "and name that as {host: FUNCTION}");
   }
 }
 

@@ -182,8 +182,13 @@ Notes own_notes(const Point& point, const Row& row) {
   }
   if (row.status == Status::ok && !row.checked && !point.reference_failed &&
       !row.own_check_failed && row.weak.empty()) {
+    const auto baseline = std::ranges::find(point.rows, point.baseline, &Row::name);
     add(found, Kind::check, "unchecked",
-        "unchecked: no reference or rival confirms its output; add a `reference` or a `check`");
+        fmt::format("unchecked: no reference or rival confirms its output; {} a reference, as in "
+                    "`reference: {{cpu: FUNCTION}}`",
+                    baseline != point.rows.end() && is_failure(baseline->status)
+                        ? "fix the baseline, " + baseline->name + ", or add"
+                        : "add"));
   }
   if (!row.weak.empty()) add(found, Kind::check, "weak_check", "weak check: " + row.weak);
   for (const std::string& text : row.notes) add(found, Kind::check, "remark", text);

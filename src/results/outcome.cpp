@@ -132,7 +132,7 @@ Reasons check_none_skipped(const Results& results) {
   for (const Point& point : results.points) {
     for (const Row& row : point.rows) {
       if (row.status == Status::skipped && row.role != Role::revision)
-        skipped.add("--strict: no GPU was found, so this was skipped", point, row);
+        skipped.add("--strict: skipped, as its note explains, where no GPU was found", point, row);
     }
   }
   return skipped.lines();

@@ -84,7 +84,7 @@ TEST_F(Loading, RefusesAFileThatIsBadlySaved) {
       {"params:\n\tn: 1", "2:1: YAML does not allow a tab as indentation; use spaces"},
       {"seed: 1\n---\nseed: 2",
        "3:1: a second YAML document starts here; list the experiments under one `experiments` key, "
-       "or use a file for each"},
+       "each starting `- name: NAME`, or use a file for each"},
       {"```yaml\nseed: 1", "1:1: this is a Markdown fence; remove its line"},
       {"seed:\u00A01\nname: a", "1:1: the colon is followed by a no-break space; type a plain one"},
       {"defaults:\n  seed:\u00A01\nexperiments: [{name: a}]",
@@ -100,7 +100,9 @@ TEST_F(Loading, NamesTheLimitThatIsPassed) {
     const std::string before = "*a" + std::to_string(k - 1);
     bomb += join({name, ": &", name, " [", repeated(before + ", ", 8), before, "]\n"}, "");
   }
-  const std::string expanded = " once aliases and defaults are expanded; use ranges, or split it";
+  const std::string split =
+      "; split it, or write a long list as a range, like {from: 1, to: 100, step: 1}";
+  const std::string expanded = " once aliases and defaults are expanded" + split;
   const std::string nesting =
       "nesting is over the limit of 64 levels; look for a bracket left open";
   const auto nested = [](int depth, const char* inner) {
@@ -108,8 +110,7 @@ TEST_F(Loading, NamesTheLimitThatIsPassed) {
   };
   expect_refused({
       {runnable_ + repeated("#", (1 << 20) - static_cast<int>(runnable_.size())), "accepted"},
-      {repeated("#", (1 << 20) + 1),
-       "1:1: the file is over the limit of 1 MiB; use ranges, or split it"},
+      {repeated("#", (1 << 20) + 1), "1:1: the file is over the limit of 1 MiB" + split},
       {"args: " + nested(63, "1") + runnable_, "accepted"},
       {"args: " + nested(64, "1"), "1:70: " + nesting},
       {"a: &a " + nested(40, "1") + "\nb: " + nested(40, "*a"), "2:44: " + nesting},
@@ -156,12 +157,16 @@ TEST_F(Loading, RefusesWhatIsMissingOrGivenTwice) {
            "1:1: 'seed' has no value; write `seed: VALUE`, with a space after the colon, or remove "
            "it"},
           {"params: {n: []}", "1:13: 'n' has an empty list; give it a value"},
-          {"params: {n: {from: 1, to: 2}}", "1:13: a range needs `step` or `times`; add one"},
+          {"params: {n: {from: 1, to: 2}}",
+           "1:13: a range needs `step` or `times`; add one, as in `step: 1` or `times: 2`"},
           {"params: {s: [{a: 1, b: 2}, {a: 2}]}",
            "1:28: each map in this list must set the same names as the first: a, b"},
           {"params: {a: 1, s: [{a: 1}]}",
            "1:16: 'a' already names a parameter or a buffer; rename one"},
-          {"buffers: {a: {type: int}}", "1:14: a buffer needs `size`; add it"},
+          {"buffers: {a: {type: int}}",
+           "1:14: a buffer needs `size`; add it, as in {type: float, size: n, init: randn()}"},
+          {"reference: {kernel: k, launch: 128}",
+           "1:32: found a single value, but expected a launch, as in {threads: n, block: 256}"},
           {"reference: {kernel: k, cpu: f}",
            "1:24: a reference takes `kernel` or `cpu`, not both; remove one"},
           {"setup: {kernel: k, launch: {grid: 1, threads: 1}}",
@@ -182,7 +187,8 @@ TEST_F(Loading, RefusesWhatIsMissingOrGivenTwice) {
 
 TEST_F(Loading, KeepsTextAwayFromTheShellAndTheCompiler) {
   const std::string shell =
-      "' is not allowed in `flags`, since nvcc runs them in a shell; put a macro under `defines`";
+      "' is not allowed in `flags`, since nvcc runs them in a shell; write a macro as `defines: "
+      "{NAME: VALUE}`";
   const std::string output =
       "' would change what nvcc writes or where, which gpuexp decides; remove it";
   for (const char c : std::string("$`;|&<>()*?!#~\"\\{}[]")) {

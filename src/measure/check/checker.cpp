@@ -63,8 +63,9 @@ std::optional<std::string> Checker::run_and_find_defect(Runnable& runnable,
                (runnable.drops_value
                     ? fmt::format("; if that is the expression's value, add `returns: {}`",
                                   workspace.name(buffer))
-                    : "; if it reads them or needs only some, give the buffer `init`, or if it is "
-                      "scratch space, `check: skip`");
+                    : "; see that the launch covers them all; if the kernel reads them or writes "
+                      "only some, give the buffer `init`, or if it is scratch space, `check: "
+                      "skip`");
       }
     }
     const expr::View& view = workspace.live(buffer);
@@ -77,8 +78,8 @@ std::optional<std::string> Checker::run_and_find_defect(Runnable& runnable,
                        nans.first, nans.count, view.size,
                        find_nans().count < nans.count
                            ? "a buffer that is read or added to needs `init`"
-                           : "if these inputs should give NaN, add the rule `{nan: ok}`; if not, "
-                             "it may read shared memory that it has not written");
+                           : "it may lack a barrier, or read shared memory that it has not "
+                             "written; if these inputs should give NaN, add the rule `{nan: ok}`");
   }
   return std::nullopt;
 }

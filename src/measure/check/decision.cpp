@@ -295,8 +295,9 @@ void merge_check_at(std::vector<Decision> there, const std::string& prefix, Deci
     if (decision.checked && !decision.weakness && there[i].weakness && there[i].weakness->is_gap)
       decision.weakness = {.why = prefix + there[i].weakness->why, .is_gap = true};
     if (decision.checked && !decision.weakness && there[i].lacks_answer) {
-      decision.weakness = {prefix +
-                           "nothing gives the answer; add a `reference`, a rival, or an `equals`"};
+      decision.weakness = {
+          prefix +
+          "nothing gives the answer; add a second variant, or `reference: {cpu: FUNCTION}`"};
     }
     if (any_fails && there[i].needs_check)  // this variant gave the answer, and may be at fault
       decision = {.needs_check = true, .notes = std::move(decision.notes)};

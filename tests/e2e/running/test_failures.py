@@ -90,3 +90,9 @@ def test_variants_check_each_other_where_the_baseline_gives_no_answer(project, h
     rows = project.run(SOURCE, text, exit_code=1)
     assert [rows[name]["status"] for name in "abc"] == ["ok", "ok", "wrong"]
     assert "unchecked" not in rows["a"]["note"] + rows["b"]["note"]
+
+
+def test_rivals_of_a_crashed_baseline_are_told_to_fix_it(project):
+    rows = project.run(SOURCE, COMMON + "variants: {base: crashes, a: right}", exit_code=1)
+    assert rows["a"]["check"] == "none"
+    assert "fix the baseline, base, or add a reference" in rows["a"]["note"]
