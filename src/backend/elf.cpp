@@ -32,7 +32,9 @@ const Elf::Symbol& Elf::find(std::string_view text, bool whole_name) const {
     const bool matches = whole_name ? symbol.name == text : symbol.name.find(text) != text.npos;
     if (matches && ELF64_ST_TYPE(symbol.st_info) != STT_SECTION) return symbol;
   }
-  throw MachineError("the compiler's output lacks the symbol " + std::string(text));
+  throw MachineError(
+      "the compiler's output lacks gpuexp's symbol " + std::string(text) +
+      "; remove any `flags` that strip or hide symbols, or else report this as a bug in gpuexp");
 }
 
 std::string_view Elf::name_of(const Elf64_Shdr& section) const {

@@ -39,7 +39,7 @@ Argument read_pointer_to(const Node& node, const Reader& reader) {
   const Node& value = Fields(node, "a pointer to a value", {"pointer_to"}).require("pointer_to");
   Argument pointee = read_argument(value, reader, std::nullopt);
   if (value.is_list() && pointee.fields.empty())
-    refuse_shape(value, "a number, or a struct's fields");
+    refuse_shape(value, "a number, or a struct's fields, as in [data, {int: rows}]");
   return {.at = node.at,
           .fields = value.is_list() ? pointee.fields : std::vector{pointee},
           .is_table = true,
@@ -54,7 +54,7 @@ Argument read_typed(const Node& node, const Reader& reader) {
   if (!vector || reader.names.params.contains(key.text))
     return read_argument(value, reader, reader.type(&key));
   if (std::ssize(value.items) != vector->lanes)
-    refuse_shape(value, fmt::format("a list of {} numbers", vector->lanes));
+    refuse_shape(value, fmt::format("a list of {} numbers in square brackets", vector->lanes));
   Argument lanes =
       read_argument(value, reader, expr::literal_word(name_of(vector->element), key.at));
   lanes.is_vector = true;

@@ -26,7 +26,7 @@ Range read_range(const Node& node) {
 
 const std::string& parameter_name(const Node& key) {
   if (expr::is_null(key.text) || expr::truth_of(key.text).has_value()) {
-    throw InputError(key.at, "'{}' is a fixed word; choose another name", key.text);
+    throw InputError(key.at, "'{}' is a reserved word; choose another name", key.text);
   }
   return identifier_of(key, "a parameter");
 }

@@ -29,7 +29,8 @@ Text read_variable_name(const Node& node) {
   Text name = text_of(node, "a variable's name");
   if (!is_cpp_name(name.text)) {
     throw InputError(name.at,
-                     "'{}' is not a variable's name; write it like `weights` or `ns::weights`",
+                     "'{}' is not a variable's name; write it like `weights` or `ns::weights`, and "
+                     "fill an array or a struct whole, as with `weights: {{file: FILE.bin}}`",
                      name.text);
   }
   return name;

@@ -39,7 +39,9 @@ void pair_up(Node& map) {
   for (std::size_t k = 0; k + 1 < map.items.size(); k += 2) {
     const Node& key = *map.items[k];
     if (!key.is_scalar()) {
-      throw InputError(key.at, "expected a key here; text with brackets or '?' needs quotes");
+      throw InputError(key.at,
+                       "a key must be a plain name; remove the brackets, or if this is part of a "
+                       "value, quote that whole value");
     }
     if (map.items[k + 1]->kind == Kind::empty) refuse_missing_value(map.items, k);
     const auto [first, is_new] = lines.emplace(key.text, key.at.line);

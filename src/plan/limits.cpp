@@ -10,10 +10,11 @@ constexpr double max_listed_to_search = 300e3;
                          const char* limit) {
   const config::Experiment& experiment = planned.experiment;
   const bool could_search = family.sweep.rank() > 0 && !family.variant->search;
-  throw InputError(experiment.params.empty() ? family.variant->at : experiment.params[0].at,
-                   "with '{}' the plan is over the limit of {}; sweep fewer values{}",
-                   experiment.name, limit,
-                   could_search ? ", or try some with `search: {members: 1000}`" : "");
+  throw InputError(
+      experiment.params.empty() || could_search ? family.variant->at : experiment.params[0].at,
+      "the experiment '{}' takes the plan over the limit of {}; sweep fewer values{}",
+      experiment.name, limit,
+      could_search ? ", or try only some, by giving this variant `search: {members: 1000}`" : "");
 }
 
 // Estimates the family's rows over all points, or the number of points if `family` is null.

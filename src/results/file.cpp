@@ -52,7 +52,9 @@ class Merger {
     std::ifstream file(path, std::ios::binary);
     file.peek();  // Opening a directory succeeds; only reading it fails.
     if (file.fail()) {
-      throw InputError(fmt::format("cannot read {}: {}", path.string(), std::strerror(errno)));
+      throw InputError(fmt::format(
+          "cannot read {}: {}; give a results file, which `gpuexp run` saves in output/",
+          path.string(), std::strerror(errno)));
     }
     add_file(file, path.string());
   }

@@ -65,7 +65,7 @@ TEST_F(Planning, AgreesWithNestedLoops) {
 
 TEST_F(Planning, RefusesASweepThatIsEmptyEndlessOrTooLarge) {
   const std::string rows =
-      "with 'e' the plan is over the limit of 1,000,000 rows; sweep fewer values";
+      "the experiment 'e' takes the plan over the limit of 1,000,000 rows; sweep fewer values";
   expect_refused({
       {"params: {n: [1024, 2^10]}",
        "1:20: a repeated value: n = 1024 is in this list twice; remove one"},
@@ -86,9 +86,10 @@ TEST_F(Planning, RefusesASweepThatIsEmptyEndlessOrTooLarge) {
        "1:10: " + rows},
       {"params: {n: {from: 1, to: 500_001, step: 1}}\nvariants: [a, b]", "1:10: " + rows},
       {"params: {n: 2^40}\nvariants: {a: {kernel: k, params: {t: {from: 1, to: n, step: 1}}}}",
-       "1:10: " + rows + ", or try some with `search: {members: 1000}`"},
+       "2:12: " + rows + ", or try only some, by giving this variant `search: {members: 1000}`"},
       {"params: {a: &r {from: 1, to: 2^16, step: 1}, b: *r}\nwhere: a * b == 7",
-       "1:10: with 'e' the plan is over the limit of 50,000,000 combinations for `where` to test; "
+       "1:10: the experiment 'e' takes the plan over the limit of 50,000,000 combinations for "
+       "`where` to test; "
        "sweep fewer values"},
   });
 }

@@ -63,9 +63,10 @@ std::optional<std::string> Checker::run_and_find_defect(Runnable& runnable,
                (runnable.drops_value
                     ? fmt::format("; if that is the expression's value, add `returns: {}`",
                                   workspace.name(buffer))
-                    : "; see that the launch covers them all; if the kernel reads them or writes "
-                      "only some, give the buffer `init`, or if it is scratch space, `check: "
-                      "skip`");
+                    : fmt::format("; see that the launch covers them all; if the kernel reads them "
+                                  "or writes only some, give the buffer `init`, or if it is "
+                                  "scratch space, add `check: {{{}: skip}}` to the experiment",
+                                  workspace.name(buffer)));
       }
     }
     const expr::View& view = workspace.live(buffer);
@@ -74,12 +75,15 @@ std::optional<std::string> Checker::run_and_find_defect(Runnable& runnable,
     const backend::Tally nans = find_nans();
     if (nans.count == 0) continue;
     run_from(poisons[1]);
-    return fmt::format("{}[{}] is NaN, as are {} of {} elements in all; {}", workspace.name(buffer),
-                       nans.first, nans.count, view.size,
-                       find_nans().count < nans.count
-                           ? "a buffer that is read or added to needs `init`"
-                           : "it may lack a barrier, or read shared memory that it has not "
-                             "written; if these inputs should give NaN, add the rule `{nan: ok}`");
+    return fmt::format(
+        "{}[{}] is NaN, as are {} of {} elements in all; {}", workspace.name(buffer), nans.first,
+        nans.count, view.size,
+        find_nans().count < nans.count
+            ? "a buffer that is read or added to needs `init`"
+            : fmt::format(
+                  "it may lack a barrier, or read shared memory that it has not written; if these "
+                  "inputs should give NaN, add `check: {{{}: {{nan: ok}}}}` to the experiment",
+                  workspace.name(buffer)));
   }
   return std::nullopt;
 }
@@ -296,7 +300,9 @@ Array Checker::answer_again(const KeptAnswer* kept, std::size_t buffer, const Ru
   Workspace& workspace = runner_.workspace();
   if (kept != nullptr) {
     Runnable* source = find_source_(kept->from);
-    if (source == nullptr) throw backend::Unsupported("the answer's source has failed");
+    if (source == nullptr)
+      throw backend::Unsupported(
+          "the reference or variant that gave the answer has failed; fix that first");
     runner_.run_untimed(*source);
     runner_.check_guard_zones(source->owner);
     return copy_of(runner_.device(), workspace.live(kept->buffer));

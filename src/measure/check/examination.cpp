@@ -190,7 +190,9 @@ void Examination::after_timing() {
   runner_.check_guard_zones(several_variants);
   if (!workspace.find_changes().empty()) {
     runner_.announce(several_variants);
-    throw OutOfBoundsWrite("a timed run changed memory that the checked run left alone");
+    throw OutOfBoundsWrite(
+        "a timed run changed memory that the checked run left alone; look for a race, or a write "
+        "that depends on an earlier run");
   }
   workspace.refill_guards(poisons[1]);
   for (const std::size_t i : order_of_answering()) attempt(i, [&] { check_again(i); });

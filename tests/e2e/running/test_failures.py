@@ -96,3 +96,23 @@ def test_rivals_of_a_crashed_baseline_are_told_to_fix_it(project):
     rows = project.run(SOURCE, COMMON + "variants: {base: crashes, a: right}", exit_code=1)
     assert rows["a"]["check"] == "none"
     assert "fix the baseline, base, or add a reference" in rows["a"]["note"]
+
+
+def test_the_advice_for_scratch_space_leaves_the_other_buffers_checked(project):
+    source = """
+    template <int Step> __global__ void k(int* out, int* scratch) {
+      out[threadIdx.x] = Step * threadIdx.x;
+      if (threadIdx.x == 0) scratch[0] = 1;
+    }
+    """
+    text = """
+    source: k.cu
+    buffers: {out: {type: int, size: 32}, scratch: {type: int, size: 32}}
+    launch: {grid: 1, block: 32}
+    args: [out, scratch]
+    variants: {a: k<1>, b: k<1>, c: k<2>}
+    """
+    advice = "check: {scratch: skip}"
+    assert f"add `{advice}`" in project.run(source, text, exit_code=1)["a"]["note"]
+    rows = project.run(source, text + advice, exit_code=1)
+    assert [row["status"] for row in rows.values()] == ["ok", "ok", "wrong"]
