@@ -182,11 +182,11 @@ Notes own_notes(const Point& point, const Row& row) {
   }
   if (row.status == Status::ok && !row.checked && !point.reference_failed &&
       !row.own_check_failed && row.weak.empty()) {
-    const auto baseline = std::ranges::find(point.rows, point.baseline, &Row::name);
+    const Row* baseline = point.row_named(point.baseline);
     add(found, Kind::check, "unchecked",
         fmt::format("unchecked: no reference or rival confirms its output; {} a reference, as in "
                     "`reference: {{cpu: FUNCTION}}`",
-                    baseline != point.rows.end() && is_failure(baseline->status)
+                    baseline != nullptr && is_failure(baseline->status)
                         ? "fix the baseline, " + baseline->name + ", or add"
                         : "add"));
   }

@@ -325,10 +325,10 @@ RowJudgement judge_screened_row(const Point& point, const Row& row, const Device
   if (!is_comparable(row) || !device.traits.reports_gpu_time) return judged;
   judged.ranked = true;
   judged.rates = rates_of(point, row, judged.time_ns->median.value, device);
-  const auto baseline = std::ranges::find(point.rows, point.baseline, &Row::name);
+  const Row* baseline = point.row_named(point.baseline);
   // Screening rests the GPU, so its times do not compare with those at the power limit.
   const auto is_sustained = [](const Row& each) { return each.sustained_clock_mhz.has_value(); };
-  if (baseline == point.rows.end() || !is_comparable(*baseline) ||
+  if (baseline == nullptr || !is_comparable(*baseline) ||
       std::ranges::any_of(point.rows, is_sustained) ||
       (row.screening && row.screening->direct) == point.direct.empty())
     return judged;

@@ -140,8 +140,8 @@ Reasons check_none_skipped(const Results& results) {
 
 bool skipped_in_both_revisions(const Point& point, const Row& row) {
   if (row.status != Status::skipped) return false;
-  const auto at_revision = std::ranges::find(point.rows, row.baseline, &Row::name);
-  return at_revision != point.rows.end() && at_revision->status == Status::skipped;
+  const Row* at_revision = point.row_named(row.baseline);
+  return at_revision != nullptr && at_revision->status == Status::skipped;
 }
 
 Reasons check_against_revision(const Results& results) {

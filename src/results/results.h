@@ -1,6 +1,7 @@
 // The record of a run: raw samples, and what judging them needs. Everything else is derived.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -145,6 +146,12 @@ struct Point {
   std::vector<WhatIfs> what_ifs;
   std::optional<Screening> screening;  // put together from the file's ScreeningRecords
   Dependencies dependencies;
+
+  // Returns null if no row has that name.
+  const Row* row_named(const std::string& name) const {
+    const auto row = std::ranges::find(rows, name, &Row::name);
+    return row == rows.end() ? nullptr : &*row;
+  }
 
   // Returns the name of what the row is compared with. A row from another revision is a baseline.
   const std::string& baseline_for(const Row& row) const {

@@ -71,8 +71,8 @@ void print_what_ifs(Printer& out, const Findings& findings, const Axes& axes, co
     const results::Point& point = *judged.point;
     const std::string label = describe_point(axes, point);
     for (const results::WhatIfs& what_ifs : point.what_ifs) {
-      const auto row = std::ranges::find(point.rows, what_ifs.variant, &results::Row::name);
-      if (row == point.rows.end() || !is_timed(*row)) continue;
+      const results::Row* row = point.row_named(what_ifs.variant);
+      if (row == nullptr || !is_timed(*row)) continue;
       WhatIfSummary summary = summarise(what_ifs, point.margin, timer);
       any_line_gains |= summary.has_wrong_results;
       out.gap();
