@@ -110,7 +110,8 @@ Flags read_flags(const Node& node, const Reader& reader) {
   std::string previous_option;  // set if the last word is an option that may take a value
   for (std::size_t k = 0; k < words.size(); ++k) {
     const Text& word = words[k];
-    check_not_reserved(word);
+    const bool forces_cuda = word.text == "-x" && k + 1 < words.size() && words[k + 1].text == "cu";
+    if (!forces_cuda && word.text != "-x=cu") check_not_reserved(word);
     if (!word.text.starts_with('-') && previous_option.empty() &&
         !reader.names.params.contains(word.text)) {
       throw InputError(

@@ -64,11 +64,12 @@ std::string SourceFile::resolve(std::string text) const {
   return text;
 }
 
-std::vector<SourceFile> read_sources(const Program& program) {
+std::vector<SourceFile> read_sources(const Program& program, bool with_angle_brackets) {
   std::vector<SourceFile> sources;
   for (const fs::path& path : program.files) {
     if (is_compiled(path)) continue;
-    const std::vector<Token> tokens = read_tokens(path, program.include_directories);
+    const std::vector<Token> tokens =
+        read_tokens(path, program.include_directories, with_angle_brackets);
     sources.push_back(
         {path, tokens, find_kernels(tokens), find_variables(tokens), aliases_in(tokens)});
     std::erase_if(sources.back().kernels, [](const auto& kernel) { return kernel.body.empty(); });

@@ -21,7 +21,7 @@ struct SourceFile {
 };
 
 // Reads every file that is not already compiled. Throws InputError.
-std::vector<SourceFile> read_sources(const Program& program);
+std::vector<SourceFile> read_sources(const Program& program, bool with_angle_brackets = false);
 
 struct TypeClues {
   std::string element;  // with aliases and vectors resolved: "float" for `const float4*`

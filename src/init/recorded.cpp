@@ -62,7 +62,7 @@ std::string hash_of_host_code(const Program& program) {
 }
 
 RecordedProgram::RecordedProgram(Program program)
-    : program_(std::move(program)), sources_(read_sources(program_)) {
+    : program_(std::move(program)), sources_(read_sources(program_, /*with_angle_brackets=*/true)) {
   std::erase_if(sources_, [](const SourceFile& source) { return source.kernels.empty(); });
   if (sources_.empty())
     throw InputError(

@@ -1,5 +1,7 @@
 #include "init/tokens.h"
 
+#include <map>
+
 #include "support/text.h"
 
 namespace gpuexp::init {
@@ -22,6 +24,21 @@ struct Reader {
   std::set<fs::path> seen;
   std::vector<Token> tokens;
   int directives = 0;
+  std::map<std::string, std::vector<Token>> kernel_macros;
+
+  // Portable code often hides `__global__` in a macro, and only such macros are expanded.
+  void append(const std::vector<Token>& line, bool is_directive) {
+    if (is_directive && line.size() > 3 && line[1] == "define" && line[3].after_space &&
+        has_sequence(line, {"__global__"}))
+      kernel_macros[line[2].text].assign(line.begin() + 3, line.end());
+    for (const Token& token : line) {
+      const auto macro = is_directive ? kernel_macros.end() : kernel_macros.find(token.text);
+      for (Token each : macro == kernel_macros.end() ? Tokens(&token, 1) : Tokens(macro->second)) {
+        each.directive = is_directive ? directives : 0;
+        tokens.push_back(std::move(each));
+      }
+    }
+  }
 
   void read(const fs::path& file) {
     const std::string text = replace_all(replace_all(read_file(file), "\\\r\n", ""), "\\\n", "");
@@ -29,8 +46,7 @@ struct Reader {
     for (std::size_t offset = text.starts_with("\xEF\xBB\xBF") ? 3 : 0; offset < text.size();) {
       std::vector<Token> line = tokenize_line(text, offset);
       const int directive = !line.empty() && line[0] == "#" ? ++directives : 0;
-      for (Token& token : line) token.directive = directive;
-      tokens.insert(tokens.end(), line.begin(), line.end());
+      append(line, directive != 0);
       if (with_angle_brackets && directive != 0 && line.size() > 4 && line[1] == "include" &&
           line[2] == "<")
         include(text_of(Tokens(line).subspan(3, line.size() - 4)), "/");
@@ -55,8 +71,9 @@ struct Reader {
 }  // namespace
 
 std::vector<Token> read_tokens(const fs::path& file,
-                               const std::vector<fs::path>& include_directories) {
-  Reader reader{include_directories};
+                               const std::vector<fs::path>& include_directories,
+                               bool with_angle_brackets) {
+  Reader reader{include_directories, with_angle_brackets};
   reader.read(file);
   return std::move(reader.tokens);
 }

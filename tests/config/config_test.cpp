@@ -201,6 +201,7 @@ TEST_F(Loading, KeepsTextAwayFromTheShellAndTheCompiler) {
           {"flags: [-o a]", "1:9: '-o" + output},
           {"flags: [--output-file=a]", "1:9: '--output-file" + output},
           {"flags: -O3 -ptx", "1:8: '-ptx" + output},
+          {"flags: [-x cu, -x c]", "1:16: '-x" + output},
           {"flags: [other.cu]",
            "1:9: 'other.cu' is not an option; options start with '-', and one with a comma needs "
            "quotes"},

@@ -149,6 +149,15 @@ TEST_F(Recorded, AKernelWithALambdaIsNamedByItsSymbol) {
                 "# for_each<run(float*)::{lambda(int)#1}>"});
 }
 
+TEST_F(Recorded, AKernelMayBeInALibrarysHeaderAndBehindAMacro) {
+  const Program program{{scratch.path() / "k.cpp"}, {scratch.path() / "lib"}};
+  write_file(program.files[0], "#include <launch.h>\nint main() {}");
+  write_file(scratch.path() / "lib/launch.h",
+             "#ifdef __CUDACC__\n#define KERNEL static __global__\n#else\n#define KERNEL\n#endif\n"
+             "template <class F> KERNEL\nvoid apply(F f) { f(); }");
+  EXPECT_EQ(RecordedProgram(program).request().kernels, std::vector<std::string>{"apply"});
+}
+
 TEST_F(Recorded, OnlyAnEditToHostCodeChangesItsHash) {
   const Program program{{scratch.path() / "k.cu"}, {scratch.path() / "lib"}};
   const auto hash_with = [&](const std::string& in_kernel, const std::string& in_header) {
