@@ -110,7 +110,7 @@ def load_and_trace(file: Path) -> tuple[Map, Traced]:
         raise Refusal(f"{place}: the problem fails: {type(error).__name__}: {error}") from None
 
 
-def small_trace(problem: Map) -> Traced | None:
+def small_trace(problem: Map, traced: Traced) -> Traced | None:
     """Runs the problem on the CPU, with its sizes cut down. This changes the problem's globals."""
 
     def cut(value: Any) -> Any:
@@ -118,11 +118,15 @@ def small_trace(problem: Map) -> Traced | None:
             return tuple(map(cut, value))
         return min(value, 32) if type(value) is int else value
 
-    whole = dict(problem)
-    for sizes in {name: cut(value) for name, value in whole.items()}, whole:
-        problem |= sizes | {"batch_size": 2}
+    whole, batch = dict(problem), {"batch_size": 2}
+    small = {name: cut(value) for name, value in whole.items()}
+    for sizes in small | batch, whole | batch, small:
+        problem |= sizes
+        elements = traced.elements()  # the meta device cannot run code that reads a value
         with contextlib.suppress(Exception):
-            if trace(problem, "meta").elements() <= MAX_TRIED_ELEMENTS:
+            elements = trace(problem, "meta").elements()
+        with contextlib.suppress(Exception):
+            if elements <= MAX_TRIED_ELEMENTS:
                 return trace(problem, "cpu")
     return None
 
@@ -229,13 +233,17 @@ def starter_for_model(file: Path, solutions: list[Path]) -> Starter:
     literal = literal_of(list(problem["get_init_inputs"]()))
     made_with = f"({literal[1:-1] if literal else '*get_init_inputs()'})"
 
-    small = small_trace(problem)
+    small = small_trace(problem, traced)
     has_dropout = any(isinstance(m, torch.nn.Dropout) and m.p > 0 for m in traced.model.modules())
     if is_random(small) if small else has_dropout:
         made_with += ".eval()"
         starter.comments["modules"] = "In training mode the answer is random, so eval() is called."
         if small:
             small.model.eval()
+            if is_random(small):
+                starter.comments["modules"] = (
+                    "The answer is random even after eval(), so a right solution may not match it."
+                )
     add_check_at(starter, small)
     if small and any(map(is_constant, outputs_at({}, small))):
         starter.comments["buffers"] = "At cut-down sizes, a constant would pass as the answer."

@@ -157,6 +157,22 @@ def test_a_random_input_is_signed_even_beside_one_that_is_not_random(project):
     assert [outcome for _, outcome in outcomes(project)] == ["passed", "passed", "wrong"]
 
 
+@pytest.mark.parametrize(
+    ("forward", "inputs"),
+    [
+        ("x, y): return (x * y).relu()", "torch.rand(batch_size, width), torch.rand(batch_size)"),
+        ("x): return x.relu() * x.new_ones(1).item()", "torch.rand(batch_size, width)"),
+    ],
+)
+def test_a_problem_gets_signed_inputs_if_its_batch_is_tied_or_it_reads_a_value(
+    project, forward, inputs
+):
+    project.write("p.py", model_of(forward, inputs))
+    with (project.folder / "p.py").open("a") as problem:
+        problem.write("\nbatch_size = width = 64\n")
+    assert "check_at: [{shift: 0.5, scale: 4}" in start(project, "p.py")
+
+
 def test_an_edit_to_what_makes_a_module_is_seen_by_resume(project):
     project.write("p.py", PROBLEM.replace("[width, 0.0]", "[width, 0.5]"))
     project.write("s.py", PROBLEM.replace("class Model", "class ModelNew"))
