@@ -26,7 +26,6 @@ struct Entry {
   Location location;
   std::vector<Type> parameters;
   std::optional<CodeFacts> code;  // of a GPU's kernel; the disassembly has its instructions
-  std::int64_t code_bytes = 0;    // of a GPU's kernel
 };
 
 struct Module {

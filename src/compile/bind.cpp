@@ -238,7 +238,7 @@ class Binder {
       symbol.buffer ? validate_holder(symbol, type->second, point_.buffers[*symbol.buffer])
                     : validate_symbol(symbol, type->second);
     }
-    bound.code_bytes = entry->second.code_bytes;
+    if (entry->second.code) bound.code_bytes = entry->second.code->code_bytes;
     bound.variables = module.variables;
     bound.unset = module.unset;
     std::erase_if(bound.unset,

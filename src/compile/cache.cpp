@@ -32,7 +32,7 @@ struct Manifest {
 
 namespace gpuexp::codec {
 GPUEXP_MEMBERS(backend::Type, form, element, is_bool, size_bytes, align_bytes, name)
-GPUEXP_MEMBERS(backend::Entry, location, parameters, code, code_bytes)
+GPUEXP_MEMBERS(backend::Entry, location, parameters, code)
 GPUEXP_MEMBERS(backend::Module, error, exceeds_device, missing, inputs, fingerprint, identity,
                entries, symbols, variables, unset, facts)
 GPUEXP_MEMBERS(compile::Manifest, module_file, module)

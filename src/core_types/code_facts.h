@@ -15,6 +15,7 @@ struct CodeFacts {
   std::int64_t shared_bytes = 0;  // static shared memory
   std::int64_t local_bytes = 0;   // the stack frame of each thread
   std::int64_t spill_bytes = 0;   // stores plus loads
+  std::int64_t code_bytes = 0;    // the size of the machine code
   std::string hash;               // the machine code's hash, equal for identical code
   bool removed = false;           // the compiler left nothing with an effect
 

@@ -21,6 +21,7 @@ void fields(auto& key, CodeFacts& code) {
   key("shared_bytes", code.shared_bytes, if_set);
   key("local_bytes", code.local_bytes, if_set);
   key("spill_bytes", code.spill_bytes, if_set);
+  key("code_bytes", code.code_bytes, if_set);
   key("hash", code.hash);
   key("removed", code.removed, if_set);
   key("read_from", code.read_from, if_set);

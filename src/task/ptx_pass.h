@@ -20,8 +20,9 @@ enum class Cure {
   no_global_memory,
   no_arithmetic,
   // The cures above read a switch, and so have a control with the same instructions. Those below
-  // add no instruction, and the unchanged code is their control.
+  // add no work of their own, and the unchanged code is their control.
   plain_store,
+  plain_add,  // an atomic addition becomes a load, an addition and a store
   no_barrier,
   constant_divisor,
   approximate,
@@ -57,6 +58,9 @@ struct PtxPass {
   int max_registers = 0;  // 0 leaves the number to ptxas
   auto operator<=>(const PtxPass&) const = default;
 };
+
+// Whether a PTX opcode, such as "red.global.add.f32", adds one number of 32 or 64 bits.
+bool is_plain_addition(std::string_view opcode);
 
 // Returns the intrinsic that approximates a function of the math library, as `__expf` does `exp`.
 std::optional<std::string> approximation_of(std::string_view function);

@@ -115,7 +115,7 @@ class LineProposer {
       pattern.varying_bits &= kept;
       if (cure != Cure::coalesced && !is_broadcast(pattern)) pattern.stride = 0, pattern.group = 1;
     }
-    if (cure == Cure::plain_store || cure == Cure::one_lane)
+    if (cure == Cure::plain_store || cure == Cure::plain_add || cure == Cure::one_lane)
       refuse_used_results(instructions, proposal);
   }
 
@@ -138,6 +138,10 @@ class LineProposer {
           return each.kind == costs::constant_loads && is_wasteful(each.cost);
         }));
     add(Cure::plain_store, "plain store", "its atomics were plain stores", select(is_atomic));
+    add(Cure::plain_add, "plain add", "its atomics were a plain +=", select([](auto& each) {
+          return is_atomic(each) && !is_wasteful(each.collisions) &&
+                 is_plain_addition(split(each.site.name, ' ')[0]);
+        }));
     add(Cure::one_lane, "one lane", "one lane for each address made its atomics",
         select([](auto& each) { return is_atomic(each) && is_wasteful(each.collisions); }));
 

@@ -37,6 +37,27 @@ const KernelInfo* find_lost_occupancy(const Row& before, const Row& after) {
   return nullptr;
 }
 
+// A rewrite only adds instructions to a control, so its code is much shorter only if ptxas no
+// longer unrolls a loop. That hides a gain, since fewer loads are then in flight.
+bool is_unrolled_less(const Row& variant, const Row& control) {
+  const auto code_bytes = [](const Row& row) {
+    std::int64_t bytes = 0;
+    for (const KernelInfo& kernel : row.kernels) bytes += kernel.code ? kernel.code->code_bytes : 0;
+    return static_cast<double>(bytes);
+  };
+  return code_bytes(control) < 0.85 * code_bytes(variant);
+}
+
+bool is_on_one_line(const Proposal& a, const Proposal& b) {
+  return a.what_if.file == b.what_if.file && a.what_if.line == b.what_if.line;
+}
+
+bool changes_accesses(Cure cure) {
+  using enum Cure;
+  return contains(
+      std::array{coalesced, no_bank_conflicts, one_lane, one_thread, plain_store, plain_add}, cure);
+}
+
 // Changes the edits to ones that assume less of the code. Returns false if there are none.
 bool make_cautious(Proposal& proposal) {
   const std::vector<LineEdit> before = proposal.edits;
@@ -79,6 +100,7 @@ class Study {
       cure.what_if.row.status = Status::skipped;
     }
     try_all(to_try, [&] { finish_remedies(remedies, timing_remedies.get()); });
+    drop_false_ceilings(cures);
     if (auto together = combine(cures)) try_all({&cures.emplace_back(std::move(*together))});
     found.all = collect(cures, &Proposal::what_if);
     for (Remedy& remedy : remedies) found.all.push_back(std::move(remedy.what_if));
@@ -245,31 +267,60 @@ class Study {
         proposal.what_if.control_ns = trial.rows[indices[k].second].samples_ns;
         if (find_lost_occupancy(row, trial.rows[0]) != nullptr)
           proposal.what_if.row.notes = {"it needs fewer registers, which raises the occupancy"};
+        if (proposal.what_if.kind == WhatIf::Kind::cure &&
+            is_unrolled_less(trial.rows[0], trial.rows[indices[k].second]))
+          doubt(proposal, "the compiler unrolls the rewritten code less than the variant");
       }
     }
     time_all(to_retry);
   }
 
-  // Lines that share sectors, or doubles, may each gain nothing until the others are cured too. Of
-  // the two cures for an atomic, only the better one can be had.
+  results::Gain gain(const Proposal& proposal) const {
+    return gain_of(proposal.what_if, alone_.sampling.margin, laboratory_.timer);
+  }
+  double speedup(const Proposal& proposal) const {
+    const results::Gain found = gain(proposal);
+    return found.exists() ? found.contrast->speedup.value : 1;
+  }
+
+  // For a rewrite that has a cost of its own, a gain is a lower bound, and no gain says nothing.
+  void doubt(Proposal& proposal, const std::string& why) const {
+    if (!gain(proposal).exists()) return give_up(proposal.what_if, why);
+    proposal.what_if.row.notes.push_back("the gain may be larger: " + why);
+  }
+
+  void drop_false_ceilings(std::vector<Proposal>& all) const {
+    for (Proposal& ceiling : all) {
+      const auto passes_it = [&](const Proposal& cure) {
+        return is_on_one_line(cure, ceiling) && changes_accesses(cure.edits[0].cure) &&
+               speedup(cure) > (1 + results::min_what_if_margin) * speedup(ceiling);
+      };
+      if (ceiling.what_if.kind == WhatIf::Kind::ceiling && gain(ceiling).contrast &&
+          std::ranges::any_of(all, passes_it))
+        give_up(ceiling.what_if,
+                "a cure of that line gains more, so the rewrite has a cost of its own");
+    }
+  }
+
+  // Lines that share sectors, or doubles, may each gain nothing until the others are cured too. A
+  // rewrite whose own cost hid its gain would hide theirs. Of the cures for an atomic, only the
+  // best one can be had.
   std::optional<Proposal> combine(const std::vector<Proposal>& cures) const {
-    const auto speedup = [&](const Proposal& cure) {
-      const results::Gain gain = gain_of(cure.what_if, alone_.sampling.margin, laboratory_.timer);
-      return gain.exists() ? gain.contrast->speedup.value : 1;
-    };
     const auto is_for_atomic = [](const Proposal& cure) {
-      return cure.edits[0].cure == Cure::plain_store || cure.edits[0].cure == Cure::one_lane;
+      return contains(std::array{Cure::plain_store, Cure::plain_add, Cure::one_lane},
+                      cure.edits[0].cure);
     };
     Proposal together{{.change = "all together"}};
     std::vector<std::string> names;
     for (const Proposal& cure : cures) {
       const LineEdit& edit = cure.edits[0];
-      const bool shares_its_cost =
-          edit.cure == Cure::in_float ||
-          (edit.cure == Cure::coalesced && edit.instructions.begin()->second.group > 1);
+      const bool is_costly = is_timed(cure.what_if.row) && !gain(cure).contrast;
+      const bool shares_its_cost = edit.cure == Cure::in_float ||
+                                   (edit.cure == Cure::coalesced &&
+                                    edit.instructions.begin()->second.group > 1 && !is_costly);
       const auto is_better = [&](const Proposal& other) {
-        return is_for_atomic(cure) && is_for_atomic(other) && other.edits[0].file == edit.file &&
-               other.edits[0].line == edit.line && speedup(other) > speedup(cure);
+        return is_for_atomic(cure) && is_for_atomic(other) && is_on_one_line(cure, other) &&
+               std::pair(speedup(other), &other) > std::pair(speedup(cure), &cure);
       };
       if (cure.what_if.kind != WhatIf::Kind::cure || (speedup(cure) == 1 && !shares_its_cost) ||
           std::ranges::any_of(cures, is_better))

@@ -116,11 +116,44 @@ TEST_F(Cures, RewriteEveryKindOfExportedKernelAndNoOther) {
 
 TEST_F(Cures, WithoutArithmeticAStoreStillWaitsForItsLoad) {
   const std::string ptx =
-      ".address_size 64\n.entry k() {\nadd.f32 %f2, %f1, 0f3F800000; fma.rn.f32 %f3, %f2, %f2, "
-      "%f4;}";
+      ".address_size 64\n.entry k() {\nld.const.f32 %f4, [%rd1]; ld.global.f32 %f1, [%rd2];"
+      "add.f32 %f2, %f1, 0f3F800000; fma.rn.f32 %f3, %f2, %f2, %f4;}";
   const std::string cured = backend::cuda::cure_ptx(ptx, {}, {{{Cure::no_arithmetic}}});
-  EXPECT_TRUE(contains(cured, "mov.b32 %f2, %f1;") && contains(cured, "mov.b32 %f3, %f4;"))
+  EXPECT_TRUE(contains(cured, "mov.b32 %f2, %f1;") && contains(cured, "mov.b32 %f3, %f2;"))
       << cured;
+  EXPECT_TRUE(contains(cured, "%whatif_t, %f4"));  // the constant is still loaded
+}
+
+TEST_F(Cures, ACoalescedLoopIsUnrolledAsFarAsItWas) {
+  write_file(folder_.path() / "k.cu", R"(__global__ void k(const int (*rows)[4096], int* y, int n) {
+      int sum = 0;
+      for (int i = 0; i < n; ++i) sum += rows[threadIdx.x][i];
+      y[threadIdx.x] = sum;
+  })");
+  LineEdit edit{Cure::coalesced, "k.cu", 3};
+  for (unsigned k = 0; k < 4; ++k)
+    edit.instructions["ld.global.u32 " + std::to_string(k)] = {16384, 32, true, 4 * k, 496};
+  const auto bytes = [&](const PtxPass& pass) { return build(pass).entries["k"].code->code_bytes; };
+  EXPECT_GT(bytes({{edit}}), bytes({}));
+}
+
+TEST(AddedCode, IsSharedUntilItsBaseChangesOrItsBlockEnds) {
+  const LineEdit edit{Cure::no_bank_conflicts};
+  const auto is_shared = [&](const std::string& between) {
+    const std::string ptx = ".address_size 64\n.entry k() {\nld.shared.f32 %f1, [%r1];" + between +
+                            "ld.shared.f32 %f2, [%r1+128];}";
+    return contains(backend::cuda::cure_ptx(ptx, {}, {{edit}}), "%f2, [%whatif_value0+128]");
+  };
+  EXPECT_TRUE(is_shared("add.s32 %r2, %r1, 4; st.local.b32 [%r1], %r2;"));
+  for (const char* between : {"add.s32 %r1, %r1, 4;", "$L1:\n", "@%p1 bra $L1;", "{ }"})
+    EXPECT_FALSE(is_shared(between)) << between;
+}
+
+TEST(AConstantDivisor, ReachesTheRemainderThatIsMadeFromTheQuotient) {
+  const std::string ptx =
+      ".address_size 64\n.entry k() {\ndiv.u32 %r1, %r2, %r3; mul.lo.s32 %r4, %r1, %r3;}";
+  const LineEdit edit{Cure::constant_divisor, "", 0, {{"div.u32 0", {.constant_bits = 16}}}};
+  EXPECT_TRUE(contains(backend::cuda::cure_ptx(ptx, {}, {{edit}}), "mov.b32 %r3, 0x10"));
 }
 
 TEST(BankConflicts, AreCuredInEveryAccessOfARunThatPtxasMerges) {
@@ -158,6 +191,7 @@ TEST_F(Cures, EachTakesItsKindOfInstructionFromItsLine) {
     EXPECT_GT(count(kind, line, {}), 0) << line;
     EXPECT_EQ(count(kind, line, edits), 0) << line;
   }
+  EXPECT_EQ(count(atomic, 15, {{Cure::plain_add, "k.cu", 15}}), 1);  // the maximum stays
   EXPECT_LT(4 * count(fp32, 16, {{Cure::approximate, "k.cu", 16}}), count(fp32, 16, {}));
 }
 

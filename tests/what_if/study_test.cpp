@@ -26,7 +26,7 @@ bool has(const PtxPass& pass, Cure cure, int line = 5) {
 
 Row with_blocks_per_sm(int blocks, Row row) {
   row.kernels = {{.launch = {{4096, 1, 1}, {256, 1, 1}},
-                  .code = CodeFacts(),
+                  .code = CodeFacts{.code_bytes = 2048},
                   .occupancy = Occupancy{blocks, 1, "threads", 4}}};
   return row;
 }
@@ -149,6 +149,29 @@ TEST_F(Studies, DoubtAGainThatTheControlHasToo) {
     EXPECT_EQ(gain("k.cu:5 coalesced").exists(), has_gain);
     EXPECT_HAS(gain("k.cu:5 coalesced").doubt, doubt);
   }
+}
+
+TEST_F(Studies, DoubtARewriteThatIsUnrolledLess) {
+  for (const double cured_ns : {500e3, 600e3}) {
+    spoil_row = [&](const plan::Call& call, Row& row) {
+      if (!pass_of(call).edits.empty()) row.kernels[0].code->code_bytes = 1024;
+      if (has(pass_of(call), Cure::coalesced)) row.samples_ns.assign(16, cured_ns);
+    };
+    run_study();
+    const bool has_gain = gain("k.cu:5 coalesced").exists();
+    EXPECT_EQ(has_gain, cured_ns < 600e3);
+    EXPECT_HAS(
+        has_gain ? what_if("k.cu:5 coalesced").row.notes.at(0) : gain("k.cu:5 coalesced").doubt,
+        "unrolls the rewritten code less");
+  }
+}
+
+TEST_F(Studies, GiveNoCeilingThatACurePasses) {
+  spoil_row = [](const plan::Call& call, Row& row) {
+    if (has(pass_of(call), Cure::removed)) row.samples_ns.assign(16, 200e3);
+  };
+  run_study();
+  EXPECT_HAS(gain("k.cu:5 removed").doubt, "a cure of that line gains more");
 }
 
 TEST_F(Studies, HoldTheOccupancyByACapOnRegistersOrCannotTell) {

@@ -83,7 +83,7 @@ experiments:
     launch: {threads: 2^24, block: 256}
     variants: {slow: needless_atomic<false>, fixed: needless_atomic<true>}
   - name: needless_shared_atomic
-    question: plain store
+    question: plain add
     params: {n: 50}
     launch: {threads: 2^20, block: 256}
     variants: {slow: needless_shared_atomic<false>, fixed: needless_shared_atomic<true>}

@@ -103,6 +103,7 @@ class CubinKernels {
             linked.text.empty() ? compiled.number(" bytes stack frame") : linked.number(" stack"),
         .spill_bytes =
             compiled.number(" bytes spill stores") + compiled.number(" bytes spill loads"),
+        .code_bytes = static_cast<std::int64_t>(kernel.st_size),
         .hash = hash_of(machine_code(kernel, !linked.text.empty()) + cluster_of(ptx_, kernel.name)),
         .removed = has_no_effect(listing_.kernels[kernel.name])};
   }
@@ -195,11 +196,8 @@ Module read_cubin(const Exports& exports, const fs::path& folder, std::string_vi
     }
   }
   CubinKernels kernels(elf, ptx, log);
-  for (auto& [name, entry] : module.entries) {
-    const Elf::Symbol& kernel = elf.named(entry.location.symbol);
-    entry.code_bytes = static_cast<std::int64_t>(kernel.st_size);
-    entry.code = kernels.facts_of(kernel);
-  }
+  for (auto& [name, entry] : module.entries)
+    entry.code = kernels.facts_of(elf.named(entry.location.symbol));
   for (const Elf::Symbol& symbol : elf.symbols()) {
     if (is_constant(elf, symbol) &&
         elf.bytes_of(symbol).find_first_not_of('\0') == std::string_view::npos) {

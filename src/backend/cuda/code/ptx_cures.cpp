@@ -10,6 +10,7 @@
 
 #include "backend/cuda/code/cures.h"
 #include "backend/cuda/code/opcodes.h"
+#include "backend/cuda/code/registers.h"
 #include "runtime/gpuexp/inspection.h"
 #include "support/text.h"
 
@@ -72,8 +73,10 @@ struct Elements {
 // One instruction, while cures are applied to it.
 class CuredInstruction {
  public:
-  CuredInstruction(const PtxEditor& editor, const Statement& statement, bool is_on)
+  CuredInstruction(const PtxEditor& editor, Registers& registers, const Statement& statement,
+                   bool is_on)
       : editor_(editor),
+        registers_(registers),
         statement_(statement),
         is_on_(is_on),
         guard_(statement.guard.empty() ? "" : fmt::format("@{}", statement.guard)),
@@ -84,12 +87,8 @@ class CuredInstruction {
     if (cure == Cure::no_barrier && is(Site::Kind::barrier)) text_ = "mov.b32 %whatif_t, 0;";
     if (cure == Cure::approximate && is(Site::Kind::division))
       text_ = replace_all(replace_all(text_, ".ftz", ""), ".rn", ".approx.ftz");
-    if (cure == Cure::no_arithmetic && is_on_ && (is(Site::Kind::fp32) || is(Site::Kind::fp64)) &&
-        !op_.operands.empty())
-      text_ = fmt::format("mov.b{} {}, {};", 8 * op_.type_bytes(), op_.operands[0], last_input());
-    // Without arithmetic, nothing else would keep the loads.
-    if (cure == Cure::no_arithmetic && op_.is({"ret", "exit"}))
-      before_ += code("setp.eq.u32 $go, $sink, {}; @$go nanosleep.u32 1;", unlikely_bits);
+    if (cure == Cure::no_arithmetic)
+      remove_arithmetic(is(Site::Kind::fp32) || is(Site::Kind::fp64));
     if (const auto value = value_operand_of(statement_)) apply_to_value(cure, pattern, *value);
     for (const MemoryAccess& access : accesses_of(statement_)) {
       if (access.kind != Site::Kind::unseen) apply_to_access(cure, pattern, access);
@@ -105,26 +104,35 @@ class CuredInstruction {
   }
 
  private:
-  // A register keeps the result waiting for the load that it came from, which a literal would not.
-  std::string_view last_input() const {
-    for (std::size_t k = op_.operands.size() - 1; k > 0; --k) {
-      if (op_.operands[k].starts_with('%')) return op_.operands[k];
+  // The result is a copy of the newest input, so it still waits for the load that came last. All
+  // loads go into a sink, since nothing else would keep them.
+  void remove_arithmetic(bool is_arithmetic) {
+    if (is_arithmetic && is_on_ && op_.operands.size() > 1) {
+      text_ = fmt::format("mov.b{} {}, {};", 8 * op_.type_bytes(), op_.operands[0],
+                          registers_.newest_of(std::span(op_.operands).subspan(1)));
     }
-    return op_.operands.back();
+    const bool is_fixed =
+        op_.has({"param"}) || (op_.has({"const"}) && !value_operand_of(statement_));
+    if (op_.is({"ld", "ldu", "ldmatrix"}) && !is_fixed)
+      after_ += Elements(op_, op_.operands[0]).fold_into("sink");
+    if (op_.is({"ret", "exit"}))
+      before_ += code("setp.eq.u32 $go, $sink, {}; @$go nanosleep.u32 1;", unlikely_bits);
   }
 
   void apply_to_value(Cure cure, const LanePattern& pattern, const MemoryAccess& value) {
+    // The register keeps the constant, since a remainder is often worked out from the quotient.
     if (cure == Cure::constant_divisor && value.kind == Site::Kind::divisor) {
+      before_ += code("{} mov.b{} {}, {:#x};", guard_, 8 * op_.type_bytes(), value.operand,
+                      pattern.constant_bits);
       text_ = fmt::format("{} {}, {}, {:#x};", statement_.word, op_.operands[0], op_.operands[1],
                           pattern.constant_bits);
     }
     if (cure != Cure::uniform_constants || value.kind != Site::Kind::constant) return;
-    load_base(value);
-    before_ += code(
-        "add.s64 $at, $at, {}; and.b32 $t, $on, {}; cvt.u64.u32 $wide, $t;"
-        "not.b64 $wide, $wide; and.b64 $at, $at, $wide;",
-        value.offset, std::bit_ceil((pattern.varying_bits & 0xFFFF) + 1) - 1);
-    move(value, 0);
+    move(value,
+         code("add.s64 $at, $at, {}; and.b32 $t, $on, {}; cvt.u64.u32 $wide, $t;"
+              "not.b64 $wide, $wide; and.b64 $at, $at, $wide;",
+              value.offset, std::bit_ceil((pattern.varying_bits & 0xFFFF) + 1) - 1),
+         0);
   }
 
   void apply_to_access(Cure cure, const LanePattern& pattern, const MemoryAccess& access) {
@@ -139,8 +147,7 @@ class CuredInstruction {
         skip_ += code("mov.u32 $t, %tid.{}; or.b32 $skip, $skip, $t;", axis);
     }
     if (cure == Cure::plain_store && access.kind == Site::Kind::atomic) make_store(access);
-    if (cure == Cure::no_arithmetic && access.kind == Site::Kind::load && !is_copy)
-      after_ += Elements(op_, op_.operands[0]).fold_into("sink");
+    if (cure == Cure::plain_add && access.kind == Site::Kind::atomic) make_addition(access);
     if (cure != Cure::removed && (cure != Cure::no_global_memory || in_shared)) return;
     // A store is skipped unless its value is an unlikely one, so the value must still be computed.
     if (access.kind != Site::Kind::load && !is_copy)
@@ -148,10 +155,7 @@ class CuredInstruction {
     if (!is_copy || !in_shared) skip_ += code("xor.b32 $skip, $skip, {};", unlikely_bits);
     if (access.destinations.empty()) return;
     const Elements loaded(op_, op_.operands[0]);
-    if (contains(loaded.names, access.base)) {  // as in `p = p->next`
-      load_base(access);
-      move(access, access.offset);
-    }
+    if (contains(loaded.names, access.base)) move(access, "", access.offset);  // `p = p->next`
     before_ += loaded.preset(guard_);
   }
 
@@ -169,36 +173,36 @@ class CuredInstruction {
     const auto fixed =
         static_cast<std::int64_t>(pattern.is_always ? pattern.constant_bits & column_bits : 0);
     const std::uint64_t varying = (pattern.is_always ? pattern.varying_bits : ~0ULL) & column_bits;
-    load_base(access);
-    before_ += code("and.b32 $u, $lane, {}; cvt.u32.u64 $t, $at; mov.b32 $does, $on;", group - 1);
-    if (!pattern.is_always) {  // only a whole group that has the stride may move
-      before_ += code(
-          "mad.lo.s32 $same, $u, {}, $t; activemask.b32 $does; match.any.sync.b32 $same, $same, "
-          "$does;"
-          "sub.s32 $does, $lane, $u; not.b32 $same, $same; bfe.u32 $same, $same, $does, {};"
-          "setp.eq.u32 $go, $same, 0; selp.b32 $does, $on, 0, $go;",
-          -stride, group);
-    }
-    before_ += code(
-        "add.s32 $t, $t, {}; mad.lo.s32 $t, $u, {}, $t; and.b32 $t, $t, {};"
-        "and.b32 $same, $does, {}; mad.wide.s32 $at, $t, $same, $at;"
-        "and.b32 $same, $does, {}; mad.wide.s32 $at, $u, $same, $at;",
-        (access.offset - fixed) & column_bits, -stride & column_bits, varying & -size,
-        pitch / size - 1, size - stride);
-    move(access, access.offset + (is_on_ ? fixed * (pitch / size - 1) : 0));
+    const std::string lanes = code("and.b32 $u, $lane, {}; cvt.u32.u64 $t, $at;", group - 1);
+    // Only a whole group that has the stride may move.
+    const std::string moves =
+        pattern.is_always
+            ? "%whatif_on"
+            : derive(access, 32, "does",
+                     lanes + code("mad.lo.s32 $same, $u, {}, $t; activemask.b32 $does;"
+                                  "match.any.sync.b32 $same, $same, $does; not.b32 $same, $same;"
+                                  "sub.s32 $does, $lane, $u; bfe.u32 $same, $same, $does, {};"
+                                  "setp.eq.u32 $go, $same, 0; selp.b32 $does, $on, 0, $go;",
+                                  -stride, group));
+    move(access,
+         lanes + code("add.s32 $t, $t, {1}; mad.lo.s32 $t, $u, {2}, $t; and.b32 $t, $t, {3};"
+                      "and.b32 $same, {0}, {4}; mad.wide.s32 $at, $t, $same, $at;"
+                      "and.b32 $same, {0}, {5}; mad.wide.s32 $at, $u, $same, $at;",
+                      moves, (access.offset - fixed) & column_bits, -stride & column_bits,
+                      varying & -size, pitch / size - 1, size - stride),
+         access.offset + (is_on_ ? fixed * (pitch / size - 1) : 0));
   }
 
   // Each lane takes banks of its own, in the same 128 bytes. The offset's low bits permute the
   // banks, so that the accesses of an unrolled loop stay different.
   void spread_over_banks(const MemoryAccess& access) {
     const std::int64_t offset = std::max<std::int64_t>(access.offset, 0);
-    load_base(access);
-    before_ += code(
+    const std::string spread = code(
         "add.s64 $at, $at, {}; mov.b64 {{$t, $u}}, $at; and.b32 $does, $on, 127;"
         "mul.lo.u32 $same, $lane, {}; lop3.b32 $t, $t, $same, $does, 0xD8;"
         "lop3.b32 $t, $t, {}, $does, 0x78; mov.b64 $at, {{$t, $u}};",
         access.offset - offset, std::max(access.bytes, 4), offset & 127 & -access.bytes);
-    move(access, is_on_ ? offset & ~127 : offset);
+    move(access, spread, is_on_ ? offset & ~127 : offset);
   }
 
   void skip_all_but_one_lane(const MemoryAccess& access, const LanePattern& pattern) {
@@ -223,11 +227,30 @@ class CuredInstruction {
   void make_store(const MemoryAccess& access) {
     const std::string_view value = stored_by(access);
     const std::size_t count = std::max<std::size_t>(std::ranges::count(value, ',') + 1, 1);
+    text_ =
+        fmt::format("st{}{}.b{} {}, {};", relaxed(), count > 1 ? fmt::format(".v{}", count) : "",
+                    8 * access.bytes / count, address(), value);
+  }
+
+  void make_addition(const MemoryAccess& access) {
+    if (!is_plain_addition(statement_.word)) return;
+    const std::string_view type = op_.modifiers.back();
+    const std::string_view sum = access.bytes == 8 ? "%whatif_wide" : "%whatif_t";
+    before_ += code("{0} ld{1}.{2} {3}, {4}; add.{2} {3}, {3}, {5};", guard_, relaxed(), type, sum,
+                    address(), stored_by(access));
+    text_ = fmt::format("st{}.{} {}, {};", relaxed(), type, address(), sum);
+  }
+
+  // Returns the modifiers of a relaxed access to the instruction's state space.
+  std::string relaxed() const {
     const std::string_view space = op_.modifier({"global", "shared"});
-    const std::size_t address = text_.find('[');
-    text_ = fmt::format("st.relaxed.cta{}{}{}.b{} {}, {};", space.empty() ? "" : ".", space,
-                        count > 1 ? fmt::format(".v{}", count) : "", 8 * access.bytes / count,
-                        text_.substr(address, text_.find(']') + 1 - address), value);
+    return fmt::format(".relaxed.cta{}{}", space.empty() ? "" : ".", space);
+  }
+
+  // Returns the instruction's address, as earlier cures have left it.
+  std::string address() const {
+    const std::size_t start = text_.find('[');
+    return text_.substr(start, text_.find(']') + 1 - start);
   }
 
   std::string_view stored_by(const MemoryAccess& access) const {
@@ -235,20 +258,24 @@ class CuredInstruction {
     return op_.operands.end() - address > 1 ? address[1] : "";
   }
 
-  // A copy has two addresses, so each space has a register of its own.
-  static std::string register_for(const MemoryAccess& access) {
-    return (access.flags & inspection::in_shared) != 0 ? "%whatif_shared" : "%whatif_global";
+  // Returns a register with what `steps` leave in `result`. They find the access's base in $at.
+  std::string derive(const MemoryAccess& access, int bits, std::string_view result,
+                     const std::string& steps) {
+    const std::string all = code("{}", editor_.load_base("%whatif_at", access)) + steps;
+    const auto [name, is_new] = registers_.derive(access.base, all);
+    if (is_new)
+      before_ += all + code(".reg .b{0} {1}; mov.b{0} {1}, %whatif_{2};", bits, name, result);
+    return name;
   }
-  void load_base(const MemoryAccess& access) {
-    before_ += code("{}", editor_.load_base("%whatif_at", access));
-  }
-  void move(const MemoryAccess& access, std::int64_t offset) {
-    before_ += code("mov.b64 {}, $at;", register_for(access));
-    text_ =
-        replace_all(text_, access.operand, fmt::format("[{}+{}]", register_for(access), offset));
+
+  // Makes the access go to the offset from what `steps` leave in $at.
+  void move(const MemoryAccess& access, const std::string& steps, std::int64_t offset) {
+    text_ = replace_all(text_, access.operand,
+                        fmt::format("[{}+{}]", derive(access, 64, "at", steps), offset));
   }
 
   const PtxEditor& editor_;
+  Registers& registers_;
   const Statement& statement_;
   Instruction op_{statement_};
   bool is_on_;
@@ -298,6 +325,7 @@ std::string cure_ptx(std::string_view ptx, const FindFile& find_file, const PtxP
   if (pass.edits.empty()) return std::string(ptx);
   PtxEditor editor(ptx, find_file);
   const std::set<Run> conflicting = runs_with_conflicts(editor, pass);
+  Registers registers;
   for (const Statement& statement : editor.statements()) {
     if (statement.word == ".address_size") {  // a constant of all zeros would count as unset
       editor.replace(statement, fmt::format("{}\n.const .b32 gpuexp_switch[2] = {{{}, 1}};",
@@ -308,12 +336,14 @@ std::string cure_ptx(std::string_view ptx, const FindFile& find_file, const PtxP
       editor.replace(
           statement,
           code("{{ .reg .b32 $on, $lane, $sink, $skip, $does, $same, $t, $u; .reg .pred $go;"
-               ".reg .b64 $at, $wide, $global, $shared; ld.const.b32 $on, [gpuexp_switch];"
+               ".reg .b64 $at, $wide; ld.const.b32 $on, [gpuexp_switch];"
                "mov.u32 $lane, %laneid; mov.b32 $sink, 0;"));
     }
-    if (statement.kind != Statement::Kind::instruction || statement.word.empty()) continue;
+    const bool is_instruction =
+        statement.kind == Statement::Kind::instruction && !statement.word.empty();
     std::optional<CuredInstruction> cured;
     for (const LineEdit& edit : pass.edits) {
+      if (!is_instruction) break;
       const auto pattern = edit.instructions.find(editor.place_of(statement).name);
       const bool is_listed = pattern != edit.instructions.end();
       if (!is_on_line(edit, editor.place_of(statement)) ||
@@ -321,10 +351,11 @@ std::string cure_ptx(std::string_view ptx, const FindFile& find_file, const PtxP
             (edit.cure == Cure::no_bank_conflicts &&
              conflicting.contains(run_of(editor, statement)))))
         continue;
-      if (!cured) cured.emplace(editor, statement, !pass.is_control);
+      if (!cured) cured.emplace(editor, registers, statement, !pass.is_control);
       cured->apply(edit.cure, is_listed ? pattern->second : LanePattern());
     }
     if (cured) editor.replace(statement, cured->text());
+    registers.follow(statement);
   }
   return std::move(editor).text();
 }
