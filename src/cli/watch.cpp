@@ -32,10 +32,15 @@ class InputWatcher {
     Stamps seen = stamps_of(inputs);
     bool has_changed = has_changed_during_run(seen);
     tell("Watching for changes; Ctrl-C stops.");
-    for (;;) {
-      std::this_thread::sleep_for(std::chrono::milliseconds(interrupt_poll_ms));
+    // An extension has thousands of headers, and looking at them must not keep a core busy.
+    for (std::chrono::nanoseconds looking{};;) {
+      std::this_thread::sleep_for(std::max<std::chrono::nanoseconds>(
+          std::chrono::milliseconds(interrupt_poll_ms), 10 * looking));
       throw_if_interrupted();
+      const auto start = std::chrono::steady_clock::now();
       const Stamps earlier = std::exchange(seen, stamps_of(inputs));
+      looking = std::min<std::chrono::nanoseconds>(std::chrono::steady_clock::now() - start,
+                                                   std::chrono::milliseconds(interrupt_poll_ms));
       const bool is_changing = seen != earlier;
       if (has_changed && !is_changing) return;
       has_changed |= is_changing || stamps_of(folders) != of_folders;
@@ -80,11 +85,14 @@ class InputWatcher {
   std::map<fs::path, int> changes_in_a_row_;
 };
 
+// gpuexp's own Python is among the inputs, and does not count.
 bool any_script_mentions(const std::set<fs::path>& inputs, std::string_view word) {
+  const fs::path own = data_directory() / "runtime/python";
   return std::ranges::any_of(inputs, [&](const fs::path& file) {
     std::error_code absent;
     return is_any(file.extension().native(), {".py", ".yaml", ".yml"}) &&
-           fs::is_regular_file(file, absent) && contains(read_file(file), word);
+           file.parent_path() != own && fs::is_regular_file(file, absent) &&
+           contains(read_file(file), word);
   });
 }
 

@@ -148,3 +148,22 @@ def test_a_file_that_the_run_rewrites_does_not_start_runs_without_end(project):
         watch.next_run()
         watch.next_run()
         assert "tuned changes during every run" in (project.folder / "log").read_text()
+
+
+@pytest.mark.gpu
+@pytest.mark.torch
+def test_the_compilers_modules_are_imported_during_the_wait(project):
+    source = "import sys  # torch.compile\nwas_warm = 'torch._inductor.compile_fx' in sys.modules\n"
+    project.write("k.py", source)
+    project.write(
+        "e.yaml",
+        """
+        source: k.py
+        buffers: {y: {type: int, size: 1}}
+        check: {y: {equals: 1}}
+        variants: {a: {python: y.fill_(int(was_warm))}}
+        """,
+    )
+    with watching(project) as watch:
+        assert project.results("r.json")[0]["rows"][0]["status"] == "wrong"
+        assert watch.after_saving("k.py", source + "\n") == ["ok"]
