@@ -19,6 +19,8 @@ SIGNED = [{"shift": 0.5, "scale": 4}, {"shift": 0.5, "scale": 0.01}]
 UNSIGNED = [{"scale": 0.01}]
 CASTS = "to", "half", "bfloat16", "float", "double", "cuda", "contiguous"
 MAX_TRIED_ELEMENTS = 2**28
+BY_CUDNN = "conv", "lstm", "gru", "rnn"  # the starts of the names of functions that use TF32
+TF32_RTOL = 0.01
 
 
 class Calls(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
@@ -46,6 +48,21 @@ class Calls(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
     def init_of(self, tensor: torch.Tensor) -> str | None:
         found = [init for each, init in self.drawn if each is tensor and tensor._version == 0]
         return found[0] if found else None
+
+
+class InTf32(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
+    """Rounds the operands of cuDNN's functions on the CPU, as a GPU does by default."""
+
+    def __torch_function__(self, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
+        def rounded(value: Any) -> Any:
+            if type(value) in (list, tuple):
+                return type(value)(map(rounded, value))
+            if not isinstance(value, torch.Tensor) or value.dtype != torch.float:
+                return value
+            return ((value.view(torch.int32) + 0x1000) & ~0x1FFF).view(torch.float)
+
+        is_by_cudnn = getattr(function, "__name__", "").startswith(BY_CUDNN)
+        return function(*(rounded(args) if is_by_cudnn else args), **(kwargs or {}))
 
 
 @dataclass
@@ -155,6 +172,36 @@ def is_random(small: Traced) -> bool:
     return not torch.equal(before, torch.get_rng_state())
 
 
+def error_from_tf32(small: Traced, places: list[Map]) -> float:
+    """Gives the largest error that TF32 causes, relative to each element and to the answer's size."""
+    largest = 0.0
+    for place in [{}, *places]:
+        torch.manual_seed(0)
+        exact = outputs_at(place, small)
+        torch.manual_seed(0)
+        with InTf32():
+            for ours, answer in zip(outputs_at(place, small), exact, strict=True):
+                size = answer.double().abs() + answer.double().abs().mean()
+                errors = (ours.double() - answer.double()).abs() / size
+                largest = max(largest, float(errors.nan_to_num(0).max()))
+    return largest
+
+
+def allow_for_tf32(starter: Starter, small: Traced | None, returns: list[str]) -> None:
+    floats = [name for name in returns if starter.buffers[name]["type"] == "float"]
+    if not floats:
+        return
+    starter.check |= {name: {"rtol": TF32_RTOL} for name in floats}
+    starter.comments["check"] = "By default cuDNN computes in TF32, as `eager` then does."
+    # The full size has more elements, and so a larger worst one.
+    if small and error_from_tf32(small, starter.check_at) > TF32_RTOL / 2:
+        starter.setup.append({"python": "setattr(torch.backends.cudnn, 'allow_tf32', False)"})
+        starter.comments["check"] = "This model magnifies rounding errors."
+        starter.comments["setup"] = (
+            "With cuDNN's default of TF32 the model would miss its own answer, so no variant uses it."
+        )
+
+
 def is_constant(output: torch.Tensor) -> bool:
     values = output.double()
     return bool(values.numel() > 1 and torch.allclose(values, values.mean(), rtol=1e-4, atol=1e-7))
@@ -247,11 +294,8 @@ def starter_for_model(file: Path, solutions: list[Path]) -> Starter:
     add_check_at(starter, small)
     if small and any(map(is_constant, outputs_at({}, small))):
         starter.comments["buffers"] = "At cut-down sizes, a constant would pass as the answer."
-    if any(name.startswith(("conv", "lstm", "gru", "rnn")) for name in traced.functions):
-        floats = [name for name in returns if starter.buffers[name]["type"] == "float"]
-        starter.check |= {name: {"rtol": 0.01} for name in floats}
-        if floats:
-            starter.comments["check"] = "By default cuDNN computes in TF32, as `eager` then does."
+    if any(name.startswith(BY_CUDNN) for name in traced.functions):
+        allow_for_tf32(starter, small, returns)
 
     starter.modules = {"model": "Model" + made_with}
     starter.add_baselines("model", arguments, returns)

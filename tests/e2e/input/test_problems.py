@@ -173,6 +173,18 @@ def test_a_problem_gets_signed_inputs_if_its_batch_is_tied_or_it_reads_a_value(
     assert "check_at: [{shift: 0.5, scale: 4}" in start(project, "p.py")
 
 
+def test_tf32_is_switched_off_only_where_the_model_would_miss_its_own_answer(project):
+    convolution = "torch.conv1d(x[:4], x[4:, :, :3])"
+    project.write("p.py", model_of(f"x): return {convolution}", "torch.rand(8, 16, 32)"))
+    assert "allow_tf32" not in start(project, "p.py")
+
+    problem = model_of(f"x): return (30 * {convolution}).sin()", "torch.rand(8, 16, 32)")
+    text = project.write("p.py", problem).read_text().replace("class Model", "class ModelNew")
+    project.write("s.py", text.replace(".sin()", ".sin() + torch.backends.cudnn.allow_tf32"))
+    assert "allow_tf32" in start(project, "p.py", "s.py")
+    assert [outcome for _, outcome in outcomes(project)] == ["passed"] * 3
+
+
 def test_an_edit_to_what_makes_a_module_is_seen_by_resume(project):
     project.write("p.py", PROBLEM.replace("[width, 0.0]", "[width, 0.5]"))
     project.write("s.py", PROBLEM.replace("class Model", "class ModelNew"))
