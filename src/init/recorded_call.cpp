@@ -272,6 +272,10 @@ RecordedCall read_call(const recording::Launched& launched, const std::vector<So
       declaration = &kernel;
     }
   }
+  // Only the symbol tells overloads apart.
+  if (declaration != nullptr &&
+      std::ranges::count(call.source->kernels, declaration->name, &KernelDeclaration::name) > 1)
+    call.function = launched.symbol;
   if (!call.gap.empty()) return call;
   try {
     if (declaration == nullptr)

@@ -126,7 +126,12 @@ class ExperimentWriter {
                                   name_of(*buffer.type), parameters_.for_size(buffer.size()),
                                   init_of(k),
                                   buffer.is_variable ? ", symbol: " + yaml_text(buffer.name) : ""));
-      if (is_output(buffer)) rules.push_back(fmt::format("  {}: {}", buffer_names_[k], rule_of(k)));
+      if (group_.scratch.contains(k)) {
+        rules.push_back(
+            commented("  " + buffer_names_[k] + ": skip", "some variants work in this input"));
+      } else if (is_output(buffer)) {
+        rules.push_back(fmt::format("  {}: {}", buffer_names_[k], rule_of(k)));
+      }
     }
     add_symbols(lines);
     const std::string when = changes_any() ? "" : ", which were there before this launch";

@@ -32,18 +32,22 @@ class Joining {
     if (std::ranges::none_of(first_.buffers, &Array::changed) || has_other_constants(call_, first_))
       return false;
     for (std::size_t k = 0; k < first_.buffers.size(); ++k) {
-      if (first_.buffers[k].changed() && !match_output(k)) return false;
+      if (first_.buffers[k].changed() && (group_.scratch.contains(k) || !match_output(k)) &&
+          !match_scratch(k))
+        return false;
     }
     std::vector<const Array*> buffers = group_.buffers;
     for (std::size_t own = 0; own < call_.buffers.size(); ++own) {
       if (indices_.contains(own)) continue;
       const Array& input = call_.buffers[own];
-      if (input.changed() || is_an_answer(input)) return false;
+      if (is_an_answer(input)) return false;
       std::size_t k = 0;
       while (k < buffers.size() &&
              (is_taken(k) || buffers[k]->changed() || !are_alike(input, *buffers[k]) ||
               input.memory->before != buffers[k]->memory->before))
         ++k;
+      if (input.changed() && k >= first_.buffers.size()) return false;
+      if (input.changed()) scratch_.insert(k);
       if (k == buffers.size()) buffers.push_back(&input);
       indices_[own] = k;
     }
@@ -52,6 +56,8 @@ class Joining {
                                    return each.second < first_.buffers.size();
                                  });
     if (!has_same_inputs && !is_rival_on_other_inputs()) return false;
+    if (!scratch_.empty() && !(has_same_inputs && is_rival_apart_from_scratch())) return false;
+    group_.scratch.merge(scratch_);
     for (const auto& [own, k] : indices_) member_.buffer_indices.push_back(k);
     group_.members.push_back(member_);
     group_.buffers = buffers;
@@ -75,6 +81,32 @@ class Joining {
     return member_.agrees && call_.kernel != first_.kernel &&
            std::ranges::any_of(first_.buffers, [&](const Array& output) {
              return output.changed() && !data_.expression_for(output.memory->after, *output.type);
+           });
+  }
+
+  // A reduction may add up in its input, where its rival uses shared memory.
+  bool match_scratch(std::size_t k) {
+    const Array& input = first_.buffers[k];
+    for (std::size_t own = 0; own < call_.buffers.size() && input.may_read; ++own) {
+      const Array& buffer = call_.buffers[own];
+      if (indices_.contains(own) || !are_alike(buffer, input) ||
+          buffer.memory->before != input.memory->before)
+        continue;
+      indices_[own] = k;
+      scratch_.insert(k);
+      return true;
+    }
+    return false;
+  }
+
+  // A later step may change its input and leave the earlier step's output as it is.
+  bool is_rival_apart_from_scratch() const {
+    const bool changes_any = std::ranges::any_of(call_.buffers, &Array::changed);
+    return member_.agrees && std::ranges::any_of(indices_, [&](const auto& each) {
+             const Array& output = first_.buffers[each.second];
+             return output.changed() && !scratch_.contains(each.second) &&
+                    (call_.buffers[each.first].changed() || !changes_any) &&
+                    !data_.expression_for(output.memory->after, *output.type);
            });
   }
 
@@ -120,6 +152,7 @@ class Joining {
   RecordedData& data_;
   VariantGroup::Member member_{&call_};
   std::map<std::size_t, std::size_t> indices_;  // from the launch's buffers to the group's
+  std::set<std::size_t> scratch_;
 };
 
 std::pair<std::size_t, double> rank_of(const VariantGroup& group) {

@@ -16,6 +16,7 @@ struct VariantGroup {
   };
   std::vector<Member> members;
   std::vector<const RecordedCall::Array*> buffers;
+  std::set<std::size_t> scratch;  // inputs that some members overwrite, each in its own way
 
   const RecordedCall& first() const { return *members.front().call; }
 };

@@ -35,8 +35,11 @@ std::string_view other_difference(const Row& a, const Row& b) {
            : a.cache != b.cache        ? "the cache differs"
                                        : "host code may run it differently";
   }
-  if (!differ(&KernelInfo::arguments))
-    return differ(&KernelInfo::launch) ? "the launch differs" : "the cache differs";
+  if (!differ(&KernelInfo::arguments)) {
+    return differ(&KernelInfo::launch) ? "the launch differs"
+           : a.cache != b.cache        ? "the cache differs"
+                                       : "its program may launch it differently";
+  }
   return differ(&KernelInfo::launch) ? "the launch and the arguments differ"
                                      : "the arguments differ";
 }

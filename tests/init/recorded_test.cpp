@@ -26,6 +26,9 @@ __global__ void in_place(float* y, int n) { y[0] *= 2; }
 __global__ void packed(const float2* pairs, float* y) { y[0] = pairs[0].x; }
 typedef struct { const float* x, *absent; float* y; double step[2]; bool is_on; int size() const { return 1; } } Job;
 __global__ void indirect(const Job* job) {}
+__global__ void folds(float* x, float* y, int n) { x[0] += x[1]; y[0] = x[0]; }
+__global__ void twice(float* y) { y[0] = 2; }
+__global__ void twice(const float* x, float* y, int n) { y[0] = 2 * x[0]; }
 template <class F> __global__ void for_each(F f) {}
 )";
 
@@ -109,6 +112,27 @@ TEST_F(Recorded, RivalsMayWorkInPlaceOrOnAnotherLayout) {
   expect_lines({"  pairs: {type: float, size: 8, init: {file: ", "x.npy}}\n  pairs",
                 "packed: {kernel: packed, args: [pairs, y]}",
                 "in_place: {kernel: in_place, args: [y, n]}"});
+}
+
+TEST_F(Recorded, ARivalMayUseItsInputAsScratchSpaceButALaterStepIsNoRival) {
+  const auto add_folds = [&](const Floats& before) {
+    add("_Z5foldsPfS_i", before, y).buffers[0] = memory(x_at, x, {4, 1, 5, 1});
+  };
+  for (const bool folds_first : {true, false}) {
+    recording.launches.clear();
+    if (folds_first) add_folds(zeros);
+    add("_Z5plainPKfPfi", folds_first ? y : zeros, y);
+    if (!folds_first) add_folds(zeros);
+    expect_lines({"\n  x: skip ", "\n  folds: folds", "\n  plain: plain"});
+  }
+  recording.launches.pop_back();
+  add_folds(y);
+  expect_lines({"  - name: folds\n"});
+}
+
+TEST_F(Recorded, AnOverloadIsNamedByItsSymbol) {
+  add("_Z5twicePKfPfi", zeros, y);
+  expect_lines({"twice: _Z5twicePKfPfi"});
 }
 
 TEST_F(Recorded, AKernelThatCopiesTheAnswerIsNoRival) {
