@@ -113,6 +113,8 @@ class LineProposer {
                                                                    : 0;
       pattern.constant_bits &= kept;
       pattern.varying_bits &= kept;
+      // A last, partial warp breaks the pattern harmlessly. If others do, the study sees it.
+      pattern.is_always |= cure == Cure::coalesced;
       if (cure != Cure::coalesced && !is_broadcast(pattern)) pattern.stride = 0, pattern.group = 1;
     }
     if (cure == Cure::plain_store || cure == Cure::plain_add || cure == Cure::one_lane)

@@ -1,8 +1,11 @@
 // The cures of --what-if, as far as a compiler can show them. The GPU's tests time them.
 #include <gtest/gtest.h>
 
+#include <map>
+#include <random>
 #include <set>
 
+#include "backend/cuda/code/constant_division.h"
 #include "backend/cuda/code/cures.h"
 #include "backend/cuda/toolchain/nvcc.h"
 #include "compile/cache.h"
@@ -154,6 +157,48 @@ TEST(AConstantDivisor, ReachesTheRemainderThatIsMadeFromTheQuotient) {
       ".address_size 64\n.entry k() {\ndiv.u32 %r1, %r2, %r3; mul.lo.s32 %r4, %r1, %r3;}";
   const LineEdit edit{Cure::constant_divisor, "", 0, {{"div.u32 0", {.constant_bits = 16}}}};
   EXPECT_TRUE(contains(backend::cuda::cure_ptx(ptx, {}, {{edit}}), "mov.b32 %r3, 0x10"));
+}
+
+// Runs the instructions that divide by a constant, as a GPU would in type T.
+template <class T>
+T quotient_by_instructions(T dividend, T divisor) {
+  using Wide = std::conditional_t<std::is_signed_v<T>, __int128_t, __uint128_t>;
+  std::map<std::string, T> registers{{"n", dividend}};
+  for (const std::string& step : backend::cuda::instructions_for(
+           {8 * sizeof(T), std::is_signed_v<T>, std::make_unsigned_t<T>(divisor), "n", "q", "t"})) {
+    const auto words = collect(split(replace_all(step, ",", ""), ' '),
+                               [](std::string_view word) { return std::string(word); });
+    const auto value = [&](const std::string& word) -> Wide {
+      return is_digit(word[0]) ? static_cast<T>(std::stoull(word, nullptr, 0)) : registers.at(word);
+    };
+    const Wide a = value(words[2]), b = value(words[3]);
+    registers[words[1]] = static_cast<T>(step.starts_with("mul.hi") ? a * b >> 8 * sizeof(T)
+                                         : step.starts_with("shr")  ? a >> b
+                                         : step.starts_with("add")  ? a + b
+                                                                    : a - b);
+  }
+  return registers.at("q");
+}
+
+template <class T>
+void expect_exact_quotients() {
+  std::mt19937_64 random(1);
+  constexpr T low = std::numeric_limits<T>::min(), high = std::numeric_limits<T>::max();
+  std::vector<T> numbers{1, 2, 3, 7, 10, 16, 641, T(-2), T(-7), high, high - 1, low + 1, low, 0};
+  for (int k = 0; k < 40; ++k) numbers.push_back(static_cast<T>(random()) >> k % 30);
+  for (const T n : numbers) {
+    for (const T d : numbers) {
+      if (d == 0 || (n == low && d == T(-1))) continue;
+      ASSERT_EQ(quotient_by_instructions(n, d), n / d) << n << " / " << d;
+    }
+  }
+}
+
+TEST(AConstantDivisor, GivesTheExactQuotientInEveryType) {
+  expect_exact_quotients<std::int32_t>();
+  expect_exact_quotients<std::uint32_t>();
+  expect_exact_quotients<std::int64_t>();
+  expect_exact_quotients<std::uint64_t>();
 }
 
 TEST(BankConflicts, AreCuredInEveryAccessOfARunThatPtxasMerges) {

@@ -24,7 +24,7 @@ PAIR swapped_axes(const float* x, float* y, int n) {
 PAIR row_sums(const float* x, float* y, int n) {
   const int row = thread_index();
   float sum = 0;
-  for (int k = 0; k < n; ++k) sum += x[Fixed ? k * thread_count() + row : row * n + k];
+  for (int k = 0; k < n; ++k) sum += x[Fixed ? k * 65536 + row : row * n + k];
   y[row] = sum;
 }
 

@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <set>
 
+#include "backend/cuda/code/constant_division.h"
 #include "backend/cuda/code/cures.h"
 #include "backend/cuda/code/opcodes.h"
 #include "backend/cuda/code/registers.h"
@@ -119,14 +120,24 @@ class CuredInstruction {
       before_ += code("setp.eq.u32 $go, $sink, {}; @$go nanosleep.u32 1;", unlikely_bits);
   }
 
+  // The divisor's register keeps the constant, since a remainder is often made from the quotient.
+  void divide_by(std::uint64_t constant, std::string_view divisor) {
+    const int bits = 8 * op_.type_bytes();
+    const std::string_view result = op_.operands[0], dividend = op_.operands[1];
+    const std::string_view quotient = bits == 64 ? "%whatif_at" : "%whatif_t";
+    for (const std::string& step :
+         instructions_for({bits, op_.has({"s32", "s64"}), constant, dividend, quotient,
+                           bits == 64 ? "%whatif_wide" : "%whatif_u"}))
+      before_ += code("{};", step);
+    before_ += code("{} mov.b{} {}, {:#x};", guard_, bits, divisor, constant);
+    text_ = op_.is({"div"}) ? fmt::format("mov.b{} {}, {};", bits, result, quotient)
+                            : fmt::format("mad.lo.s{} {}, {}, {:#x}, {};", bits, result, quotient,
+                                          -constant & ~0ULL >> (64 - bits), dividend);
+  }
+
   void apply_to_value(Cure cure, const LanePattern& pattern, const MemoryAccess& value) {
-    // The register keeps the constant, since a remainder is often worked out from the quotient.
-    if (cure == Cure::constant_divisor && value.kind == Site::Kind::divisor) {
-      before_ += code("{} mov.b{} {}, {:#x};", guard_, 8 * op_.type_bytes(), value.operand,
-                      pattern.constant_bits);
-      text_ = fmt::format("{} {}, {}, {:#x};", statement_.word, op_.operands[0], op_.operands[1],
-                          pattern.constant_bits);
-    }
+    if (cure == Cure::constant_divisor && value.kind == Site::Kind::divisor)
+      divide_by(pattern.constant_bits, value.operand);
     if (cure != Cure::uniform_constants || value.kind != Site::Kind::constant) return;
     move(value,
          code("add.s64 $at, $at, {}; and.b32 $t, $on, {}; cvt.u64.u32 $wide, $t;"
