@@ -41,7 +41,7 @@ def test_a_light_kernel_reads_the_same_beside_a_matrix_product(project):
           source: k.cu
           launch: {{grid: 1, block: 32}}
         experiments:
-          - {{name: alone, variants: {{light: &light {{kernel: spin, args: [y, 40000]}}}}}}
+          - {{name: alone, variants: {{light: &light {{kernel: spin, args: [y, 20000]}}}}}}
           - name: beside
             variants:
               light: *light

@@ -197,8 +197,8 @@ class CuredInstruction {
                                   -stride, group));
     move(access,
          lanes + code("add.s32 $t, $t, {1}; mad.lo.s32 $t, $u, {2}, $t; and.b32 $t, $t, {3};"
-                      "and.b32 $same, {0}, {4}; mad.wide.s32 $at, $t, $same, $at;"
-                      "and.b32 $same, {0}, {5}; mad.wide.s32 $at, $u, $same, $at;",
+                      "and.b32 $same, {0}, {5}; mul.lo.s32 $u, $u, $same; and.b32 $same, {0}, {4};"
+                      "mad.lo.s32 $t, $t, $same, $u; mad.wide.s32 $at, $t, 1, $at;",
                       moves, (access.offset - fixed) & column_bits, -stride & column_bits,
                       varying & -size, pitch / size - 1, size - stride),
          access.offset + (is_on_ ? fixed * (pitch / size - 1) : 0));
