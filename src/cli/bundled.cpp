@@ -64,8 +64,8 @@ Located locate(const std::vector<std::string>& arguments) {
         throw InputError(fmt::format("there is no file '{}'{}", argument, suggest_file(argument)));
       if (is_results_file(argument))
         throw InputError(fmt::format(
-            "{0} is a results file, not an experiment; to read it, write: gpuexp report {0}",
-            argument));
+            "{0} is a results file, not an experiment; to read it, write: gpuexp report {1}",
+            argument, shell_word(argument)));
       located.files.emplace_back(argument);
       continue;
     }

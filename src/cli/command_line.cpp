@@ -246,8 +246,8 @@ void check_command(CLI::App& app, const std::vector<std::string>& words) {
   const auto later = std::ranges::find_first_of(rest, names);
   const std::string command = later != rest.end() ? *later : command_for(words[0]);
   if (later != rest.end()) rest.erase(later);
-  throw InputError(
-      fmt::format("the command comes first; write: gpuexp {} {}", command, join(rest, " ")));
+  throw InputError(fmt::format("the command comes first; write: gpuexp {} {}", command,
+                               join(collect(rest, shell_word), " ")));
 }
 
 [[noreturn]] void refuse_extra_word(const CLI::App& app) {

@@ -169,7 +169,7 @@ void refuse_report_name(const std::string& results_file) {
     if (format.ending.empty() || !to_lower(results_file).ends_with(format.ending)) continue;
     throw InputError(
         fmt::format("--out names the results file, which is JSON Lines; for a report, write {} {}",
-                    format.option, results_file));
+                    format.option, shell_word(results_file)));
   }
 }
 

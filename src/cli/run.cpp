@@ -109,7 +109,7 @@ void point_to_recorded_answers(const Planner& planner, const Outputs& outputs) {
     const auto recorded = recorded_results(file);
     if (!recorded) continue;
     const std::string lines =
-        "\nFor the answers that an H100 gave:\n  gpuexp report " + recorded->string();
+        "\nFor the answers that an H100 gave:\n  gpuexp report " + shell_word(recorded->native());
     outputs.replace_the_table() ? tell(lines) : print(lines + '\n');
   }
 }

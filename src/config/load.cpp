@@ -83,8 +83,8 @@ std::vector<Experiment> load_text(std::string text, const fs::path& file) {
   if (file.extension() == ".cu" || file.extension() == ".cuh") {
     throw InputError(
         fmt::format("{0} is a source, not an experiment; to make one for it, write: gpuexp init "
-                    "{0} > FILE.yaml",
-                    file.string()));
+                    "{1} > FILE.yaml",
+                    file.string(), shell_word(file.native())));
   }
   const NodePtr root = parse_yaml(std::move(text), file);
   const fs::path directory = fs::weakly_canonical(fs::absolute(file).parent_path());

@@ -186,12 +186,13 @@ Notes own_notes(const Point& point, const Row& row) {
   if (row.status == Status::ok && !row.checked && !point.reference_failed &&
       !row.own_check_failed && row.weak.empty()) {
     const Row* baseline = point.row_named(point.baseline);
+    // A reference would not help a row whose rules say `skip`.
+    const std::string advice = fmt::format("; {} a reference, as in `reference: {{cpu: FUNCTION}}`",
+                                           baseline != nullptr && is_failure(baseline->status)
+                                               ? "fix the baseline, " + baseline->name + ", or add"
+                                               : "add");
     add(found, Kind::check, "unchecked",
-        fmt::format("unchecked: no reference or rival confirms its output; {} a reference, as in "
-                    "`reference: {{cpu: FUNCTION}}`",
-                    baseline != nullptr && is_failure(baseline->status)
-                        ? "fix the baseline, " + baseline->name + ", or add"
-                        : "add"));
+        "unchecked: no reference or rival confirms its output" + (row.needs_check ? advice : ""));
   }
   if (!row.weak.empty()) add(found, Kind::check, "weak_check", "weak check: " + row.weak);
   for (const std::string& text : row.notes) add(found, Kind::check, "remark", text);

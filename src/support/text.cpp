@@ -84,6 +84,12 @@ std::string replace_all(std::string text, std::string_view from, std::string_vie
   return text;
 }
 
+std::string shell_word(std::string_view text) {
+  if (!text.empty() && text.find_first_of(" \t\n\"'\\$`&|;<>()[]{}*?!#~") == text.npos)
+    return std::string(text);
+  return '\'' + replace_all(std::string(text), "'", "'\\''") + '\'';
+}
+
 std::string printable(std::string_view text) {
   std::string clean;
   while (!text.empty()) {

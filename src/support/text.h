@@ -32,6 +32,9 @@ std::string replace_all(std::string text, std::string_view from, std::string_vie
 // Replaces a tab with a space, and every other control character but a newline with U+FFFD.
 std::string printable(std::string_view text);
 
+// Returns the text as one word of a shell command, with quotes only if it needs them.
+std::string shell_word(std::string_view text);
+
 // Parses a non-negative decimal integer. Any other text gives nullopt.
 std::optional<int> parse_count(std::string_view text);
 

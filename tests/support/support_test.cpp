@@ -10,6 +10,12 @@
 namespace gpuexp {
 namespace {
 
+TEST(ShellWord, QuotesOnlyWhatAShellWouldChange) {
+  EXPECT_EQ(shell_word("out/r-1.jsonl"), "out/r-1.jsonl");
+  EXPECT_EQ(shell_word("my run's $x"), R"('my run'\''s $x')");
+  EXPECT_EQ(shell_word(""), "''");
+}
+
 TEST(InputError, PointsAtTheColumnEvenAfterAccents) {
   const auto file = std::make_shared<Document>(Document{"e.yaml", "a: 1\r\né: x\r\n"});
   EXPECT_STREQ(InputError({file, 2, 5}, "bad\nmore").what(),

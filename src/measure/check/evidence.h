@@ -81,6 +81,15 @@ struct Observation {
   bool on_scaled_inputs = false;
 };
 
+// Returns what a comparison shows of a variant.
+inline Observation observation_of(std::size_t variant, Check check, Comparison comparison) {
+  return {variant_at(variant),
+          check,
+          comparison.wrong ? Outcome::failed : Outcome::passed,
+          {Status::wrong, comparison.wrong.value_or("")},
+          std::move(comparison)};
+}
+
 // The observations of one task, in the order in which they were made.
 using Evidence = std::vector<Observation>;
 
