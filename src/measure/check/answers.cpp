@@ -75,9 +75,9 @@ double Answer::absolute_tolerance(const Rule& rule) {
   return rule.atol || rule.rtol == 0 ? rule.atol.value_or(0) : rule.rtol * magnitude();
 }
 
-std::int64_t Answer::count_wrong(const expr::View& actual, const Rule& rule) {
+bool Answer::accepts(const expr::View& actual, const Rule& rule) {
   const backend::Tolerance tolerance{rule.rtol, absolute_tolerance(rule), rule.nan_ok};
-  return device_->tally(backend::FindWrong{actual, view_, tolerance}).count;
+  return device_->tally(backend::FindWrong{actual, view_, tolerance}).count == 0;
 }
 
 // Returns the answer to compare with element by element. For `as: sorted`, it sorts both.

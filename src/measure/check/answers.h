@@ -50,11 +50,8 @@ class Answer {
   // A `sorted` rule sorts the buffer.
   Difference difference(const std::string& name, const expr::View& actual, const Rule& rule);
 
-  // Counts the elements that are outside the rule's tolerance.
-  std::int64_t count_wrong(const expr::View& actual, const Rule& rule);
-  bool accepts(const expr::View& actual, const Rule& rule) {
-    return count_wrong(actual, rule) == 0;
-  }
+  // Whether every element is within the rule's tolerance.
+  bool accepts(const expr::View& actual, const Rule& rule);
 
   // Returns the L2 norm of the error over that of the answer. A `sorted` rule sorts the buffer.
   double relative_error(const expr::View& actual, const Rule& rule);

@@ -339,7 +339,6 @@ std::optional<results::Accuracy> Checker::accuracy_of(const Runnable& runnable,
 std::optional<Comparison> Checker::run_without_head_start(Runnable& runnable,
                                                           std::span<const Rule> rules,
                                                           const std::function<void()>& run) {
-  constexpr std::int64_t few_of = 16;
   Workspace& workspace = runner_.workspace();
   for (const std::size_t buffer : runnable.uses) {
     const Rule& rule = rules[buffer];
@@ -349,12 +348,11 @@ std::optional<Comparison> Checker::run_without_head_start(Runnable& runnable,
     if (reads(rule.answer, buffer)) continue;
     const std::string& name = workspace.name(buffer);
     Answer& answer = stated_answer(buffer, rule);
-    const expr::View& live = workspace.live(buffer);
-    auto& to_change = stated_.at(buffer).to_change;
-    if (!to_change) to_change = answer.count_wrong(workspace.starting_buffers()[buffer], rule);
-    // Other integers than the kernel expects might be indices, and crash it.
-    if (*to_change > (is_floating(live.type) ? live.size / few_of : 0)) continue;
+    bool& start_differs = stated_.at(buffer).start_differs;
+    start_differs = start_differs || !answer.accepts(workspace.starting_buffers()[buffer], rule);
+    if (start_differs) continue;
 
+    const expr::View& live = workspace.live(buffer);
     const std::uint16_t pattern = is_floating(live.type) ? poisons[1] : 0;
     workspace.restore();
     workspace.repoison(buffer, pattern);
@@ -366,17 +364,6 @@ std::optional<Comparison> Checker::run_without_head_start(Runnable& runnable,
     const Difference difference = answer.difference(name, live, rule);
     if (!difference.wrong) continue;
     const backend::Tally unwritten = runner_.device().tally(find_unwritten);
-    if (*to_change > 0) {
-      const std::int64_t written = to_write - unwritten.count;
-      if (written < few_of * *to_change) continue;
-      return Comparison{
-          .weakness = Weakness{
-              fmt::format(
-                  "only {} of the {} elements that it writes in {} change, so a kernel that "
-                  "skipped the rest would pass; use inputs that change more of them",
-                  *to_change, written, name),
-              /*of_data=*/true}};
-    }
     if (unwritten.count < to_write && unwritten.count >= difference.wrong_elements) {
       return Comparison{.wrong = fmt::format(
                             "leaves {}[{}] unwritten, and {} of {} elements in all; the buffer's "

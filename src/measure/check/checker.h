@@ -46,9 +46,8 @@ class Checker {
   std::optional<results::Accuracy> accuracy_of(const Runnable& runnable,
                                                std::span<const Rule> rules, bool is_exact);
 
-  // A buffer that starts as its stated answer, or nearly all of it, would pass whatever the code
-  // skips. This runs the code again without that head start, and gives what that shows, if there is
-  // such a buffer.
+  // A buffer that starts as its stated answer would pass whatever the code skips. This runs the
+  // code again without that head start, and gives what that shows, if there is such a buffer.
   std::optional<Comparison> run_without_head_start(Runnable& runnable, std::span<const Rule> rules,
                                                    const std::function<void()>& run);
 
@@ -62,7 +61,7 @@ class Checker {
   struct StatedAnswer {
     std::string key;
     Answer answer;
-    std::optional<std::int64_t> to_change;  // the elements that do not start as this answer
+    bool start_differs = false;  // the buffer is known not to start as this answer
   };
 
   bool is_stated(const Rule& rule) const;

@@ -129,16 +129,6 @@ def test_an_output_that_starts_as_its_answer_helps_no_kernel(project):
     assert "leaves out[8] unwritten, and 56 of 64" in rows["lazy"]["note"]
 
 
-def test_an_output_that_nearly_all_starts_as_its_answer_is_weak_unless_little_is_written(project):
-    kernels = (
-        "KERNEL(inner, if (i < 63) out[i] = 2 * in[i]) KERNEL(first, if (i < 2) out[i] = 2 * in[i])"
-    )
-    settings = experiment(["right", "inner", "first"], "i < 2 ? 1 + rand() : 0", "0")
-    rows = project.run(SOURCE + kernels, json.dumps(settings | ANSWERS["equals"][0]))
-    assert outcomes(rows) == ["passed", "weak", "passed"]
-    assert "only 2 of the 63 elements that it writes in out change" in rows["inner"]["note"]
-
-
 def test_an_answer_far_from_zero_is_judged_by_its_spread(project):
     rows = run(project, ["offset", "offset_roughly"], check={"out": {"equals": "4096 + in[i]"}})
     assert outcomes(rows) == ["passed", "weak"]
