@@ -87,7 +87,8 @@ class Joining {
   // A reduction may add up in its input, where its rival uses shared memory.
   bool match_scratch(std::size_t k) {
     const Array& input = first_.buffers[k];
-    for (std::size_t own = 0; own < call_.buffers.size() && input.may_read; ++own) {
+    if (!input.may_read || (group_.members.size() > 1 && !group_.scratch.contains(k))) return false;
+    for (std::size_t own = 0; own < call_.buffers.size(); ++own) {
       const Array& buffer = call_.buffers[own];
       if (indices_.contains(own) || !are_alike(buffer, input) ||
           buffer.memory->before != input.memory->before)
@@ -99,14 +100,24 @@ class Joining {
     return false;
   }
 
-  // A later step may change its input and leave the earlier step's output as it is.
+  // Scratch space is not checked, so it must be the varied input of a reduction, and no second
+  // output. A later step may change its input too, but leaves the earlier step's output as it is.
   bool is_rival_apart_from_scratch() const {
     const bool changes_any = std::ranges::any_of(call_.buffers, &Array::changed);
+    const auto is_constant = [&](const Array& array, const std::string& contents) {
+      return data_.expression_for(contents, *array.type).has_value();
+    };
+    const auto is_reduced_to = [&](const Array& output) {
+      return std::ranges::all_of(scratch_, [&](std::size_t k) {
+        const Array& input = first_.buffers[k];
+        return input.size() > output.size() && !is_constant(input, input.memory->before);
+      });
+    };
     return member_.agrees && std::ranges::any_of(indices_, [&](const auto& each) {
              const Array& output = first_.buffers[each.second];
-             return output.changed() && !scratch_.contains(each.second) &&
-                    (call_.buffers[each.first].changed() || !changes_any) &&
-                    !data_.expression_for(output.memory->after, *output.type);
+             return output.changed() && (call_.buffers[each.first].changed() || !changes_any) &&
+                    (!output.may_read || is_constant(output, output.memory->before)) &&
+                    !is_constant(output, output.memory->after) && is_reduced_to(output);
            });
   }
 

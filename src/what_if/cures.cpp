@@ -113,8 +113,9 @@ class LineProposer {
                                                                    : 0;
       pattern.constant_bits &= kept;
       pattern.varying_bits &= kept;
-      // A last, partial warp breaks the pattern harmlessly. If others do, the study sees it.
-      pattern.is_always |= cure == Cure::coalesced;
+      // With a short stride, a last, partial warp moves no further than a buffer may be overrun. If
+      // other warps break the pattern too, the study sees it.
+      pattern.is_always |= cure == Cure::coalesced && std::abs(pattern.stride) <= 16;
       if (cure != Cure::coalesced && !is_broadcast(pattern)) pattern.stride = 0, pattern.group = 1;
     }
     if (cure == Cure::plain_store || cure == Cure::plain_add || cure == Cure::one_lane)

@@ -45,7 +45,7 @@ bool is_unrolled_less(const Row& variant, const Row& control) {
     for (const KernelInfo& kernel : row.kernels) bytes += kernel.code ? kernel.code->code_bytes : 0;
     return static_cast<double>(bytes);
   };
-  return code_bytes(control) < 0.85 * code_bytes(variant);
+  return is_timed(control) && code_bytes(control) < 0.85 * code_bytes(variant);
 }
 
 bool is_on_one_line(const Proposal& a, const Proposal& b) {
@@ -314,7 +314,7 @@ class Study {
     std::vector<std::string> names;
     for (const Proposal& cure : cures) {
       const LineEdit& edit = cure.edits[0];
-      const bool is_costly = is_timed(cure.what_if.row) && !gain(cure).contrast;
+      const bool is_costly = !cure.what_if.variant_ns.empty() && !gain(cure).contrast;
       const bool shares_its_cost = edit.cure == Cure::in_float ||
                                    (edit.cure == Cure::coalesced &&
                                     edit.instructions.begin()->second.group > 1 && !is_costly);

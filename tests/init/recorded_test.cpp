@@ -114,20 +114,31 @@ TEST_F(Recorded, RivalsMayWorkInPlaceOrOnAnotherLayout) {
                 "in_place: {kernel: in_place, args: [y, n]}"});
 }
 
-TEST_F(Recorded, ARivalMayUseItsInputAsScratchSpaceButALaterStepIsNoRival) {
+TEST_F(Recorded, AReductionMayUseItsInputAsScratchSpaceButALaterStepIsNoRival) {
+  const Floats input{3, 1, 4, 1, 5, 9, 2, 6}, folded{4, 1, 5, 1, 14, 9, 8, 6};
   const auto add_folds = [&](const Floats& before) {
-    add("_Z5foldsPfS_i", before, y).buffers[0] = memory(x_at, x, {4, 1, 5, 1});
+    add("_Z5foldsPfS_i", before, y).buffers[0] = memory(x_at, input, folded);
   };
   for (const bool folds_first : {true, false}) {
     recording.launches.clear();
     if (folds_first) add_folds(zeros);
-    add("_Z5plainPKfPfi", folds_first ? y : zeros, y);
+    add("_Z5plainPKfPfi", folds_first ? y : zeros, y).buffers[0] = memory(x_at, input, input);
     if (!folds_first) add_folds(zeros);
     expect_lines({"\n  x: skip ", "\n  folds: folds", "\n  plain: plain"});
   }
   recording.launches.pop_back();
   add_folds(y);
   expect_lines({"  - name: folds\n"});
+}
+
+TEST_F(Recorded, ASecondOutputThatDiffersIsNoScratchSpace) {
+  const Floats no_counts(8), counts{1, 2, 3, 5, 8, 13, 21, 34};
+  for (const auto& [before, after] : {std::pair(no_counts, counts), {x, Floats{9, 9, 9, 2}}}) {
+    recording.launches.clear();
+    add("_Z5foldsPfS_i", zeros, y).buffers[0] = memory(x_at, before, after);
+    add("_Z5plainPKfPfi", zeros, y).buffers[0] = memory(x_at, before, before);
+    expect_lines({"  - name: folds\n", "  - name: plain\n"});
+  }
 }
 
 TEST_F(Recorded, AnOverloadIsNamedByItsSymbol) {

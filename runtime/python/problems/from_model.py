@@ -183,7 +183,8 @@ def error_from_tf32(small: Traced, places: list[Map]) -> float:
             for ours, answer in zip(outputs_at(place, small), exact, strict=True):
                 size = answer.double().abs() + answer.double().abs().mean()
                 errors = (ours.double() - answer.double()).abs() / size
-                largest = max(largest, float(errors.nan_to_num(0).max()))
+                if errors.numel() > 0:
+                    largest = max(largest, float(errors.nan_to_num(0).max()))
     return largest
 
 
