@@ -7,6 +7,7 @@
 
 #include "backend/python/installation.h"
 #include "cli/commands.h"
+#include "cli/head_starts.h"
 #include "cli/outputs.h"
 #include "cli/recording.h"
 #include "cli/run.h"
@@ -70,7 +71,7 @@ std::string recorded_key(const init::Program& program, const InitOptions& option
 // Runs the experiments once, and marks each launch that does not give what it gave in the program.
 // Returns whether there was any.
 bool mark_failed_replays(const init::RecordedProgram::Written& written,
-                         recording::Recording& recording) try {
+                         recording::Recording& recording) {
   bool has_marked = false;
   for (const results::Point& point : replay(written.text).points) {
     const auto& launches = written.experiments.at(point.index);
@@ -89,9 +90,20 @@ bool mark_failed_replays(const init::RecordedProgram::Written& written,
     }
   }
   return has_marked;
+}
+
+// Leaves in the recording only what a replay confirms. The drafts' data stays in the scratch
+// folder.
+void settle_by_replays(const init::RecordedProgram& recorded, ProgramRun& run) try {
+  const auto write_draft = [&] {
+    return recorded.write(run.recording, run.scratch.path() / "draft");
+  };
+  auto draft = write_draft();
+  while (!draft.experiments.empty() && mark_failed_replays(draft, run.recording))
+    draft = write_draft();
+  remove_head_starts(draft, run.recording);
 } catch (const InputError& error) {
   tell(std::string("gpuexp: the experiment needs an edit before it runs:\n") + error.what());
-  return false;
 }
 
 ExitCode record(const init::Program& program, const InitOptions& options) {
@@ -105,15 +117,11 @@ ExitCode record(const init::Program& program, const InitOptions& options) {
     return exit_code_for(
         {"no kernel was launched; if the program needs arguments, put them after --", run.ending});
   }
-  const auto write = [&] {
-    return recorded.write(
-        run.recording,
-        options.data.empty() ? program.files.front().stem().string() + "-data" : options.data,
-        recorded_key(program, options));
-  };
-  auto written = write();
-  while (!written.experiments.empty() && mark_failed_replays(written, run.recording))
-    written = write();
+  settle_by_replays(recorded, run);
+  const auto written = recorded.write(
+      run.recording,
+      options.data.empty() ? program.files.front().stem().string() + "-data" : options.data,
+      recorded_key(program, options));
   if (!written.experiments.empty()) print(written.text);
   for (const std::string& gap : written.gaps) tell("gpuexp: " + gap);
   if (written.experiments.empty())

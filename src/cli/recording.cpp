@@ -100,6 +100,9 @@ class LiveProgramRecorder final : public plan::ProgramRecorder {
         config::load_text(written.text, run.scratch.path() / "recorded.yaml"), {}, h100());
     Recording recording;
     for (std::size_t i = 0; i < plan.size(); ++i) recording.points.push_back(plan.point(i));
+    // `init` gave these other contents, which are no input that the program could have changed.
+    for (const init::HeadStart& each : written.head_starts)
+      recording.points[each.experiment].buffers[each.buffer].init.reset();
     return recording;
   }
 

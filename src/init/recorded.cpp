@@ -96,7 +96,9 @@ RecordedProgram::Written RecordedProgram::write(const recording::Recording& reco
       {},
       gaps_in(calls, recording.counts)};
   for (const VariantGroup& group : find_variant_groups(calls, data)) {
-    Lines lines = write_experiment(group, program_, recording.counts, data);
+    auto [lines, head_starts] = write_experiment(group, program_, recording, data);
+    for (const std::size_t buffer : head_starts)
+      written.head_starts.push_back({experiments.size(), buffer, group.buffers[buffer]->memory});
     if (!how.empty()) lines.push_back(how);
     experiments.emplace_back(bare_name(group.first().kernel), lines);
     written.experiments.push_back(collect(group.members, [&](const VariantGroup::Member& member) {

@@ -6,6 +6,13 @@
 
 namespace gpuexp::init {
 
+// An output that no variant reads, and that held some of its answer before the launch.
+struct HeadStart {
+  std::size_t experiment = 0;
+  std::size_t buffer = 0;
+  const recording::Memory* memory = nullptr;
+};
+
 class RecordedProgram {
  public:
   // Throws InputError if a source cannot be read, or none defines a kernel.
@@ -22,6 +29,7 @@ class RecordedProgram {
     // already known to differ.
     std::vector<std::vector<std::optional<std::size_t>>> experiments;
     Lines gaps;
+    std::vector<HeadStart> head_starts;
   };
   // Saves the buffers in `data_folder`. `how` is a line for every experiment, if it is given.
   Written write(const recording::Recording& recording, const std::filesystem::path& data_folder,
@@ -35,8 +43,13 @@ class RecordedProgram {
 // Returns a hash of the program's sources and own headers, apart from the bodies of their kernels.
 std::string hash_of_host_code(const Program& program);
 
-// Returns the experiment's lines, and saves the data files that they refer to.
-Lines write_experiment(const VariantGroup& group, const Program& program,
-                       const recording::Counts& counts, RecordedData& data);
+struct WrittenExperiment {
+  Lines lines;
+  std::vector<std::size_t> head_starts;  // the buffers that have one
+};
+
+// Also saves the data files that the lines refer to.
+WrittenExperiment write_experiment(const VariantGroup& group, const Program& program,
+                                   const recording::Recording& recording, RecordedData& data);
 
 }  // namespace gpuexp::init

@@ -104,7 +104,9 @@ Names names_avoiding_kernels(const VariantGroup& group) {
 
 class ExperimentWriter {
  public:
-  ExperimentWriter(const VariantGroup& group, RecordedData& data) : group_(group), data_(data) {
+  ExperimentWriter(const VariantGroup& group, const recording::Recording& recording,
+                   RecordedData& data)
+      : group_(group), recording_(recording), data_(data) {
     for (const Array* buffer : group.buffers)
       buffer_names_.push_back(names_.take(bare_name(buffer->name)));
     for (int k = 0; k < dimensions_of(block_) && !first_.launched->launch.cluster; ++k)
@@ -112,7 +114,7 @@ class ExperimentWriter {
           names_.take(dimensions_of(block_) == 1 ? "block" : std::string("block_") + "xyz"[k]));
   }
 
-  Lines write(const Program& program, const recording::Counts& counts) {
+  WrittenExperiment write(const Program& program) {
     Lines lines = source_lines(program, first_.source->path);
     Lines blocks;
     for (const std::string& name : block_names_)
@@ -143,8 +145,8 @@ class ExperimentWriter {
     lines.insert(lines.end(), rules.begin(), rules.end());
     lines.push_back("launch: " + launch_of(first_.launched->launch, {}));
     lines.push_back("args: " + arguments_of(group_.members.front()));
-    add_variants(program, counts, lines);
-    return lines;
+    add_variants(program, recording_.counts, lines);
+    return {lines, head_starts_};
   }
 
  private:
@@ -164,7 +166,8 @@ class ExperimentWriter {
   // started from a cleared buffer may rely on that, and clearing harms no member that overwrites.
   std::string init_of(std::size_t index) {
     const Array& buffer = *group_.buffers[index];
-    std::string before = buffer.memory->before;
+    const auto start = recording_.starts.find(buffer.memory);
+    std::string before = start != recording_.starts.end() ? start->second : buffer.memory->before;
     bool is_read = false;
     for (const auto& [call, buffer_indices, agrees, works_in_place] : group_.members) {
       if (!contains(buffer_indices, index)) continue;
@@ -179,6 +182,9 @@ class ExperimentWriter {
         before = own.memory->before;
     }
     if (!is_read && data_.differ_everywhere(before, buffer.memory->after, *buffer.type)) return "";
+    if (!is_read && is_output(buffer) && !buffer.is_variable &&
+        first_.launched->unrepeatable.empty())
+      head_starts_.push_back(index);
     return ", init: " + contents_of(before, buffer.type, buffer_names_[index]);
   }
 
@@ -294,18 +300,20 @@ class ExperimentWriter {
 
   const VariantGroup& group_;
   const RecordedCall& first_ = group_.first();
+  const recording::Recording& recording_;
   RecordedData& data_;
   Names names_ = names_avoiding_kernels(group_);
   Parameters parameters_{first_, names_};
   const Dim3& block_ = first_.launched->launch.block;
   Lines buffer_names_, block_names_;
+  std::vector<std::size_t> head_starts_;
 };
 
 }  // namespace
 
-Lines write_experiment(const VariantGroup& group, const Program& program,
-                       const recording::Counts& counts, RecordedData& data) {
-  return ExperimentWriter(group, data).write(program, counts);
+WrittenExperiment write_experiment(const VariantGroup& group, const Program& program,
+                                   const recording::Recording& recording, RecordedData& data) {
+  return ExperimentWriter(group, recording, data).write(program);
 }
 
 }  // namespace gpuexp::init

@@ -56,6 +56,8 @@ struct Recording {
   std::filesystem::path folder;
   std::vector<Launched> launches;
   Counts counts;  // empty if the program did not come to its end
+  // `init` gives some outputs other contents to start with than they had in the program.
+  std::map<const Memory*, std::string> starts;
 };
 
 // These functions throw MachineError.

@@ -141,6 +141,18 @@ TEST_F(Recorded, ASecondOutputThatDiffersIsNoScratchSpace) {
   }
 }
 
+TEST_F(Recorded, AnOutputThatHeldSomeOfItsAnswerTakesTheStartThatItIsGiven) {
+  add("_Z5plainPKfPfi", zeros, {6, 0, 0, 0});
+  add("_Z4addsPKfPfi", zeros, {7, 0, 0, 0});
+  expect_lines({"y: {type: float, size: n, init: 0}"});
+  const auto found =
+      RecordedProgram({{scratch.path() / "k.cu"}}).write(recording, data).head_starts;
+  ASSERT_EQ(found.size(), 1);  // `adds` reads its output
+  EXPECT_EQ(found[0].memory, &recording.launches[0].buffers[1]);
+  recording.starts[found[0].memory] = keep({9, 9, 9, 9});
+  expect_lines({"y: {type: float, size: n}"});
+}
+
 TEST_F(Recorded, AnOverloadIsNamedByItsSymbol) {
   add("_Z5twicePKfPfi", zeros, y);
   expect_lines({"twice: _Z5twicePKfPfi"});

@@ -149,6 +149,32 @@ def test_an_output_in_a_device_variable_is_recorded_and_checked(project):
     )
 
 
+STENCIL = """
+__global__ void smooth(const float* a, float* b) {
+  const int i = blockIdx.x * 256 + threadIdx.x;
+  if (i > 0 && i < 1023) b[i] = (a[i - 1] + a[i + 1]) / 2;
+}
+int main() {
+  float *a, *b;
+  cudaMallocManaged(&a, 4096), cudaMallocManaged(&b, 4096);
+  for (int i = 0; i < 1024; ++i) a[i] = b[i] = i < 4 ? i * i + 1 : 0;
+  smooth<<<4, 256>>>(a, b);
+  return cudaDeviceSynchronize();
+}
+"""
+
+
+def test_a_kernel_must_write_the_elements_that_held_their_answer_already(project):
+    project.write("k.cu", STENCIL)
+    experiment = project.gpuexp("init", "k.cu", "--run").stdout
+    saved = {file.name for file in (project.folder / "k-data").iterdir()}
+    assert saved == {"a.npy", "b.npy", "b-after.npy"}
+    row = project.run(STENCIL.replace("cudaDeviceS", "0 + cudaDeviceS"), experiment)["smooth"]
+    assert (row["check"], row["note"]) == ("passed", "")
+    lazy = project.run(STENCIL.replace("i < 1023", "i < 512"), experiment, exit_code=1)
+    assert lazy["smooth"]["status"] == "wrong"
+
+
 LAUNCHER = """
 template <int Per> __global__ void scale(const float* x, float* y) {
   const int first = (blockIdx.x * blockDim.x + threadIdx.x) * Per;
