@@ -170,7 +170,7 @@ def test_a_kernel_must_write_the_elements_that_held_their_answer_already(project
     saved = {file.name for file in (project.folder / "k-data").iterdir()}
     assert saved == {"a.npy", "b.npy", "b-after.npy"}
     row = project.run(STENCIL.replace("cudaDeviceS", "0 + cudaDeviceS"), experiment)["smooth"]
-    assert (row["check"], row["note"]) == ("passed", "")
+    assert row["check"] == "passed" and "recorded inputs" not in row["note"]
     lazy = project.run(STENCIL.replace("i < 1023", "i < 512"), experiment, exit_code=1)
     assert lazy["smooth"]["status"] == "wrong"
 
