@@ -26,13 +26,17 @@ def test_the_readmes_experiment_runs(project):
 def test_the_readmes_output_is_that_of_a_recorded_run(project):
     table = project.gpuexp("report", ROOT / "tests/fixtures/readme.jsonl").stdout
     atomics = project.gpuexp("report", ROOT / "output/h100/atomics.jsonl").stdout
-    first, second = blocks(PAGES[0], "text")
-    assert atomics.startswith(first) and second == table
+    first, _, last = blocks(PAGES[0], "text")
+    assert atomics.startswith(first) and last == table
 
 
 def test_the_what_ifs_that_the_manual_shows_are_those_of_a_recorded_run(project):
     table = project.gpuexp("report", ROOT / "tests/fixtures/what-if.jsonl").stdout
     assert blocks(ROOT / "docs/what-if.md", "text") == [table]
+    answers = project.gpuexp("report", ROOT / "tests/fixtures/questions.jsonl").stdout
+    write_back, block_sums = blocks(ROOT / "docs/tutorial.md", "text")
+    assert write_back in answers and block_sums in answers
+    assert blocks(PAGES[0], "text")[1] == write_back
 
 
 @pytest.mark.gpu
