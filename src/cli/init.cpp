@@ -125,7 +125,10 @@ ExitCode record(const init::Program& program, const InitOptions& options) {
   if (!written.experiments.empty()) print(written.text);
   for (const std::string& gap : written.gaps) tell("gpuexp: " + gap);
   if (written.experiments.empty())
-    return exit_code_for({"none of the launches makes an experiment", run.ending});
+    return exit_code_for(
+        {"none of the launches makes an experiment; for one to edit, run `gpuexp init` on the "
+         "sources alone, without --run or --program",
+         run.ending});
   const bool has_crashed =
       run.done.timed_out || WIFSIGNALED(run.done.status) ||
       std::ranges::any_of(run.recording.launches, &recording::Launched::failed);

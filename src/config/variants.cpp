@@ -25,7 +25,9 @@ Step read_python(const Fields& fields, const Reader& reader) {
                        suggest(name.text, reader.names.buffers));
     }
     if (contains(step.returns, name.text, &Text::text))
-      throw InputError(name.at, "'{}' is given twice; remove one", name.text);
+      throw InputError(
+          name.at, "'{}' is given twice; name a buffer of its own for each value that is returned",
+          name.text);
     step.returns.push_back(name);
   }
   return step;

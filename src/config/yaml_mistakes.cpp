@@ -129,9 +129,10 @@ bool are_digit_groups(const Node& first, const Node& second) {
 
 std::shared_ptr<const Document> clean_document(std::string text, std::string name) {
   if (text.size() > max_file_bytes) {
-    throw InputError(name +
-                     ":1:1: the file is over the limit of 1 MiB; split it, or write a long list as "
-                     "a range, like {from: 1, to: 100, step: 1}");
+    throw InputError(
+        name +
+        ":1:1: the file is over the limit of 1 MiB; keep a buffer's data in a file, as in `init: "
+        "{file: x.npy}`, and write a long sweep as a range, like {from: 1, to: 100, step: 1}");
   }
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   if (text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());

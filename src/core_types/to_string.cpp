@@ -42,7 +42,8 @@ std::string cluster_error(const Dim3& grid, const Dim3& cluster) {
   for (std::size_t k = 0; k < grid.size(); ++k) {
     if (grid[k] % cluster[k] == 0) continue;
     return fmt::format(
-        "a grid must be whole clusters, but its {} blocks in {} are no multiple of the cluster's "
+        "round the `grid` up to whole clusters: its {} blocks in {} are no multiple of the "
+        "cluster's "
         "{}",
         grid[k], "xyz"[k], cluster[k]);
   }

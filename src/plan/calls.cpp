@@ -164,7 +164,8 @@ Argument resolve_argument(const config::Argument& given, const Context& context,
       fields.push_back(resolve_argument(field, context, buffers));
       if (given.is_table && !given.holds_values && !fields.back().is_address())
         expr::refuse(*field.value, context.scope, "is not a buffer",
-                     "; write a struct behind a pointer as {pointer_to: [a, b, {int: n}]}");
+                     "; if it is an argument of its own, move it out of `pointers`, and if it is a "
+                     "struct's field, write {pointer_to: [a, b, {int: n}]}");
     }
     argument.text = fmt::format("[{}]", join(collect(fields, &Argument::text), ", "));
     argument.value = std::move(fields);

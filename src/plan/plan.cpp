@@ -48,7 +48,11 @@ std::vector<config::Axis> read_settings(const std::vector<std::string>& texts,
     const config::Axis& axis = settings.emplace_back(config::read_setting(text));
     for (const std::string& name : axis.names) {
       if (std::ranges::binary_search(known, name)) continue;
-      throw InputError(axis.at, "no experiment has a parameter '{}'{}", name, suggest(name, known));
+      throw InputError(
+          axis.at,
+          "no experiment has a parameter '{0}'{1}\n--set replaces only what `params` declares; add "
+          "`params: {{{0}: VALUE}}`, and write {0} where the value is used",
+          name, suggest(name, known));
     }
     for (const config::Expression* value : config::expressions_of(axis)) {
       expr::check_names(*value, expr::Use::value, {{known.begin(), known.end()}});

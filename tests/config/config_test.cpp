@@ -110,7 +110,9 @@ TEST_F(Loading, NamesTheLimitThatIsPassed) {
   };
   expect_refused({
       {runnable_ + repeated("#", (1 << 20) - static_cast<int>(runnable_.size())), "accepted"},
-      {repeated("#", (1 << 20) + 1), "1:1: the file is over the limit of 1 MiB" + split},
+      {repeated("#", (1 << 20) + 1),
+       "1:1: the file is over the limit of 1 MiB; keep a buffer's data in a file, as in `init: "
+       "{file: x.npy}`, and write a long sweep as a range, like {from: 1, to: 100, step: 1}"},
       {"args: " + nested(63, "1") + runnable_, "accepted"},
       {"args: " + nested(64, "1"), "1:70: " + nesting},
       {"a: &a " + nested(40, "1") + "\nb: " + nested(40, "*a"), "2:44: " + nesting},

@@ -173,7 +173,7 @@ def is_random(small: Traced) -> bool:
 
 
 def error_from_tf32(small: Traced, places: list[Map]) -> float:
-    """Gives the largest error that TF32 causes, relative to each element and to the answer's size."""
+    """Gives the largest error that TF32 causes, as a share of what `rtol` multiplies."""
     largest = 0.0
     for place in [{}, *places]:
         torch.manual_seed(0)
@@ -199,7 +199,7 @@ def allow_for_tf32(starter: Starter, small: Traced | None, returns: list[str]) -
         starter.setup.append({"python": "setattr(torch.backends.cudnn, 'allow_tf32', False)"})
         starter.comments["check"] = "This model magnifies rounding errors."
         starter.comments["setup"] = (
-            "With cuDNN's default of TF32 the model would miss its own answer, so no variant uses it."
+            "With cuDNN's default, TF32, the model would miss its own answer, so TF32 is off."
         )
 
 

@@ -118,7 +118,7 @@ void refuse_other_formats(std::string_view start, std::string_view extension, bo
   const std::size_t delimiter = start.find(contains(start, ';') ? ';' : ',');
   refuse("text",
          fmt::format("for rows of numbers, use numpy.save('a.npy', numpy.loadtxt(FILE{})), with "
-                     "skiprows=1 under a title",
+                     "skiprows=1 if it has a header row",
                      delimiter == std::string_view::npos
                          ? ""
                          : fmt::format(", delimiter='{}'", start[delimiter])));

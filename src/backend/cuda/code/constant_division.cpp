@@ -13,7 +13,7 @@ std::vector<std::string> instructions_for(const ConstantDivision& division) {
   const std::uint64_t all = ~0ULL >> (64 - bits);
   const bool is_negative = is_signed && (divisor_bits >> (bits - 1) & 1) != 0;
   const std::uint64_t divisor = (is_negative ? -divisor_bits : divisor_bits) & all;
-  const int shift = std::bit_width(divisor - 1) - 1;
+  const int shift = 63 - std::countl_zero(divisor - 1);
   const std::string type = fmt::format("{}{}", is_signed ? 's' : 'u', bits);
 
   std::vector<std::string> steps;
