@@ -43,8 +43,7 @@ std::string cluster_error(const Dim3& grid, const Dim3& cluster) {
     if (grid[k] % cluster[k] == 0) continue;
     return fmt::format(
         "round the `grid` up to whole clusters: its {} blocks in {} are no multiple of the "
-        "cluster's "
-        "{}",
+        "cluster's {}",
         grid[k], "xyz"[k], cluster[k]);
   }
   return {};

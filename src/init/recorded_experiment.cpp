@@ -145,7 +145,7 @@ class ExperimentWriter {
     lines.insert(lines.end(), rules.begin(), rules.end());
     lines.push_back("launch: " + launch_of(first_.launched->launch, {}));
     lines.push_back("args: " + arguments_of(group_.members.front()));
-    add_variants(program, recording_.counts, lines);
+    add_variants(program, lines);
     return {lines, head_starts_};
   }
 
@@ -266,7 +266,7 @@ class ExperimentWriter {
     }));
   }
 
-  void add_variants(const Program& program, const recording::Counts& counts, Lines& lines) const {
+  void add_variants(const Program& program, Lines& lines) const {
     lines.push_back(group_.members.size() > 1
                         ? "variants:"
                         : commented("variants:", "add a rival, to compare the two"));
@@ -288,11 +288,11 @@ class ExperimentWriter {
       const std::string line =
           fmt::format("  {}: {}", name,
                       own.size() == 1 ? yaml_text(call.function) : '{' + join(own, ", ") + '}');
-      const auto count = counts.find(call.launched->symbol);
+      const auto count = recording_.counts.find(call.launched->symbol);
       Lines remarks;
       if (call.function != call.kernel) remarks.push_back(call.kernel);
       if (!member.agrees) remarks.emplace_back("its output differed a little from the first's");
-      if (!is_again && count != counts.end() && count->second > 1)
+      if (!is_again && count != recording_.counts.end() && count->second > 1)
         remarks.push_back(fmt::format("launched {} times", count->second));
       lines.push_back(remarks.empty() ? line : commented(line, join(remarks, "; ")));
     }

@@ -30,18 +30,14 @@ std::string_view other_difference(const Row& a, const Row& b) {
   const auto differ = [&](auto member) {
     return !std::ranges::equal(a.kernels, b.kernels, {}, member, member);
   };
-  if (!a.host_code.empty() || !b.host_code.empty()) {
-    return differ(&KernelInfo::launch) ? "the launch differs"
-           : a.cache != b.cache        ? "the cache differs"
-                                       : "host code may run it differently";
-  }
-  if (!differ(&KernelInfo::arguments)) {
-    return differ(&KernelInfo::launch) ? "the launch differs"
-           : a.cache != b.cache        ? "the cache differs"
-                                       : "its program may launch it differently";
-  }
-  return differ(&KernelInfo::launch) ? "the launch and the arguments differ"
-                                     : "the arguments differ";
+  const bool has_host_code = !a.host_code.empty() || !b.host_code.empty();
+  const bool launch_differs = differ(&KernelInfo::launch);
+  if (!has_host_code && differ(&KernelInfo::arguments))
+    return launch_differs ? "the launch and the arguments differ" : "the arguments differ";
+  if (launch_differs) return "the launch differs";
+  if (a.cache != b.cache) return "the cache differs";
+  return has_host_code ? "host code may run it differently"
+                       : "its program may launch it differently";
 }
 
 // Finds, for each row in turn, an earlier row with the same machine code, preferring its baseline.

@@ -29,6 +29,9 @@ enum class Cure {
   in_float,
 };
 inline bool has_switch(Cure cure) { return cure < Cure::plain_store; }
+inline bool is_for_atomics(Cure cure) {
+  return cure == Cure::plain_store || cure == Cure::plain_add || cure == Cure::one_lane;
+}
 
 // What the lanes of a warp gave one instruction, as addresses or as divisors.
 struct LanePattern {

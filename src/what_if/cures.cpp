@@ -118,8 +118,7 @@ class LineProposer {
       pattern.is_always |= cure == Cure::coalesced && std::abs(pattern.stride) <= 16;
       if (cure != Cure::coalesced && !is_broadcast(pattern)) pattern.stride = 0, pattern.group = 1;
     }
-    if (cure == Cure::plain_store || cure == Cure::plain_add || cure == Cure::one_lane)
-      refuse_used_results(instructions, proposal);
+    if (is_for_atomics(cure)) refuse_used_results(instructions, proposal);
   }
 
   void propose_for_accesses() {

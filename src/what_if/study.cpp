@@ -53,9 +53,8 @@ bool is_on_one_line(const Proposal& a, const Proposal& b) {
 }
 
 bool changes_accesses(Cure cure) {
-  using enum Cure;
-  return contains(
-      std::array{coalesced, no_bank_conflicts, one_lane, one_thread, plain_store, plain_add}, cure);
+  return is_for_atomics(cure) || cure == Cure::coalesced || cure == Cure::no_bank_conflicts ||
+         cure == Cure::one_thread;
 }
 
 // Changes the edits to ones that assume less of the code. Returns false if there are none.
@@ -306,10 +305,6 @@ class Study {
   // rewrite whose own cost hid its gain would hide theirs. Of the cures for an atomic, only the
   // best one can be had.
   std::optional<Proposal> combine(const std::vector<Proposal>& cures) const {
-    const auto is_for_atomic = [](const Proposal& cure) {
-      return contains(std::array{Cure::plain_store, Cure::plain_add, Cure::one_lane},
-                      cure.edits[0].cure);
-    };
     Proposal together{{.change = "all together"}};
     std::vector<std::string> names;
     for (const Proposal& cure : cures) {
@@ -319,7 +314,8 @@ class Study {
                                    (edit.cure == Cure::coalesced &&
                                     edit.instructions.begin()->second.group > 1 && !is_costly);
       const auto is_better = [&](const Proposal& other) {
-        return is_for_atomic(cure) && is_for_atomic(other) && is_on_one_line(cure, other) &&
+        return is_for_atomics(edit.cure) && is_for_atomics(other.edits[0].cure) &&
+               is_on_one_line(cure, other) &&
                std::pair(speedup(other), &other) > std::pair(speedup(cure), &cure);
       };
       if (cure.what_if.kind != WhatIf::Kind::cure || (speedup(cure) == 1 && !shares_its_cost) ||

@@ -330,6 +330,24 @@ std::set<Run> runs_with_conflicts(const PtxEditor& editor, const PtxPass& pass) 
   return runs;
 }
 
+// Applies each of the pass's edits that is for the instruction.
+void cure_instruction(const Statement& statement, const PtxPass& pass,
+                      const std::set<Run>& conflicting, Registers& registers, PtxEditor& editor) {
+  const PtxEditor::Place& place = editor.place_of(statement);
+  std::optional<CuredInstruction> cured;
+  for (const LineEdit& edit : pass.edits) {
+    const auto pattern = edit.instructions.find(place.name);
+    const bool is_listed = pattern != edit.instructions.end();
+    if (!is_on_line(edit, place) || !(edit.instructions.empty() || is_listed ||
+                                      (edit.cure == Cure::no_bank_conflicts &&
+                                       conflicting.contains(run_of(editor, statement)))))
+      continue;
+    if (!cured) cured.emplace(editor, registers, statement, !pass.is_control);
+    cured->apply(edit.cure, is_listed ? pattern->second : LanePattern());
+  }
+  if (cured) editor.replace(statement, cured->text());
+}
+
 }  // namespace
 
 std::string cure_ptx(std::string_view ptx, const FindFile& find_file, const PtxPass& pass) {
@@ -350,22 +368,8 @@ std::string cure_ptx(std::string_view ptx, const FindFile& find_file, const PtxP
                ".reg .b64 $at, $wide; ld.const.b32 $on, [gpuexp_switch];"
                "mov.u32 $lane, %laneid; mov.b32 $sink, 0;"));
     }
-    const bool is_instruction =
-        statement.kind == Statement::Kind::instruction && !statement.word.empty();
-    std::optional<CuredInstruction> cured;
-    for (const LineEdit& edit : pass.edits) {
-      if (!is_instruction) break;
-      const auto pattern = edit.instructions.find(editor.place_of(statement).name);
-      const bool is_listed = pattern != edit.instructions.end();
-      if (!is_on_line(edit, editor.place_of(statement)) ||
-          !(edit.instructions.empty() || is_listed ||
-            (edit.cure == Cure::no_bank_conflicts &&
-             conflicting.contains(run_of(editor, statement)))))
-        continue;
-      if (!cured) cured.emplace(editor, registers, statement, !pass.is_control);
-      cured->apply(edit.cure, is_listed ? pattern->second : LanePattern());
-    }
-    if (cured) editor.replace(statement, cured->text());
+    if (statement.kind == Statement::Kind::instruction && !statement.word.empty())
+      cure_instruction(statement, pass, conflicting, registers, editor);
     registers.follow(statement);
   }
   return std::move(editor).text();
