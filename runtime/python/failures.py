@@ -47,6 +47,8 @@ def time_limit(seconds: float) -> Iterator[None]:
 def failure_of(error: BaseException) -> dict[str, str]:
     """The place is the innermost line of the user's files, or empty if there is none."""
     places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
+    if type(error).__name__ == "InterpreterError" and error.__cause__:  # Triton's, on the CPU
+        return failure_of(error.__cause__)
     if isinstance(error, SyntaxError):
         places.append((error.filename or EXPRESSION, error.lineno))
     kind = type(error).__name__

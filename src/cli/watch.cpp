@@ -33,9 +33,9 @@ class InputWatcher {
     bool has_changed = has_changed_during_run(seen);
     tell("Watching for changes; Ctrl-C stops.");
     // An extension has thousands of headers, and looking at them must not keep a core busy.
+    constexpr std::chrono::milliseconds shortest_pause{15};
     for (std::chrono::nanoseconds looking{};;) {
-      std::this_thread::sleep_for(std::max<std::chrono::nanoseconds>(
-          std::chrono::milliseconds(interrupt_poll_ms), 10 * looking));
+      std::this_thread::sleep_for(std::max<std::chrono::nanoseconds>(shortest_pause, 10 * looking));
       throw_if_interrupted();
       const auto start = std::chrono::steady_clock::now();
       const Stamps earlier = std::exchange(seen, stamps_of(inputs));

@@ -182,8 +182,9 @@ std::vector<std::string> FailureList::lines() const {
   std::vector<std::string> lines;
   for (const auto& [kind, rows] : kinds_) {
     const auto& [count, first] = rows;
-    lines.push_back(count == 1 ? fmt::format("{}: {}", kind, first)
-                               : fmt::format("{}: {}, and {} more", kind, first, count - 1));
+    lines.push_back(
+        count == 1 ? fmt::format("{}: {}", kind, first)
+                   : fmt::format("{}: {}, and {}", kind, first, counted(count - 1, "more row")));
   }
   return lines;
 }

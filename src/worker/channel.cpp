@@ -18,7 +18,7 @@ GPUEXP_MEMBERS(worker::Fault, of_input, message)
 GPUEXP_MEMBERS(Timer, name, tick_ns, launch_floor_ns)
 GPUEXP_MEMBERS(measure::Owner, kind, variant)
 GPUEXP_MEMBERS(measure::Activity, owner, limit_s, capturing, check_at)
-GPUEXP_MEMBERS(measure::NeededTolerance, rtol, atol, may_be_rounding)
+GPUEXP_MEMBERS(measure::NeededTolerance, rtol, atol, may_be_rounding, type)
 GPUEXP_MEMBERS(measure::Weakness, why, of_data, is_gap)
 GPUEXP_MEMBERS(measure::Comparison, wrong, needed_tolerance, max_error, is_tested, unanswered,
                weakness, against, disputes_output, agrees_with)

@@ -10,6 +10,7 @@ import traceback
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import torch
 from starter import Map, Refusal, Starter, unused_name
@@ -21,6 +22,7 @@ CASTS = "to", "half", "bfloat16", "float", "double", "cuda", "contiguous"
 MAX_TRIED_ELEMENTS = 2**28
 BY_CUDNN = "conv", "lstm", "gru", "rnn"  # the starts of the names of functions that use TF32
 TF32_RTOL = 0.01
+SMOKE_BATCH = 2
 
 
 class Calls(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
@@ -173,7 +175,8 @@ def is_random(small: Traced) -> bool:
 
 
 def error_from_tf32(small: Traced, places: list[Map]) -> float:
-    """Gives the largest error that TF32 causes, as a share of what `rtol` multiplies."""
+    """Gives the largest error that TF32 causes, as a share of what `rtol` multiplies: an
+    element's magnitude plus the median one."""
     largest = 0.0
     for place in [{}, *places]:
         torch.manual_seed(0)
@@ -181,8 +184,8 @@ def error_from_tf32(small: Traced, places: list[Map]) -> float:
         torch.manual_seed(0)
         with InTf32():
             for ours, answer in zip(outputs_at(place, small), exact, strict=True):
-                size = answer.double().abs() + answer.double().abs().mean()
-                errors = (ours.double() - answer.double()).abs() / size
+                size = answer.double().abs()
+                errors = (ours.double() - answer.double()).abs() / (size + size[size > 0].median())
                 if errors.numel() > 0:
                     largest = max(largest, float(errors.nan_to_num(0).max()))
     return largest
@@ -219,7 +222,7 @@ def add_inputs(starter: Starter, traced: Traced) -> str:
             arguments.append(literal_of(each) or f"get_inputs()[{k}]")
             continue
         name = declared[k] if k < len(declared) else f"input{k}"
-        name = unused_name(name, [*starter.buffers, "model", "scale", "shift"])
+        name = unused_name(name, [*starter.buffers, "model", "scale", "shift", "batch_size"])
         init = traced.inits[k] if are_drawn else None
         arguments.append(starter.add_buffer(name, dtype_of(each), list(each.shape), init))
     if not are_drawn:
@@ -243,17 +246,42 @@ def add_outputs(starter: Starter, traced: Traced) -> list[str]:
     return names
 
 
+def add_batch_size(starter: Starter, problem: Map, traced: Traced) -> None:
+    """Makes `batch_size` a parameter, if it changes nothing but extents that equal it."""
+    size = problem.get("batch_size")
+    if type(size) is not int or size <= SMOKE_BATCH or starter.setup:
+        return
+    try:
+        with torch.device("meta"), torch.no_grad():
+            with mock.patch.dict(problem, batch_size=SMOKE_BATCH):
+                inputs = list(problem["get_inputs"]())
+            values = [*inputs, *as_list(traced.model(*inputs))]
+        changes = []
+        for value, whole in zip(values, [*traced.inputs, *traced.outputs], strict=True):
+            if isinstance(whole, torch.Tensor):
+                changes.append(list(zip(whole.shape or [1], value.shape or [1], strict=True)))
+            elif value != whole:
+                return
+    except Exception:  # the model is made for one batch size
+        return
+    if {(a, b) for shape in changes for a, b in shape if a != b} == {(size, SMOKE_BATCH)}:
+        for buffer, shape in zip(starter.buffers.values(), changes, strict=True):
+            buffer["shape"] = [a if a == b else "batch_size" for a, b in shape]
+        starter.params["batch_size"], starter.smoke["batch_size"] = size, SMOKE_BATCH
+
+
 def add_check_at(starter: Starter, small: Traced | None) -> None:
     inits = " ".join(buffer.get("init", "") for buffer in starter.buffers.values())
     inits += "".join(step["python"] for step in starter.setup)
-    starter.params = {name: value for name, value in [("scale", 1), ("shift", 0)] if name in inits}
-    if not starter.params:
+    moving = {name: value for name, value in [("scale", 1), ("shift", 0)] if name in inits}
+    starter.params |= moving
+    if not moving:
         starter.comments["check_at"] = (
             "No input is plainly random, so none is tried signed or scaled."
         )
         return
     places = next((each for each in (SIGNED, UNSIGNED) if small and takes(each, small)), [])
-    starter.check_at = [{k: v for k, v in at.items() if k in starter.params} for at in places]
+    starter.check_at = [{k: v for k, v in at.items() if k in moving} for at in places]
     if places is not SIGNED:
         why = "has no finite answer for" if small else "could not be cut down, to try it on"
         starter.comments["check_at"] = f"The problem {why} inputs of both signs."
@@ -278,6 +306,7 @@ def starter_for_model(file: Path, solutions: list[Path]) -> Starter:
     starter = Starter(file.stem, str(file))
     arguments = add_inputs(starter, traced)
     returns = add_outputs(starter, traced)
+    add_batch_size(starter, problem, traced)
     literal = literal_of(list(problem["get_init_inputs"]()))
     made_with = f"({literal[1:-1] if literal else '*get_init_inputs()'})"
 

@@ -40,6 +40,7 @@ class Starter:
     name: str
     source: str
     params: Map = field(default_factory=dict)
+    smoke: Map = field(default_factory=dict)
     check_at: list[Map] = field(default_factory=list)
     buffers: Map = field(default_factory=dict)
     modules: Map = field(default_factory=dict)

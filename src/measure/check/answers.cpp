@@ -135,7 +135,7 @@ Difference Answer::difference(const std::string& name, const expr::View& actual,
   const bool hides_spread = spread > 0 && difference.max_error > spread / 4;
   difference.needed_tolerance = {
       rule.atol ? std::nullopt : std::optional(relative), difference.max_error,
-      !hides_spread && may_be_rounding(actual.type, actual.size, relative)};
+      !hides_spread && may_be_rounding(actual.type, actual.size, relative), actual.type};
   return difference;
 }
 
@@ -165,7 +165,7 @@ Difference Answer::difference_in_total(const std::string& name, const expr::View
   if (is_floating(actual.type) && is_finite)
     difference.needed_tolerance = {
         std::nullopt, difference.max_error,
-        may_be_rounding(actual.type, 1, difference.max_error / std::fabs(expected))};
+        may_be_rounding(actual.type, 1, difference.max_error / std::fabs(expected)), actual.type};
   return difference;
 }
 

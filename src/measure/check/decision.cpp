@@ -73,7 +73,7 @@ std::string tolerance_advice(const Case& of, const Observation& failure) {
     needed.atol = std::max(needed.atol, more->atol);
     if (needed.rtol) needed.rtol = std::max(needed.rtol, more->rtol);
   }
-  return advice_on(needed);
+  return advice_on(needed, of.variant->steps);
 }
 
 // What the rivals made of a variant whose output was their answer.

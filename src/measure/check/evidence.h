@@ -15,7 +15,8 @@ namespace gpuexp::measure {
 struct NeededTolerance {
   std::optional<double> rtol;
   double atol = 0;
-  bool may_be_rounding = false;  // the error is small enough for rounding to explain it
+  bool may_be_rounding = false;             // the error is small enough for rounding to explain it
+  ElementType type = ElementType::float32;  // of the buffer
 };
 
 // Why a wrong answer would have passed a check too.

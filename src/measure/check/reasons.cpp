@@ -69,29 +69,32 @@ Failure explain(const Task& task, const Observation& failed) {
               "reads and so needs `init`): " +
                   fault};
     case Check::new_inputs:
-      return {
-          Status::wrong,
-          fmt::format(
-              "right at first, but not {} ({}): {}{}",
-              failed.inputs_differed ? "on new inputs" : "in the last check",
-              task.variants[failed.subject.variant].steps.traits.runs_host_code
-                  ? "a result kept from an earlier call, leftovers in its own memory, or work that "
-                    "was not captured"
-                  : "rounding, a race, a stray read, or an output that needs `init`",
-              fault, either)};
+      return {Status::wrong,
+              fmt::format("right at first, but not {} ({}): {}{}",
+                          failed.inputs_differed ? "on new inputs" : "in the last check",
+                          task.variants[failed.subject.variant].steps.traits.runs_host_code
+                              ? "a result kept from an earlier call, leftovers in its own memory, "
+                                "work that was "
+                                "not captured or, if few elements differ, rounding"
+                              : "rounding, a race, a stray read, or an output that needs `init`",
+                          fault, either)};
     default:
       return failed.failure;
   }
 }
 
-std::string advice_on(const NeededTolerance& needed) {
+std::string advice_on(const NeededTolerance& needed, const Steps& steps) {
   const std::string error = fmt::format("; the largest error is {:.3g}, ", needed.atol);
   if (!needed.may_be_rounding) return error + "which is more than rounding explains";
-  return error + fmt::format(
-                     "and if that is only rounding, `{}: {:.1g}` would pass, in the buffer's rule "
-                     "under `check`",
-                     needed.rtol ? "rtol" : "atol",
-                     round_up_to_one_digit(needed.rtol.value_or(needed.atol)));
+  const bool may_be_tf32 = steps.traits.needs_interpreter && needed.type == ElementType::float32 &&
+                           needed.rtol > default_rtol(needed.type);
+  return error +
+         fmt::format(
+             "and if that is only rounding{}, `{}: {:.1g}` would pass, in the buffer's rule "
+             "under `check`",
+             may_be_tf32 ? ", such as to TF32, the default of tl.dot and of cuDNN" : "",
+             needed.rtol ? "rtol" : "atol",
+             round_up_to_one_digit(needed.rtol.value_or(needed.atol)));
 }
 
 std::string prefix_for(const Task& task, std::size_t check_at) {

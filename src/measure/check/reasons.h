@@ -9,7 +9,7 @@ namespace gpuexp::measure {
 Failure explain(const Task& task, const Observation& failed);
 
 // Returns the end of the reason for a variant that a looser tolerance would pass.
-std::string advice_on(const NeededTolerance& needed);
+std::string advice_on(const NeededTolerance& needed, const Steps& steps);
 
 // Returns "at n = 7: " for an entry of `check_at`, and "" for the point itself.
 std::string prefix_for(const Task& task, std::size_t check_at);

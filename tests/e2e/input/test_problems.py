@@ -184,6 +184,37 @@ def test_tf32_is_switched_off_only_where_the_model_would_miss_its_own_answer(pro
     assert "allow_tf32" in start(project, "p.py", "s.py")
     assert [outcome for _, outcome in outcomes(project)] == ["passed"] * 3
 
+    # A few huge elements raise the answer's mean, but not its tolerance, which follows the median.
+    skewed = f"x): return (30 * {convolution}).sin() + 1e6 * (x[:4, :4, 2:] > 0.98)"
+    project.write("p.py", model_of(skewed, "torch.rand(8, 16, 32)"))
+    assert "allow_tf32" in start(project, "p.py", "s.py")
+
+
+def test_an_error_of_the_size_of_tf32s_is_said_to_be_one(project):
+    project.write("p.py", PROBLEM)
+    project.write("near.py", SOLUTION.format(LAYERS, f"return {RIGHT} * 1.0007"))
+    project.write("far.py", SOLUTION.format(LAYERS, f"return {RIGHT} * 1.07"))
+    start(project, "p.py", "near.py", "far.py")
+    rows = project.rows("e.yaml", exit_code=1)[2:]
+    assert [(r["status"], "TF32" in r["note"]) for r in rows] == [("wrong", True), ("wrong", False)]
+
+
+@pytest.mark.parametrize(
+    ("forward", "inputs", "is_parameter"),
+    [
+        ("x): return x.T @ x.exp(), x.sum(1)", "torch.rand(batch_size, 24)", True),
+        ("x): return x.view(batch_size, 4, 6).sum(1)", "torch.rand(batch_size, 24)", False),
+        ("x): return x.exp().flatten()", "torch.rand(batch_size, 24)", False),
+        ("x, n): return x / n", "torch.rand(batch_size, 24), batch_size", False),
+    ],
+)
+def test_the_batch_size_is_a_parameter_where_it_is_only_an_extent(
+    project, forward, inputs, is_parameter
+):
+    project.write("p.py", model_of(forward, inputs) + "batch_size = 24")
+    assert ("smoke: {batch_size: 2}" in start(project, "p.py")) == is_parameter
+    assert outcomes(project) == [("eager", "passed"), ("compiled", "passed")]
+
 
 def test_an_edit_to_what_makes_a_module_is_seen_by_resume(project):
     project.write("p.py", PROBLEM.replace("[width, 0.0]", "[width, 0.5]"))
