@@ -109,7 +109,10 @@ void settle_by_replays(const init::RecordedProgram& recorded, ProgramRun& run) t
 ExitCode record(const init::Program& program, const InitOptions& options) {
   const init::RecordedProgram recorded(program);
   if (!options.builds && access(options.program.c_str(), X_OK) != 0)
-    throw InputError(fmt::format("--program {}: {}", options.program, std::strerror(errno)));
+    throw InputError(
+        fmt::format("--program {}: {}; give the path of the program once it is built, or use --run "
+                    "to have it built",
+                    options.program, std::strerror(errno)));
   defer_interrupts();
   ProgramRun run(recorded, options.builds ? "" : fs::absolute(options.program),
                  {.argv = options.arguments, .timeout_s = options.timeout_s});

@@ -117,7 +117,9 @@ class RevisionCopies {
       const Finished done = is_submodule ? run_command(command) : run_git(command);
       if (done.ok) return done.output;
       if (!is_submodule)
-        throw MachineError(fmt::format("git cannot copy out {}: {}", name_, trim(done.output)));
+        throw MachineError(
+            fmt::format("--against: git cannot copy out {}; mend what it says, and run again\n{}",
+                        name_, trim(done.output)));
       throw InputError(fmt::format(
           "--against: at {}, the submodule {} was at commit {:.12}, which it does not have; run "
           "`git fetch` in it",

@@ -24,8 +24,10 @@ fs::path results_path(const RunOptions& options, const Planner& planner) {
   refuse_report_name(options.out);
   if (!names_only_a_folder(options.out)) return options.out;
   if (options.resume)
-    throw InputError(fmt::format(
-        "--out {} is a folder; --resume needs the results file to complete", options.out));
+    throw InputError(
+        fmt::format("--out {} is a folder; with --resume, give --out the .jsonl file in it that is "
+                    "to be completed",
+                    options.out));
   const fs::path folder = options.out.empty() ? "output" : options.out;
   std::string name = fmt::format("{}-{:%Y%m%d-%H%M%S}-{}", planner.files().front().stem().string(),
                                  utc_now(), getpid());

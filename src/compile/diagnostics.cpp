@@ -51,11 +51,15 @@ Position position_of(std::string_view line) {
 
 std::string compiler_complaint(std::string_view log) {
   constexpr std::size_t max_lines = 12;
-  for (const char* symptom :
-       {"No space left on device", "Disk quota exceeded", "File size limit exceeded",
-        "Failed to preprocess host compiler", "unsupported GNU version"}) {
+  constexpr const char* make_room = "make room in TMPDIR and in the compile cache";
+  constexpr const char* other_gcc = "name a g++ that nvcc supports in NVCC_CCBIN";
+  for (const auto& [symptom, advice] : {std::pair{"No space left on device", make_room},
+                                        {"Disk quota exceeded", make_room},
+                                        {"File size limit exceeded", "raise `ulimit -f`"},
+                                        {"Failed to preprocess host compiler", other_gcc},
+                                        {"unsupported GNU version", other_gcc}}) {
     if (contains(log, symptom))
-      throw MachineError(fmt::format("the compiler cannot work: {}", trim(log)));
+      throw MachineError(fmt::format("the compiler cannot work; {}\n{}", advice, trim(log)));
   }
   const auto lines = split(log, '\n');
   auto line = std::ranges::find_if(lines, [](auto l) {

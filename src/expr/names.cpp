@@ -48,7 +48,9 @@ struct NameChecker {
                                term.name));
     }
     if (term.name == "i")
-      refuse(term, "'i' is an element's index: only `init` and `equals` have it");
+      refuse(term,
+             "'i' is an element's index: only `init` and `equals` have it; write a number or a "
+             "parameter here");
     std::vector<std::string> known(names.params.begin(), names.params.end());
     if (use == Use::argument) known.insert(known.end(), names.buffers.begin(), names.buffers.end());
     if (use == Use::contents) known.emplace_back("i");
@@ -65,7 +67,9 @@ struct NameChecker {
   void check(const Term& term, bool may_be_word, bool may_be_pointer) const {
     if (term.kind == Kind::name && !may_be_word) check_name(term, may_be_pointer);
     if (term.kind == Kind::random && use != Use::contents) {
-      refuse(term, "only `init` and `equals` can use random numbers");
+      refuse(term,
+             "only `init` and `equals` can use random numbers; write a fixed number here, or list "
+             "several under `params`");
     }
     if (term.kind == Kind::element && use != Use::contents) {
       refuse(term, fmt::format("only `init` and `equals` can read an element; in `args`, a place "

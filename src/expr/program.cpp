@@ -24,7 +24,7 @@ std::string describe(Fault fault) {
 std::string advice_for(Fault fault) {
   switch (fault) {
     case Fault::overflow:
-      return "; integers have 64 bits";
+      return "; integers have 64 bits, so use smaller ones, or a real number such as 2.0";
     case Fault::fraction:
       return "; round it with floor() or ceil()";
     case Fault::does_not_fit:

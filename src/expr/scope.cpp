@@ -91,7 +91,8 @@ Number Evaluator::number(const Term& term) {
                        suggest(type, element_type_names()));
     }
     default:
-      throw InputError(expression.position_of(term), "this has no value before the run");
+      throw InputError(expression.position_of(term),
+                       "this has no value before the run; write a number or a parameter here");
   }
 }
 
@@ -121,7 +122,9 @@ Number Evaluator::as_number(const Value& value, const Term& term) const {
   if (const auto holds = truth_of(word)) return truth(*holds);
 
   if (term.kind != Kind::name) {
-    throw InputError(expression.position_of(term), "expected a number, not the word '{}'", word);
+    throw InputError(expression.position_of(term),
+                     "expected a number, not the word '{}'; write a number, or add it to `params`",
+                     word);
   }
   if (look_up(scope, term.name) == nullptr)
     refuse_name(expression, term, collect(scope, &Scope::value_type::first));

@@ -37,7 +37,7 @@ class Merger {
         add_point(line, name, number, /*is_whole=*/!file.eof());
       }
     }
-    if (file.bad()) throw InputError(fmt::format("cannot read {}: {}", name, std::strerror(errno)));
+    if (file.bad()) throw InputError(fmt::format("cannot read {}: {}", name, explain_errno(errno)));
   }
 
   // Moves out the timings of autotuning's first stage, merged into one record for each point.
@@ -78,8 +78,11 @@ class Merger {
     Header header;
     try {
       header = parse_header(line);
-    } catch (const InputError& error) {
+    } catch (const FromNewerVersion& error) {
       throw InputError(fmt::format("{}:{}:1: {}", name, number, error.what()));
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("{}:{}:1: {}; give a results file as `gpuexp run` wrote it",
+                                   name, number, error.what()));
     }
     results_.shards.push_back(header.shard);
     if (results_.shards.size() == 1) {

@@ -43,7 +43,7 @@ Header parse_header(std::string_view line) {
   expect(format != json.end() && format->is_number() && *format >= 1,
          "a results file, whose first line has \"format\": 1");
   if (*format != 1 && *format != 2) {
-    throw InputError(fmt::format(
+    throw FromNewerVersion(fmt::format(
         "it has format {}, and this gpuexp reads formats 1 and 2; update gpuexp", format->dump()));
   }
   Header header;

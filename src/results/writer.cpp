@@ -180,7 +180,7 @@ void Writer::append_line(const std::string& line) {
     // Should this fail too, readers drop the cut line.
     [[maybe_unused]] const int failed = ftruncate(file_.get(), size_bytes);
     throw MachineError(fmt::format(
-        "{}; the finished points are saved: make room, then add --resume", error.what()));
+        "{}; the finished points are saved, so then run again with --resume", error.what()));
   }
 }
 

@@ -41,8 +41,31 @@ InputError::InputError(const Position& at, std::string_view message)
     : std::runtime_error(located(at, message)),
       problem_(std::string(split(message, '\n').front())) {}
 
+std::string explain_errno(int number) {
+  const std::string words = std::strerror(number);
+  switch (number) {
+    case ENOENT:
+    case ENOTDIR:
+    case EISDIR:
+      return words + "; check the path";
+    case EACCES:
+    case EROFS:
+      return words + "; change its permissions, or use another path";
+    case ENOSPC:
+    case EDQUOT:
+      return words + "; make room there";
+    case EAGAIN:
+    case EFBIG:
+    case EMFILE:
+    case ENOMEM:
+      return words + "; end other programs, or raise the limit that `ulimit -a` shows";
+    default:
+      return words;
+  }
+}
+
 void throw_errno(std::string_view what) {
-  throw MachineError(fmt::format("{}: {}", what, std::strerror(errno)));
+  throw MachineError(fmt::format("{}: {}", what, explain_errno(errno)));
 }
 
 }  // namespace gpuexp

@@ -50,4 +50,7 @@ class MachineError : public std::runtime_error {
 // Throws a MachineError that reads "what: the text for errno".
 [[noreturn]] void throw_errno(std::string_view what);
 
+// Gives the system's words for an `errno`, and what to do about the usual ones.
+std::string explain_errno(int number);
+
 }  // namespace gpuexp

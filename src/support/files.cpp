@@ -33,7 +33,8 @@ void make_folder(const fs::path& folder) {
   std::error_code error;
   fs::create_directories(folder, error);
   if (error)
-    throw MachineError(fmt::format("cannot write in {}: {}", folder.string(), error.message()));
+    throw MachineError(
+        fmt::format("cannot write in {}: {}", folder.string(), explain_errno(error.value())));
 }
 
 ScratchDirectory::ScratchDirectory(const fs::path& parent) {
@@ -67,7 +68,7 @@ std::string read_file(const fs::path& path, std::size_t limit_bytes) {
     const ssize_t count = file ? read(file.get(), chunk.data(), wanted) : -1;
     if (count == 0) break;
     if (count < 0) {
-      throw InputError(fmt::format("cannot read {}: {}", path.string(), std::strerror(errno)));
+      throw InputError(fmt::format("cannot read {}: {}", path.string(), explain_errno(errno)));
     }
     bytes.append(chunk.data(), count);
   }

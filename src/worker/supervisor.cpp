@@ -12,6 +12,16 @@
 #include "support/interrupt.h"
 
 namespace gpuexp::worker {
+namespace {
+
+[[noreturn]] void throw_worker_failed(const Failure& failure) {
+  throw MachineError(
+      fmt::format("the worker process failed: {}; no variant is to blame, so try the device with "
+                  "`gpuexp devices --test`",
+                  failure.reason));
+}
+
+}  // namespace
 
 Supervisor::Supervisor(Job job, const std::string& python_experiment, StartWorker start_worker)
     : job_(std::move(job)), start_worker_(std::move(start_worker)), slots_(1) {
@@ -176,7 +186,7 @@ void Supervisor::handle_death(std::size_t i) {
 // Notes whose code ended the worker. A new worker measures the task again, without that code.
 void Supervisor::blame(std::size_t i, Failure failure) {
   Slot& slot = slots_[i];
-  if (!slot.task_sent) throw MachineError("the worker process failed: " + failure.reason);
+  if (!slot.task_sent) throw_worker_failed(failure);
   if (retry_if_modules_are_gone(i)) return;
   constexpr auto not_captured = Failure::Kind::not_captured;
   const measure::Activity& activity = slot.activity;
@@ -195,8 +205,7 @@ void Supervisor::blame(std::size_t i, Failure failure) {
   // If the same owner is to blame twice, looking closer has found no culprit, and the point fails.
   const measure::Owner culprit =
       find_crash(crashes, activity.owner) != nullptr ? measure::nobody : activity.owner;
-  if (find_crash(crashes, culprit) != nullptr)
-    throw MachineError("the worker process failed: " + failure.reason);
+  if (find_crash(crashes, culprit) != nullptr) throw_worker_failed(failure);
   crashes.push_back({.subject = culprit,
                      .check = measure::Check::crash,
                      .failure = std::move(failure),

@@ -90,7 +90,8 @@ TEST(Expression, FollowsCWithPowersAndCeil) {
 }
 
 TEST(Expression, IsRefusedAtTheColumnOfItsFault) {
-  const std::string overflows = " overflows; integers have 64 bits";
+  const std::string overflows =
+      " overflows; integers have 64 bits, so use smaller ones, or a real number such as 2.0";
   const std::string too_deep =
       "nesting is over the limit of 64 levels in an expression; make a part of it a parameter";
   const std::vector<Case> cases{

@@ -155,7 +155,7 @@ def test_the_results_file_names_the_version_and_the_device(small):
         ("run e.yaml --counters default", "write --counters=default"),
         ("run e.yaml --stirct", "did you mean '--strict'?"),
         ("list everything", "`list` does not take 'everything'"),
-        ("run e.yaml --out . --resume", "--resume needs the results file"),
+        ("run e.yaml --out . --resume", "give --out the .jsonl file"),
     ],
 )
 def test_a_slip_is_named_with_the_likely_command(small, command, advice):

@@ -49,7 +49,9 @@ CUtensorMap encode(const TensorMap& map, void* address) {
                                      every_element.data(), CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle,
                                      CU_TENSOR_MAP_L2_PROMOTION_NONE,
                                      CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE) != CUDA_SUCCESS) {
-    throw Unsupported("the driver refuses a tensor map; its box must fit an SM's shared memory");
+    throw Unsupported(
+        "the driver refuses a tensor map; use a smaller `box`, which must fit an SM's shared "
+        "memory");
   }
   return encoded;
 }

@@ -46,7 +46,7 @@ void check_cupti(CUptiResult result, const char* function) {
                                                                                           &text);
   throw Unsupported(
       fmt::format("{} gave {}; another profiler may hold the counters, or this GPU is virtual "
-                  "or shared",
+                  "or shared; end that profiler, or leave out --counters",
                   function, text));
 }
 

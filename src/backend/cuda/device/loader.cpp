@@ -70,9 +70,10 @@ class Kernel final : public LoadedCall {
       check(DRIVER(cuFuncSetAttribute)(launch_.kernel,
                                        CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1));
     if (launch_.resident_clusters(cluster) == 0) {
-      throw Unsupported(fmt::format(
-          "a cluster of {} such blocks is over this GPU's limit; every GPU with clusters takes {}",
-          volume(cluster), portable_blocks));
+      throw Unsupported(
+          fmt::format("a cluster of {} such blocks is over this GPU's limit; use a smaller "
+                      "`cluster`: every GPU with clusters takes {}",
+                      volume(cluster), portable_blocks));
     }
   }
 

@@ -80,8 +80,12 @@ std::vector<std::string> other_processes() {
 // The counter moves only every 100 ms or so. A thread therefore notes when it does, and the power
 // is taken between the first and the last such moment.
 std::optional<double> watts_during(const std::function<void()>& work) {
-  if (gpu() == nullptr) throw Unsupported("the driver's libnvidia-ml.so.1 cannot be used");
-  if (!read_energy()) throw Unsupported("NVML has no energy counter for this GPU");
+  if (gpu() == nullptr)
+    throw Unsupported(
+        "the driver's libnvidia-ml.so.1 cannot be used; see that nvidia-smi works, or leave out "
+        "--energy");
+  if (!read_energy())
+    throw Unsupported("NVML has no energy counter for this GPU; leave out --energy");
   std::vector<EnergyReading> moves;
   {
     const std::jthread poller([&](const std::stop_token& stop) {

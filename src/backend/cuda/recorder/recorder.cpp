@@ -251,7 +251,8 @@ extern "C" int InitializeInjection() try {  // NOLINT(*-identifier-naming)
   using namespace gpuexp::recorder;
   const char* folder = std::getenv(gpuexp::recording::folder_variable);
   void* cupti = dlopen(std::getenv("GPUEXP_CUPTI"), RTLD_NOW);
-  if (folder == nullptr || cupti == nullptr) throw std::runtime_error("CUPTI cannot be loaded");
+  if (folder == nullptr || cupti == nullptr)
+    throw std::runtime_error("CUPTI cannot be loaded; install the toolkit's CUPTI package again");
   recorder = new Recorder(folder);
   const auto subscribe =
       reinterpret_cast<int (*)(void**, Callback, void*)>(dlsym(cupti, "cuptiSubscribe"));
@@ -259,7 +260,8 @@ extern "C" int InitializeInjection() try {  // NOLINT(*-identifier-naming)
       reinterpret_cast<int (*)(unsigned, void*, int)>(dlsym(cupti, "cuptiEnableDomain"));
   void* subscriber = nullptr;
   if (subscribe(&subscriber, on_call, nullptr) != 0 || enable(1, subscriber, driver_domain) != 0)
-    throw std::runtime_error("CUPTI refuses; another profiler may be using it");
+    throw std::runtime_error(
+        "CUPTI refuses; end any profiler, such as ncu or nsys, that is using it");
   std::atexit([] { recorder->save_counts(); });
   return 1;
 } catch (const std::exception& error) {

@@ -186,7 +186,9 @@ std::string version_of_nvcc(const fs::path& nvcc) {
   const Finished asked = run_command({{nvcc, "--version"}});
   const std::size_t at = asked.output.find(", V");
   if (!asked.ok || at == std::string::npos) {
-    throw MachineError(fmt::format("{} fails: {}", nvcc.string(), asked.output));
+    throw MachineError(
+        fmt::format("`{} --version` fails; put a working CUDA Toolkit's bin first in PATH\n{}",
+                    nvcc.string(), trim(asked.output)));
   }
   return fmt::format("nvcc {}", split(std::string_view(asked.output).substr(at + 3), '\n').front());
 }
