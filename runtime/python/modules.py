@@ -6,27 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
+from draws import Draws, Fills
 from failures import Wrong
 from torch_setup import FIXED_SEED, seed_generators
 from user_files import EXPRESSION
-
-
-class Draws(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
-    """Notes the sum of each tensor that is drawn at random, and the order in which all are made."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.sums: list[float | None] = []
-        self.storages: dict[int, object] = {}  # by address; they are held, so that none recurs
-
-    def __torch_function__(self, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
-        before = torch.get_rng_state()
-        result = function(*args, **(kwargs or {}))
-        if not torch.equal(before, torch.get_rng_state()):
-            self.sums.append(result.sum().item() if isinstance(result, torch.Tensor) else None)
-        if type(result) is torch.Tensor and result.layout == torch.strided:
-            self.storages.setdefault(result.untyped_storage().data_ptr(), result.untyped_storage())
-        return result
 
 
 @dataclass
@@ -41,8 +24,9 @@ class Made:
 class Modules:
     """The modules of one point."""
 
-    def __init__(self, on_gpu: bool) -> None:
+    def __init__(self, on_gpu: bool, fills: dict[str, Fills]) -> None:
         self.on_gpu = on_gpu
+        self.fills = fills  # what the latest original of each name drew; they outlast the point
         self.originals: dict[str, Made] = {}  # the experiment's, which no expression is given
         self.instances: dict[tuple[object, str], torch.nn.Module] = {}
         self.doubts: dict[tuple[object, str], str] = {}  # why an instance's weights may differ
@@ -50,22 +34,25 @@ class Modules:
     def draw_weights(self, name: str, maker: str, scope: dict[str, Any]) -> None:
         """A variant may pack its weights once, so they stay the same for every set of inputs."""
         if name not in self.originals:
-            self.originals[name] = self.make(name, maker, scope)
+            self.originals[name] = self.make(name, maker, scope, is_original=True)
             vary_constants(self.originals[name])
 
     def of(self, owner: object, name: str, maker: str, scope: dict[str, Any]) -> torch.nn.Module:
         if (owner, name) not in self.instances:
-            made = self.make(name, maker, scope)
+            made = self.make(name, maker, scope, is_original=False)
             if name in self.originals:
                 self.doubts[owner, name] = take_weights(made, self.originals[name])
             self.instances[owner, name] = made.module.to("cuda" if self.on_gpu else "cpu")
         return self.instances[owner, name]
 
-    def make(self, name: str, maker: str, scope: dict[str, Any]) -> Made:
+    def make(self, name: str, maker: str, scope: dict[str, Any], is_original: bool) -> Made:
         code = compile(f"({maker}\n)", EXPRESSION, "eval", dont_inherit=True)
-        with torch.random.fork_rng(devices=[]), Draws() as draws:
+        draws = Draws(self.fills.get(name, {}), keeps_fills=is_original)
+        with torch.random.fork_rng(devices=[]), draws:
             seed_generators(FIXED_SEED, self.on_gpu)
             module = eval(code, scope)
+        if is_original:
+            self.fills[name] = draws.fills
         if not isinstance(module, torch.nn.Module):
             raise Wrong(
                 f"{maker} makes a {type(module).__name__} for {name}, not a torch.nn.Module"

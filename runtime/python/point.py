@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 from captures import telling_torch_of_capture
+from draws import Fills
 from extensions import Builder, raise_launch_errors
 from failures import CannotRun, time_limit
 from isolation import Isolation, Party
@@ -44,6 +45,7 @@ class Session:
         self.isolation = Isolation(names, on_gpu)
         self.sources = Sources(self.isolation, on_gpu)
         self.triton_kernels = TritonKernels()
+        self.fills: dict[str, Fills] = {}
         self.names = names
         imports = self.isolation.imports
         imports.after_import("torch.utils.cpp_extension", Builder(self.files, on_gpu).take_over)
@@ -108,7 +110,7 @@ class Point:
         self.isolation = session.isolation
         self.on_gpu = session.on_gpu
         self.expressions: list[Expression] = []
-        self.modules = Modules(self.on_gpu)
+        self.modules = Modules(self.on_gpu, session.fills)
         # A graph goes on using what was allocated while it was captured, so nothing else may.
         self.pool = torch.cuda.MemPool() if self.on_gpu else None
         self.names = session.names

@@ -106,8 +106,12 @@ TEST(Expression, IsRefusedAtTheColumnOfItsFault) {
       {"ciel(n)", "e:1:1: unknown function 'ciel'; did you mean 'ceil'?"},
       {"sqrt(1, 2)", "e:1:1: sqrt() takes one number"},
       {"sizeof(flaot)", "e:1:8: unknown type 'flaot'; did you mean 'float'?"},
-      {"1 + rand()", "e:1:5: only `init` and `equals` can use random numbers"},
-      {"1 + i", "e:1:5: 'i' is an element's index: only `init` and `equals` have it"},
+      {"1 + rand()",
+       "e:1:5: only `init` and `equals` can use random numbers; write a fixed number here, or list "
+       "several under `params`"},
+      {"1 + i",
+       "e:1:5: 'i' is an element's index: only `init` and `equals` have it; write a number or a "
+       "parameter here"},
       {"n / zero",
        "e:1:1: 'n / zero' divides by zero (n = 1000, zero = 0); leave that case out with `where` "
        "or `?:`"},

@@ -81,6 +81,35 @@ def test_every_solution_gets_the_problems_weights_and_signed_inputs(project):
     assert dict(outcomes(project)) == expected
 
 
+def test_a_repeated_draw_gives_the_weights_that_pytorch_would(project):
+    source = """
+    import torch
+    from torch import nn
+    def make(width, spread):
+        layers = nn.Sequential(nn.Linear(4, width), nn.Linear(4, width), nn.Embedding(3, 5))
+        nn.init.normal_(layers[0].weight, std=spread)
+        layers[1].weight.data.t().uniform_(-spread, spread)
+        layers[1].bias.data *= 2
+        layers.last = nn.Parameter(torch.randn(3))
+        return layers
+    def sums(layers): return torch.stack([p.flatten().cumsum(0).sum() for p in layers.parameters()])
+    def expected(width, spread):
+        torch.manual_seed(0)
+        return sums(make(width, spread)).detach()
+    """
+    project.write("m.py", source)
+    experiment = """
+    source: m.py
+    params: {width: [8, 20], spread: [1, 2]}
+    buffers: {x: {type: float, size: 6, init: 1 + rand()}, y: {type: float, size: 6}}
+    modules: {net: "make(width, spread)"}
+    reference: {python: "x * expected(width, spread).to(x)", returns: y}
+    variants: {v: {python: "x * sums(net)", returns: y}}
+    """
+    project.write("e.yaml", experiment)
+    assert outcomes(project) == [("v", "passed")] * 4
+
+
 def test_a_norms_weights_count_however_a_solution_names_or_draws_its_own(project):
     problem = """
     import torch
