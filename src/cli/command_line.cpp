@@ -253,12 +253,13 @@ void check_command(CLI::App& app, const std::vector<std::string>& words) {
 [[noreturn]] void refuse_extra_word(const CLI::App& app) {
   const CLI::App& command = app.get_subcommands().empty() ? app : *app.get_subcommands().front();
   const std::string word = app.remaining(/*recurse=*/true).at(0);
-  const auto names =
+  auto names =
       collect(command.get_options(), [](const CLI::Option* each) { return each->get_name(); });
-  const auto question =
-      word.starts_with('-') ? did_you_mean(word.substr(0, word.find('=')), names) : std::nullopt;
+  std::erase_if(names, [](const std::string& name) { return !name.starts_with('-'); });
   throw InputError(fmt::format("`{}` does not take '{}'{}", command.get_name(), word,
-                               question.value_or("; --help lists what it takes")));
+                               word.starts_with('-')
+                                   ? suggest(word.substr(0, word.find('=')), names)
+                                   : "; --help lists what it takes"));
 }
 
 }  // namespace

@@ -194,8 +194,10 @@ std::unique_ptr<backend::TimedGraph> Runner::capture(Runnable& runnable,
   for (const auto& step : runnable.steps) graph->around_check.push_back(step->around_check());
   device_.finish();
   if (const Regions changed = workspace_.find_changes(); !changed.empty()) {
-    throw backend::Uncapturable(fmt::format("writes {} on a stream that is not captured",
-                                            workspace_.name(*changed.begin())));
+    throw backend::Uncapturable(
+        fmt::format("writes {} on a stream that is not captured; make that stream wait for the "
+                    "current one before its work, and the current one for it afterwards",
+                    workspace_.name(*changed.begin())));
   }
   announce_idle();
   return graph;
@@ -243,6 +245,20 @@ void Runner::check_guard_zones(Owner owner) const {
   if (const auto fault = workspace_.find_out_of_bounds_write()) {
     announce(owner);
     throw OutOfBoundsWrite(*fault);
+  }
+}
+
+void Runner::check_new_changes(Runnable& runnable) {
+  for (const std::size_t changed : workspace_.find_changes()) {
+    const bool is_new = runnable.changes.insert(changed).second;
+    if (!is_new || !runnable.owner.is_variant() || task_.sampling.skips_checks) continue;
+    const std::vector<Rule>& rules = task_.variants[runnable.owner.variant].rules;
+    if (changed < rules.size() && rules[changed].as == Rule::As::elements) {
+      throw OutOfBoundsWrite(fmt::format(
+          "changed {0} in a timed run, but not in its checked run; look for a race, or a write "
+          "that depends on an earlier call, or if {0} is scratch space, add `check: {{{0}: skip}}`",
+          workspace_.name(changed)));
+    }
   }
 }
 

@@ -102,6 +102,10 @@ class Runner {
   // Throws OutOfBoundsWrite, with the blame on `owner`, if a guard zone has been written.
   void check_guard_zones(Owner owner) const;
 
+  // Adds what the runnable's latest run wrote to its `changes`. Throws OutOfBoundsWrite if that
+  // includes a checked buffer which its checked run left alone.
+  void check_new_changes(Runnable& runnable);
+
  private:
   std::unique_ptr<backend::TimedGraph> capture(Runnable& runnable, const backend::Enqueue& work,
                                                const backend::Enqueue& warmup);

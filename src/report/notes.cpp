@@ -247,7 +247,8 @@ std::vector<Notes> notes(const Point& point, const Judgement& judgement) {
     if (baseline != nullptr) add_work_differences(row, *baseline, found);
     if (!point.direct.empty() && judged.time_ns) {
       add(found, Kind::timing, "timed_directly",
-          "timed directly, with the host's time and the cost of launching, because " +
+          "timed directly, with the host's time and the cost of launching, and not in a CUDA "
+          "graph, because " +
               point.direct);
     }
     add_doubts(judged.doubts, found);

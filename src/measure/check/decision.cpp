@@ -260,8 +260,10 @@ Decision decide_case(const Case& of, std::span<const Case> all, const Task& task
   if (const auto own = std::ranges::find_if(of.own, is_of_own_checks); own != of.own.end()) {
     const Failure failure = explain(task, **own);
     decision.own_check_failed = is_failure(failure.status);
-    decision.notes.push_back(fmt::format("its own reference or test gave no answer ({}): {}",
-                                         name_of(failure.status), failure.reason));
+    decision.notes.push_back(fmt::format(
+        "its own reference or test gave no answer{}: {}",
+        failure.status == Status::wrong ? "" : fmt::format(" ({})", name_of(failure.status)),
+        failure.reason));
   }
   return decision;
 }
@@ -320,8 +322,9 @@ void note_untraced_crash(const Evidence& evidence, Decisions& decisions) {
   for (Decision& decision : decisions.variants) {
     if (decision.status != Status::ok) continue;
     decision.notes.push_back(
-        fmt::format("a batch of this point's runs failed once ({}), but no variant did alone; try "
-                    "compute-sanitizer with --once",
+        fmt::format("a batch of this point's runs failed once ({}), but not again when the "
+                    "variants ran one at a time; to find the variant, try "
+                    "`compute-sanitizer gpuexp run FILE --once --only VARIANT` on each",
                     crash->failure.reason));
   }
 }

@@ -1,5 +1,7 @@
 #include "measure/check/own_checks.h"
 
+#include <fmt/core.h>
+
 #include "measure/check/rule_tests.h"
 #include "measure/check/snapshot.h"
 
@@ -7,15 +9,22 @@ namespace gpuexp::measure {
 namespace {
 
 // A variant must not pass by other checks while the reference that it was given goes unused.
-void refuse_unused(const Runnable& runnable, std::span<const Rule> rules) {
+void refuse_unused(const Runnable& runnable, std::span<const Rule> rules,
+                   const Workspace& workspace) {
   const auto is_checked = [&](std::size_t buffer) {
     return buffer < rules.size() && rules[buffer].as != Rule::As::skip;
   };
-  if (std::ranges::none_of(runnable.changes, is_checked)) return;
-  throw backend::Unsupported(
-      Failure{Status::wrong,
-              "the reference is compared with no output of the variant; give it the output, and "
-              "where that has a test, give the variant a `check` without one"});
+  const auto output = std::ranges::find_if(runnable.changes, is_checked);
+  if (output == runnable.changes.end()) return;
+  const std::string name = workspace.name(*output);
+  throw backend::Unsupported(Failure{
+      Status::wrong,
+      rules[*output].as != Rule::As::test
+          ? fmt::format("the reference does not write {0}; name {0} in its `args` or `returns`",
+                        name)
+          : fmt::format("the reference goes unused, since the test under `check` judges {0} in its "
+                        "place; add `check: {{{0}: {{}}}}` to this variant, which has no test then",
+                        name)});
 }
 
 }  // namespace
@@ -52,7 +61,8 @@ Comparison OwnChecks::compare(const Runnable& runnable, std::span<const Rule> ru
     if (reference) {
       result =
           compare_with_reference(runnable, *reference, {rules.begin(), rules.end()}, with_decoys);
-      if (with_decoys && !result.wrong && !result.max_error) refuse_unused(runnable, rules);
+      if (with_decoys && !result.wrong && !result.max_error)
+        refuse_unused(runnable, rules, runner_.workspace());
     }
     for (auto& [buffer, test] : tests) {
       if (!result.wrong) result.merge(run_test(runner_, runnable, buffer, test, with_decoys));

@@ -86,7 +86,7 @@ std::vector<double> RestedRounds::time(std::span<Runnable* const> batch, double 
   std::vector<double> times_ns = runner_.device().collect_ns();
   if (looks_for_crash_) {
     runner_.check_guard_zones(batch.front()->owner);
-    batch.front()->changes.merge(runner_.workspace().find_changes());
+    runner_.check_new_changes(*batch.front());
   }
   runner_.announce_idle();
   return times_ns;

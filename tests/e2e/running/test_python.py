@@ -252,6 +252,29 @@ def test_the_bundled_kernels_agree_with_pytorch(project, name):
 
 
 @pytest.mark.torch
+def test_an_input_that_only_a_timed_run_changes_makes_its_variant_wrong(project):
+    if has_gpu():
+        pytest.skip("needs Python to run in every round")
+    source = """
+    calls = []
+    def late(x):
+        calls.append(1)
+        y = 2 * x
+        if len(calls) == 5:
+            x.zero_()
+        return y
+    """
+    project.write("k.cu", KERNELS)
+    project.write("late.py", source)
+    late = "{source: late.py, python: late(x), returns: y"
+    variants = f"variants: {{right: twice, late: {late}}}, scratch: {late}, check: {{x: skip}}}}}}"
+    project.write("e.yaml", DOUBLING + variants)
+    rows = project.rows("e.yaml", exit_code=1)
+    assert [row["status"] for row in rows] == ["ok", "wrong", "ok"]
+    assert "changed x in a timed run" in rows[1]["note"]
+
+
+@pytest.mark.torch
 def test_an_installation_finds_its_worker_from_any_folder(project):
     prefix = project.folder / "a `b` c"
     subprocess.run(["cmake", "--install", PROGRAM.parent, "--prefix", prefix], check=True)

@@ -63,7 +63,9 @@ cudaGraph_t graph_in_capture() {
   cudaGraph_t graph = nullptr;
   const cudaError_t error = cudaStreamGetCaptureInfo(stream(), &status, nullptr, &graph);
   if (status == cudaStreamCaptureStatusInvalidated || error == cudaErrorStreamCaptureInvalidated)
-    throw Uncapturable("makes a call that CUDA cannot capture");
+    throw Uncapturable(
+        "makes a call that CUDA cannot capture; if it only prepares something, such as a handle, "
+        "move it to `setup`");
   check(error);
   return status == cudaStreamCaptureStatusActive ? graph : nullptr;
 }

@@ -16,7 +16,9 @@ constexpr double coarsest_tick_ns = 100;
 
 std::size_t captured_nodes() {
   cudaGraph_t graph = graph_in_capture();
-  if (graph == nullptr) throw Uncapturable("captures a graph of its own");
+  if (graph == nullptr)
+    throw Uncapturable(
+        "captures a graph of its own; launch its kernels plainly, since gpuexp puts them in one");
   return nodes_of(graph).size();
 }
 
@@ -27,7 +29,9 @@ void refuse_pageable_copies(cudaGraph_t graph) {
     const auto ends = ends_of_copy(node);
     if (ends &&
         (ends->from == cudaMemoryTypeUnregistered || ends->to == cudaMemoryTypeUnregistered)) {
-      throw Uncapturable("copies to or from ordinary host memory");
+      throw Uncapturable(
+          "copies to or from ordinary host memory; move that copy to `setup`, or use pinned memory "
+          "that is allocated once");
     }
   }
 }
@@ -43,7 +47,9 @@ void capture_some(const Enqueue& work) {
     throw;
   }
   if (captured_nodes() == before)
-    throw Uncapturable("enqueues nothing on the streams that are captured");
+    throw Uncapturable(
+        "enqueues nothing on the streams that are captured; launch from the calling thread, on the "
+        "default stream");
 }
 
 }  // namespace

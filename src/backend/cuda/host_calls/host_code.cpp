@@ -40,13 +40,18 @@ struct HostState final : Observer {
   }
   void gpuexp_releases() override {
     if (streams.is_capturing())
-      streams.give_up("destroys a handle or frees memory that its work may use");
+      streams.give_up(
+          "destroys a handle or frees memory that its work may use; make that once, and keep it in "
+          "a static");
   }
   bool gpuexp_is_capturing() override { return streams.is_capturing(); }
   // A graph would use the same pages in every run, where each real call must fault in fresh ones.
   void gpuexp_shares_memory() override {
     shares_memory = true;
-    if (streams.is_capturing()) streams.give_up("allocates pinned or managed memory at each call");
+    if (streams.is_capturing())
+      streams.give_up(
+          "allocates pinned or managed memory at each call; allocate it once, and keep it in a "
+          "static");
   }
   bool gpuexp_before_work(cudaStream_t on, bool is_dependent) override {
     const Lock lock(mutex);

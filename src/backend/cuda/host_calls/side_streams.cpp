@@ -73,7 +73,8 @@ void SideStreams::before_work(cudaStream_t on, bool is_dependent) {
       std::exchange(last_thread_, std::this_thread::get_id()) != std::this_thread::get_id();
   if (graph_ != nullptr) {
     if (on_other_thread) obstacle_ = "launches from another thread";
-    if (++captured_ > max_captured) give_up("launches too many kernels for a graph");
+    if (++captured_ > max_captured)
+      give_up("launches too many kernels for a graph; have it run fewer iterations");
     return;
   }
   // Each thread has a default stream of its own here, where plain CUDA has one for all.
@@ -96,9 +97,11 @@ bool SideStreams::wait_in_graph(cudaStream_t side, cudaEvent_t event, bool share
   const Nodes nodes = nodes_of(graph_);
   const auto unseen = static_cast<std::ptrdiff_t>(std::exchange(nodes_at_wait_, nodes.size()));
   if (std::any_of(nodes.begin() + unseen, nodes.end(), copies_to_host))
-    give_up("reads a result back");
+    give_up("reads a result back; if the host does not need it, leave it in a buffer");
   if (shares_memory)
-    give_up("waits while it has pinned or managed memory, where it may read a result");
+    give_up(
+        "waits while it has pinned or managed memory, where it may read a result; if it reads "
+        "none, remove the wait");
   note_streams_of_nodes();
   if (event != nullptr) cudaStreamWaitEvent(stream(), event);
   const bool for_all = event == nullptr && !is_blocking_.contains(side);
