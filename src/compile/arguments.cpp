@@ -103,9 +103,9 @@ class Layout {
       if (std::ranges::find(bound.patches, patch.buffer, &PointerPatch::buffer)->widened ==
           patch.widened)
         continue;
-      refuse(call_.args_at,
-             fmt::format("'{}' is given as two types; declare its parameters with the same one",
-                         buffers_[patch.buffer].name));
+      refuse(call_.args_at, fmt::format("'{}' is given as two types; in the C++ source, give the "
+                                        "same type to every parameter that takes it",
+                                        buffers_[patch.buffer].name));
     }
   }
 
@@ -116,9 +116,14 @@ class Layout {
     if (handle_of(argument) != nullptr) return handle_parameter(argument, type);
     if (type.name.starts_with("CUtensorMap_st") && type.form == Type::Form::value &&
         argument.is_address())
-      mismatch(fmt::format("write {{tensor_map: {}, box: [...]}}", argument.text));
+      mismatch(
+          fmt::format("write {{tensor_map: {}, box: [ROWS, COLS]}}, with the extents of the tile "
+                      "that one copy moves",
+                      argument.text));
     if (type.form == Type::Form::pointer) {
-      if (!argument.is_address()) mismatch("expected a buffer, or null");
+      if (!argument.is_address())
+        mismatch(
+            "expected a buffer, or null, so name one from `buffers`, or check the order of `args`");
       const auto* pointer = std::get_if<Argument::Pointer>(&argument.value);
       Field result = address(argument);
       if (pointer == nullptr || !type.element) return result;
@@ -128,7 +133,10 @@ class Layout {
         result.patches[0] = {0, 0, pointer->buffer, pointer->offset * size_of(*type.element),
                              type.element};
       } else if (!can_point_to(*type.element, held)) {
-        mismatch(fmt::format("the buffer holds {}, not {}", name_of(held), name_of(*type.element)));
+        mismatch(
+            fmt::format("the buffer holds {0}, not {1}, so give '{2}' `type: {1}`, or check the "
+                        "order of `args`",
+                        name_of(held), name_of(*type.element), buffers_[pointer->buffer].name));
       }
       return result;
     }
@@ -137,20 +145,25 @@ class Layout {
       type.element.reset();  // an fp8 value may be given as its bits
     if (type.element && size_of(*type.element) == type.size_bytes && !is_list) {
       if (argument.is_address())
-        mismatch(type.name == texture_type ? "expected a number, or {texture: BUFFER}"
-                                           : "expected a number");
+        mismatch(type.name == texture_type
+                     ? "expected a number, or {texture: BUFFER}"
+                     : "expected a number, not a buffer, so check the order of `args`");
       const Bytes bytes = number(argument, type.element);
       if (type.is_bool && bytes[0] != 0 && bytes[0] != 1) mismatch("expected 0 or 1");
       return {bytes};
     }
-    if (!is_list) mismatch("write its fields as a list, like [data, {int: rows}]");
+    if (!is_list)
+      mismatch(type.element ? "write its elements as a list, like [1, 2]"
+                            : "write its fields as a list, like [BUFFER, {int: 4}]");
     Field whole = field(argument, type);
     if (!type.element) refuse_ambiguous_vector(whole, argument, type);
     whole.bytes.resize(
         round_up(whole.bytes.size(), type.element ? whole.align_bytes : type.align_bytes));
     if (std::ssize(whole.bytes) != type.size_bytes) {
-      mismatch(fmt::format("these fields take {} bytes, but it has {}", whole.bytes.size(),
-                           type.size_bytes));
+      mismatch(
+          fmt::format("these fields take {} bytes, but it has {}, so list every field in order, "
+                      "each with the type that it is declared with",
+                      whole.bytes.size(), type.size_bytes));
     }
     return whole;
   }
@@ -163,15 +176,16 @@ class Layout {
                       : is_pointer ? !type.element || size_of(*type.element) == 1
                                    : type.size_bytes == tensor_map_bytes;
     if (!fits)
-      refuse_type(
-          argument, type,
-          "a texture is a cudaTextureObject_t, and a tensor map a CUtensorMap or a pointer to one");
+      refuse_type(argument, type,
+                  "a texture is a cudaTextureObject_t, and a tensor map a CUtensorMap or a pointer "
+                  "to one, so declare the parameter so, or pass the buffer's name alone");
     return is_pointer ? pointer_to(address(argument)) : address(argument);
   }
 
   Field table_parameter(const Argument& argument, const Type& type) const {
     if (argument.holds_values) {
-      if (type.form != Type::Form::pointer) refuse_type(argument, type, "leave out `pointer_to`");
+      if (type.form != Type::Form::pointer)
+        refuse_type(argument, type, "it is not a pointer, so leave out `pointer_to`");
       Argument pointee = argument;
       pointee.is_table = false;
       return pointer_to(field(pointee, type));
@@ -180,7 +194,7 @@ class Layout {
         (type.element && !can_point_to(*type.element, ElementType::uint64)))
       refuse_type(argument, type,
                   "`pointers` is for a pointer to pointers, so write the buffer's name alone, or "
-                  "{pointer_to: ...} for a value");
+                  "{pointer_to: VALUE} for a pointer to a number or a struct");
     Field result = field(argument, {});
     const auto pointee =
         parse_element_type(replace_all(type.name.substr(0, type.name.find('*')), " const", ""));
@@ -188,8 +202,8 @@ class Layout {
       const Buffer& buffer = buffers_[patch.buffer];
       if (type.element || !pointee || can_point_to(*pointee, buffer.type)) continue;
       refuse_type(argument, type,
-                  fmt::format("'{}' holds {}, not {}", buffer.name, name_of(buffer.type),
-                              name_of(*pointee)));
+                  fmt::format("'{0}' holds {1}, not {2}, so give it `type: {2}`", buffer.name,
+                              name_of(buffer.type), name_of(*pointee)));
     }
     return result;
   }

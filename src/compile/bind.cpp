@@ -14,20 +14,32 @@
 namespace gpuexp::compile {
 namespace {
 
+constexpr const char* pointer_advice =
+    "a pointer cannot be filled, so assign it in a kernel of your own, and run that first with "
+    "`setup: [{kernel: KERNEL, args: [BUFFER]}]`";
+
 void validate_holder(const Symbol& symbol, const backend::Type& type, const Buffer& buffer) {
   if (type.form == backend::Type::Form::value &&
       type.element.value_or(buffer.type) == buffer.type &&
       type.size_bytes == buffer.size * size_of(buffer.type))
     return;
-  throw InputError(symbol.at,
-                   "'{}' is a {}, but its buffer has {} of {}; give it that type and size",
-                   symbol.name, type.name, counted(buffer.size, "element"), name_of(buffer.type));
+  const ElementType wanted = type.element.value_or(buffer.type);
+  throw InputError(
+      symbol.at, "'{}' is a {}, but its buffer has {} of {}; {}", symbol.name, type.name,
+      counted(buffer.size, "element"), name_of(buffer.type),
+      type.form != backend::Type::Form::value ? pointer_advice
+      : type.size_bytes % size_of(wanted) != 0
+          ? fmt::format("give '{}' `type: uint8, size: {}`", buffer.name, type.size_bytes)
+          : fmt::format("give '{}' `type: {}, size: {}`", buffer.name, name_of(wanted),
+                        type.size_bytes / size_of(wanted)));
 }
 
 void validate_symbol(const Symbol& symbol, const backend::Type& type) {
   const auto* file = std::get_if<DataFile>(&symbol.init);
   const bool is_raw = file != nullptr && !file->layout.type;
-  if (type.form != backend::Type::Form::value || (!type.element && !is_raw)) {
+  if (type.form != backend::Type::Form::value)
+    throw InputError(symbol.at, "'{}' is a {}; {}", symbol.name, type.name, pointer_advice);
+  if (!type.element && !is_raw) {
     throw InputError(
         symbol.at, fmt::format("'{}' is a {}; `symbols` fills numbers and arrays of them, so for a "
                                "struct, save its {} bytes in a file, and write {{file: FILE.bin}}",

@@ -86,9 +86,10 @@ void throw_if_machine_failed(const Finished& build) {
         "Killed signal terminated", "died due to signal 9", "Killed\n"})
     machine_failed |= build.output.find(sign) != std::string::npos;
   if (!machine_failed) return;
-  throw MachineError(fmt::format(
-      "the compiler was killed, or ran out of memory or disk; make room, and run again\n{}",
-      trim(build.output)));
+  throw MachineError(
+      fmt::format("the compiler was killed, or ran out of memory or disk; free some memory, or "
+                  "make room in TMPDIR (or /tmp), and run again\n{}",
+                  trim(build.output)));
 }
 
 void mark_used(const fs::path& file) {
@@ -156,7 +157,12 @@ Module ModuleCache::build(const Unit& unit, const fs::path& entry) {
   Manifest manifest{folder_ / (hash_of(bytes) + ".module")};
   Module& module = manifest.module;
   const bool is_kept = done.ok || exceeds_device(done.output);
-  if (is_kept) write_file(manifest.module_file, bytes);
+  try {
+    if (is_kept) write_file(manifest.module_file, bytes);
+  } catch (const MachineError& error) {
+    throw MachineError(
+        fmt::format("{} (this is the compile cache; set XDG_CACHE_HOME to move it)", error.what()));
+  }
   module = done.ok ? unit.toolchain->read(unit.exports, folder, done.output, manifest.module_file)
                    : Module{compiler_complaint(done.output), /*exceeds_device=*/is_kept};
   module.inputs = std::move(build->inputs);

@@ -212,7 +212,9 @@ Unit Modules::unit_of(const plan::Call& call, std::span<const plan::Call> steps,
     return file.native().find_first_of("\"\n") != std::string::npos;
   };
   if (is_odd(call.source.file) || std::ranges::any_of(call.source.linked, is_odd)) {
-    throw InputError(call.at, "C++ cannot include a path with a quote or a line break; rename it");
+    throw InputError(call.at,
+                     "C++ cannot include a path with a quote or a line break; rename the file in "
+                     "`source`, or the folder above it that has one");
   }
   Unit unit{toolchains.at(call.kind).get(), call.source};
   for (const Symbol& symbol : symbols) unit.exports.symbols.insert(symbol.name);

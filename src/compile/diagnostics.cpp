@@ -51,8 +51,10 @@ Position position_of(std::string_view line) {
 
 std::string compiler_complaint(std::string_view log) {
   constexpr std::size_t max_lines = 12;
-  constexpr const char* make_room = "make room in TMPDIR and in the compile cache";
-  constexpr const char* other_gcc = "name a g++ that nvcc supports in NVCC_CCBIN";
+  constexpr const char* make_room =
+      "make room in TMPDIR (or /tmp), and in the compile cache (by default ~/.cache/gpuexp)";
+  constexpr const char* other_gcc =
+      "name a g++ that nvcc supports in NVCC_CCBIN, as in `export NVCC_CCBIN=g++-12`";
   for (const auto& [symptom, advice] : {std::pair{"No space left on device", make_room},
                                         {"Disk quota exceeded", make_room},
                                         {"File size limit exceeded", "raise `ulimit -f`"},
@@ -74,7 +76,8 @@ std::string compiler_complaint(std::string_view log) {
   if (line != lines.end() &&
       (contains(*line, "gpuexp::as_kernel") || contains(*line, "parameters_of"))) {
     return "the name does not pick out exactly one function: its template arguments do not fit, or "
-           "it is overloaded, perhaps by one of CUDA's own";
+           "it is overloaded, perhaps by one of CUDA's own; give the template arguments that it "
+           "declares, in order, or rename the overload in the source";
   }
   std::vector<std::string> kept;
   for (; line != lines.end() && kept.size() < max_lines; ++line) {
@@ -84,7 +87,9 @@ std::string compiler_complaint(std::string_view log) {
     kept.push_back(replace_all(std::string(*line), backend::wrapper_file, "<generated>"));
   }
   if (!kept.empty()) kept.back() += advice_on(kept.front());
-  return kept.empty() ? "the compiler failed without a message" : join(kept, "\n");
+  return kept.empty()
+             ? "the compiler failed without a message; compile the source by hand to see why"
+             : join(kept, "\n");
 }
 
 bool exceeds_device(std::string_view log) {
@@ -128,7 +133,9 @@ void refuse_missing(const plan::Call& call) {
   constexpr std::size_t max_listed = 20;
   const std::string file = call.source.file.filename();
   if (!fs::exists(call.source.file))
-    throw InputError(call.at, "there is no file {}; check `source`", file);
+    throw InputError(
+        call.at,
+        "there is no file {}; check `source`, whose paths start from the YAML file's folder", file);
   if (call.kind != CallKind::kernel)
     throw InputError(call.at,
                      "{} has no function '{}'; check the name, its namespace, and `source`", file,
@@ -151,7 +158,9 @@ void refuse_missing(const plan::Call& call) {
   if (names.empty())
     throw InputError(call.at, message + ", nor any other __global__ function; check `source`");
   if (names.front() == plain) {
-    message = fmt::format("'{0}' is a template; give its arguments, as in {0}<...>", plain);
+    message = fmt::format(
+        "'{0}' is a template; give its arguments, as in \"{0}<...>\", in quotes if it has a comma",
+        plain);
     names.resize(1);
   } else {
     message += "; it has " + join(names, ", ");
@@ -168,8 +177,8 @@ void refuse_kernel_as_host_code(const plan::Call& call) {
   const auto found = std::ranges::find(kernels, call.function.substr(0, call.function.find('<')),
                                        &init::KernelDeclaration::name);
   if (found == kernels.end()) return;
-  throw InputError(call.at, "'{}' is a kernel, not host code; name it with `kernel`\n{}",
-                   found->name, found->signature);
+  throw InputError(call.at, "'{}' is a kernel, not host code; write {{kernel: \"{}\"}}\n{}",
+                   found->name, call.function, found->signature);
 }
 
 }  // namespace gpuexp::compile

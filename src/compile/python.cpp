@@ -49,8 +49,7 @@ std::string why_no_extensions(const DeviceTraits& device, const backend::Toolcha
   if (toolchain.version().starts_with("nvcc " + major + '.')) return {};
   return fmt::format(
       "needs the nvcc of CUDA {0}, since PyTorch was built with CUDA {1}, but found {2}; put a "
-      "CUDA "
-      "{0} toolkit first in PATH, or install the PyTorch that matches this one",
+      "CUDA {0} toolkit first in PATH, or install the PyTorch that matches this one",
       major, cuda, toolchain.version());
 }
 
@@ -122,7 +121,8 @@ void refuse_timed_copies(std::span<const plan::Call> steps) {
     if (&step == &steps.back() || !step.python || step.python->returns.empty()) continue;
     throw InputError(
         step.at, fmt::format("only a variant's last step may have `returns`, since a copy for the "
-                             "next would be timed; write into {0} instead, as with out={0}",
+                             "next would be timed; remove it, and write into {0} instead, as with "
+                             "out={0} or {0}.copy_(...)",
                              step.python->returns.front().name));
   }
 }

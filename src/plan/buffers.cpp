@@ -33,7 +33,9 @@ expr::Program compile_contents(const Expression& expression, std::string_view st
     if (index < point.buffers.size() && (point.buffers[index].init || is_set_up)) return index;
     throw InputError(expression.position_of(term),
                      "'{}' has no starting contents to read; give it an `init`{}", term.name,
-                     index < point.buffers.size() ? "" : " that does not read this buffer");
+                     index < point.buffers.size()
+                         ? ", as in `init: rand()`, or read an input buffer instead"
+                         : " that does not read this buffer");
   };
   expr::Program program = expr::compile(expression, context.scope, {.buffer = readable});
   program.seed = expr::stream_of(point.sampling.seed, stream);
@@ -55,8 +57,9 @@ void refuse_transposed(const DataFile& file, const Buffer& buffer) {
       std::ranges::count(held, 1) + 1 >= std::ssize(held))
     return;
   throw InputError(file.at,
-                   "'{}' has the shape [{}], but '{}' has [{}]; transpose it, or to take its "
-                   "elements in their order, give the buffer a `size`",
+                   "'{}' has the shape [{}], but '{}' has [{}]; write its `shape` in the file's "
+                   "order, or save the array transposed, or to take the elements as they lie, give "
+                   "a `size` in place of `shape`",
                    file.path.filename().string(), fmt::join(held, ", "), buffer.name,
                    fmt::join(buffer.shape, ", "));
 }
@@ -76,9 +79,9 @@ Buffer resolve_buffer(const config::Buffer& given, const Context& context, const
                                 given.type ? std::optional(buffer.type) : std::nullopt, context);
   const ArrayLayout& layout = file.layout;
   if (!given.type && !layout.type) {
-    throw InputError(
-        given.at,
-        "the file does not say what type it holds; give this buffer one, as in `type: float`");
+    throw InputError(given.at,
+                     "the file does not say what type it holds; give '{}' one, as in `type: float`",
+                     given.name);
   }
   if (!given.type) buffer.type = *layout.type;
   if (given.shape.empty()) {
@@ -214,7 +217,8 @@ void resolve_buffers(const Context& context, Point& point) {
     if (!variable) continue;
     if (std::ranges::count(point.symbols, variable->text, &Symbol::name) > 0) {
       throw InputError(variable->at,
-                       "'{}' is also under `symbols`, or holds another buffer; name it only here",
+                       "'{}' is also under `symbols`, or is another buffer's `symbol`; name it "
+                       "only here, since this buffer's `init` fills it",
                        variable->text);
     }
     point.symbols.push_back({.name = variable->text, .at = variable->at, .buffer = k});

@@ -69,10 +69,10 @@ Source resolve_source(const Context& context) {
     const auto file = context.file(path);
     if (file == source.file || contains(source.linked, file)) continue;
     if (!is_linkable(file)) {
-      throw InputError(
-          path.written.at,
-          "this cannot be linked: after the first, `source` takes .cu, .cpp, .cc, .cxx, .c, .o and "
-          ".a files; a header needs only its #include, and a shared library -l in `flags`");
+      throw InputError(path.written.at,
+                       "this cannot be linked: after the first, `source` takes .cu, .cpp, .cc, "
+                       ".cxx, .c, .o and .a files; leave out a header, which needs only its "
+                       "#include, and for libNAME.so write `flags: [-LFOLDER, -lNAME]`");
     }
     source.linked.push_back(file);
   }
@@ -109,7 +109,8 @@ std::string resolve_function(const config::Function& function, const expr::Scope
   }
   if (config::is_cpp_name(name)) return name;
   throw InputError(function.at,
-                   "the parameters make this '{}', which is not a function's name; change them",
+                   "the parameters make this '{}', which is not a function's name; give them "
+                   "values such as `reduce`, `float` or 256, without arguments or a launch",
                    name);
 }
 
@@ -144,13 +145,17 @@ Launch resolve_launch(const Context& context) {
 
 void set_pointer(const expr::BufferPointer& address, const Expression& given,
                  const Context& context, const std::vector<Buffer>& buffers, Argument& argument) {
-  if (argument.type) expr::refuse(given, context.scope, "is a pointer", "; leave out its type");
+  if (argument.type)
+    expr::refuse(given, context.scope, "is a pointer",
+                 fmt::format("; leave out its type, and write just `{}`", given.text));
   if (!address.buffer) return;
   const Buffer& buffer = buffers[context.buffers[*address.buffer]];
   if (address.offset < 0 || address.offset > buffer.size) {
     expr::refuse(
         given, context.scope, fmt::format("points outside '{}'", buffer.name),
-        fmt::format("; its offset is {}, and must be from 0 to {}", address.offset, buffer.size));
+        fmt::format(
+            "; its offset is {}, and must be from 0 to {}: offsets count elements, not bytes",
+            address.offset, buffer.size));
   }
   argument.value = Argument::Pointer{context.buffers[*address.buffer], address.offset};
 }
@@ -222,8 +227,8 @@ Call resolve_call(const config::Step& step, const Context& context,
             .args_at = step.function.at};
   if (is_python_file(call.source.file))
     throw InputError(call.at,
-                     "its source is a Python file; write it as {python: \"NAME(...)\"}, or give it "
-                     "another `source`");
+                     "its source is a Python file; write it as {python: \"NAME(...)\"}, or for C++ "
+                     "code, add `source: FILE.cu` beside it");
   if (call.kind == CallKind::kernel) call.launch = resolve_launch(context);
   if (const config::Argument* args = context.setting(&Settings::args)) {
     call.args_at = args->at;
@@ -288,20 +293,28 @@ std::string exceeded_limit(const Launch& launch, const DeviceInfo& device) {
   };
   const Dim3& block = launch.block;
   if (static_cast<double>(block[0]) * block[1] * block[2] > device.max_threads_per_block) {
-    return fmt::format("a block of {} is over the device's limit of {} threads", to_string(block),
-                       device.max_threads_per_block);
+    return fmt::format(
+        "a block of {} is over the device's limit of {} threads; use a smaller `block`, whose "
+        "extents multiply",
+        to_string(block), device.max_threads_per_block);
   }
   if (!within(block, device.max_block)) {
-    return fmt::format("a block of {} is over the device's limit of {}", to_string(block),
-                       to_string(device.max_block));
+    return fmt::format(
+        "a block of {} is over the device's limit of {}; put the largest extent of `block` first, "
+        "in x",
+        to_string(block), to_string(device.max_block));
   }
   if (!within(launch.grid, device.max_grid)) {
-    return fmt::format("a grid of {} is over the device's limit of {}", to_string(launch.grid),
-                       to_string(device.max_grid));
+    return fmt::format(
+        "a grid of {} is over the device's limit of {}; put the largest extent first, in x, or "
+        "launch fewer blocks (`grid` counts blocks, and `threads` threads)",
+        to_string(launch.grid), to_string(device.max_grid));
   }
   if (launch.shared_bytes <= device.max_shared_bytes_per_block) return {};
-  return fmt::format("{} bytes of shared memory are over the device's limit of {}",
-                     launch.shared_bytes, device.max_shared_bytes_per_block);
+  return fmt::format(
+      "{} bytes of shared memory are over the device's limit of {}; lower `shared`, which is bytes "
+      "for each block",
+      launch.shared_bytes, device.max_shared_bytes_per_block);
 }
 
 }  // namespace
@@ -331,10 +344,11 @@ std::string exceeded_limit(const std::vector<Call>& calls, const DeviceInfo& dev
     }
     if ((call.kind == CallKind::host || call.python) && device.has_old_driver())
       return fmt::format(
-          "launchers and Python need a driver for CUDA 12.4 or newer, and this one is for {}",
+          "launchers and Python need a driver for CUDA 12.4 or newer, and this one is for {}; "
+          "update the NVIDIA driver",
           device.driver);
     if (is_mangled(call.function) && device.compute_capability() == 0)
-      return "needs a GPU: its kernel is named by its symbol";
+      return "needs a GPU: its kernel is named by its symbol; for the CPU, give its C++ name";
     if (const auto reason = unsupported_argument(call.args, device); !reason.empty())
       return std::string(reason);
     if (std::string limit = exceeded_limit(call.launch, device); !limit.empty()) return limit;

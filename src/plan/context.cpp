@@ -6,15 +6,17 @@
 
 #include "config/keywords.h"
 #include "core_types/to_string.h"
+#include "support/text.h"
 
 namespace gpuexp::plan {
 namespace {
 
 [[noreturn]] void refuse_value(const config::Expression& expression, const expr::Scope& scope,
-                               const Value& value, const std::string& rule) {
+                               const Value& value, const std::string& rule,
+                               std::string_view advice = "") {
   const std::string text = to_string(value);
   if (text == expression.text) throw InputError(expression.at, "{}, not {}", rule, text);
-  expr::refuse(expression, scope, "is " + text, ", but " + rule);
+  expr::refuse(expression, scope, "is " + text, ", but " + rule + std::string(advice));
 }
 
 }  // namespace
@@ -41,9 +43,13 @@ std::int64_t Context::whole(const config::Expression& expression, std::string_vi
                             std::int64_t min, std::int64_t max) const {
   const std::int64_t value = expr::whole_of(expression, scope);
   if (value >= min && value <= max) return value;
+  const bool rounds_to_zero =
+      value == 0 && contains(expression.text, '/') && !contains(expression.text, "ceil");
   refuse_value(expression, scope, value,
                value < min ? fmt::format("{} must be at least {}", what, min)
-                           : fmt::format("{} must be at most {}", what, max));
+                           : fmt::format("{} must be at most {}", what, max),
+               rounds_to_zero ? fmt::format("; `/` rounds down, so write ceil({})", expression.text)
+                              : std::string("; change it, or the parameters that it uses"));
 }
 
 Shape Context::extents(const std::vector<config::Expression>& given, std::string_view what) const {
@@ -65,7 +71,9 @@ double Context::seconds(const config::Expression& expression, std::string_view w
   constexpr double max_s = 1e6;  // keeps the clock's arithmetic in range
   const double given = expr::number_of(expression, scope).as_real();
   if (given > 0) return std::min(given, max_s);
-  throw InputError(expression.at, "{} must be more than 0 seconds, not {}", what, given);
+  throw InputError(
+      expression.at, "{} must be more than 0 seconds, not {}{}", what, given,
+      what == "`timeout`" ? "; it cannot be turned off, so give a long one, such as 3600" : "");
 }
 
 bool Context::holds(const config::Expression& condition) const {

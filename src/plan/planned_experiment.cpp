@@ -66,7 +66,8 @@ void check_shared_unchanged(const config::Experiment& experiment, const NameSet&
     if (!changed.contains(name)) return;
     throw InputError(at,
                      "a variant's `params` change '{}', but cannot change {}, which all variants "
-                     "share; use a value that suits them all",
+                     "share; to sweep it, list its values in the experiment's `params`, or else "
+                     "give the variant's parameter another name",
                      name, what);
   };
   const auto check = [&](const Expression& expression, std::string_view what,

@@ -121,9 +121,12 @@ Variant resolve_variant(const Member& member, Context context, Point& point) {
     }
     variant.calls = resolve_steps(member.family->variant->steps, context, point);
     if (is_own_reference(variant, point))
-      variant.checks_skipped = "the reference is the variant itself; give it other code";
+      variant.checks_skipped =
+          "the reference is the variant itself; name another function in its `reference`";
     if (variant.calls.empty())
-      variant.skipped = "its `for` has no iterations here, so there is nothing to time";
+      variant.skipped =
+          "its `for` has no iterations here, so there is nothing to time; check its range and "
+          "`where` (to count down, write `step: -1`)";
   } catch (const CudaRuleError& error) {
     if (variant.name == variant.family) throw;
     variant.skipped = error.problem();
@@ -157,11 +160,14 @@ bool apply_limits(Point& point, const DeviceInfo& device) {
   const std::int64_t needed_bytes = memory_needed_bytes(point);
   const bool fits = needed_bytes <= device.memory_bytes;
   std::string shared = exceeded_limit(point.setup, device);
-  if (!shared.empty()) shared += ", in `setup`";
+  if (!shared.empty()) shared.insert(std::min(shared.find(';'), shared.size()), ", in `setup`");
   if (!fits) {
-    shared =
-        fmt::format("the buffers and their copies need {}, over the device's limit of {} of memory",
-                    format_bytes(needed_bytes), format_bytes(device.memory_bytes));
+    shared = fmt::format(
+        "the buffers and their copies need {}, over the device's limit of {} of memory; {}",
+        format_bytes(needed_bytes), format_bytes(device.memory_bytes),
+        device.traits.wants_smoke_sizes
+            ? "give the CPU smaller parameters, as in `smoke: {PARAMETER: 4096}`"
+            : "make them smaller: `size` counts elements, not bytes");
   }
   point.reference_skipped = exceeded_limit(point.reference, device);
   for (Variant& variant : point.variants) {

@@ -28,7 +28,7 @@ double estimate_size(const SearchSpace& space) {
   throw InputError(
       space.family->variant->at,
       "`where` keeps too few of these combinations for a search to find them; sweep fewer "
-      "values, or work one parameter out from the others");
+      "values, or work one parameter out from the others, as in `COLS: 1024 / ROWS`");
 }
 
 }  // namespace

@@ -144,8 +144,12 @@ bool Selection::select(PlannedExperiment& planned, const DeviceInfo& device, boo
   if (planned.points == 0 && wanted_families.empty()) return false;
   if (planned.points == 0) {
     throw InputError(has_points ? experiment.at : experiment.where.front().at,
-                     "`where` leaves '{}' with no {}; loosen it, or change the parameters",
-                     experiment.name, has_points ? "variants to run" : "points");
+                     "`where` leaves '{}' with no {}; it keeps only the values for which it is "
+                     "true, so loosen it, or change {}",
+                     experiment.name, has_points ? "variants to run" : "parameter values to run",
+                     device.traits.wants_smoke_sizes && !experiment.smoke.empty()
+                         ? "`smoke`, which replaces `params` on the CPU"
+                         : "the parameters");
   }
   if (!params_replaced) check_members_exist(experiment, variants_by_name);
   keep_claims(planned, variants_by_name, wanted_families.size() == experiment.variants.size());

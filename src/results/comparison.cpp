@@ -151,15 +151,20 @@ stats::Contrast contrast_of(const Match& match, const Comparison& runs, const Dr
 // Sets the match's contrast. Returns why it fails `--strict`, or "".
 std::string judge_match(Match& match, const Comparison& runs, const Drift& drift) {
   const auto& [before, after, contrast] = match;
-  if (after.row == nullptr) return "only in the old run";
-  if (before.row == nullptr) return "only in the new run";
+  if (after.row == nullptr)
+    return "only in the old run; give both runs the same variants and parameters";
+  if (before.row == nullptr)
+    return "only in the new run; give both runs the same variants and parameters";
   if (before.row->status == Status::skipped && after.row->status == Status::skipped) return {};
   if (has_failed(*after.row)) return fmt::format("{} in the new run", name_of(after.row->status));
-  if (!runs.reports_gpu_time) return "no verdict from CPU times";
-  if (!is_timed(*before.row) || !is_timed(*after.row)) return "not timed in both runs";
-  if (is_time_sliced(*before.row) || is_time_sliced(*after.row)) return "time-sliced in a run";
+  if (!runs.reports_gpu_time) return "no verdict from CPU times; make both runs on a GPU";
+  if (!is_timed(*before.row) || !is_timed(*after.row))
+    return "not timed in both runs; `gpuexp report` on each file says why";
+  if (is_time_sliced(*before.row) || is_time_sliced(*after.row))
+    return "time-sliced in a run; measure again when no other process uses the GPU";
   if (before.point->direct.empty() != after.point->direct.empty())
-    return "timed directly in only one run";
+    return "timed directly in only one run; `gpuexp report` on that file says why it used no CUDA "
+           "graph";
   match.contrast = contrast_of(match, runs, drift);
   const DeviceInfo& then = runs.old_run.header.device;
   const DeviceInfo& now = runs.new_run.header.device;
@@ -175,8 +180,10 @@ std::string judge_match(Match& match, const Comparison& runs, const Drift& drift
     match.contrast->identical = match.contrast->no_slower = true;
   }
   if (!contrast->no_slower) return std::string(name_of(contrast->verdict));
-  if (check_of(*after.point, *after.row) == "weak") return "weakly checked in the new run";
-  return after.row->needs_check ? "unchecked in the new run" : "";
+  if (check_of(*after.point, *after.row) == "weak")
+    return "weakly checked in the new run; `gpuexp report` on its file says why";
+  return after.row->needs_check ? "unchecked in the new run; `gpuexp report` on its file says why"
+                                : "";
 }
 
 }  // namespace
@@ -210,11 +217,13 @@ Comparison compare(const Results& old_run, const Results& new_run) {
     if (std::ranges::any_of(run->points, lacks_final))
       comparison.strict_failures.push_back(
           fmt::format("--strict: the {} run lacks the final comparison of a large family; complete "
-                      "it with --resume",
+                      "it by `gpuexp run` with --out RESULTS.jsonl --resume",
                       name));
     if (const std::string missing = describe_missing_points(*run); !missing.empty()) {
       comparison.strict_failures.push_back(
-          fmt::format("--strict: the {} run has {}", name, missing));
+          fmt::format("--strict: the {} run has {}; complete it by `gpuexp run` with --out "
+                      "RESULTS.jsonl --resume",
+                      name, missing));
     }
   }
   return comparison;

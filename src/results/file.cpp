@@ -25,8 +25,10 @@ class Merger {
     // Checking the first byte avoids scanning a large file of another kind for a newline.
     const int first = file.peek();
     if (first != '{' && first != 0xEF) {  // 0xEF starts a byte-order mark
-      throw InputError(fmt::format("{} is {}; give a results file that `gpuexp run` wrote", name,
-                                   first == EOF ? "empty" : "not a results file"));
+      throw InputError(
+          fmt::format("{} is {}; give a results file that `gpuexp run` wrote, which is a .jsonl, "
+                      "by default in output/",
+                      name, first == EOF ? "empty" : "not a results file"));
     }
     std::string line;
     for (std::size_t number = 1; std::getline(file, line); ++number) {
@@ -95,11 +97,13 @@ class Merger {
         header.plan_hash == first.plan_hash && header.plan_points == first.plan_points;
     if (!one_plan || header.device.name != first.device.name ||
         header.device.traits != first.device.traits) {
-      throw InputError(
-          fmt::format("{} and {} are from different {}, so they cannot be merged; report them one "
-                      "at a time, or "
-                      "use `gpuexp compare`",
-                      first_name_, name, one_plan ? "device models" : "plans"));
+      throw InputError(fmt::format(
+          "{} and {} are from different {}, so they cannot be merged; report them one at a time, "
+          "or use `gpuexp compare`{}",
+          first_name_, name, one_plan ? "device models" : "plans",
+          one_plan
+              ? ""
+              : "\nShards merge only if they ran with the same YAML, sources, data and options"));
     }
     first.timer.tick_ns = std::max(first.timer.tick_ns, header.timer.tick_ns);
   }
@@ -120,15 +124,15 @@ class Merger {
       throw InputError(fmt::format("{}:{}:1: {}", name, number, error.what()));
     } catch (const InputError& error) {
       if (is_whole) {
-        throw InputError(fmt::format(
-            "{}:{}:1: the line is damaged: {}; delete it, and `gpuexp run` with --resume measures "
-            "that point again",
-            name, number, error.what()));
+        throw InputError(
+            fmt::format("{}:{}:1: the line is damaged: {}; delete it, and `gpuexp run` with --out "
+                        "{} --resume measures that point again",
+                        name, number, error.what(), shell_word(name)));
       }
-      warnings_.push_back(fmt::format(
-          "{}:{}: the last line is cut short, and was dropped; `gpuexp run` with --resume measures "
-          "that point again",
-          name, number));
+      warnings_.push_back(
+          fmt::format("{}:{}: the last line is cut short, and was dropped; `gpuexp run` with --out "
+                      "{} --resume measures that point again",
+                      name, number, shell_word(name)));
     }
   }
 

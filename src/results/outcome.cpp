@@ -132,7 +132,10 @@ Reasons check_none_skipped(const Results& results) {
   for (const Point& point : results.points) {
     for (const Row& row : point.rows) {
       if (row.status == Status::skipped && row.role != Role::revision)
-        skipped.add("--strict: skipped, as its note explains, where no GPU was found", point, row);
+        skipped.add(
+            "--strict: skipped, as its note explains, where no GPU was found; run it on a GPU, or "
+            "allow skips with --device cpu",
+            point, row);
     }
   }
   return skipped.lines();
@@ -158,11 +161,16 @@ Reasons check_against_revision(const Results& results) {
                        "; use a GPU, or leave out --strict to check only the answers",
                    point, row);
       } else if (row.baseline.empty() || !contrast) {
-        failed.add("--strict: no verdict against " + header.revision, point, row);
+        failed.add("--strict: no verdict against " + header.revision +
+                       "; it must be timed both there and now, so see the notes in the table",
+                   point, row);
       } else if (contrast->verdict == stats::Verdict::slower) {
         failed.add("--strict: slower than at " + header.revision, point, row);
       } else if (!contrast->no_slower) {
-        failed.add("--strict: unclear against " + header.revision, point, row);
+        failed.add(
+            "--strict: unclear against " + header.revision +
+                "; give it more seconds, as in `budget: 60`, or allow more, as in --margin 3%",
+            point, row);
       }
     }
   }
@@ -182,9 +190,10 @@ std::vector<std::string> FailureList::lines() const {
   std::vector<std::string> lines;
   for (const auto& [kind, rows] : kinds_) {
     const auto& [count, first] = rows;
+    const std::size_t advice = std::min(kind.find("; "), kind.size());
+    const std::string others = count == 1 ? "" : ", and " + counted(count - 1, "more row");
     lines.push_back(
-        count == 1 ? fmt::format("{}: {}", kind, first)
-                   : fmt::format("{}: {}, and {}", kind, first, counted(count - 1, "more row")));
+        fmt::format("{}: {}{}{}", kind.substr(0, advice), first, others, kind.substr(advice)));
   }
   return lines;
 }
@@ -212,8 +221,13 @@ std::vector<std::string> failures(const Results& results, bool strict, Scope sco
                                   : "";
   const bool complete = missing.empty();
   if (!complete) {
-    reasons.push_back(fmt::format(
-        "the results are incomplete ({}); `gpuexp run` with --resume completes a file", missing));
+    reasons.push_back(
+        fmt::format("the results are incomplete ({}); {}`gpuexp run` with --out RESULTS.jsonl "
+                    "--resume completes a file",
+                    missing,
+                    header.shard.count > 1 && !part_of_plan
+                        ? "give `gpuexp report` the files of all the shards; "
+                        : ""));
     if (results.points.empty()) return reasons;
   }
   const auto add = [&](const Reasons& more) {
@@ -224,7 +238,8 @@ std::vector<std::string> failures(const Results& results, bool strict, Scope sco
   if (strict) {
     if (!part_of_plan && std::ranges::any_of(results.points, lacks_final))
       reasons.emplace_back(
-          "--strict: the final comparison of a large family has not run; complete it with "
+          "--strict: the final comparison of a large family has not run, so its sweep has no "
+          "winner yet; join any shards with `cat`, and run again with --out RESULTS.jsonl "
           "--resume");
     add(check_outputs_verified(results));
     if (header.fell_back_to_cpu) add(check_none_skipped(results));

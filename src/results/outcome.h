@@ -22,6 +22,7 @@ std::string describe_missing_points(const Results& results);
 // Counts rows by their kind of failure, and names the first row of each kind.
 class FailureList {
  public:
+  // Advice in `kind`, from its "; " on, is printed after the rows' names.
   void add(const std::string& kind, const Point& point, const Row& row);
   std::vector<std::string> lines() const;
 

@@ -14,6 +14,7 @@
 #include "core_types/to_string.h"
 #include "results/judge.h"
 #include "support/error.h"
+#include "support/text.h"
 
 namespace gpuexp::results {
 namespace {
@@ -179,8 +180,9 @@ void Writer::append_line(const std::string& line) {
   } catch (const MachineError& error) {
     // Should this fail too, readers drop the cut line.
     [[maybe_unused]] const int failed = ftruncate(file_.get(), size_bytes);
-    throw MachineError(fmt::format(
-        "{}; the finished points are saved, so then run again with --resume", error.what()));
+    throw MachineError(
+        fmt::format("{}; the finished points are saved, so then run again with --out {} --resume",
+                    error.what(), shell_word(path_.string())));
   }
 }
 

@@ -47,6 +47,8 @@ std::string explain_errno(int number) {
     case ENOENT:
     case ENOTDIR:
     case EISDIR:
+    case ELOOP:
+    case ENAMETOOLONG:
       return words + "; check the path";
     case EACCES:
     case EROFS:
@@ -54,8 +56,11 @@ std::string explain_errno(int number) {
     case ENOSPC:
     case EDQUOT:
       return words + "; make room there";
-    case EAGAIN:
     case EFBIG:
+      return words + "; raise the limit that `ulimit -f` shows";
+    case ENOLCK:
+      return words + "; use a path on a local disk";
+    case EAGAIN:
     case EMFILE:
     case ENOMEM:
       return words + "; end other programs, or raise the limit that `ulimit -a` shows";

@@ -132,7 +132,10 @@ fs::path cache_directory() {
   mkdir(own.c_str(), 0700);
   struct stat found{};
   if (lstat(own.c_str(), &found) != 0 || found.st_uid != geteuid() || (found.st_mode & 077) != 0) {
-    throw MachineError("set HOME or XDG_CACHE_HOME, for the compile cache");
+    throw MachineError(
+        fmt::format("the compile cache cannot be in {}, which is not a private folder; set HOME or "
+                    "XDG_CACHE_HOME to a folder of your own",
+                    own.string()));
   }
   return own;
 }

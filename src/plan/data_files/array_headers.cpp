@@ -84,8 +84,8 @@ const nlohmann::json& choose_tensor(const nlohmann::json& tensors, const std::st
   std::vector<std::string> names;
   for (const auto& entry : tensors.items()) names.push_back(printable(entry.key()).substr(0, 200));
   if (name.empty()) {
-    throw InputError(fmt::format("it has {} tensors; name one, as in `tensor: {}`", names.size(),
-                                 names.front()));
+    throw InputError(fmt::format("it has {} tensors; name one beside `file`, as in `tensor: {}`",
+                                 names.size(), names.front()));
   }
   throw InputError(fmt::format("it has no tensor '{}'{}", name, suggest(name, names)));
 }
@@ -96,11 +96,14 @@ bool is_npy(std::string_view start) { return start.starts_with("\x93NUMPY"); }
 
 ArrayLayout parse_npy_header(std::string_view start) {
   if (!is_npy(start))
-    throw InputError("it is not a .npy file; save it with numpy.save, or name raw data .bin");
+    throw InputError(
+        "it is not a .npy file; save it with numpy.save, or if it holds raw elements, rename it to "
+        "end in .bin");
   if (start.size() < 12) refuse_npy();
   const std::size_t version = little_endian(start.substr(6, 1));
   if (version < 1 || version > 3)
-    throw InputError(fmt::format("it is .npy version {}; save it as version 1, 2 or 3", version));
+    throw InputError(fmt::format(
+        "it is .npy version {}; save it again with numpy.save, as version 1, 2 or 3", version));
   const std::size_t prefix = version == 1 ? 10 : 12;
   const std::size_t length = little_endian(start.substr(8, prefix - 8));
   if (length > start.size() - prefix) refuse_npy();
@@ -150,8 +153,10 @@ ArrayLayout parse_safetensors_header(std::string_view start, const std::string& 
   const bool is_complex = dtype == "C64";
   const auto type = is_complex ? ElementType::float32 : parse_element_type(dtype);
   if (!type) {
-    throw InputError(fmt::format("its elements are {}, which no buffer can hold; save t.float()",
-                                 printable(dtype)));
+    throw InputError(
+        fmt::format("its elements are {}, which no buffer can hold; convert the tensor, as with "
+                    "t.float(), and save it again",
+                    printable(dtype)));
   }
   const auto whole_numbers = [&](const char* key) {
     const nlohmann::json& list = chosen.at(key);

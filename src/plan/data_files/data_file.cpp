@@ -67,15 +67,20 @@ void check_fits(const DataFile& file, const std::string& name, ElementType type,
   }
   const std::int64_t size_bytes = file.layout.size_bytes;
   if (size_bytes % size_of(held) != 0) {
-    refuse(fmt::format("has {} bytes, which is no whole number of {} elements; check the type",
-                       size_bytes, name_of(held)));
+    refuse(
+        fmt::format("has {} bytes, which is no whole number of {} elements; give '{}' the `type` "
+                    "that the file was written in, or write it again",
+                    size_bytes, name_of(held), name));
   }
-  if (size_bytes == 0) refuse("has no elements; a size must be at least 1");
+  if (size_bytes == 0)
+    refuse(fmt::format("has no elements; write the file again, with the data for '{}'", name));
   if (size_bytes / size_of(held) != size) {
-    refuse(fmt::format(
-        "has {} elements of {}, but '{}' has {}; a file fixes its buffer's size, so to try "
-        "another, give `init` an expression such as randn(), and check with a `reference`",
-        size_bytes / size_of(held), name_of(held), name, size));
+    refuse(
+        fmt::format("has {} elements of {}, but '{}' has {}; a file fixes its buffer's size, so "
+                    "make the two agree{}, or to try another size, give `init` an expression such "
+                    "as randn(), and check with a `reference`",
+                    size_bytes / size_of(held), name_of(held), name, size,
+                    file.layout.type ? "" : " (a raw file is read as the buffer's `type`)"));
   }
 }
 

@@ -104,9 +104,9 @@ void refuse_other_formats(std::string_view start, std::string_view extension, bo
       !start.starts_with("version https://git-lfs"))
     return;
   const auto refuse = [&](std::string_view name, std::string_view advice) {
-    throw InputError(
-        fmt::format("it is {}, not .npy, safetensors or raw elements; {}{}", name, advice,
-                    as_bytes ? "\nTo fill 8-bit elements with its bytes, name it .raw" : ""));
+    throw InputError(fmt::format(
+        "it is {}, not .npy, safetensors or raw elements; {}{}", name, advice,
+        as_bytes ? "\nTo fill 8-bit elements with its bytes, rename it to end in .raw" : ""));
   };
   for (const KnownFormat& format : known_formats()) {
     if (has_signature(start, extension, format)) refuse(format.name, format.advice);

@@ -156,7 +156,8 @@ void follow_program(const config::Recorded& program, ProgramRecorder& recorder, 
   if (variant.may_be_stale) {
     variant.remark = fmt::format(
         "its launch may be stale: the program's host code differs from what was recorded, and {}; "
-        "record it again with `gpuexp init`, or delete `recorded` to keep this launch",
+        "record it again with `gpuexp init`, or delete `recorded` from the YAML to keep this "
+        "launch",
         obstacle);
   }
 }

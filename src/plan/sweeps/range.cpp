@@ -29,10 +29,12 @@ Range::Range(const config::Range& range, const expr::Scope& scope)
       (std::isfinite(steps) || (multiplies_ && to == 0 && by_ > 1)))
     return;
   if (!std::isfinite(steps) || steps < 0 || (multiplies_ && by_ <= 0)) {
-    throw InputError(range.by.at,
-                     "this range never ends: {} {} does not lead from {} to {}; change one",
+    throw InputError(range.by.at, "this range never ends: {} {} does not lead from {} to {}; {}",
                      multiplies_ ? "times" : "step", static_cast<double>(by_),
-                     static_cast<double>(from_), static_cast<double>(to));
+                     static_cast<double>(from_), static_cast<double>(to),
+                     multiplies_
+                         ? "start above 0, with `times: 2` to go up or `times: 0.5` to go down"
+                         : "use a `step` above 0 to go up, or below 0 to go down");
   }
   // The epsilon keeps an end that rounding just misses, as 0.1 + 0.2 misses 0.3.
   size_ = static_cast<std::size_t>(std::min(steps + 1e-9L, 1e12L)) + 1;
