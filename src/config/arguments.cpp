@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "config/reader.h"
+#include "support/text.h"
 
 namespace gpuexp::config {
 namespace {
@@ -51,6 +52,13 @@ Argument read_typed(const Node& node, const Reader& reader) {
   const Node& key = *node.entries[0].key;
   const Node& value = *node.entries[0].value;
   const auto vector = parse_vector_type(key.text);
+  if (!vector && expr::is_identifier(key.text) && !parse_element_type(key.text) &&
+      !reader.names.params.contains(key.text)) {
+    throw InputError(key.at,
+                     "unknown type '{}'{}\nArguments have no names: list their values in order, as "
+                     "in [in, out, 0.5]",
+                     key.text, suggest(key.text, element_type_names()));
+  }
   if (!vector || reader.names.params.contains(key.text))
     return read_argument(value, reader, reader.type(&key));
   if (std::ssize(value.items) != vector->lanes)
@@ -78,6 +86,8 @@ Argument read_map(const Node& node, const Reader& reader, bool is_typed) {
 Argument read_argument(const Node& node, const Reader& reader,
                        const std::optional<Expression>& type) {
   if (node.is_map()) return read_map(node, reader, type.has_value());
+  if (node.kind == Node::Kind::empty)
+    refuse_shape(node, "an argument; remove a spare comma, or the '&' before a name");
   if (!node.is_list()) return {node.at, reader.expression(node, expr::Use::argument), type};
   Argument argument{node.at};
   for (const NodePtr& item : node.items)

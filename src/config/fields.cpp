@@ -8,6 +8,31 @@
 #include "support/text.h"
 
 namespace gpuexp::config {
+namespace {
+
+// Says where a key belongs that is not among a map's `keys`, or else suggests one of them.
+std::string advice_for_key(const std::string& key, const Keys& keys) {
+  const auto takes = [&](std::string_view other) { return contains(keys, other); };
+  if (key == "rtol" || key == "atol") {
+    if (takes("cpu") && !takes("kernel")) return "; that code decides, so put the tolerance in it";
+    return fmt::format("; a tolerance is written as `check: {{BUFFER: {{{}: 1e-3}}}}`", key);
+  }
+  if (key == "blocks" && takes("grid"))
+    return "; the number of blocks is `grid`, and the threads per block are `block`";
+  if (takes("launch") && (key == "block" || key == "grid" || key == "threads" || key == "shared"))
+    return "; put it under `launch`, as in `launch: {grid: 64, block: 256, shared: 1024}`";
+  if (takes("variants") && (key == "kernel" || key == "kernels"))
+    return "; list the kernels under `variants`, as in `variants: [KERNEL1, KERNEL2]`";
+  if (key == "cpu" && takes("host")) {
+    return "; write `reference: {cpu: FUNCTION}` for the right answer, or `host: FUNCTION` for "
+           "C++ code that launches GPU work";
+  }
+  if (keys.front() == "experiments" && !did_you_mean(key, keys))
+    return "; indent it under one experiment, or under `defaults` for all of them";
+  return suggest(key, keys);
+}
+
+}  // namespace
 
 Fields::Fields(const Node& map, std::string what, const Keys& keys, std::string_view example)
     : map_(map),
@@ -21,11 +46,8 @@ Fields::Fields(const Node& map, std::string what, const Keys& keys, std::string_
   for (const Entry& given : map.entries) {
     const std::string& key = given.key->text;
     if (!contains(keys, to_lower(key))) {
-      throw InputError(
-          given.key->at, "unknown key '{}' in {}{}", key, what_,
-          key == "rtol" || key == "atol"
-              ? fmt::format("; a tolerance is written as `check: {{BUFFER: {{{}: 1e-3}}}}`", key)
-              : suggest(key, keys));
+      throw InputError(given.key->at, "unknown key '{}' in {}{}", key, what_,
+                       advice_for_key(key, keys));
     }
     const Entry*& held = entries_[to_lower(key)];
     if (held != nullptr && !held->inherited && !given.inherited) {
@@ -50,14 +72,14 @@ const Node& Fields::require(std::string_view key) const {
   throw InputError(map_.at, "{} needs `{}`; add it{}", what_, key, as_in_);
 }
 
-std::string Fields::one_of(const Keys& keys) const {
+std::string Fields::one_of(const Keys& keys, std::string_view advice) const {
   std::string chosen;
   for (const std::string& key : keys) {
     const Entry* given = entry(key);
     const Entry* held = entry(chosen);
     if (given != nullptr && held != nullptr && given->inherited == held->inherited) {
-      throw InputError(given->key->at, "{} takes `{}` or `{}`, not both; remove one", what_, chosen,
-                       key);
+      throw InputError(given->key->at, "{} takes `{}` or `{}`, not both; {}", what_, chosen, key,
+                       advice);
     }
     if (given != nullptr && (held == nullptr || held->inherited)) chosen = key;
   }

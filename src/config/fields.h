@@ -24,7 +24,8 @@ class Fields {
   const Node& require(std::string_view key) const;
 
   // Returns which of `keys` the map has, or "". The map's own key overrides an inherited key.
-  std::string one_of(const Keys& keys) const;
+  // `advice` is for a map that has two of them.
+  std::string one_of(const Keys& keys, std::string_view advice = "remove one") const;
 
  private:
   const Node& map_;

@@ -32,10 +32,15 @@ void check_characters(const Text& flag) {
            static_cast<unsigned char>(c) >= 0x80;
   });
   if (bad == flag.text.end()) return;
+  const char* advice = "write the option without it";
+  if (contains(flag.text, '/'))
+    advice = "write the path out, in full or from the experiment's folder";
+  if (contains(flag.text, "-D") || contains(flag.text, "--define-macro"))
+    advice = "write a macro as `defines: {NAME: VALUE}`";
   throw InputError(flag.at,
                    "the shell character '{}' is not allowed in `flags`, since nvcc runs them in a "
-                   "shell; write a macro as `defines: {{NAME: VALUE}}`",
-                   *bad);
+                   "shell; {}",
+                   *bad, advice);
 }
 
 void check_not_reserved(const Text& flag) {
@@ -82,7 +87,10 @@ std::vector<Text> take_values(const Options& options, const std::vector<Text>& w
   std::string_view list = trim(std::string_view(word.text).substr(std::strlen(*option)));
   if (list.starts_with('=')) list.remove_prefix(1);
   if (list.empty() && k + 1 < words.size()) list = words[++k].text;
-  if (list.empty()) throw InputError(word.at, "'{}' needs a value after it", *option);
+  if (list.empty()) {
+    throw InputError(word.at, "'{}' needs a value after it, as in -IFOLDER or -DNAME=VALUE",
+                     *option);
+  }
   return collect(split(list, ','), [&](auto value) { return Text{std::string(value), word.at}; });
 }
 
@@ -116,8 +124,11 @@ Flags read_flags(const Node& node, const Reader& reader) {
         !reader.names.params.contains(word.text)) {
       throw InputError(
           word.at,
-          "'{}' is not an option; options start with '-', and one with a comma needs quotes",
-          word.text);
+          "'{}' is not an option; options start with '-', and one with a comma needs quotes\n{}",
+          word.text,
+          contains(word.text, '.')
+              ? "List files to compile or link under `source`, as in [main.cu, util.cu]"
+              : "For example: flags: [-O3, \"-Xptxas=-v,-warn-spills\"]");
     }
     const bool is_forwarded =
         previous_option.starts_with("-X") || previous_option.ends_with("-options");

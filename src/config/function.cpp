@@ -99,14 +99,20 @@ bool is_cpp_name(std::string_view text) {
 }
 
 Function parse_function(const Text& name, const expr::Names& names) {
-  if (name.text.size() > expr::max_characters)
-    throw InputError(name.at, "this name is over the limit of 4,096 characters; shorten it");
+  if (name.text.size() > expr::max_characters) {
+    throw InputError(name.at,
+                     "this name is over the limit of 4,096 characters; shorten it with an alias in "
+                     "the source for each long type, as in `using Tile = ...;`");
+  }
   if (!is_cpp_name(name.text)) {
     check_space_after_colon(name.text, name.at);
+    const char* rest = contains(name.text, "<<<") ? "the launch as `launch: {grid: 64, block: 256}`"
+                       : name.text.ends_with(".cu") ? "its file under `source`"
+                                                    : "its arguments under `args`";
     throw InputError(name.at,
                      "'{}' is not a function's name; write it like `reduce` or `ns::reduce<float, "
-                     "256>`, and its arguments under `args`",
-                     name.text);
+                     "256>`, and {}",
+                     name.text, rest);
   }
   Function function{.at = name.at};
   add_pieces(tokenize(name.text), false, names, function);

@@ -29,13 +29,22 @@ std::size_t Keywords::index_of(const Text& word) const {
   const auto found = std::ranges::find(words, to_lower(word.text));
   if (found != words.end()) return found - words.begin();
   check_space_after_colon(word.text, word.at);
-  throw InputError(word.at, "unknown {} '{}'{}", what, word.text, suggest(word.text, words));
+  throw InputError(word.at, "unknown {} '{}'{}{}", what, word.text, suggest(word.text, words),
+                   advice);
 }
 
 ElementType type_named(const Text& word) {
   if (const auto type = parse_element_type(word.text)) return *type;
-  throw InputError(word.at, "unknown type '{}'{}", word.text,
-                   suggest(word.text, element_type_names()));
+  if (const auto vector = parse_vector_type(word.text)) {
+    throw InputError(
+        word.at,
+        "unknown type '{0}'; write its scalar type, {1}, and count each {0} as {2} elements",
+        word.text, name_of(vector->element), vector->lanes);
+  }
+  const bool is_number = !word.text.empty() && is_digit(word.text[0]);
+  throw InputError(
+      word.at, "unknown type '{}'{}{}", word.text, suggest(word.text, element_type_names()),
+      is_number ? "\nIn `args`, write a parameter's name alone, as in [in, out, n]" : "");
 }
 
 fs::path find_file(const fs::path& directory, const Text& path) {

@@ -14,6 +14,7 @@ namespace gpuexp::config {
 struct Keywords {
   std::string what;
   std::vector<std::string> words;
+  const char* advice = "";  // ends the message for an unknown word
 
   // Returns the index of `word` in `words`, ignoring letter case.
   std::size_t index_of(const Text& word) const;
@@ -22,7 +23,8 @@ struct Keywords {
 // The words of `caches` and `relations` are in the order of their enums.
 inline const Keywords caches{"cache state", {"cold", "warm", "loop"}};
 inline const Keywords relations{"relation", {"faster", "slower", "same"}};
-inline const Keywords rule_words{"rule", {"exact", "skip"}};
+inline const Keywords rule_words{
+    "rule", {"exact", "skip"}, "\nA tolerance is written as `check: {BUFFER: {rtol: 1e-3}}`"};
 inline const Keywords comparisons{"comparison", {"elements", "sum", "sorted"}};
 inline const Keywords filters{"filter", {"point", "linear"}};
 inline const Keywords nan_words{"rule for NaN", {"ok", "fail"}};

@@ -16,7 +16,8 @@ bool is_range(const Node& node) { return has_key(node, "from") || has_key(node, 
 Range read_range(const Node& node) {
   const Fields fields(node, "a range", {"from", "to", "step", "times"},
                       "{from: 1, to: 100, step: 1}");
-  const std::string by = fields.one_of({"step", "times"});
+  const std::string by = fields.one_of(
+      {"step", "times"}, "keep `step` to add to each value, or `times` to multiply it");
   if (by.empty())
     throw InputError(node.at,
                      "a range needs `step` or `times`; add one, as in `step: 1` or `times: 2`");
@@ -121,6 +122,11 @@ Axis read_axis(const Entry& entry) {
     throw InputError(node.at, "'{}' has an empty list; give it a value", axis.names[0]);
   }
   check_no_grouped_digits(node.items);
+  if (items[0]->is_list()) {
+    refuse_shape(
+        *items[0],
+        "one value; to sweep several together, name them, as in [{x: 32, y: 8}, {x: 16, y: 16}]");
+  }
   if (items[0]->entries.empty()) {
     for (const Node* item : items) axis.rows.push_back({parse_value(*item)});
     return axis;

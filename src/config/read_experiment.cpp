@@ -37,11 +37,18 @@ Text read_variable_name(const Node& node) {
 }
 
 Buffer read_buffer(const Entry& entry, const Reader& reader) {
-  const Fields fields(*entry.value, "a buffer", {"type", "size", "shape", "init", "symbol"},
+  const Fields fields(*entry.value, fmt::format("the buffer '{}'", entry.key->text),
+                      {"type", "size", "shape", "init", "symbol"},
                       "{type: float, size: n, init: randn()}");
   Buffer buffer{
       .name = entry.key->text, .type = reader.type(fields.find("type")), .at = entry.key->at};
-  const std::string extents = fields.one_of({"size", "shape"});
+  const std::string extents =
+      fields.one_of({"size", "shape"}, "`shape` gives the size too, so remove `size`");
+  if (extents == "size" && fields.require("size").is_list()) {
+    refuse_shape(fields.require("size"),
+                 "a number of elements; write dimensions as `shape: [ROWS, COLS]`, or list sizes "
+                 "to sweep under `params`");
+  }
   if (extents == "size") buffer.shape = {*reader.number(fields.find("size"))};
   if (extents == "shape") buffer.shape = reader.numbers(fields.find("shape"));
   if (const Node* init = fields.find("init")) buffer.init = reader.contents(*init);
@@ -93,8 +100,10 @@ std::vector<Axis> read_smoke(const Node* node, const expr::Names& names) {
         check_names(*value, expr::Use::value, names);
       smoke.push_back(std::move(axis));
     } else if (!entry.inherited) {
-      throw InputError(axis.at, "unknown parameter '{}' in `smoke`{}", *unknown,
-                       suggest(*unknown, {names.params.begin(), names.params.end()}));
+      throw InputError(axis.at,
+                       "unknown parameter '{}' in `smoke`{}\n`smoke` only replaces values, so "
+                       "declare a new parameter under `params` first",
+                       *unknown, suggest(*unknown, {names.params.begin(), names.params.end()}));
     }
   }
   return smoke;
@@ -113,7 +122,9 @@ std::vector<Named<Expression>> read_check_at(const Entry* given, const expr::Nam
         check_names(changes.emplace_back(name, parse_value(*entry.value)).second, expr::Use::value,
                     names);
       } else if (!given->inherited) {
-        throw InputError(entry.key->at, "'{}' in `check_at` is not a parameter of the experiment{}",
+        throw InputError(entry.key->at,
+                         "'{}' in `check_at` is not a parameter of the experiment{}\n`check_at` "
+                         "can change only what the experiment's `params` declares, not a variant's",
                          name, suggest(name, {names.params.begin(), names.params.end()}));
       }
     }
@@ -178,6 +189,12 @@ void read_sampling(const Fields& fields, const Reader& reader, Experiment& exper
 
 Recorded read_recorded(const Node& node, const std::filesystem::path& directory) {
   const Fields fields(node, "`recorded`", {"files", "args", "program", "host_code"});
+  for (const char* key : {"files", "host_code"}) {
+    if (fields.find(key) != nullptr) continue;
+    throw InputError(
+        node.at, "`recorded` needs `{}`; run `gpuexp init` again to write it, or remove `recorded`",
+        key);
+  }
   return {collect(items_of(&fields.require("files")),
                   [&](const Node* file) {
                     return (directory / text_of(*file, "a path").text).lexically_normal();
@@ -191,11 +208,14 @@ Recorded read_recorded(const Node& node, const std::filesystem::path& directory)
 void read_shared(const Fields& fields, const Reader& reader, Experiment& experiment) {
   experiment.smoke = read_smoke(fields.find("smoke"), reader.names);
   experiment.buffers = read_buffers(fields.find("buffers"), reader);
-  for (const Entry& entry :
-       entries_of(fields.find("symbols"), "a map of variables to their `init`")) {
+  for (const Entry& entry : entries_of(fields.find("symbols"),
+                                       "a map of __constant__ or __device__ variables to their "
+                                       "contents, as in {weights: rand()}")) {
     experiment.symbols.push_back(read_symbol(entry, reader));
   }
-  for (const Entry& entry : entries_of(fields.find("show"), "a map of columns to figures")) {
+  for (const Entry& entry :
+       entries_of(fields.find("show"),
+                  "a map of column names to expressions, as in {latency: max(BUFFER)}")) {
     experiment.shows.emplace_back(text_of(*entry.key, "a column's name").text,
                                   reader.expression(*entry.value, expr::Use::figure));
   }

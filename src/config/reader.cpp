@@ -46,7 +46,10 @@ void read_launch(const Node& node, const Reader& reader, Settings& settings) {
                       {"block", "grid", "threads", "shared", "cooperative", "cluster"},
                       "{threads: n, block: 256}");
   if (const Node* block = fields.find("block")) settings.block = read_extent(*block, reader);
-  if (const std::string key = fields.one_of({"grid", "threads"}); !key.empty()) {
+  if (const std::string key = fields.one_of({"grid", "threads"},
+                                            "`threads` is the total over all blocks, so remove it, "
+                                            "and give the threads per block as `block`");
+      !key.empty()) {
     settings.grid = read_extent(fields.require(key), reader);
     settings.grid->in_threads = key == "threads";
   }
@@ -60,18 +63,20 @@ Rule read_rule(const Node& node, const Reader& reader) {
   if (node.is_scalar()) return {.word = reader.word(&node, rule_words)};
   if (has_key(node, "python") || has_key(node, "cpu"))
     return {.test = std::make_shared<const std::vector<Step>>(1, read_test(node, reader))};
-  const Fields fields(node, "a rule",
+  const Fields fields(node, "a buffer's `check`",
                       {"rtol", "atol", "exact", "equals", "file", "tensor", "as", "nan", "python",
                        "cpu", "source", "args"},
                       "{rtol: 1e-3}");
   for (const char* key : {"source", "args"}) {
     if (const Entry* entry = fields.entry(key))
       throw InputError(entry->key->at,
-                       "`{}` is for a test; add `cpu: FUNCTION` or `python: EXPRESSION` beside it",
+                       "in `check`, `{}` is for a function that judges the buffer; add `cpu: "
+                       "FUNCTION` beside it, or move it out of `check`",
                        key);
   }
-  fields.one_of({"exact", "rtol"});
-  fields.one_of({"exact", "atol"});
+  for (const char* tolerance : {"rtol", "atol"})
+    fields.one_of({"exact", tolerance},
+                  "remove `exact` to allow that error, or keep only `exact` to allow none");
   Rule rule{.as = reader.word(fields.find("as"), comparisons),
             .rtol = reader.number(fields.find("rtol")),
             .atol = reader.number(fields.find("atol")),
@@ -91,9 +96,16 @@ void read_check(const Node& node, const Reader& reader, Settings& settings) {
     settings.every_rule = read_rule(node, reader);
     return;
   }
-  for (const Entry& entry : entries_of(&node, "a map of buffers to rules, as in {out: exact}")) {
+  for (const Entry& entry : entries_of(
+           &node, "a map of buffers to their checks, as in {out: exact} or {out: {rtol: 1e-3}}")) {
     const std::string& buffer = entry.key->text;
     if (!contains(reader.names.buffers, buffer)) {
+      if (contains(Keys{"rtol", "atol", "exact", "equals", "nan", "cpu", "python"}, buffer)) {
+        throw InputError(entry.key->at,
+                         "unknown buffer '{0}' in `check`; put it under the name of each buffer "
+                         "that it is for, as in `check: {{BUFFER: {{{0}: VALUE}}}}`",
+                         buffer);
+      }
       throw InputError(entry.key->at,
                        "unknown buffer '{0}' in `check`{1}\nIf it is a __device__ variable, add a "
                        "buffer with its type and size, and `symbol: {0}`",
@@ -103,13 +115,23 @@ void read_check(const Node& node, const Reader& reader, Settings& settings) {
   }
 }
 
+Expression read_macro_value(const Node& given, const Reader& reader) try {
+  Expression value = is_suffixed_number(given.text) ? expr::literal_word(given.text, given.at)
+                                                    : parse_value(given);
+  expr::check_names(value, Use::value, reader.names);
+  return value;
+} catch (const InputError& error) {
+  throw InputError(
+      std::string(error.what()) +
+      (given.is_list()
+           ? "\nTo sweep a macro, write `params: {tile: [16, 32]}` and `defines: {TILE: tile}`"
+           : "\nFor C++ text, put quotes inside quotes, as in `defines: {OP: \"'(a + b)'\"}`"));
+}
+
 Named<Expression> read_defines(const Node* node, const Reader& reader) {
   Named<Expression> defines;
   for (const Entry& entry : entries_of(node, "a map of macros to values, as in {TILE: 16}")) {
-    const Node& given = *entry.value;
-    Expression value = is_suffixed_number(given.text) ? expr::literal_word(given.text, given.at)
-                                                      : parse_value(given);
-    expr::check_names(value, Use::value, reader.names);
+    Expression value = read_macro_value(*entry.value, reader);
     defines.emplace_back(identifier_of(*entry.key, "a macro"), std::move(value));
   }
   return defines;
@@ -135,6 +157,11 @@ Expression parse_value(const Node& node) {
 }
 
 Expression Reader::expression(const Node& node, Use use) const {
+  if (node.is_list()) {
+    refuse_shape(node,
+                 "a number or an expression; to sweep it, list the values under `params`, and "
+                 "write that parameter's name here");
+  }
   Expression parsed = expr::parse(text_of(node, "a number or an expression").text, node.at);
   expr::check_names(parsed, use, names);
   return parsed;

@@ -37,7 +37,8 @@ Step read_python(const Fields& fields, const Reader& reader) {
 void refuse_returns(const Fields& fields) {
   if (const Entry* returns = fields.entry("returns"))
     throw InputError(returns->key->at,
-                     "`returns` is for the value of `python`; put it beside that");
+                     "`returns` is for the value of `python`; put it beside that, or remove it, "
+                     "since a kernel writes to the buffers in its `args`");
 }
 
 Step read_call(std::string_view key, const Node& name, const Reader& reader) {
@@ -66,7 +67,8 @@ Step read_loop(const Node& node, Reader reader) {
   step.where = reader.conditions(fields.find("where"));
   step.settings = reader.settings(fields);
   step.steps = read_steps(&fields.require("steps"), reader);
-  if (step.steps.empty()) refuse_shape(fields.require("steps"), "at least one step");
+  if (step.steps.empty())
+    refuse_shape(fields.require("steps"), "at least one step, as in [KERNEL1, KERNEL2]");
   return step;
 }
 
@@ -74,15 +76,19 @@ Step read_step(const Node& node, const Reader& reader) {
   if (has_key(node, "for") || has_key(node, "steps")) return read_loop(node, reader);
   if (node.is_scalar()) return read_call("kernel", node, reader);
   const Fields fields(node, "a step",
-                      {"kernel", "host", "python", "returns", "source", "launch", "args"});
-  const std::string key = fields.one_of({"kernel", "host", "python"});
+                      {"kernel", "host", "python", "returns", "source", "launch", "args"},
+                      "{kernel: KERNEL, args: [in, out, n]}");
+  const std::string key = fields.one_of({"kernel", "host", "python"},
+                                        "make each an item of its own in the list of steps");
   Step step = read_call(key.empty() ? "kernel" : key, fields, reader);
   step.settings = reader.settings(fields);
   return step;
 }
 
 Search read_search(const Node& node, const Variant& variant, const Reader& reader) {
-  if (node.entries.empty()) refuse_shape(node, "{members: 100} or {seconds: 60}");
+  if (node.entries.empty())
+    refuse_shape(node,
+                 "{members: 100} or {seconds: 60}, to limit the combinations tried or the time");
   if (!contains(variant.params, true, &Axis::swept)) {
     throw InputError(node.at,
                      "`search` chooses among values of a variant's own parameters; remove it, or "
@@ -117,16 +123,21 @@ Variant read_variant(const Node& node, const std::string& what, const Keys& call
                      {"source", "launch", "args", "defines", "flags", "returns"}, reader));
   }
 
-  const std::string key = fields.one_of(call_keys);
+  const std::string key = fields.one_of(
+      call_keys,
+      fields.find("cpu") != nullptr
+          ? "remove one"
+          : "remove one, or list what runs in turn, as in `steps: [KERNEL, {host: FUNCTION}]`");
   if (key.empty())
     throw InputError(
-        node.at,
-        what + " needs `kernel`, `steps`, `host` or `python`; add one, as in `kernel: NAME`");
+        node.at, what +
+                     " needs `kernel`, `steps`, `host` or `python`; add one, as in `kernel: NAME`" +
+                     (contains(call_keys, "cpu") ? ", or `cpu: FUNCTION` for plain C++" : ""));
   const Node& run = fields.require(key);
   if (key == "steps") refuse_returns(fields);
   variant.steps =
       key == "steps" ? read_steps(&run, reader) : std::vector{read_call(key, fields, reader)};
-  if (variant.steps.empty()) refuse_shape(run, "at least one step");
+  if (variant.steps.empty()) refuse_shape(run, "at least one step, as in [KERNEL1, KERNEL2]");
   return variant;
 }
 
@@ -142,12 +153,18 @@ std::vector<Variant> read_variants(const Node& node, const Reader& reader) {
   std::vector<Variant> variants;
   std::set<std::string> names;
   for (const Entry& entry : entries) {
-    const Text name = text_of(*entry.key, "a kernel's name; for named variants, leave out the '-'");
+    const Text name = text_of(*entry.key,
+                              "a kernel's name; for named variants, write a map with no '-', as in "
+                              "`variants: {NAME: {kernel: KERNEL}}`");
     if (!names.insert(name.text).second) {
-      throw InputError(name.at, "the variant '{}' is given twice; remove one", name.text);
+      throw InputError(
+          name.at,
+          "the variant '{}' is given twice; remove one\nTo run a kernel in two ways, name each: "
+          "`variants: {{NAME1: KERNEL, NAME2: {{kernel: KERNEL, launch: {{block: 64}}}}}}`",
+          name.text);
     }
     variants.push_back(read_variant(
-        *entry.value, "a variant", {"kernel", "steps", "host", "python"},
+        *entry.value, "the variant '" + name.text + "'", {"kernel", "steps", "host", "python"},
         {"source", "launch", "args", "defines", "flags", "check", "cache", "bytes", "flops",
          "items", "where", "params", "returns", "search", "reference", "modules"},
         reader));
@@ -169,7 +186,7 @@ Variant read_reference(const Node& node, const Reader& reader) {
 }
 
 Step read_test(const Node& node, const Reader& reader) {
-  const Fields fields(node, "a test", {"python", "cpu", "source", "args"});
+  const Fields fields(node, "a check by `python` or `cpu`", {"python", "cpu", "source", "args"});
   Step step = read_call(fields.one_of({"python", "cpu"}), fields, reader);
   step.settings = reader.settings(fields);
   return step;
@@ -187,17 +204,20 @@ void check_complete(const std::vector<Step>& steps, const std::vector<const Sett
       check_complete(step.steps, layers);
       continue;
     }
-    const auto require = [&](auto member, std::string_view what, std::string_view example) {
+    const auto require = [&](auto member, std::string_view what, std::string_view advice) {
       if (std::ranges::any_of(layers,
                               [&](const Settings* layer) { return (layer->*member).has_value(); }))
         return;
-      throw InputError(step.function.at, "this has no {}; add `{}`", what, example);
+      throw InputError(step.function.at, "this has no {}; add {}", what, advice);
     };
     if (step.kind == Step::Kind::python) continue;
-    require(&Settings::source, "source file", "source: FILE.cu");
+    require(&Settings::source, "source file", "`source: FILE.cu`");
     if (step.kind != Step::Kind::kernel) continue;
-    require(&Settings::block, "block size", "launch: {threads: N, block: 256}");
-    require(&Settings::grid, "`grid` or `threads`", "launch: {threads: N, block: 256}");
+    require(&Settings::block, "block size",
+            "`launch: {threads: N, block: 256}`, where `threads` is the total and `block` the "
+            "threads per block");
+    require(&Settings::grid, "`grid` or `threads`",
+            "one under `launch`: `grid: N` for N blocks, or `threads: N` for N threads in all");
   }
 }
 

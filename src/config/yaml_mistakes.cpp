@@ -128,11 +128,16 @@ bool are_digit_groups(const Node& first, const Node& second) {
 }  // namespace
 
 std::shared_ptr<const Document> clean_document(std::string text, std::string name) {
+  const char* if_binary =
+      text.find('\0') == npos
+          ? ""
+          : "\nIf this is a program or a data file, pass the experiment's YAML file instead";
   if (text.size() > max_file_bytes) {
     throw InputError(
         name +
         ":1:1: the file is over the limit of 1 MiB; keep a buffer's data in a file, as in `init: "
-        "{file: x.npy}`, and write a long sweep as a range, like {from: 1, to: 100, step: 1}");
+        "{file: x.npy}`, and write a long sweep as a range, like {from: 1, to: 100, step: 1}" +
+        if_binary);
   }
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   if (text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());
@@ -142,9 +147,10 @@ std::shared_ptr<const Document> clean_document(std::string text, std::string nam
   if (const std::size_t bad = first_unreadable(document->text); bad != npos) {
     const unsigned char byte = document->text[bad];
     document->text.resize(bad);  // keeps the bad byte out of the message's excerpt
-    throw InputError(position_at(document, bad),
-                     "the file is not UTF-8 text: it has the byte 0x{:02X} here; save it as UTF-8",
-                     byte);
+    throw InputError(
+        position_at(document, bad),
+        "the file is not UTF-8 text: it has the byte 0x{:02X} here; save it as UTF-8{}", byte,
+        if_binary);
   }
   check_indentation(document);
   check_open_brackets(document);
@@ -225,10 +231,13 @@ void refuse_missing_value(const std::vector<NodePtr>& items, std::size_t key) {
   const std::string_view meant = intended_value(source_from(*items[key]));
   if (is_bare_key(key) && meant.find('?') < meant.find(',')) refuse_unquoted(items[key]->at, meant);
   if (key == 0 || !is_bare_key(key) || !is_plain(*items[key - 1])) {
+    const char* hint = !is_bare_key(key) ? "\nIf the lines below belong to it, indent them further"
+                       : items.size() == 2 ? "\nTo use a parameter, write its name without braces"
+                                           : "";
     throw InputError(
         items[key]->at,
-        "'{0}' has no value; write `{0}: VALUE`, with a space after the colon, or remove it",
-        items[key]->text);
+        "'{0}' has no value; write `{0}: VALUE`, with a space after the colon, or remove it{1}",
+        items[key]->text, hint);
   }
   std::size_t last = key;
   while (is_bare_key(last + 2)) last += 2;
@@ -245,8 +254,11 @@ void refuse_missing_value(const std::vector<NodePtr>& items, std::size_t key) {
 }
 
 void refuse_repeated_key(const Node& key, int first_line) {
-  throw InputError(key.at, "duplicate key '{}': it is given twice, first on line {}; remove one",
-                   key.text, first_line);
+  throw InputError(
+      key.at,
+      "duplicate key '{}': it is given twice, first on line {}; remove one\nIf both are meant, "
+      "merge them under one key, or look for a missing '-' or wrong indentation",
+      key.text, first_line);
 }
 
 void refuse_nesting(const Position& at) {
@@ -258,6 +270,11 @@ void refuse_syntax(Position at, std::string_view parser_message) {
   at.line = std::min(at.line, static_cast<int>(lines.size()));
   const std::string_view line = lines[at.line - 1];
   if (line.starts_with("```")) throw InputError(at, "this is a Markdown fence; remove its line");
+  if (contains(parser_message, "anchor is not defined")) {
+    throw InputError(at,
+                     "YAML takes a leading '*' for an alias, and no anchor above has this name; "
+                     "remove the '*', or mark the value that it stands for with `&NAME`");
+  }
   const bool in_brackets = contains(line, '{') || contains(parser_message, "flow");
   for (std::size_t colon = 0; (colon = line.find(": ", colon)) != npos; colon += 2) {
     const std::string_view value = intended_value(line.substr(colon + 2));

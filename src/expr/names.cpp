@@ -43,9 +43,14 @@ struct NameChecker {
                                term.name));
     }
     if (is_buffer(term)) {
-      refuse(term, fmt::format("'{0}' is a buffer, not a number; `init` and `equals` can read "
-                               "{0}[i], and `show` can read max({0})",
-                               term.name));
+      const std::string reading =
+          use == Use::contents ? fmt::format("write \"{}[i]\" for an element, or ", term.name)
+          : use == Use::figure ? fmt::format("write sum({0}), min({0}) or max({0}), or ", term.name)
+                               : std::string();
+      refuse(term,
+             fmt::format(
+                 "'{}' is a buffer, not a number; {}for its length, repeat what its `size` says",
+                 term.name, reading));
     }
     if (term.name == "i")
       refuse(term,
@@ -55,7 +60,13 @@ struct NameChecker {
     if (use == Use::argument) known.insert(known.end(), names.buffers.begin(), names.buffers.end());
     if (use == Use::contents) known.emplace_back("i");
     known.insert(known.end(), device_names.begin(), device_names.end());
-    refuse_name(expression, term, std::move(known));
+    const char* otherwise = use == Use::argument ? "Declare a buffer under `buffers`"
+                            : use == Use::contents
+                                ? "Write rand() or randn() for random data, a number for a constant"
+                                : "Write a number";
+    refuse_name(expression, term, std::move(known),
+                fmt::format("{}, or declare a parameter, as in `params: {{{}: 256}}`", otherwise,
+                            term.name));
   }
 
   void check_buffer(const Term& term) const {
@@ -71,7 +82,17 @@ struct NameChecker {
              "only `init` and `equals` can use random numbers; write a fixed number here, or list "
              "several under `params`");
     }
-    if (term.kind == Kind::element && use != Use::contents) {
+    if (term.kind == Kind::element && use == Use::figure) {
+      refuse(term, fmt::format("only `init` and `equals` can read an element; here, write "
+                               "sum({0}), min({0}) or max({0})",
+                               term.name));
+    }
+    if (term.kind == Kind::element && use != Use::contents && use != Use::argument) {
+      refuse(term,
+             "only `init` and `equals` can read an element; write a number or a parameter here, "
+             "and choose among several with `?:`");
+    }
+    if (term.kind == Kind::element && use == Use::argument) {
       refuse(term, fmt::format("only `init` and `equals` can read an element; in `args`, a place "
                                "in a buffer is written {} + 4",
                                term.name));
@@ -101,11 +122,15 @@ void check_names(const Expression& expression, Use use, const Names& names) {
                                             use == Use::argument);
 }
 
-void refuse_name(const Expression& expression, const Term& term, std::vector<std::string> known) {
+void refuse_name(const Expression& expression, const Term& term, std::vector<std::string> known,
+                 std::string_view advice) {
   std::ranges::sort(known);
   known.erase(std::ranges::unique(known).begin(), known.end());
+  // Any name of one or two letters is near another.
+  if (term.name.size() > 2 && did_you_mean(term.name, known)) advice = "";
   throw InputError(expression.position_of(term),
-                   fmt::format("unknown name '{}'{}", term.name, suggest(term.name, known)));
+                   fmt::format("unknown name '{}'{}{}{}", term.name, suggest(term.name, known),
+                               advice.empty() ? "" : "\n", advice));
 }
 
 std::optional<bool> truth_of(std::string_view word) {

@@ -31,8 +31,9 @@ enum class Use {
 // Throws InputError at the first name that is not valid for `use`.
 void check_names(const Expression& expression, Use use, const Names& names);
 
+// Adds `advice` on a line of its own, unless the name is clearly a misspelling.
 [[noreturn]] void refuse_name(const Expression& expression, const Term& term,
-                              std::vector<std::string> known);
+                              std::vector<std::string> known, std::string_view advice = "");
 
 // Returns the value of the words `true` and `false`, which also serve as numbers.
 std::optional<bool> truth_of(std::string_view word);

@@ -62,9 +62,27 @@ constexpr std::array<Function, 18> functions{{
     {"max", Kind::aggregate, Op::max, "two or more numbers, or in `show` a buffer"},
     {"sum", Kind::aggregate, Op::add, "a buffer's name"},
     {"sizeof", Kind::size_of, Op::whole, "a type"},
-    {"rand", Kind::random, Op::rand, "no arguments"},
-    {"randn", Kind::random, Op::randn, "no arguments"},
+    {"rand", Kind::random, Op::rand,
+     "no arguments, and is uniform in [0, 1); scale it, as in 2 * rand() - 1"},
+    {"randn", Kind::random, Op::randn,
+     "no arguments, and is standard normal; scale it, as in 0.02 * randn()"},
 }};
+
+constexpr std::string_view instead_of_cast =
+    "there are no casts, so write 1.0 * x for a real number, or floor(x) for an integer";
+
+// Says what to write for a function that C++ or Python has, or returns "".
+std::string_view instead_of_function(std::string_view name) {
+  if (name == "pow" || name == "powf") return "write a power as a ** b";
+  if (name == "randint") return "write floor(10 * rand()) for integers from 0 to 9";
+  if (name == "cdiv" || name == "ceil_div") return "write ceil(a / b)";
+  if (name == "range") return "under `params`, write a range like {from: 1, to: 100, step: 1}";
+  if (name == "dim3") return "write a list, as in [32, 8]";
+  if (name == "len") return "for a buffer's length, repeat what its `size` says";
+  if (name == "mean") return "write 1.0 * sum(BUFFER) / LENGTH";
+  if (name == "int" || name == "float" || name == "double") return instead_of_cast;
+  return {};
+}
 
 template <typename... Terms>
 Term make(Kind kind, Op op, int offset, Terms... operands) {
@@ -128,11 +146,29 @@ class Parser {
       refuse(token,
              fmt::format("write '{}' for '{}'", token.text == "or" ? "||" : "&&", token.text));
     }
-    const bool continues_number = position_ > 0 && token.kind != Token::Kind::symbol &&
-                                  tokens_[position_ - 1].kind == Token::Kind::number;
-    refuse(token,
-           fmt::format("expected {}, not '{}'{}{}", wanted, token.text,
-                       continues_number ? "; " : "", continues_number ? number_spellings : ""));
+    const std::string_view advice = advice_for_next();
+    refuse(token, fmt::format("expected {}, not '{}'{}{}", wanted, token.text,
+                              advice.empty() ? "" : "; ", advice));
+  }
+
+  // Says what to write in place of an unexpected token, or returns "".
+  std::string_view advice_for_next() const {
+    const Token& token = next();
+    if (token.text == "if") return "write a choice as \"CONDITION ? A : B\", in quotes";
+    if (token.text == "in") return "compare with each value, as in x == 1 || x == 2";
+    if (token.text == ",") return "a list takes square brackets, as in [32, 8]";
+    if (position_ == 0)
+      return token.text == "&" ? "write the address of an element as BUFFER + 4" : "";
+    const Token& last = tokens_[position_ - 1];
+    if (last.text == "not") return "write '!' for 'not', and quote the expression";
+    if (last.text == "/" && token.text == "/")
+      return "one '/' divides integers as in C, and a comment starts with '#'";
+    if (last.text == ")" && position_ > 1 && parse_element_type(tokens_[position_ - 2].text) &&
+        (position_ < 4 || tokens_[position_ - 4].text != "sizeof"))
+      return instead_of_cast;
+    if (last.kind == Token::Kind::number && token.kind != Token::Kind::symbol)
+      return number_spellings;
+    return {};
   }
 
   Context deeper(Context context) const {
@@ -218,6 +254,8 @@ class Parser {
   const Function& function_named(const Token& token) const {
     const auto* found = std::ranges::find(functions, to_lower(token.text), &Function::name);
     if (found != functions.end()) return *found;
+    if (const std::string_view advice = instead_of_function(token.text); !advice.empty())
+      refuse(token, fmt::format("unknown function '{}'; {}", token.text, advice));
     std::vector<std::string> names(functions.size());
     std::ranges::transform(functions, names.begin(), &Function::name);
     refuse(token, fmt::format("unknown function '{}'{}", token.text, suggest(token.text, names)));

@@ -29,8 +29,11 @@ std::string advice_for(Fault fault) {
       return "; round it with floor() or ceil()";
     case Fault::does_not_fit:
       return "; use a wider type, or a smaller value";
+    case Fault::index_out_of_range:
+      return "; keep the index from 0 to the buffer's size - 1, with `%`, min() or `?:`";
     default:
-      return "; leave that case out with `where` or `?:`";
+      return "; leave that case out with `where` or `?:`, as in `where: k > 0` or \"k > 0 ? n / k "
+             ": 0\"";
   }
 }
 

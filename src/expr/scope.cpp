@@ -87,8 +87,10 @@ Number Evaluator::number(const Term& term) {
     case Kind::size_of: {
       const std::string type = to_string(value(term.operands[0]));
       if (const auto bytes = size_of_type(type)) return whole_number(*bytes);
-      throw InputError(expression.position_of(term.operands[0]), "unknown type '{}'{}", type,
-                       suggest(type, element_type_names()));
+      throw InputError(
+          expression.position_of(term.operands[0]),
+          "unknown type '{}'{}\nsizeof takes a type; write a buffer's bytes like n * sizeof(float)",
+          type, suggest(type, element_type_names()));
     }
     default:
       throw InputError(expression.position_of(term),
@@ -128,9 +130,15 @@ Number Evaluator::as_number(const Value& value, const Term& term) const {
   }
   if (look_up(scope, term.name) == nullptr)
     refuse_name(expression, term, collect(scope, &Scope::value_type::first));
+  if (size_of_type(word)) {
+    throw InputError(
+        expression.position_of(term),
+        "expected a number, but '{0}' is the word '{1}'; for that type's bytes, write sizeof({0})",
+        term.name, word);
+  }
   throw InputError(expression.position_of(term),
-                   "expected a number, but '{0}' is the word '{1}'; if '{1}' is meant as a "
-                   "parameter, it must be set before '{0}'",
+                   "expected a number, but '{0}' is the word '{1}'; give '{0}' a number, or if "
+                   "'{1}' is meant as a parameter, check its spelling and set it before '{0}'",
                    term.name, word);
 }
 

@@ -64,22 +64,34 @@ std::string read_number(std::string_view text, Number& number) {
                      : std::from_chars(digits.data(), end, number.whole, hexadecimal ? 16 : 10);
   if (stop != end || error == std::errc::invalid_argument) {
     const bool is_shape = stop != end && *stop == 'x' && is_digit(text.back());
+    if (contains(text, "..")) {
+      return fmt::format(
+          "'{}' is not a number; under `params`, write a range like {{from: 1, to: 100, step: 1}}",
+          text);
+    }
+    const std::string_view unit(stop, end);
+    if (unit == "s" || unit == "ms" || unit == "min")
+      return fmt::format("'{}' is not a number; write a time in seconds, with no unit", text);
     return fmt::format(
         "'{}' is not a number; {}", text,
         is_shape ? comma_advice(replace_all(digits, "x", ", ")) : std::string(number_spellings));
   }
   if (error == std::errc()) return {};
-  return fmt::format(
-      "'{}' does not fit {}", text,
-      number.is_real ? "a double" : "a 64-bit integer; write a larger one like 1e19");
+  return fmt::format("'{}' does not fit {}", text,
+                     number.is_real ? "a double; use a magnitude from 1e-308 to 1e308"
+                                    : "a 64-bit integer; write a larger one like 1e19");
 }
 
 std::string describe_bad_character(std::string_view rest) {
   std::size_t length = 1;
   while (length < rest.size() && is_continuation_byte(rest[length])) ++length;
-  const char* advice = length > 1       ? "; it is not plain ASCII, so type it again"
-                       : rest[0] == '=' ? "; compare with '=='"
-                                        : "";
+  const char* advice = length > 1                 ? "; it is not plain ASCII, so type it again"
+                       : rest[0] == '='           ? "; compare with '=='"
+                       : contains("${}", rest[0]) ? "; write a parameter's name alone, as in 2 * n"
+                       : rest[0] == '.'
+                           ? "; use a parameter in place of a member such as blockDim.x, or for a "
+                             "file's name, put quotes inside quotes: \"'FILE.dat'\""
+                           : "; remove it";
   return fmt::format("unexpected '{}' in an expression{}", rest.substr(0, length), advice);
 }
 
@@ -95,7 +107,7 @@ std::string read_token(std::string_view rest, Token& token) {
   }
   if (rest[0] == '\'' || rest[0] == '"') {
     token = {Token::Kind::word, rest.substr(0, rest.find(rest[0], 1) + 1)};
-    return token.text.empty() ? "this quote is never closed" : "";
+    return token.text.empty() ? "this quote is never closed; add the closing one" : "";
   }
   token = {Token::Kind::symbol, rest.substr(0, symbol_length(rest))};
   return token.text.empty() ? describe_bad_character(rest) : "";
