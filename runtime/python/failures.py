@@ -34,7 +34,10 @@ def time_limit(seconds: float) -> Iterator[None]:
     """Finds the line where Python hangs. The supervisor ends any other hang a little later."""
 
     def stop(*_: object) -> None:
-        raise OutOfTime(f"still running after {seconds:.3g} s; if it needs longer, raise `timeout`")
+        raise OutOfTime(
+            f"still running after {seconds:.3g} s; if it needs longer, raise `timeout` "
+            "(in seconds) in the experiment, or else look for an endless loop"
+        )
 
     signal.signal(signal.SIGALRM, stop)
     signal.setitimer(signal.ITIMER_REAL, seconds)
@@ -66,7 +69,8 @@ def failure_of(error: BaseException) -> dict[str, str]:
     elif is_tritons or isinstance(error, DoesNotCompile):
         status = "compile_error"
     elif isinstance(error, ModuleNotFoundError) and error.name == "triton":
-        status, text = "skipped", f"needs Triton, which {sys.executable} does not have"
+        status = "skipped"
+        text = f"needs Triton, which {sys.executable} does not have; pip install triton there"
     else:
         text = f"{kind}: {text}"
         if kind in ("OutOfMemoryError", "OutOfResources"):

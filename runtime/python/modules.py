@@ -55,7 +55,8 @@ class Modules:
             self.fills[name] = draws.fills
         if not isinstance(module, torch.nn.Module):
             raise Wrong(
-                f"{maker} makes a {type(module).__name__} for {name}, not a torch.nn.Module"
+                f"{maker} makes a {type(module).__name__} for {name}, not a torch.nn.Module; "
+                "under `modules`, call the class, as in `Net(64)`, and pass tensors as `buffers`"
             )
         for parameter in module.parameters():
             parameter.requires_grad = False

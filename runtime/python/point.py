@@ -176,7 +176,10 @@ class Point:
         expression = self.expressions[number]
         earlier = [each for each in self.expressions[:number] if each.party is expression.party]
         if any(each.source is not expression.source for each in earlier):
-            raise CannotRun("its point is timed directly, which needs all its Python in one source")
+            raise CannotRun(
+                "it is timed without a CUDA graph, which needs all its Python in one source; "
+                "give its `python` steps the same `source` file"
+            )
         expression.follows_a_step = bool(earlier)
         self.enter(expression)
         expression.fill_scope(self.modules)

@@ -30,7 +30,10 @@ class Targets:
             return []
         values = list(value) if isinstance(value, (tuple, list)) else [value]
         if len(values) != len(self.tensors):
-            raise Wrong(f"returns {len(values)} values, but `returns` names {len(self.tensors)}")
+            raise Wrong(
+                f"returns {len(values)} values, but `returns` names {len(self.tensors)}; name one "
+                "buffer for each, as in `returns: [A, B]`, or pick one value, as in `f(...)[0]`"
+            )
         for name, each in zip(self.tensors, values, strict=True):
             self.refuse_misfit(name, each)
         if self.converts:
@@ -47,8 +50,8 @@ class Targets:
         target = self.tensors[name]
         if not isinstance(value, torch.Tensor):
             what = "None" if value is None else f"a {type(value).__name__}"
-            hint = "; if it writes there itself, leave out `returns`" * (name in self.in_scope)
-            raise Wrong(f"returns {what}, not a tensor for {name}{hint}")
+            hint = ", or if it writes there itself, leave out `returns`" * (name in self.in_scope)
+            raise Wrong(f"returns {what}, not a tensor for {name}; return one{hint}")
         if not self.converts and not is_plain_tensor(value):
             raise Wrong(
                 f"returns {kind_of(value)}, whose elements could be computed after the timed run; "
@@ -57,20 +60,29 @@ class Targets:
         flat = target.dim() == 1 and value.numel() == target.numel()
         extents = [[n for n in each.shape if n != 1] for each in (value, target)]
         if not flat and extents[0] != extents[1]:
-            raise Wrong(f"returns shape {list(value.shape)}, but {name} has {list(target.shape)}")
+            raise Wrong(
+                f"returns shape {list(value.shape)}, but {name} has {list(target.shape)}; "
+                f"correct the expression, or the `shape` of {name} under `buffers`"
+            )
         if self.converts:
             fits = torch.can_cast(value.dtype, target.dtype)
         else:
             as_bytes = value.dtype == torch.bool and target.dtype in (torch.int8, torch.uint8)
             fits = value.dtype == target.dtype or as_bytes
             if value.device != target.device:
-                raise Wrong(f"returns a tensor on {value.device}, but {name} is on {target.device}")
+                raise Wrong(
+                    f"returns a tensor on {value.device}, but {name} is on {target.device}; "
+                    f"make its tensors with device='{target.device}'"
+                )
         if not fits:
-            raise Wrong(f"returns {value.dtype}, but {name} is {target.dtype}")
+            raise Wrong(
+                f"returns {value.dtype}, but {name} is {target.dtype}; convert the value with "
+                f".to({target.dtype}), or change the `type` of {name} under `buffers`"
+            )
         if self.converts and (beyond := first_too_wide(value, target)) is not None:
             raise Wrong(
-                f"returns {beyond}, which does not fit {name}'s {target.dtype}; widen {name}, or "
-                "if it is meant to wrap, convert the value with .to()"
+                f"returns {beyond}, which does not fit {name}'s {target.dtype}; give {name} a "
+                f"wider `type`, or if it is meant to wrap, convert it with .to({target.dtype})"
             )
 
     def copy_to(self, values: list[torch.Tensor]) -> None:

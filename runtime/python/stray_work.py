@@ -62,4 +62,7 @@ def refusing_uncaptured_streams() -> Iterator[None]:
     finally:
         internals._cuda_setStream = set_stream
     if has_strayed or not torch.cuda.is_current_stream_capturing():
-        raise RuntimeError("works on a stream that is not captured; join it with wait_stream")
+        raise RuntimeError(
+            "works on a stream that is not captured; call side.wait_stream(current) before that "
+            "work, and current.wait_stream(side) after it"
+        )

@@ -56,8 +56,9 @@ Devices select(const Choice& choice) {
   for (int gpu = 0; choice.numbers.empty() && gpu < found.count; ++gpu) gpus.push_back(gpu);
   for (const int gpu : gpus) {
     if (gpu >= found.count) {
-      throw MachineError(
-          fmt::format("there is no GPU {}; `gpuexp devices` lists the {} found", gpu, found.count));
+      throw MachineError(fmt::format(
+          "there is no GPU {}; numbers start at 0, and `gpuexp devices` lists the {} found", gpu,
+          found.count));
     }
     if (gpu != gpus.front() && backend.describe(gpu).name != backend.describe(gpus.front()).name) {
       throw MachineError(

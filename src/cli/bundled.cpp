@@ -40,6 +40,11 @@ std::pair<fs::path, bool> find_bundled(const std::string& name) {
     });
   }
   if (file == files.end()) {
+    if (contains(name, '=') || parse_count(name))
+      throw InputError(fmt::format(
+          "'{}' is neither a file nor a bundled experiment; each parameter needs its own --set, "
+          "with commas and no spaces between values: --set n=64,128 --set block=256",
+          name));
     throw InputError(fmt::format("'{}' is neither a file nor a bundled experiment{}", name,
                                  suggest_file(name, names)));
   }

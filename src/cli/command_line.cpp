@@ -58,8 +58,10 @@ void add_margin(CLI::App& command, std::optional<double>& margin) {
                       margin = trim(end) == "%" ? number / 100 : number;
                       if (end == text.c_str() || (!trim(end).empty() && trim(end) != "%") ||
                           !(margin >= 0 && margin < 1))
-                        throw InputError(fmt::format(
-                            "--margin {}: expected a share under 100%, like 2% or 0.02", text));
+                        throw InputError(
+                            fmt::format("--margin {}: expected a percentage under 100 with its % "
+                                        "sign, like 2%, or a fraction, like 0.02",
+                                        text));
                     });
 }
 
@@ -229,9 +231,15 @@ CLI::App& add_init(CLI::App& app, InitOptions& options) {
       ->allow_extra_args(false);
   command.add_option("--data", options.data, "Where recorded buffers are saved (FILE-data)")
       ->type_name("DIR");
-  command.add_option("--timeout", options.timeout_s, "Stop the program after so long (60)")
-      ->type_name("SECONDS")
-      ->check(CLI::PositiveNumber.description(""));
+  add_parsed_option(
+      command, "--timeout", "SECONDS", "Stop the program after so long (60)",
+      [&options](const std::string& text) {
+        char* end = nullptr;
+        options.timeout_s = std::strtod(text.c_str(), &end);
+        if (*end != '\0' || !(options.timeout_s > 0))
+          throw InputError(fmt::format(
+              "--timeout {}: expected seconds above 0, without a unit, like 300", text));
+      });
   return command;
 }
 
@@ -250,16 +258,34 @@ void check_command(CLI::App& app, const std::vector<std::string>& words) {
                                join(collect(rest, shell_word), " ")));
 }
 
+std::string example_of_files(const CLI::App& app) {
+  if (app.get_subcommands().empty()) return {};
+  const std::string name = app.get_subcommands().front()->get_name();
+  const char* files = name == "init"      ? "kernels.cu"
+                      : name == "report"  ? "output/NAME.jsonl"
+                      : name == "compare" ? "output/OLD.jsonl output/NEW.jsonl"
+                                          : "experiment.yaml";
+  return fmt::format(", as in: gpuexp {} {}", name, files);
+}
+
 [[noreturn]] void refuse_extra_word(const CLI::App& app) {
   const CLI::App& command = app.get_subcommands().empty() ? app : *app.get_subcommands().front();
   const std::string word = app.remaining(/*recurse=*/true).at(0);
   auto names =
       collect(command.get_options(), [](const CLI::Option* each) { return each->get_name(); });
   std::erase_if(names, [](const std::string& name) { return !name.starts_with('-'); });
-  throw InputError(fmt::format("`{}` does not take '{}'{}", command.get_name(), word,
-                               word.starts_with('-')
-                                   ? suggest(word.substr(0, word.find('=')), names)
-                                   : "; --help lists what it takes"));
+  const std::string option = word.substr(0, word.find('='));
+  std::string advice = "; --help lists what it takes";
+  if (word.starts_with('-')) {
+    const auto takers = app.get_subcommands(
+        [&](const CLI::App* other) { return other->get_option_no_throw(option) != nullptr; });
+    advice = takers.empty() ? suggest(option, names)
+                            : "; that is an option of `gpuexp " + takers.front()->get_name() + '`';
+    if (command.get_name() == "init")
+      advice +=
+          "\nOptions for nvcc go in --flags=OPTION, and the program's own arguments go after --";
+  }
+  throw InputError(fmt::format("`{}` does not take '{}'{}", command.get_name(), word, advice));
 }
 
 }  // namespace
@@ -339,6 +365,16 @@ ExitCode dispatch(int argc, char** argv) {
     app.parse(std::vector(words.rbegin(), words.rend()));
   } catch (const CLI::ExtrasError&) {
     refuse_extra_word(app);
+  } catch (const CLI::RequiresError& error) {
+    throw InputError(
+        std::string(error.what()) +
+        (devices.parsed()
+             ? "; write: gpuexp devices --test --device N"
+             : ", with the results file of the run to go on with, as in --out output/NAME.jsonl"));
+  } catch (const CLI::ExcludesError& error) {
+    throw InputError(std::string(error.what()) + "; give each in a command of its own");
+  } catch (const CLI::RequiredError& error) {
+    throw InputError(std::string(error.what()) + example_of_files(app));
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? success : bad_input;
   }

@@ -114,7 +114,9 @@ ExitCode explain(const ExplainOptions& options) {
   };
   print(report::explain(results, {show, listing, screen_of_stdout()}));
   if (has_search)
-    tell("Of a family with `search`, only the first member is shown; --only names others.");
+    tell(
+        "Of a variant with `search`, only the first setting of its `params` is shown; choose "
+        "another with --set NAME=VALUE.");
   return all_compiled ? success : failed;
 }
 

@@ -35,7 +35,9 @@ init::Program program_of(const InitOptions& options) {
     const std::size_t equals = define.find('=');
     const std::string name = define.substr(0, equals);
     if (!expr::is_identifier(name) || contains(define, '\n'))
-      throw InputError(fmt::format("-D {}: expected NAME or NAME=VALUE", define));
+      throw InputError(fmt::format(
+          "-D {}: expected NAME or NAME=VALUE, as in -D TILE=32, with one -D for each macro",
+          define));
     std::erase_if(program.defines, [&](const auto& earlier) { return earlier.first == name; });
     program.defines.emplace_back(name,
                                  equals == std::string::npos ? "1" : define.substr(equals + 1));
@@ -118,7 +120,9 @@ ExitCode record(const init::Program& program, const InitOptions& options) {
                  {.argv = options.arguments, .timeout_s = options.timeout_s});
   if (run.recording.launches.empty() && run.recording.counts.empty()) {
     return exit_code_for(
-        {"no kernel was launched; if the program needs arguments, put them after --", run.ending});
+        {"no kernel was launched; if the program needs arguments, put them after --, as in `gpuexp "
+         "init main.cu --run -- 1024`",
+         run.ending});
   }
   settle_by_replays(recorded, run);
   const auto written = recorded.write(

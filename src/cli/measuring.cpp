@@ -202,7 +202,8 @@ void measure_plan(const Measuring& run, results::Header header, bool resumed) {
     tell(fmt::format(
         "gpuexp: stopped after {} of {} points{}; to go on, run it again with --out {} --resume",
         saved, todo.size() + tuners.size(),
-        tuners.empty() ? "" : ", and saved every member of a family that had been timed",
+        tuners.empty() ? ""
+                       : ", and saved every setting of a variant's `params` that had been timed",
         writer.path().string()));
     throw;
   }

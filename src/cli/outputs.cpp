@@ -142,7 +142,8 @@ void refuse_overwriting(const Outputs& outputs, const std::vector<fs::path>& inp
   for (const auto& [option, file] : outputs.files) {
     const std::string& output = file;
     if (output == "-" && !format_of(option).takes_stdout) {
-      throw InputError(option + " needs a file's name; it does not take -");
+      throw InputError(option + " needs a file's name; it does not take -, so write " + option +
+                       " report" + std::string(format_of(option).ending));
     }
     for (const auto& [other, its_file] : outputs.files) {
       if (option < other && is_same_file(output, its_file))
@@ -154,7 +155,9 @@ void refuse_overwriting(const Outputs& outputs, const std::vector<fs::path>& inp
     if (is_results_file(output) || looks_like_input(output) ||
         std::ranges::any_of(inputs, is_output)) {
       throw InputError(
-          fmt::format("{} is an input or a results file; give the report another name", output));
+          fmt::format("{} is an input or a results file; {} takes the name of the report to write, "
+                      "so put a new name right after it",
+                      output, option));
     }
     if (holds_something_else(output, format_of(option))) {
       throw InputError(fmt::format(

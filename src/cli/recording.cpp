@@ -45,8 +45,8 @@ std::string describe_failure(const Finished& run, double timeout_s) {
   std::string failure =
       run.timed_out ? fmt::format(
                           "the program was still running after {} s, and was stopped; if it needs "
-                          "longer, raise --timeout",
-                          timeout_s)
+                          "longer, give init more seconds, as in --timeout {}",
+                          timeout_s, 10 * timeout_s)
       : WIFSIGNALED(run.status)
           ? fmt::format("the program crashed ({})", strsignal(WTERMSIG(run.status)))
           : fmt::format("the program ended with exit code {}", WEXITSTATUS(run.status));
@@ -121,8 +121,8 @@ ProgramRun::ProgramRun(const init::RecordedProgram& program, fs::path executable
   command.environment = backend.recorder_environment();
   if (command.environment.empty())
     throw MachineError(
-        "recording a program needs a GPU; without --run or --program, init guesses from the "
-        "source");
+        "recording a program needs a GPU; leave out --run or --program, and init guesses the "
+        "launches from the source");
   if (backend.describe(0).has_old_driver())
     throw MachineError(
         "recording a program needs a driver for CUDA 12.4 or newer; install one, or leave out "

@@ -56,10 +56,11 @@ ExitCode run_once(const Selection& selection) {
   const plan::Plan plan = planner(backend.describe(numbers.front()));
   const plan::Point point = plan.point(0);
   if (plan.size() > 1) {
-    throw InputError(
-        fmt::format("--once runs one point, but there are {}; choose with --only and --set\n"
-                    "the first is {}, with {}",
-                    plan.size(), point.experiment, to_string(point.params)));
+    throw InputError(fmt::format(
+        "--once runs one point, but there are {}; give each swept parameter one value, with --set "
+        "NAME=VALUE, and of several experiments choose one, as in --only {}\n"
+        "the first is {}, with {}",
+        plan.size(), point.experiment, point.experiment, to_string(point.params)));
   }
   const std::size_t variant = chosen_variant(point, selection.options.only);
   const std::string name = point.experiment + '/' + point.variants[variant].name;

@@ -37,9 +37,10 @@ Lines gaps_in(const std::vector<RecordedCall>& calls, const recording::Counts& c
       add_once(others, bare_name(Signature(symbol).name));
   }
   if (!others.empty())
-    gaps.push_back(
-        fmt::format("the sources do not define {}; a library's call can be a `host` variant",
-                    join(others, ", ")));
+    gaps.push_back(fmt::format(
+        "the sources do not define {}; give init their files too, or to time a library's call, add "
+        "the C++ function that makes it as a variant: {{host: FUNCTION}}",
+        join(others, ", ")));
   return gaps;
 }
 

@@ -37,8 +37,10 @@ class CallReader {
     for (RecordedCall::Array& buffer : call_.buffers) {
       if (!buffer.type) buffer.type = data_.likely_type(buffer.memory->after);
       if (buffer.size() == 0)
-        throw Gap(fmt::format("'{}' is smaller than one of its elements; write this launch by hand",
-                              buffer.name));
+        throw Gap(
+            fmt::format("'{}' is smaller than one of its elements; see that its cudaMalloc counts "
+                        "bytes (n * sizeof(T)), or write this launch by hand",
+                        buffer.name));
     }
     // Beside an output that is an argument, a variable that changes is likely to be scratch space.
     const bool has_output = std::ranges::any_of(call_.buffers, &RecordedCall::Array::changed);
@@ -52,9 +54,10 @@ class CallReader {
     const std::string written = clues_in(declared.type, source_).element;
     if (written.ends_with("Object_t") || written == "CUtensorMap" ||
         type.element.starts_with("CUtensorMap")) {
-      throw Gap(fmt::format(
-          "'{}' is a {}; write it as {{texture: BUFFER}} or {{tensor_map: BUFFER, box: [...]}}",
-          declared.name, written));
+      throw Gap(
+          fmt::format("'{}' is a {}; write this launch by hand, with that item of `args` as "
+                      "{{texture: BUFFER}} or {{tensor_map: BUFFER, box: [...]}}",
+                      declared.name, written));
     }
     if (type.element == "dim3") type = {"uint32", 3, type.pointers};
     if (type.pointers == 0 && is_enum(bare_name(type.element)))

@@ -140,7 +140,8 @@ class ExperimentWriter {
     if (!first_.launched->unrepeatable.empty())
       lines.push_back("# Gap: it is unchecked, since a replay gives another output: " +
                       first_.launched->unrepeatable);
-    lines.push_back(rules.empty() ? "# Gap: it has no buffer to write, so nothing checks it."
+    lines.push_back(rules.empty() ? "# Gap: it has no buffer to write, so nothing checks it; have "
+                                    "the kernel store a result in a pointer argument."
                                   : commented("check:", "the program's own outputs" + when));
     lines.insert(lines.end(), rules.begin(), rules.end());
     lines.push_back("launch: " + launch_of(first_.launched->launch, {}));

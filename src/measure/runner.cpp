@@ -195,7 +195,8 @@ std::unique_ptr<backend::TimedGraph> Runner::capture(Runnable& runnable,
   device_.finish();
   if (const Regions changed = workspace_.find_changes(); !changed.empty()) {
     throw backend::Uncapturable(
-        fmt::format("writes {} on a stream that is not captured; make that stream wait for the "
+        fmt::format("writes {} on a stream that is not captured into the timed CUDA graph; make "
+                    "that stream wait for the "
                     "current one before its work, and the current one for it afterwards",
                     workspace_.name(*changed.begin())));
   }

@@ -83,9 +83,9 @@ std::optional<std::size_t> Workspace::add(const Variable& variable) {
                         variable.size_bytes / size_of(variable.type)};
   const auto symbol = std::ranges::find(task_.symbols, variable.name, &Symbol::name);
   if (live.data == nullptr && symbol != task_.symbols.end())
-    throw backend::Crash(
-        variable.name +
-        " is not a __constant__ or __device__ variable; `symbols` fills only those");
+    throw backend::Crash(variable.name +
+                         " is not a __constant__ or __device__ variable; `symbols` fills only "
+                         "those, so declare it as one, or remove it from `symbols`");
   if (live.data == nullptr) return std::nullopt;
   const auto is_it = [&](const Region& region) { return region.live.data == live.data; };
   const std::size_t index = std::ranges::find_if(regions_, is_it) - regions_.begin();
@@ -234,9 +234,10 @@ std::optional<std::string> Workspace::find_out_of_bounds_write() const {
   for (std::size_t i = 0; i < found.size(); ++i) {
     if (found[i].count == 0) continue;
     const Guard& guard = guards_[i];
-    return fmt::format("writes outside {0}, which has {1} elements: first at {0}[{2}]",
-                       name(guard.buffer), live(guard.buffer).size,
-                       guard.first_index + found[i].first);
+    return fmt::format(
+        "writes outside {0}, which has {1} elements: first at {0}[{2}]; check the kernel's bounds "
+        "test, since the last block may have spare threads, and the `size` of {0}",
+        name(guard.buffer), live(guard.buffer).size, guard.first_index + found[i].first);
   }
   return std::nullopt;
 }

@@ -131,7 +131,8 @@ void Supervisor::listen() {
       message ? handle(i, std::move(*message)) : handle_death(i);
     } else if (limit_s > 0 && slot.waited_s > limit_s) {
       blame(i, {Status::timeout,
-                fmt::format("still running after {:.3g} s; if it needs longer, raise `timeout`",
+                fmt::format("still running after {:.3g} s; if it needs longer, raise `timeout` (in "
+                            "seconds) in the experiment, or else look for an endless loop",
                             limit_s)});
     }
   }
@@ -171,7 +172,8 @@ void Supervisor::handle_death(std::size_t i) {
   // SIGKILL comes from a person, a scheduler or a lack of memory, and is no variant's fault.
   if (signal == SIGKILL) {
     throw MachineError(
-        "the worker process was killed, perhaps for lack of memory; --resume continues the run");
+        "the worker process was killed, perhaps for lack of host memory; free some or use smaller "
+        "buffers, and run again");
   }
   const std::string reason =
       signal == SIGSEGV || signal == SIGBUS ? "an illegal memory access (segmentation fault)"
@@ -221,7 +223,7 @@ bool Supervisor::retry_if_modules_are_gone(std::size_t i) {
   if (attempt.rebuilds == max_rebuilds) {
     throw MachineError(fmt::format(
         "the compiled code keeps disappearing from {}; set XDG_CACHE_HOME to a folder that nothing "
-        "else cleans, and --resume continues the run",
+        "else cleans, and run again",
         cache_directory().string()));
   }
   attempt = {.index = attempt.index, .rebuilds = attempt.rebuilds + 1};

@@ -13,6 +13,7 @@ from typing import Any
 from starter import Map, Refusal, Starter, unused_name
 
 CPP_ENDINGS = ".cu", ".cpp", ".cc", ".cxx", ".c"
+ORDER = "add that key, or check the order: gpuexp init DEFINITION.json SOLUTION.json"
 
 
 @contextlib.contextmanager
@@ -20,7 +21,7 @@ def reading(file: Path, what: str) -> Iterator[None]:
     try:
         yield
     except KeyError as error:
-        raise Refusal(f"{file} is not {what}: it lacks {error}") from None
+        raise Refusal(f"{file} is not {what}: it lacks {error}; {ORDER}") from None
     except (ValueError, TypeError, AttributeError, NameError, SyntaxError) as error:
         raise Refusal(f"{file} is not {what}: {error}") from None
 
@@ -73,7 +74,10 @@ def read_workloads(definition: Map, files: list[Path]) -> tuple[list[Map], dict[
                 workload = workload.get("workload", workload)
                 own = {name: workload["inputs"][name]["type"] for name in definition["inputs"]}
                 if origins and own != origins:
-                    raise ValueError("their inputs differ in kind; give each kind a file")
+                    raise ValueError(
+                        "an input's `type` differs between workloads; split them into one .jsonl "
+                        "file for each, and run init on one at a time"
+                    )
                 origins = own
                 if (values := values_of(workload, definition, file)) not in points:
                     points.append(values)
@@ -132,7 +136,10 @@ def read_solution(
     variant: Map = {"source": str(folder / entry)}
     if not entry.endswith(".py"):
         if (spec.get("binding") or ("torch" if "languages" in spec else "tvm-ffi")) != "torch":
-            raise Refusal(f"{file} binds its C++ through tvm-ffi; gpuexp needs `binding: torch`")
+            raise Refusal(
+                f"{file} binds its C++ through tvm-ffi; bind it as a PyTorch extension, and put "
+                '"binding": "torch" in its "spec"'
+            )
         compiled = sorted(paths, key=lambda path: (path.suffix != ".cu", path != Path(entry)))
         options = spec.get("compile_options") or {}
         variant = {
@@ -178,7 +185,10 @@ def starter_for_definition(file: Path, others: list[Path], data: str) -> Starter
         given = [each for each in others if each.suffix == ".jsonl"]
         points, origins = read_workloads(definition, given or find_workloads(file, name))
         if not points:
-            raise Refusal(f"{file} has no workloads beside it; name their .jsonl file after it")
+            raise Refusal(
+                f"{file} has no workloads beside it; give their file too: "
+                f"gpuexp init {file} WORKLOADS.jsonl"
+            )
         names: dict[str, str] = {}
         for key in points[0]:
             names[key] = unused_name(key, [*names.values(), "run", "scale"])

@@ -126,7 +126,10 @@ def load_and_trace(file: Path) -> tuple[Map, Traced]:
         frames = traceback.extract_tb(error.__traceback__)
         lines = [f":{frame.lineno}" for frame in frames if frame.filename == str(file)]
         place = f"{file}{lines[-1] if lines else ''}"
-        raise Refusal(f"{place}: the problem fails: {type(error).__name__}: {error}") from None
+        raise Refusal(
+            f"{place}: the problem fails: {type(error).__name__}: {error}; "
+            "Model(*get_init_inputs())(*get_inputs()) must run"
+        ) from None
 
 
 def small_trace(problem: Map, traced: Traced) -> Traced | None:

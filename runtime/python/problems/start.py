@@ -26,7 +26,7 @@ def main(folder: str, problem: str, *solutions: str) -> None:
     except Refusal as refusal:
         answer = {"refusal": str(refusal)}
     except OSError as error:
-        answer = {"refusal": f"cannot use {error.filename}: {error.strerror}"}
+        answer = {"refusal": f"cannot use {error.filename}: {error.strerror}; check the path"}
     print("\n" + json.dumps(answer))
 
 

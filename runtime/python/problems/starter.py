@@ -53,7 +53,10 @@ class Starter:
     def add_buffer(self, name: str, dtype: str, shape: list[Any], init: Any = None) -> str:
         """Gives the expression for the tensor as the problem has it."""
         if dtype not in TYPES:
-            raise Refusal(f"{name} has the type {dtype}, and gpuexp has no buffers of that type")
+            raise Refusal(
+                f"{name} has the type {dtype}, and gpuexp has no buffers of that type; "
+                f"in the problem, make it one of {', '.join(TYPES)}"
+            )
         self.buffers[name] = {"type": TYPES[dtype], "shape": shape or [1]}
         if init is not None:
             self.buffers[name]["init"] = init

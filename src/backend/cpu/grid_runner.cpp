@@ -78,9 +78,10 @@ void GridRunner::run(const Call& kernel, void** arguments) {
   }
   if (!is_all_poison(link_->dynamic_shared + launch.shared_bytes,
                      link::max_shared_bytes - launch.shared_bytes)) {
-    throw Crash(fmt::format(
-        "wrote past its {} bytes of dynamic shared memory; raise `shared` in its launch",
-        launch.shared_bytes));
+    throw Crash(
+        fmt::format("wrote past its {} bytes of dynamic shared memory; set `shared` in its "
+                    "`launch` to the bytes that it needs, as in `shared: 256 * sizeof(float)`",
+                    launch.shared_bytes));
   }
 }
 
@@ -250,9 +251,10 @@ void GridRunner::use_shared(const void* declaration, unsigned long size_bytes) {
   shared_declarations_.push_back(declaration);
   shared_bytes_ += static_cast<std::int64_t>(size_bytes);
   if (shared_bytes_ <= link::max_shared_bytes) return;
-  stop(Unsupported(fmt::format(
-      "needs {} bytes of static and dynamic shared memory, past the limit of {} for a block",
-      shared_bytes_, link::max_shared_bytes)));
+  stop(Unsupported(
+      fmt::format("needs {} bytes of static and dynamic shared memory, past the limit of {} for a "
+                  "block; shrink its __shared__ arrays, or `shared` (in bytes) in its `launch`",
+                  shared_bytes_, link::max_shared_bytes)));
 }
 
 void GridRunner::watch_shared(const char* name, void* array, unsigned long size_bytes) {

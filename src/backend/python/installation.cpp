@@ -62,7 +62,10 @@ std::string why_unusable(const DeviceTraits& device) {
   if (problem.empty() && device.runs_host_code && python.cuda.empty())
     problem = fmt::format("the torch of {} is built without CUDA", python.executable);
   if (problem.empty()) return {};
-  return fmt::format("needs PyTorch, but {}; set GPUEXP_PYTHON to a Python that has it", problem);
+  return fmt::format(
+      "needs PyTorch, but {}; set the environment variable GPUEXP_PYTHON to a Python that has it, "
+      "such as VENV/bin/python",
+      problem);
 }
 
 std::vector<std::string> worker_command() {

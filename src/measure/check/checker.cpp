@@ -64,7 +64,7 @@ std::optional<std::string> Checker::run_and_find_defect(Runnable& runnable,
                     ? fmt::format("; if that is the expression's value, add `returns: {}`",
                                   workspace.name(buffer))
                     : fmt::format("; see that the launch covers them all; if the kernel reads them "
-                                  "or writes only some, give the buffer `init`, or if it is "
+                                  "or writes only some, give the buffer `init: 0`, or if it is "
                                   "scratch space, add `check: {{{}: skip}}` to the experiment",
                                   workspace.name(buffer)));
       }
@@ -79,11 +79,12 @@ std::optional<std::string> Checker::run_and_find_defect(Runnable& runnable,
         "{}[{}] is NaN, as are {} of {} elements in all; {}", workspace.name(buffer), nans.first,
         nans.count, view.size,
         find_nans().count < nans.count
-            ? "a buffer that is read or added to needs `init`"
-            : fmt::format(
-                  "it may lack a barrier, or read shared memory that it has not written; if these "
-                  "inputs should give NaN, add `check: {{{}: {{nan: ok}}}}` to the experiment",
-                  workspace.name(buffer)));
+            ? "a buffer that is read or added to needs `init`, such as `init: 0`"
+            : fmt::format("an input may be outside a function's domain (randn() gives negatives, "
+                          "rand() does not), or it may lack a barrier, or read shared memory that "
+                          "it has not written; if these inputs should give NaN, add `check: {{{}: "
+                          "{{nan: ok}}}}` to the experiment",
+                          workspace.name(buffer)));
   }
   return std::nullopt;
 }
@@ -178,7 +179,9 @@ std::optional<Failure> Checker::run_reference(Runnable& reference, std::vector<R
     return error.failure();
   }
   if (reference.drops_value && reference.changes.empty())
-    return Failure{Status::wrong, "changes no buffer; if its value is the answer, add `returns`"};
+    return Failure{
+        Status::wrong,
+        "changes no buffer; if its value is the answer, add `returns: BUFFER` beside its `python`"};
   // A buffer that starts as a constant, and that the reference is not given, is an output that it
   // does not compute.
   for (std::size_t buffer = 0; buffer < rules.size(); ++buffer) {
@@ -308,7 +311,9 @@ Array Checker::answer_again(const KeptAnswer* kept, std::size_t buffer, const Ru
     return copy_of(runner_.device(), workspace.live(kept->buffer));
   }
   if (std::holds_alternative<DataFile>(*rule.answer))
-    throw backend::Unsupported("a file holds the answer for the first inputs only");
+    throw backend::Unsupported(
+        "a file holds the answer for the first inputs only; give the answer with `reference: {cpu: "
+        "FUNCTION}` instead");
   std::vector<expr::View> inputs = workspace.starting_buffers();
   for (std::size_t i = 0; i < inputs.size(); ++i) inputs[i] = workspace.live(i);
   Array answer(runner_.device(), workspace.live(buffer));

@@ -149,8 +149,9 @@ std::optional<std::string> gap_in_new_inputs(const Case& of, const Task& task) {
   }
   if (last->comparison.lacks_answer() &&
       !support_in(Check::new_inputs, of, task, last->on_scaled_inputs).exists()) {
-    return "nothing gives the answer for new inputs, so a kept result would pass; add a "
-           "`reference`, a rival, or an `equals` that reads the inputs";
+    return "nothing gives the answer for new inputs, so a kept result would pass; add a second "
+           "variant, `reference: {cpu: FUNCTION}`, or under `check` an `equals` that reads the "
+           "inputs";
   }
   return std::nullopt;
 }
@@ -279,7 +280,8 @@ void merge_check_at(std::vector<Decision> there, const std::string& prefix, Deci
     if (there[i].status == Status::skipped) {
       if (decision.checked && !decision.weakness && there[i].reason != left_out_there) {
         decision.weakness = {prefix + "it could not run, since " + there[i].reason +
-                             "; change `check_at`, or leave the variant out there with `where`"};
+                             "; change `check_at`, or leave the variant out there with a condition "
+                             "in it, such as `where: n % 4 == 0`"};
       }
       continue;
     }

@@ -83,8 +83,8 @@ class DecoyTest {
                                    ? backend::Pass(backend::FillPattern{bytes_of(copy.view), 0})
                                    : backend::Copy{bytes_of(copy.view), bytes_of(decoy.view)});
       if (answer_.difference(name_, copy.view, rule_).wrong) continue;
-      return Weakness{fmt::format("{} would pass as {} under this rule; compare it element by "
-                                  "element, or tighten `atol`",
+      return Weakness{fmt::format("{} would pass as {} under its `check`; remove `as` there, to "
+                                  "compare it element by element, or lower `atol`",
                                   decoy.name, name_),
                       true};
     }
@@ -148,10 +148,13 @@ class DecoyTest {
       return std::nullopt;
     const std::vector<std::string> unset = unset_constants();
     return Weakness{
-        fmt::format("every element of {} is {}, so a kernel that reads nothing would pass; {}",
-                    name_, values.min,
-                    unset.empty() ? "give the inputs values that vary, such as randn()"
-                                  : "nothing sets " + join(unset, ", ") + ": see `symbols`"),
+        fmt::format(
+            "every element of {} is {}, so a kernel that reads nothing would pass; {}", name_,
+            values.min,
+            unset.empty()
+                ? "give the inputs values that vary, such as randn()"
+                : fmt::format("nothing sets {}: add `symbols: {{{}: randn()}}` to the experiment",
+                              join(unset, ", "), unset.front())),
         true};
   }
 
@@ -162,8 +165,8 @@ class DecoyTest {
           (stated_ != nullptr && !expr::uses(*stated_, expr::Op::read)))
         return std::nullopt;
       return Weakness{
-          fmt::format("{0} would pass as {1}; use data that the kernel changes, such as "
-                      "randn(), or if a copy is meant, say so with `equals` or `exact`",
+          fmt::format("{0} would pass as {1}; use data that the kernel changes, such as randn(), "
+                      "or if a copy is meant, say so with `check: {{{1}: exact}}`",
                       decoy.name, name_),
           true};
     }
@@ -181,8 +184,9 @@ class DecoyTest {
     if (!is_beyond(excess.max, mean_of(excess))) return std::nullopt;
     return Weakness{fmt::format(
         "the answer is within {:.2g} of {}, and the tolerance hides that {} is off by {:.2g}; "
-        "tighten `rtol` and `atol`, or make the change larger in `check_at`",
-        distance.max, decoy.name, name_, difference_.max_error)};
+        "lower the tolerance with `check: {{{}: {{rtol: R, atol: A}}}}`, or add parameters that "
+        "make the change larger: `check_at: [{{NAME: VALUE}}]`",
+        distance.max, decoy.name, name_, difference_.max_error, name_)};
   }
 
   // An answer far from zero gets a tolerance that may hide how its elements differ from each other.
@@ -218,10 +222,11 @@ class DecoyTest {
 
   std::optional<Weakness> if_as_near(const Decoy& decoy, const Tally& distance) {
     if (much_nearer * difference_.max_error <= distance.max || !passes(decoy)) return std::nullopt;
-    return Weakness{fmt::format(
-        "{} would pass too, and is off by {:.2g} where {} is off by {:.2g}; tighten `rtol` and "
-        "`atol`, or use data on which right and wrong differ more",
-        decoy.name, distance.max, name_, difference_.max_error)};
+    return Weakness{
+        fmt::format("{} would pass too, and is off by {:.2g} where {} is off by {:.2g}; lower the "
+                    "tolerance with `check: {{{}: {{rtol: R, atol: A}}}}`, or use data on which "
+                    "right and wrong differ more",
+                    decoy.name, distance.max, name_, difference_.max_error, name_)};
   }
 
   bool passes(const Decoy& decoy) {
@@ -247,8 +252,8 @@ class DecoyTest {
     return Weakness{
         fmt::format("{} of {} elements of {} are smaller than the `atol` of {:.2g}, and are off by "
                     "up to {:.2g}; "
-                    "give an `atol` that suits them",
-                    small.count, expected().size, name_, atol, error.max)};
+                    "give a smaller one, with `check: {{{}: {{atol: A}}}}`",
+                    small.count, expected().size, name_, atol, error.max, name_)};
   }
 
   Runner& runner_;

@@ -22,7 +22,8 @@ void refuse_unused(const Runnable& runnable, std::span<const Rule> rules,
       rules[*output].as != Rule::As::test
           ? fmt::format("the reference does not write {0}; name {0} in its `args` or `returns`",
                         name)
-          : fmt::format("the reference goes unused, since the test under `check` judges {0} in its "
+          : fmt::format("the reference goes unused, since the `python` or `cpu` test under `check` "
+                        "judges {0} in its "
                         "place; add `check: {{{0}: {{}}}}` to this variant, which has no test then",
                         name)});
 }
@@ -90,7 +91,8 @@ std::optional<Weakness> OwnChecks::try_first_output(const Runnable& runnable, st
                    loaded.tests.at(buffer)))
     return std::nullopt;
   return Weakness{"the test of " + runner_.workspace().name(buffer) +
-                  " also passes the output for other inputs; make it compare the two"};
+                  " under `check` also passes the output for other inputs; make it compare the "
+                  "output with the inputs"};
 }
 
 Comparison OwnChecks::compare_with_reference(const Runnable& runnable, Runnable& reference,

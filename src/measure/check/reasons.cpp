@@ -25,10 +25,11 @@ Failure with_cause(Failure failure, const Steps& steps, const Task& task) {
     may_need_main |=
         facts.has_main && failure.status == Status::crashed && failure.kind == Failure::Kind::other;
     if (failure.kind != Failure::Kind::undefined_function || facts.undefined.empty()) continue;
-    return {Status::compile_error,
-            fmt::format("undefined reference to {}; list the file that defines it after the first, "
-                        "as in `source: [a.cu, b.cpp]`, or its library under `flags`",
-                        join(facts.undefined, " or "))};
+    return {
+        Status::compile_error,
+        fmt::format("undefined reference to {}; list the file that defines it after the first, "
+                    "as in `source: [a.cu, b.cpp]`, or link its library, as in `flags: [-lNAME]`",
+                    join(facts.undefined, " or "))};
   }
   const auto calls_host_function = [](const Steps& some) {
     return std::ranges::count(some.calls, CallKind::host, &Call::kind) > 0;
@@ -37,6 +38,12 @@ Failure with_cause(Failure failure, const Steps& steps, const Task& task) {
     failure.reason +=
         "; its file's `main` never ran, so if that prepares something for it, such as a cuBLAS "
         "handle, call what does so with `setup: [{host: FUNCTION, args: []}]`";
+  } else if (contains(failure.reason, "illegal memory access")) {
+    failure.reason +=
+        "; check its indices against the buffers' sizes, and the order of its arguments";
+  } else if (contains(failure.reason, "misaligned address")) {
+    failure.reason +=
+        "; check its casts and offsets, since a float4, say, must lie at a multiple of 16 bytes";
   }
   return failure;
 }
@@ -56,7 +63,7 @@ Failure explain_crash(const Task& task, const Observation& crash) {
 Failure explain(const Task& task, const Observation& failed) {
   const std::string& fault = failed.failure.reason;
   const char* either = failed.comparison.against
-                           ? " (either may be at fault; `reference` or `equals` would tell)"
+                           ? " (either may be at fault; `reference: {cpu: FUNCTION}` would tell)"
                            : "";
   switch (failed.check) {
     case Check::crash:
@@ -88,13 +95,12 @@ std::string advice_on(const NeededTolerance& needed, const Steps& steps) {
   if (!needed.may_be_rounding) return error + "which is more than rounding explains";
   const bool may_be_tf32 = steps.traits.needs_interpreter && needed.type == ElementType::float32 &&
                            needed.rtol > default_rtol(needed.type);
-  return error +
-         fmt::format(
-             "and if that is only rounding{}, `{}: {:.1g}` would pass, in the buffer's rule "
-             "under `check`",
-             may_be_tf32 ? ", such as to TF32, the default of tl.dot and of cuDNN" : "",
-             needed.rtol ? "rtol" : "atol",
-             round_up_to_one_digit(needed.rtol.value_or(needed.atol)));
+  return error + fmt::format(
+                     "and if that is only rounding{}, `{}: {:.1g}` would pass, written inside "
+                     "`check: {{BUFFER: {{...}}}}`",
+                     may_be_tf32 ? ", such as to TF32, the default of tl.dot and of cuDNN" : "",
+                     needed.rtol ? "rtol" : "atol",
+                     round_up_to_one_digit(needed.rtol.value_or(needed.atol)));
 }
 
 std::string prefix_for(const Task& task, std::size_t check_at) {

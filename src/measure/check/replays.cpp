@@ -7,7 +7,8 @@ namespace gpuexp::measure {
 std::string FirstAndRepeat::describe() const {
   return fmt::format(
       "replays earlier work: it takes {:.1f} µs on inputs that it has never seen, and {:.1f} µs on "
-      "the same inputs again; compute everything in each call, or prepare constants in `setup`",
+      "the same inputs again; compute everything in each call, or prepare constants in a step of "
+      "the experiment's `setup`",
       1e6 * first_s, 1e6 * repeat_s);
 }
 

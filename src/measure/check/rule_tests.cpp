@@ -73,22 +73,21 @@ Comparison run_test(Runner& runner, const Runnable& runnable, std::size_t buffer
   const Snapshot results(runner, runnable.changes);
   const std::optional<bool> truth = truth_of(runner, results, test);
   if (!truth) {
-    throw backend::Unsupported(Failure{
-        Status::wrong,
-        fmt::format("the test of {} gives neither true nor false; in Python, compare a figure with "
-                    "its limit, and in C++, return a bool",
-                    name)});
+    throw backend::Unsupported(
+        Failure{Status::wrong,
+                fmt::format("the test of {} under `check` gives neither true nor false; in Python, "
+                            "end it with a comparison, such as `< 1e-3`, and in C++, return a bool",
+                            name)});
   }
   if (!*truth) return {.wrong = fmt::format("{} fails its test", name)};
   if (!with_decoys) return {.is_tested = true};
   for (const TestDecoy& decoy : decoys_for_test(runner, runnable, buffer)) {
     if (!accepts_decoy(runner, results, test, decoy.write)) continue;
-    return {
-        .is_tested = true,
-        .weakness = Weakness{
-            fmt::format("the test of {} passes with {} too; make it test more, or use other inputs",
-                        name, decoy.name),
-            /*of_data=*/true}};
+    return {.is_tested = true,
+            .weakness = Weakness{fmt::format("the test of {} passes with {} too; make its `python` "
+                                             "or `cpu` under `check` stricter, or use other inputs",
+                                             name, decoy.name),
+                                 /*of_data=*/true}};
   }
   return {.is_tested = true};
 }

@@ -113,7 +113,8 @@ class Timing {
     measured(variant).energy = stretches().energy(variant);
     if (measured(variant).energy.joules.empty()) {
       measured(variant).notes.emplace_back(
-          "no energy: another process was using the GPU, or NVML's counter did not move");
+          "no energy: another process was using the GPU, or NVML's counter did not move; run again "
+          "when nvidia-smi shows the GPU free");
     }
   }
 

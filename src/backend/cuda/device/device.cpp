@@ -32,9 +32,11 @@ class CudaDevice : public Device {
     // A desktop's display holds some memory for good. More than that is another job's, which will
     // end.
     if (info_.memory_bytes - free_at_start_bytes_ < std::int64_t{2} << 30)
-      throw Unsupported(problem);
-    throw MachineError("a point " + problem +
-                       "; other processes hold some, and nvidia-smi lists them");
+      throw Unsupported(problem +
+                        "; use smaller buffers, since copies of them are kept for checking");
+    throw MachineError("the experiment " + problem +
+                       "; other processes hold some (nvidia-smi lists them), so wait for them, or "
+                       "choose another GPU with --device N");
   }
 
   void transfer(void* to, const void* from, std::int64_t size_bytes) override {

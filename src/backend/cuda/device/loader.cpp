@@ -27,7 +27,7 @@ class Kernel final : public LoadedCall {
     if (launch_.shared_bytes() > info_.max_shared_bytes_per_block) {
       throw Unsupported(
           fmt::format("{} bytes of static and dynamic shared memory are over the device's limit of "
-                      "{}; use less",
+                      "{}; shrink its __shared__ arrays, or `shared` (in bytes) in its `launch`",
                       launch_.shared_bytes(), info_.max_shared_bytes_per_block));
     }
     constexpr auto max_dynamic = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
@@ -82,7 +82,7 @@ class Kernel final : public LoadedCall {
     if (const int resident = launch_.blocks_per_sm() * info_.sm_count; blocks > resident) {
       throw Unsupported(
           fmt::format("a cooperative grid of {} blocks is over the limit of {} that fit at once; "
-                      "use a smaller grid",
+                      "use a smaller `grid`, such as `grid: sm_count`, with a grid-stride loop",
                       blocks, resident));
     }
     attributes_.push_back({.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE});

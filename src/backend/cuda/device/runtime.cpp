@@ -65,7 +65,7 @@ cudaGraph_t graph_in_capture() {
   if (status == cudaStreamCaptureStatusInvalidated || error == cudaErrorStreamCaptureInvalidated)
     throw Uncapturable(
         "makes a call that CUDA cannot capture; if it only prepares something, such as a handle, "
-        "move it to `setup`");
+        "move it to a function of its own, under `setup: [{host: FUNCTION, args: []}]`");
   check(error);
   return status == cudaStreamCaptureStatusActive ? graph : nullptr;
 }
@@ -105,7 +105,10 @@ Memory try_to_allocate(std::int64_t size_bytes) {
 
 Memory allocate_on_device(std::int64_t size_bytes) {
   Memory memory = try_to_allocate(size_bytes);
-  if (!memory) throw MachineError("other processes hold the GPU's memory; nvidia-smi lists them");
+  if (!memory)
+    throw MachineError(
+        "other processes hold the GPU's memory; nvidia-smi lists them, so wait for them, or choose "
+        "another GPU with --device N");
   return memory;
 }
 

@@ -30,8 +30,8 @@ void refuse_pageable_copies(cudaGraph_t graph) {
     if (ends &&
         (ends->from == cudaMemoryTypeUnregistered || ends->to == cudaMemoryTypeUnregistered)) {
       throw Uncapturable(
-          "copies to or from ordinary host memory; move that copy to `setup`, or use pinned memory "
-          "that is allocated once");
+          "copies to or from ordinary host memory; take the data as a buffer in `args` instead, or "
+          "use pinned memory that is allocated once");
     }
   }
 }
@@ -48,7 +48,8 @@ void capture_some(const Enqueue& work) {
   }
   if (captured_nodes() == before)
     throw Uncapturable(
-        "enqueues nothing on the streams that are captured; launch from the calling thread, on the "
+        "enqueues nothing on the streams that are captured into the timed CUDA graph; look for an "
+        "early return, and launch from the calling thread, on the "
         "default stream");
 }
 

@@ -45,7 +45,10 @@ Census find_gpus() {
     require_of_driver(error);
     require_of_driver(DRIVER(cuDeviceGetCount)(&count));
   }
-  return {count, count == 0 ? "the NVIDIA driver sees no device" : ""};
+  return {count,
+          count == 0
+              ? "the NVIDIA driver sees no device (check CUDA_VISIBLE_DEVICES, and nvidia-smi)"
+              : ""};
 }
 
 DeviceInfo describe(int gpu) {

@@ -108,7 +108,10 @@ struct CubinToolchain final : Nvcc {
 Nvcc::Nvcc(std::string arch, std::vector<std::string> options)
     : arch_(std::move(arch)), options_(std::move(options)) {
   const auto found = find_nvcc();
-  if (!found) throw MachineError("nvcc is not in PATH; install the CUDA Toolkit, or add its bin");
+  if (!found)
+    throw MachineError(
+        "nvcc is not in PATH; install the CUDA Toolkit, or add its bin folder, as in `export "
+        "PATH=/usr/local/cuda/bin:$PATH`");
   program_ = *found;
   version_ = version_of_nvcc(program_);
 }
