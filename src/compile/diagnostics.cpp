@@ -18,10 +18,16 @@ bool is_resource_report(std::string_view line) {
          contains(line, "bytes stack frame");
 }
 
-// Suggests how to supply an include folder or a macro that the project's own build would have set.
+// Suggests how to supply an include folder or a macro that the project's own build would have set,
+// or how to name a function.
 std::string advice_on(std::string_view error) {
   if (error.ends_with("No such file or directory") && contains(error, "fatal error"))
     return "\n  (name its folder with `flags: [-IFOLDER]`, or `gpuexp init -I FOLDER`)";
+  for (const char* symptom : {"expected primary-expression", "between pointer and integer",
+                              "type name is not allowed", "operand types are incompatible"}) {
+    if (error.starts_with("<generated>") && contains(error, symptom))
+      return "\n  (if the function is not a template, leave out the <...> after its name)";
+  }
   const auto words = split(error, split(error, '"').size() == 3 ? '"' : '\'');
   const bool is_macro = error.ends_with("is undefined") || contains(error, "was not declared");
   const std::string_view name = words.size() > 2 ? words[1] : "";

@@ -28,7 +28,8 @@ std::string advice_for_key(const std::string& key, const Keys& keys) {
            "C++ code that launches GPU work";
   }
   if (keys.front() == "experiments" && !did_you_mean(key, keys))
-    return "; indent it under one experiment, or under `defaults` for all of them";
+    return suggest(key, keys) +
+           "\nIndent an experiment's key under it, or under `defaults` for all";
   return suggest(key, keys);
 }
 

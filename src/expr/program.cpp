@@ -37,4 +37,10 @@ std::string advice_for(Fault fault) {
   }
 }
 
+std::string advice_for(Fault fault, const Program& program) {
+  return fault == Fault::fraction && is_random(program)
+             ? "; scale it and round it, as in floor(100 * rand())"
+             : advice_for(fault);
+}
+
 }  // namespace gpuexp::expr

@@ -26,5 +26,6 @@ std::string describe(Fault fault);
 
 // Returns the end of a fault's message, such as "; round it with floor() or ceil()".
 std::string advice_for(Fault fault);
+std::string advice_for(Fault fault, const Program& program);
 
 }  // namespace gpuexp::expr

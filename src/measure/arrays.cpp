@@ -31,7 +31,7 @@ void fill_from(backend::Device& device, const expr::View& to, const expr::Progra
   const auto fault = static_cast<expr::Fault>(first.max);
   throw BadElement(program.at,
                    fmt::format("'{}' {}, at i = {} (filling {}){}", program.text, describe(fault),
-                               faults.first, name_of(to.type), advice_for(fault)));
+                               faults.first, name_of(to.type), advice_for(fault, program)));
 }
 
 // A file is read in pieces, so that neither host memory nor the device's spare memory grows with

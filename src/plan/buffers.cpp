@@ -186,7 +186,7 @@ void precheck_program(const std::optional<Contents>& contents, std::string_view 
     const bool is_about_type = fault == expr::Fault::fraction || fault == expr::Fault::does_not_fit;
     throw InputError(program->at, "'{}' {}, at i = {} of '{}'{}{}", program->text, describe(fault),
                      i, name, is_about_type ? fmt::format(" ({})", name_of(type)) : "",
-                     advice_for(fault));
+                     advice_for(fault, *program));
   }
 }
 

@@ -294,8 +294,7 @@ std::string exceeded_limit(const Launch& launch, const DeviceInfo& device) {
   const Dim3& block = launch.block;
   if (static_cast<double>(block[0]) * block[1] * block[2] > device.max_threads_per_block) {
     return fmt::format(
-        "a block of {} is over the device's limit of {} threads; use a smaller `block`, whose "
-        "extents multiply",
+        "a block of {} is over the device's limit of {} threads; use a smaller `block`",
         to_string(block), device.max_threads_per_block);
   }
   if (!within(block, device.max_block)) {

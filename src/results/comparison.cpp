@@ -179,6 +179,8 @@ std::string judge_match(Match& match, const Comparison& runs, const Drift& drift
     match.contrast->verdict = stats::Verdict::same;  // one measurement is compared with itself
     match.contrast->identical = match.contrast->no_slower = true;
   }
+  if (!contrast->no_slower && contrast->verdict == stats::Verdict::unclear)
+    return "unclear; to judge an edit more closely, use `gpuexp run --against`";
   if (!contrast->no_slower) return std::string(name_of(contrast->verdict));
   if (check_of(*after.point, *after.row) == "weak")
     return "weakly checked in the new run; `gpuexp report` on its file says why";

@@ -166,13 +166,15 @@ TEST_F(Loading, RefusesWhatIsMissingOrGivenTwice) {
           {"params: {a: 1, s: [{a: 1}]}",
            "1:16: 'a' already names a parameter or a buffer; rename one"},
           {"buffers: {a: {type: int}}",
-           "1:14: a buffer needs `size`; add it, as in {type: float, size: n, init: randn()}"},
+           "1:14: the buffer 'a' needs `size`; add it, as in {type: float, size: n, init: "
+           "randn()}"},
           {"reference: {kernel: k, launch: 128}",
            "1:32: found a single value, but expected a launch, as in {threads: n, block: 256}"},
           {"reference: {kernel: k, cpu: f}",
            "1:24: a reference takes `kernel` or `cpu`, not both; remove one"},
           {"setup: {kernel: k, launch: {grid: 1, threads: 1}}",
-           "1:38: a launch takes `grid` or `threads`, not both; remove one"},
+           "1:38: a launch takes `grid` or `threads`, not both; `threads` is the total over all "
+           "blocks, so remove it, and give the threads per block as `block`"},
           {"claims: [{says: A, variant: k, is: same}]",
            "1:29: this claim compares 'k' with itself; name another variant under `than`"},
       },
@@ -181,7 +183,8 @@ TEST_F(Loading, RefusesWhatIsMissingOrGivenTwice) {
       {"variants: [k]", "1:12: this has no source file; add `source: FILE.cu`"},
       {"variants: [k, k]", "1:15: the variant 'k' is given twice; remove one"},
       {"variants: [k]\nsource: k.cu",
-       "1:12: this has no block size; add `launch: {threads: N, block: 256}`"},
+       "1:12: this has no block size; add `launch: {threads: N, block: 256}`, where `threads` is "
+       "the total and `block` the threads per block"},
       {"defaults: {source: k.cu, variants: {a: {host: f}}}\nexperiments:\n- name: a\n- name: a",
        "4:9: there is already an experiment named 'a', at 3; give each a `name` of its own"},
   });

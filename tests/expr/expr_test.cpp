@@ -114,8 +114,10 @@ TEST(Expression, IsRefusedAtTheColumnOfItsFault) {
        "parameter here"},
       {"n / zero",
        "e:1:1: 'n / zero' divides by zero (n = 1000, zero = 0); leave that case out with `where` "
-       "or `?:`"},
-      {"sqrt(-1)", "e:1:1: 'sqrt(-1)' has no real value; leave that case out with `where` or `?:`"},
+       "or `?:`, as in `where: k > 0` or \"k > 0 ? n / k : 0\""},
+      {"sqrt(-1)",
+       "e:1:1: 'sqrt(-1)' has no real value; leave that case out with `where` or `?:`, as in "
+       "`where: k > 0` or \"k > 0 ? n / k : 0\""},
       {"1.5 << 1",
        "e:1:1: '1.5 << 1' gives a fraction where a whole number is needed; round it with floor() "
        "or ceil()"},

@@ -202,7 +202,7 @@ TEST(Deciding, AReasonSaysWhichCheckFailedAndWhere) {
       {{first(a, differs), located, located}, "y[0] differs; k.cu:3 reads x[9]"},
       {{first(a, off_by(0.015)), anew(a, off_by(0.025))},
        "y[0] differs; the largest error is 0.025, and if that is only rounding, `atol: 0.03` would "
-       "pass, in the buffer's rule under `check`"},
+       "pass, written inside `check: {BUFFER: {...}}`"},
   };
   for (const auto& [evidence, reason] : table)
     EXPECT_EQ(decide_three(evidence).variants[a].reason, reason);

@@ -43,7 +43,7 @@ variants:
     two        first(in + 500, null, [out, 1000], 0.5)  grid 4x2x1, block 256x2x1, shared 4000 B
                second()  grid 7x1x1, block 256x2x1, shared 4000 B, cooperative
     wide       k(out)  grid 1x3x1, block 2048x1x1, A=1
-               skipped: a block of 2048x1x1 is over the device's limit of 1024 threads
+               skipped: a block of 2048x1x1 is over the device's limit of 1024 threads; use a smaller `block`
 
 1 point, 2 rows (1 skipped); at most 11.8 KiB of memory on NVIDIA H100 80GB HBM3
 )");
@@ -128,13 +128,17 @@ TEST_F(Planning, SkipsWhatIsTooBigForTheDevice) {
   const std::vector<Case> cases{
       {"launch: {block: [32, 32], shared: 227 * 1024, grid: 2^31 - 1}", ""},
       {"launch: {block: [1, 1, 65]}",
-       "a block of 1x1x65 is over the device's limit of 1024x1024x64"},
+       "a block of 1x1x65 is over the device's limit of 1024x1024x64; put the largest extent of "
+       "`block` first, in x"},
       {"launch: {grid: [1, 65536]}",
-       "a grid of 1x65536x1 is over the device's limit of 2147483647x65535x65535"},
+       "a grid of 1x65536x1 is over the device's limit of 2147483647x65535x65535; put the largest "
+       "extent first, in x, or launch fewer blocks (`grid` counts blocks, and `threads` threads)"},
       {"launch: {shared: 2^20}",
-       "1048576 bytes of shared memory are over the device's limit of 232448"},
+       "1048576 bytes of shared memory are over the device's limit of 232448; lower `shared`, "
+       "which is bytes for each block"},
       {"buffers: {a: {type: int, size: 2^33, init: i}}",
-       "the buffers and their copies need 96 GiB, over the device's limit of 79 GiB of memory"},
+       "the buffers and their copies need 96 GiB, over the device's limit of 79 GiB of memory; "
+       "give the CPU smaller parameters, as in `smoke: {PARAMETER: 4096}`"},
       {"setup: {host: f}", "needs a GPU: f is a host function, in `setup`"},
       {"variants: {a: {host: f}}", "needs a GPU: f is a host function"}};
   for (const Case& c : cases) EXPECT_EQ(point(c.given).variants[0].skipped, c.expected);
@@ -144,20 +148,23 @@ TEST_F(Planning, RefusesAValueThatCannotBeUsed) {
   expect_refused({
       {"launch: {block: 0}", "1:17: a block must be at least 1, not 0"},
       {"params: {n: 5}\nlaunch: {grid: n / 32}",
-       "2:16: 'n / 32' is 0 (n = 5), but a grid must be at least 1"},
+       "2:16: 'n / 32' is 0 (n = 5), but a grid must be at least 1; `/` rounds down, so write "
+       "ceil(n / 32)"},
       {"buffers: {a: {type: int, size: 2.5}}",
        "1:32: '2.5' gives a fraction where a whole number is needed; round it with floor() or "
        "ceil()"},
       {"buffers: {a: {type: int, size: 4, init: rand()}}",
        "1:41: 'rand()' gives a fraction where a whole number is needed, at i = 0 of 'a' (int32); "
-       "round it with floor() or ceil()"},
+       "scale it and round it, as in floor(100 * rand())"},
       {"buffers: {a: {type: uint8, size: 257, init: i}}",
        "1:45: 'i' gives a value that does not fit the type, at i = 256 of 'a' (uint8); use a wider "
        "type, or a smaller value"},
       {"buffers: {a: {type: int, size: 4}}\ncheck: {a: {equals: \"a[i]\"}}",
-       "2:22: 'a' has no starting contents to read; give it an `init`"},
+       "2:22: 'a' has no starting contents to read; give it an `init`, as in `init: rand()`, or "
+       "read an input buffer instead"},
       {"buffers: {a: {type: int, size: 4}}\nargs: [a + 5]",
-       "2:8: 'a + 5' points outside 'a'; its offset is 5, and must be from 0 to 4"},
+       "2:8: 'a + 5' points outside 'a'; its offset is 5, and must be from 0 to 4: offsets count "
+       "elements, not bytes"},
       {"buffers: {a: {type: int, size: 4}}\nargs: [2 + a, a * 2]",
        "2:15: 'a' is a pointer, not a number; `args` can only offset it, as in `a + 4`, so use a "
        "parameter for its length"},
@@ -167,10 +174,12 @@ TEST_F(Planning, RefusesAValueThatCannotBeUsed) {
       {"params: {m: hot}\ncache: m",
        "2:8: unknown cache state 'hot'; expected one of: cold, warm, loop"},
       {"params: {a: b}\nbytes: a",
-       "2:8: expected a number, but 'a' is the word 'b'; if 'b' is meant as a parameter, it must "
-       "be set before 'a'"},
+       "2:8: expected a number, but 'a' is the word 'b'; give 'a' a number, or if 'b' is meant as "
+       "a parameter, check its spelling and set it before 'a'"},
       {"margin: 5", "1:9: `margin` must be under 100%; write it like 2% or 0.02"},
-      {"timeout: 0", "1:10: `timeout` must be more than 0 seconds, not 0"},
+      {"timeout: 0",
+       "1:10: `timeout` must be more than 0 seconds, not 0; it cannot be turned off, so give a "
+       "long one, such as 3600"},
       {"repetitions: many", "1:14: `repetitions` is a number or `auto`, not 'many'"},
   });
 }
@@ -207,9 +216,9 @@ TEST_F(Planning, TakesTypeAndSizeFromADataFile) {
   }
   write_file(folder_.path() / "a.bin", "123456");
   EXPECT_EQ(point("buffers: {a: {type: short, init: {file: a.bin}}}").buffers[0].size, 3);
-  EXPECT_EQ(
-      refused("buffers: {a: {type: int, init: {file: a.bin}}}"),
-      "1:39: 'a.bin' has 6 bytes, which is no whole number of int32 elements; check the type");
+  EXPECT_EQ(refused("buffers: {a: {type: int, init: {file: a.bin}}}"),
+            "1:39: 'a.bin' has 6 bytes, which is no whole number of int32 elements; give 'a' the "
+            "`type` that the file was written in, or write it again");
 }
 
 TEST_F(Planning, SkipsOnlyLaunchersOnADriverBefore124) {
@@ -227,8 +236,9 @@ TEST_F(Planning, SaysHowToFixADataFile) {
   const std::string unusable = "cannot use 'a.npy': ";
   const std::vector<Case> cases{
       {npy(1, "<f4", "False, 'shape': ()", 4),
-       "'a.npy' has 1 elements of float, but 'a' has 4; a file fixes its buffer's size, so to try "
-       "another, give `init` an expression such as randn(), and check with a `reference`"},
+       "'a.npy' has 1 elements of float, but 'a' has 4; a file fixes its buffer's size, so make "
+       "the two agree, or to try another size, give `init` an expression such as randn(), and "
+       "check with a `reference`"},
       {npy(1, "<V1", four, 4),
        "'a.npy' holds fp8 numbers, without saying of which kind; give `type: fp8_e4m3` or "
        "`fp8_e5m2`"},
@@ -238,7 +248,8 @@ TEST_F(Planning, SaysHowToFixADataFile) {
        unusable + "its header promises 16 bytes of data, but it has 15; save it again"},
       {npy(1, "<f4", four, 0).substr(0, 30),
        unusable + "its .npy header is damaged or cut short; save it again with numpy.save"},
-      {"1234", unusable + "it is not a .npy file; save it with numpy.save, or name raw data .bin"}};
+      {"1234", unusable + "it is not a .npy file; save it with numpy.save, or if it holds raw "
+                          "elements, rename it to end in .bin"}};
   for (const Case& c : cases) {
     write_file(folder_.path() / "a.npy", c.given);
     EXPECT_EQ(refused("buffers: {a: {type: float, size: 4, init: {file: a.npy}}}"),

@@ -70,17 +70,23 @@ TEST_F(Planning, RefusesASweepThatIsEmptyEndlessOrTooLarge) {
       {"params: {n: [1024, 2^10]}",
        "1:20: a repeated value: n = 1024 is in this list twice; remove one"},
       {"params: {n: {from: 1, to: 8, times: 1}}",
-       "1:37: this range never ends: times 1 does not lead from 1 to 8; change one"},
+       "1:37: this range never ends: times 1 does not lead from 1 to 8; start above 0, with "
+       "`times: 2` to go up or `times: 0.5` to go down"},
       {"params: {n: {from: 0, to: 8, times: 2}}",
-       "1:37: this range never ends: times 2 does not lead from 0 to 8; change one"},
+       "1:37: this range never ends: times 2 does not lead from 0 to 8; start above 0, with "
+       "`times: 2` to go up or `times: 0.5` to go down"},
       {"params: {n: {from: 8, to: 1, step: 1}}",
-       "1:36: this range never ends: step 1 does not lead from 8 to 1; change one"},
+       "1:36: this range never ends: step 1 does not lead from 8 to 1; use a `step` above 0 to go "
+       "up, or below 0 to go down"},
       {"params: {n: {from: 1, to: 1, step: 0}}",
-       "1:36: this range never ends: step 0 does not lead from 1 to 1; change one"},
+       "1:36: this range never ends: step 0 does not lead from 1 to 1; use a `step` above 0 to go "
+       "up, or below 0 to go down"},
       {"params: {n: 1}\nwhere: n > 1",
-       "2:8: `where` leaves 'e' with no points; loosen it, or change the parameters"},
+       "2:8: `where` leaves 'e' with no parameter values to run; it keeps only the values for "
+       "which it is true, so loosen it, or change the parameters"},
       {"variants: {a: {kernel: k, where: false}}",
-       "1:1: `where` leaves 'e' with no variants to run; loosen it, or change the parameters"},
+       "1:1: `where` leaves 'e' with no variants to run; it keeps only the values for which it is "
+       "true, so loosen it, or change the parameters"},
       {"params: {n: {from: 0, to: 2^62, step: 1}}", "1:10: " + rows},
       {"params: {a: &r {from: 1, to: 2^16, step: 1}, b: *r, c: *r, d: *r}\nwhere: a < 2",
        "1:10: " + rows},
@@ -143,7 +149,8 @@ TEST_F(Planning, AFamilyRecomputesWhatFollowsFromItsParameters) {
   EXPECT_EQ(point(tuning + std::string("baseline: tuned")).baseline, "tuned.block=64.u=1");
   EXPECT_EQ(refused(tuning + std::string("buffers: {a: {type: int, size: blocks}}")),
             "12:32: a variant's `params` change 'blocks', but cannot change a buffer's size, which "
-            "all variants share; use a value that suits them all");
+            "all variants share; to sweep it, list its values in the experiment's `params`, or "
+            "else give the variant's parameter another name");
   EXPECT_EQ(refused(tuning + std::string("baseline: tuned.block=65.u=1")),
             "12:11: unknown variant 'tuned.block=65.u=1'; did you mean 'tuned.block=64.u=1'?");
 }

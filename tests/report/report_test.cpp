@@ -394,8 +394,10 @@ TEST(Compare, MatchesRowsAndListsTheRest) {
     EXPECT_HAS(flowing(fitting(comparison.table)), part);
   }
   EXPECT_EQ(join(comparison.strict_failures, "\n"),
-            "--strict: only in the new run: sum/added\n--strict: only in the old run: sum/gone\n"
-            "--strict: slower: sum/b\n--strict: unclear: sum/c");
+            "--strict: only in the new run: sum/added; give both runs the same variants and "
+            "parameters\n--strict: only in the old run: sum/gone; give both runs the same variants "
+            "and parameters\n--strict: slower: sum/b\n--strict: unclear: sum/c; to judge an edit "
+            "more closely, use `gpuexp run --against`");
   EXPECT_TRUE(compare(crossing(), crossing(), false).strict_failures.empty());
 }
 

@@ -64,7 +64,7 @@ std::optional<std::string> Checker::run_and_find_defect(Runnable& runnable,
                     ? fmt::format("; if that is the expression's value, add `returns: {}`",
                                   workspace.name(buffer))
                     : fmt::format("; see that the launch covers them all; if the kernel reads them "
-                                  "or writes only some, give the buffer `init: 0`, or if it is "
+                                  "or writes only some, give the buffer `init`, or if it is "
                                   "scratch space, add `check: {{{}: skip}}` to the experiment",
                                   workspace.name(buffer)));
       }

@@ -79,7 +79,9 @@ Comparison run_test(Runner& runner, const Runnable& runnable, std::size_t buffer
                             "end it with a comparison, such as `< 1e-3`, and in C++, return a bool",
                             name)});
   }
-  if (!*truth) return {.wrong = fmt::format("{} fails its test", name)};
+  if (!*truth)
+    return {.wrong =
+                fmt::format("{} fails its test: the code under `check` gives false for it", name)};
   if (!with_decoys) return {.is_tested = true};
   for (const TestDecoy& decoy : decoys_for_test(runner, runnable, buffer)) {
     if (!accepts_decoy(runner, results, test, decoy.write)) continue;

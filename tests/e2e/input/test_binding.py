@@ -59,6 +59,12 @@ def test_what_only_a_header_declares_is_left_to_the_compiler(project):
     assert "has no kernel 'q'" in project.refusal("#include <k.h>", text + "variants: [q<1>]")
 
 
+def test_template_arguments_for_a_plain_kernel_are_named_as_the_mistake(project):
+    text = ONE_THREAD + "args: [out]\nvariants: [k<float>, k<4>]"
+    rows = project.run("__global__ void k(float* out) { *out = 1; }", text, exit_code=1)
+    assert ["is not a template" in row["note"] for row in rows.values()] == [True, True]
+
+
 def test_a_data_file_that_is_replaced_stops_the_run(project):
     (project.folder / "in.bin").write_bytes(struct.pack("<f", 1))
     (project.folder / "new.bin").write_bytes(struct.pack("<f", 2))

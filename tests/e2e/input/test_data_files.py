@@ -170,7 +170,7 @@ def test_a_symbol_of_floats_takes_no_text(project):
 @pytest.mark.parametrize(
     ("data", "more", "expected"),
     [
-        (TWO, "", "it has 2 tensors; name one, as in `tensor: down`"),
+        (TWO, "", "it has 2 tensors; name one beside `file`, as in `tensor: down`"),
         (TWO, ", tensor: layer.0.upp", "no tensor 'layer.0.upp'; did you mean 'layer.0.up'?"),
         (TWO[:-1], ", tensor: down", "promises 48 bytes of data, but it has 47"),
         (TWO[:40], "", "header is damaged or cut short"),

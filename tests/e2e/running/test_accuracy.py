@@ -352,7 +352,8 @@ def test_an_own_reference_never_goes_unused_in_silence(project, reference, more)
     }
     rows = run(project, source, SNAP | more | {"variants": variants})
     assert outcomes(rows) == ["none", "none"]
-    assert all("its own reference or test gave no answer" in row["note"] for row in rows.values())
+    advice = "add `check: {y: {}}`" if more else "add `returns: BUFFER`"
+    assert all(advice in row["note"] for row in rows.values())
 
 
 def test_an_own_reference_answers_for_a_device_variable(project):
@@ -445,7 +446,7 @@ IS_LARGEST = "x.gather(1, at[:, None])[:, 0] == x.amax(1)"
 def test_a_test_passes_any_right_answer(project, rule):
     rows = run(project, TIES, ARGMAX | {"check": {"at": rule}})
     assert outcomes(rows) == ["passed", "passed", "wrong"]
-    assert rows["some"]["note"] == "at fails its test"
+    assert rows["some"]["note"].startswith("at fails its test")
 
 
 def test_a_test_that_passes_a_decoy_is_weak(project):
