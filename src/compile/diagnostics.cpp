@@ -35,7 +35,8 @@ std::string advice_on(std::string_view error) {
       std::ranges::any_of(name, [](char c) { return c >= 'a' && c <= 'z'; }))
     return {};
   return fmt::format(
-      "\n  (if it is a macro, add `defines: {{{0}: VALUE}}`, or use `gpuexp init -D {0}=VALUE`)",
+      "\n  (if a header declares it, include that; if it is a macro of your build, add `defines: "
+      "{{{0}: VALUE}}`, or use `gpuexp init -D {0}=VALUE`)",
       name);
 }
 

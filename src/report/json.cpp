@@ -46,11 +46,20 @@ Json json_of(const results::Findings& findings, const results::MeanSpeedup& mean
           {"passed", mean.is_checked}};
 }
 
+Json json_of(const KernelInfo& kernel) {
+  return {{"name", kernel.name},
+          {"launches", kernel.repeats + 1},
+          {"grid", kernel.launch.grid},
+          {"block", kernel.launch.block},
+          {"registers", kernel.code ? Json(kernel.code->registers) : Json()},
+          {"occupancy", kernel.occupancy ? Json(kernel.occupancy->fraction) : Json()}};
+}
+
 // Each row is written at once, since a tree of a million would take gigabytes.
 std::string rows_of(const results::Results& results) {
   std::vector<Column> columns = columns_of_records(results);
   for (Column& column : columns) {
-    if (column.key == "notes")
+    if (column.key == "notes" || column.key == "kernels")
       column.key.insert(0, column.group == Column::Group::param ? "param_" : "show_");
   }
   std::string text;
@@ -59,6 +68,8 @@ std::string rows_of(const results::Results& results) {
     for (const Column& column : columns) object[column.key] = json_of(column.value(row));
     Json& list = object["notes"] = Json::array();
     for (const Note& note : notes) list.push_back({{"code", note.code}, {"text", note.text}});
+    Json& kernels = object["kernels"] = Json::array();
+    for (const KernelInfo& kernel : row.row.kernels) kernels.push_back(json_of(kernel));
     text += (text.empty() ? "" : ",") + dump(object);
   });
   return text;

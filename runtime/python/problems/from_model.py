@@ -199,7 +199,9 @@ def allow_for_tf32(starter: Starter, small: Traced | None, returns: list[str]) -
     if not floats:
         return
     starter.check |= {name: {"rtol": TF32_RTOL} for name in floats}
-    starter.comments["check"] = "By default cuDNN computes in TF32, as `eager` then does."
+    starter.comments["check"] = (
+        "cuDNN may compute in TF32, so solutions may too. If `eager` passes without this, remove it."
+    )
     # The full size has more elements, and so a larger worst one.
     if small and error_from_tf32(small, starter.check_at) > TF32_RTOL / 2:
         starter.setup.append({"python": "setattr(torch.backends.cudnn, 'allow_tf32', False)"})

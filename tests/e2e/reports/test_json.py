@@ -18,6 +18,9 @@ def test_the_rows_are_those_of_the_csv(project, name):
     assert table and line["summary"]["gpu_times"] and line["summary"]["exit_code"] == 0
     for row, fields in zip(line["rows"], table, strict=True):
         assert " | ".join(note["text"] for note in row.pop("notes")) == fields["note"]
+        kernels = row.pop("kernels")
+        assert row["registers"] == max((each["registers"] for each in kernels), default=None)
+        assert not kernels or row["launch_block"] == "x".join(map(str, kernels[0]["block"]))
         assert list(row) == list(fields)
         for key, value in row.items():
             is_number = isinstance(value, int | float)
