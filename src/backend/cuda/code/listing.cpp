@@ -200,7 +200,7 @@ std::optional<fs::path> find_disassembler() {
 
 Listing read_listing(const fs::path& cubin, const fs::path& ptx) {
   if (const auto program = find_disassembler()) {
-    Command command{{*program, "--dump-sass", fs::absolute(cubin)}, {}, {huge_heap_pages}};
+    Command command{{*program, "--dump-sass", fs::absolute(cubin)}};
     if (program->filename() == "nvdisasm") {  // Dataflow analysis takes a third of its time.
       command.argv = {*program, "--print-code", "--no-dataflow", fs::absolute(cubin)};
     }

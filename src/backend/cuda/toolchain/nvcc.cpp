@@ -153,8 +153,7 @@ Finished Nvcc::run(const Source& source, const fs::path& folder,
   }
   for (const auto& part : {options_, flags_for(arch_, source.flags), extra_flags})
     words.insert(words.end(), part.begin(), part.end());
-  Command nvcc{words, folder, compiler_environment()};
-  nvcc.environment.emplace_back(huge_heap_pages);
+  const Command nvcc{words, folder, compiler_environment()};
   Finished done = source.pass               ? stepwise_.build(nvcc, *source.pass)
                   : source.has_host_objects ? rebuild_device_code(nvcc)
                                             : run_command(nvcc);

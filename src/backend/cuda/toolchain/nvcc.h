@@ -10,12 +10,6 @@
 
 namespace gpuexp::backend::cuda {
 
-// NVIDIA's tools run so briefly that page faults are a tenth of their time. With this in their
-// environment, glibc grows their heaps in huge pages.
-inline constexpr auto huge_heap_pages =
-    "GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=0x1000000:"
-    "glibc.malloc.mmap_threshold=0x2000000";
-
 // Looks in PATH, and then where NVIDIA, conda or pip usually install the toolkit.
 std::optional<std::filesystem::path> find_nvcc();
 
