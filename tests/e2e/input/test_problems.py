@@ -219,6 +219,21 @@ def test_tf32_is_switched_off_only_where_the_model_would_miss_its_own_answer(pro
     assert "allow_tf32" in start(project, "p.py", "s.py")
 
 
+def test_a_solution_that_is_more_exact_than_an_ill_conditioned_model_passes(project):
+    forward = "x): return x - x.cumsum(1)[:, -1:] / 64"
+    project.write("p.py", model_of(forward, "torch.randn(16, 64)"))
+    assert "rtol" not in start(project, "p.py")
+
+    text = project.write("p.py", model_of(forward, "1000 + torch.randn(16, 64) / 10")).read_text()
+    for name, factor in {"exact": 1, "off": 1.05}.items():
+        answer = f"{factor} * (x - x.double().mean(1, keepdim=True)).float()"
+        project.write(
+            f"{name}.py", f"{text}class ModelNew(Model):\n  def forward(self, x): return {answer}"
+        )
+    assert "rtol: 0.01" in start(project, "p.py", "exact.py", "off.py")
+    assert [outcome for _, outcome in outcomes(project)] == [*["passed"] * 3, "wrong"]
+
+
 def test_an_error_of_the_size_of_tf32s_is_said_to_be_one(project):
     project.write("p.py", PROBLEM)
     project.write("near.py", SOLUTION.format(LAYERS, f"return {RIGHT} * 1.0007"))
