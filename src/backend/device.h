@@ -207,7 +207,7 @@ class Device {
   // Calls `work`, and returns the GPU's mean power meanwhile, or nullopt if the time was too short
   // to tell. Throws Unsupported before the call if there is no meter.
   virtual std::optional<double> watts_during(const std::function<void()>& /*work*/) {
-    throw Unsupported("it is measured only on a GPU");
+    throw Unsupported("it is measured only on a GPU; run on one, or leave out --energy");
   }
 
   // Tells an outside profiler where the part to look at starts and ends.
@@ -219,7 +219,7 @@ class Device {
   virtual std::vector<double> count(const Enqueue& /*work*/,
                                     const std::vector<std::string>& /*metrics*/,
                                     const std::function<void()>& /*prepare*/) {
-    throw Unsupported("counters need a GPU");
+    throw Unsupported("counters need a GPU; run on one, or leave out --counters");
   }
 };
 

@@ -27,10 +27,10 @@ void* load_library(const fs::path& file) {
         fmt::format("the compile cache, {}, is on a file system that is mounted noexec; set "
                     "XDG_CACHE_HOME to a folder elsewhere",
                     cache_directory().string()));
-  throw Crash(fmt::format(
-      "cannot be loaded: {}; link the missing library, as in `flags: [-lNAME]`, and put its "
-      "folder in LD_LIBRARY_PATH",
-      dlerror()));
+  throw Crash(
+      fmt::format("cannot be loaded: {}; for a missing library, put its folder in LD_LIBRARY_PATH, "
+                  "and for an undefined symbol, link its library, as in `flags: [-lNAME]`",
+                  dlerror()));
 }
 
 // The dynamic loader takes a file only once, so every later instance comes from a copy. No library

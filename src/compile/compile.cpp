@@ -204,6 +204,14 @@ class Builder {
   std::size_t total_ = 0;
 };
 
+// Builds again if the cache is deleted meanwhile.
+Modules until_on_disk(const std::function<Modules()>& build) {
+  for (int rebuilds = 0; rebuilds <= max_rebuilds; ++rebuilds) {
+    if (Modules modules = build(); modules.are_on_disk()) return modules;
+  }
+  throw_cache_keeps_disappearing();
+}
+
 }  // namespace
 
 Unit Modules::unit_of(const plan::Call& call, std::span<const plan::Call> steps,
@@ -264,26 +272,28 @@ std::string Modules::compiler() const {
 }
 
 Modules compile_modules(const plan::Plan& plan, const Progress& progress) {
-  Builder builder({.device = plan.device()}, progress);
-  for (std::size_t i = 0; i < plan.size(); ++i) {
-    throw_if_interrupted();
-    builder.want(plan.point(i));
-  }
-  Modules modules = std::move(builder).finish();
-  return modules.are_on_disk() ? std::move(modules) : compile_modules(plan, progress);
+  return until_on_disk([&] {
+    Builder builder({.device = plan.device()}, progress);
+    for (std::size_t i = 0; i < plan.size(); ++i) {
+      throw_if_interrupted();
+      builder.want(plan.point(i));
+    }
+    return std::move(builder).finish();
+  });
 }
 
 Modules compile_modules(const plan::Point& point, const Modules& earlier) {
-  Builder builder({earlier.device, earlier.toolchains, earlier.fingerprints}, {});
-  const auto has_variables = [](const Module& module) { return !module.variables.empty(); };
-  builder.largest_batch =
-      !point.setup.empty() && std::ranges::any_of(earlier.built, has_variables)
-          ? SIZE_MAX / 2  // one module, so that all see what `setup` leaves in its variables
-          : std::clamp<std::size_t>(2 * point.variants.size() / core_count() + 1, 4,
-                                    builder.largest_batch);
-  builder.want(point);
-  Modules modules = std::move(builder).finish();
-  return modules.are_on_disk() ? std::move(modules) : compile_modules(point, earlier);
+  return until_on_disk([&] {
+    Builder builder({earlier.device, earlier.toolchains, earlier.fingerprints}, {});
+    const auto has_variables = [](const Module& module) { return !module.variables.empty(); };
+    builder.largest_batch =
+        !point.setup.empty() && std::ranges::any_of(earlier.built, has_variables)
+            ? SIZE_MAX / 2  // one module, so that all see what `setup` leaves in its variables
+            : std::clamp<std::size_t>(2 * point.variants.size() / core_count() + 1, 4,
+                                      builder.largest_batch);
+    builder.want(point);
+    return std::move(builder).finish();
+  });
 }
 
 }  // namespace gpuexp::compile

@@ -26,11 +26,13 @@ constexpr std::string_view reserved_options =
 constexpr std::array include_options{"--include-path", "--system-include", "-isystem", "-I"};
 constexpr std::array define_options{"--define-macro", "-D"};
 
+bool is_plain(char c) {
+  return expr::is_identifier_character(c) || contains("-+=.,:/ ", c) ||
+         static_cast<unsigned char>(c) >= 0x80;
+}
+
 void check_characters(const Text& flag) {
-  const auto bad = std::ranges::find_if_not(flag.text, [](char c) {
-    return expr::is_identifier_character(c) || contains("-+=.,:/ ", c) ||
-           static_cast<unsigned char>(c) >= 0x80;
-  });
+  const auto bad = std::ranges::find_if_not(flag.text, is_plain);
   if (bad == flag.text.end()) return;
   const char* advice = "write the option without it";
   if (contains(flag.text, '/'))
@@ -103,6 +105,23 @@ fs::path find_directory(const fs::path& directory, const Text& path) {
                    path.text, directory.string());
 }
 
+// nvcc runs in a folder of its own, so a relative `-L` folder is given in full.
+std::string from_folder(const fs::path& directory, const Text& word) {
+  const std::string option = word.text.starts_with("-L") ? "-L" : "";
+  const fs::path given = word.text.substr(option.size());
+  std::error_code absent;
+  if (given.empty() || given.is_absolute() || !fs::is_directory(directory / given, absent))
+    return word.text;
+  const std::string full = fs::canonical(directory / given, absent);
+  if (!std::ranges::all_of(full, is_plain) || contains(full, ' ') || contains(full, ',')) {
+    throw InputError(word.at,
+                     "nvcc cannot take the folder '{}' for -L, since it splits that name or gives "
+                     "it to a shell; rename it, or list the library's .a file under `source`",
+                     full);
+  }
+  return option + full;
+}
+
 std::pair<std::string, std::string> read_define(const Text& define) {
   const std::size_t equals = define.text.find('=');
   const Node name{.at = define.at, .text = define.text.substr(0, equals)};
@@ -139,9 +158,10 @@ Flags read_flags(const Node& node, const Reader& reader) {
     for (const Text& path : includes)
       flags.include_directories.push_back(find_directory(reader.directory, path));
     for (const Text& define : defines) flags.defines.push_back(read_define(define));
-    previous_option.clear();
+    const std::string previous = std::exchange(previous_option, "");
     if (!includes.empty() || !defines.empty()) continue;
-    flags.others.push_back(word.text);
+    const bool is_folder = previous == "-L" || (!is_forwarded && word.text.starts_with("-L"));
+    flags.others.push_back(is_folder ? from_folder(reader.directory, word) : word.text);
     if (!is_forwarded && word.text.starts_with('-') && !contains(word.text, '='))
       previous_option = word.text;
   }

@@ -30,10 +30,10 @@ std::optional<Expression> as_expression(std::string_view text, const expr::Names
 // Replaces the parameters in text such as `const T*`, and leaves the rest to the compiler.
 void add_token_by_token(Tokens tokens, const expr::Names& names, Function& function) {
   if (has_sequence(tokens, {"^"})) {
-    throw InputError(
-        function.at,
-        "C++ would not read '^' in '{}' as a power; use only parameters with it, or write `1 << n`",
-        text_of(tokens));
+    throw InputError(function.at,
+                     "C++ would not read '^' in '{}' as a power; write 2^K as `(1 << K)`, or work "
+                     "the value out under `params`",
+                     text_of(tokens));
   }
   const auto types = element_type_names();
   for (std::size_t at = 0; at < tokens.size(); ++at) {

@@ -100,8 +100,8 @@ class TreeBuilder : public YAML::EventHandler {
     const auto found = anchors_.find(anchor);
     if (found == anchors_.end()) {
       throw InputError(position(mark),
-                       "this alias contains itself, so its nesting is over the "
-                       "limit of 64 levels and 100,000 nodes; remove it");
+                       "this alias contains itself, so its nesting has no limit; name another "
+                       "anchor, or remove it");
     }
     total_.add(found->second->expanded_size, position(mark));
     check_depth(found->second->depth, mark);

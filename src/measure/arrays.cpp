@@ -73,7 +73,9 @@ void fill_from(backend::Device& device, const expr::View& to, const DataFile& da
   const bool changed = !data.hash.empty() && stamp_of(data.path) != data.stamp &&
                        hash_of_file(data.path) != data.hash;
   if (changed || !file)
-    throw InputError(data.at, "this file has changed during the run; run again");
+    throw InputError(data.at,
+                     "this file has changed during the run; once nothing writes to it, run again "
+                     "(--resume keeps no point that was measured on its old data)");
   if (!incompatibility.empty()) throw InputError(data.at, incompatibility);
 }
 

@@ -120,6 +120,13 @@ fs::path data_directory() {
   throw MachineError("share/gpuexp is not beside " + beside.string() + "; install gpuexp again");
 }
 
+void throw_cache_keeps_disappearing() {
+  throw MachineError(fmt::format(
+      "the compiled code keeps disappearing from {}; set XDG_CACHE_HOME to a folder that nothing "
+      "else cleans, and run again",
+      cache_directory().string()));
+}
+
 fs::path cache_directory() {
   if (const fs::path cache = environment("XDG_CACHE_HOME"); !cache.empty()) {
     return fs::absolute(cache) / "gpuexp";

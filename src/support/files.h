@@ -79,6 +79,10 @@ inline fs::path library_directory() {
 // Returns gpuexp's folder under XDG_CACHE_HOME or HOME, or else a private temporary folder.
 fs::path cache_directory();
 
+// Code that is deleted from the cache during a run is built again, but only so often.
+constexpr int max_rebuilds = 3;
+[[noreturn]] void throw_cache_keeps_disappearing();
+
 // Returns the folder's files that have the extension, sorted by name.
 std::vector<fs::path> files_in(const fs::path& folder, std::string_view extension);
 

@@ -55,6 +55,9 @@ pid_t spawn(Command command, int output_fd) {
                        pointers_to(command.argv).data(), pointers_to(command.environment).data());
   posix_spawn_file_actions_destroy(&actions);
   posix_spawnattr_destroy(&attributes);
+  if (std::error_code absent;
+      child == 0 && errno == EACCES && fs::is_directory(command.argv.front(), absent))
+    throw MachineError("cannot run " + command.argv.front() + ", which is a folder");
   if (child == 0) throw_errno("cannot run " + command.argv.front());
   return child;
 }

@@ -16,8 +16,8 @@ namespace {
 
 [[noreturn]] void throw_worker_failed(const Failure& failure) {
   throw MachineError(
-      fmt::format("the worker process failed: {}; no variant is to blame, so try the device with "
-                  "`gpuexp devices --test`",
+      fmt::format("the worker process failed: {}; no variant is to blame, so mend any error "
+                  "printed above, or else try the device with `gpuexp devices --test`",
                   failure.reason));
 }
 
@@ -217,15 +217,9 @@ void Supervisor::blame(std::size_t i, Failure failure) {
 
 // Code that cannot be loaded because the cache was deleted is not at fault.
 bool Supervisor::retry_if_modules_are_gone(std::size_t i) {
-  constexpr int max_rebuilds = 3;
   Attempt& attempt = *slots_[i].attempt;
   if (has_its_modules(*attempt.task)) return false;
-  if (attempt.rebuilds == max_rebuilds) {
-    throw MachineError(fmt::format(
-        "the compiled code keeps disappearing from {}; set XDG_CACHE_HOME to a folder that nothing "
-        "else cleans, and run again",
-        cache_directory().string()));
-  }
+  if (attempt.rebuilds == max_rebuilds) throw_cache_keeps_disappearing();
   attempt = {.index = attempt.index, .rebuilds = attempt.rebuilds + 1};
   start(i, slots_[i].python_experiment);
   return true;

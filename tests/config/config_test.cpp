@@ -118,8 +118,8 @@ TEST_F(Loading, NamesTheLimitThatIsPassed) {
       {"a: &a " + nested(40, "1") + "\nb: " + nested(40, "*a"), "2:44: " + nesting},
       {repeated("[", 1'000'000), "1:10001: " + nesting},
       {"a: &a [*a]",
-       "1:8: this alias contains itself, so its nesting is over the limit of 64 levels and 100,000 "
-       "nodes; remove it"},
+       "1:8: this alias contains itself, so its nesting has no limit; name another anchor, or "
+       "remove it"},
       {bomb, "7:10: the file is over the limit of 100,000 nodes" + expanded},
       {"a: &a " + repeated("x", 900'000) + "\nb: [*a, *a]",
        "2:9: the file is over the limit of 2 MiB of text" + expanded},
@@ -237,6 +237,14 @@ TEST_F(Loading, SortsFlagsHoweverTheyAreSpelled) {
   EXPECT_EQ(flags.include_directories, std::vector(4, include));
   EXPECT_EQ(flags.defines, (Named<std::string>{{"A", "1"}, {"B", "2"}}));
   EXPECT_EQ(join(flags.others, "|"), "-Xptxas|-O1|--use_fast_math");
+}
+
+TEST_F(Loading, StartsALibrarysFolderFromTheExperiments) {
+  fs::create_directory(folder_.path() / "lib");
+  const std::string full = fs::canonical(folder_.path() / "lib");
+  const auto experiments = load("flags: [-Llib, -L lib, -L/usr, -Lnone, -lm]" + runnable_);
+  EXPECT_EQ(join(experiments[0].settings.flags->others, " "),
+            "-L" + full + " -L " + full + " -L/usr -Lnone -lm");
 }
 
 TEST_F(Loading, PointsAtTheFaultWithACaret) {

@@ -59,7 +59,10 @@ class CpuDevice final : public Device {
 
   std::unique_ptr<LoadedCall> load(const Call& call, std::span<void* const> buffers) override {
     if (call.python) return python::load(call, buffers);
-    if (call.launch.cooperative) throw Unsupported("needs a GPU: a cooperative launch");
+    if (call.launch.cooperative)
+      throw Unsupported(
+          "needs a GPU: a cooperative launch; if the kernel never syncs its grid, remove "
+          "`cooperative` to check it here");
     return std::make_unique<Kernel>(runner_, call, buffers);
   }
 

@@ -242,6 +242,25 @@ def test_a_cache_that_is_deleted_during_a_compile_is_filled_again(project):
     assert mark.exists()
 
 
+def test_a_cache_that_loses_code_in_every_compile_stops_the_run(project):
+    """Each source's compile deletes the other's module."""
+    project.write("late.cu", "__global__ void late(int* out) { *out = 1; }")
+    project.write(
+        "e.yaml", EXPERIMENT.replace("[k]", "{k: k, late: {kernel: late, source: late.cu}}")
+    )
+    cache = project.folder / "cache"
+    compiler = f"""
+      if grep -qs late.cu wrapper.cu; then
+        until ls {cache}/gpuexp/*.entry >/dev/null 2>&1; do sleep 0.05; done
+      fi
+      rm -f {cache}/gpuexp/*.module
+      exec {shutil.which("g++")} "$@"
+    """
+    path = f"{script(project, 'bin/g++', compiler).parent}:{os.environ['PATH']}"
+    environment = os.environ | {"PATH": path, "XDG_CACHE_HOME": str(cache)}
+    assert "keeps disappearing" in project.gpuexp(*ON_CPU, env=environment, exit_code=3).stderr
+
+
 @pytest.mark.parametrize(
     ("mount", "option", "cause"),
     [

@@ -182,7 +182,12 @@ variants:
 
 @pytest.mark.parametrize(
     ("interpreter", "cause"),
-    [("./none", "cannot run ./none"), ("true", "does not work as Python"), ("./bare", "no torch")],
+    [
+        ("./none", "cannot run ./none"),
+        ("/usr", "which is a folder"),
+        ("true", "does not work as Python"),
+        ("./bare", "no torch"),
+    ],
 )
 def test_without_pytorch_only_python_is_skipped(project, monkeypatch, interpreter, cause):
     project.write("bare", '#!/bin/sh\nexec python3 -I -S "$@"').chmod(0o755)
