@@ -99,9 +99,10 @@ class TreeBuilder : public YAML::EventHandler {
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     const auto found = anchors_.find(anchor);
     if (found == anchors_.end()) {
-      throw InputError(position(mark),
-                       "this alias contains itself, so its nesting has no limit; name another "
-                       "anchor, or remove it");
+      throw InputError(
+          position(mark),
+          "this alias contains itself, so it is over the limit of 64 levels; name another "
+          "anchor, or remove it");
     }
     total_.add(found->second->expanded_size, position(mark));
     check_depth(found->second->depth, mark);

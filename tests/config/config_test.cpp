@@ -118,7 +118,8 @@ TEST_F(Loading, NamesTheLimitThatIsPassed) {
       {"a: &a " + nested(40, "1") + "\nb: " + nested(40, "*a"), "2:44: " + nesting},
       {repeated("[", 1'000'000), "1:10001: " + nesting},
       {"a: &a [*a]",
-       "1:8: this alias contains itself, so its nesting has no limit; name another anchor, or "
+       "1:8: this alias contains itself, so it is over the limit of 64 levels; name another "
+       "anchor, or "
        "remove it"},
       {bomb, "7:10: the file is over the limit of 100,000 nodes" + expanded},
       {"a: &a " + repeated("x", 900'000) + "\nb: [*a, *a]",

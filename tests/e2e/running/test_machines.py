@@ -253,7 +253,7 @@ def test_a_cache_that_loses_code_in_every_compile_stops_the_run(project):
       if grep -qs late.cu wrapper.cu; then
         until ls {cache}/gpuexp/*.entry >/dev/null 2>&1; do sleep 0.05; done
       fi
-      rm -f {cache}/gpuexp/*.module
+      rm -f {cache}/gpuexp/*.module {cache}/gpuexp/*.entry
       exec {shutil.which("g++")} "$@"
     """
     path = f"{script(project, 'bin/g++', compiler).parent}:{os.environ['PATH']}"
