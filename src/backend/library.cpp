@@ -68,7 +68,8 @@ std::optional<bool> call_in_library(const Location& function, void** arguments) 
   } catch (const Crash&) {
     throw;
   } catch (const std::exception& error) {
-    throw Crash(std::string("threw an exception: ") + error.what());
+    throw Crash(fmt::format("threw an exception: {}; mend that in its C++, or check its `args`",
+                            error.what()));
   }
 }
 

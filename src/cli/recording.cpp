@@ -135,6 +135,9 @@ ProgramRun::ProgramRun(const init::RecordedProgram& program, fs::path executable
   recording::save(folder, program.request());
   command.environment.push_back(fmt::format("{}={}", recording::folder_variable, folder.string()));
   done = run_command(command);
+  for (const std::string_view line : split(done.output, '\n')) {
+    if (line.starts_with(recording::refusal)) throw MachineError(std::string(line));
+  }
   ending = describe_failure(done, command.timeout_s);
   recording = recording::read(folder);
 }

@@ -65,7 +65,7 @@ struct NameChecker {
                                 ? "Write rand() or randn() for random data, a number for a constant"
                                 : "Write a number";
     refuse_name(expression, term, std::move(known),
-                fmt::format("{}, or declare a parameter, as in `params: {{{}: 256}}`", otherwise,
+                fmt::format("{}, or declare a parameter, as in `params: {{{}: VALUE}}`", otherwise,
                             term.name));
   }
 
@@ -94,7 +94,7 @@ struct NameChecker {
     }
     if (term.kind == Kind::element && use == Use::argument) {
       refuse(term, fmt::format("only `init` and `equals` can read an element; in `args`, a place "
-                               "in a buffer is written {} + 4",
+                               "in a buffer is written `{} + INDEX`, in elements",
                                term.name));
     }
     if (term.kind == Kind::aggregate && use != Use::figure) {

@@ -194,11 +194,10 @@ std::unique_ptr<backend::TimedGraph> Runner::capture(Runnable& runnable,
   for (const auto& step : runnable.steps) graph->around_check.push_back(step->around_check());
   device_.finish();
   if (const Regions changed = workspace_.find_changes(); !changed.empty()) {
-    throw backend::Uncapturable(
-        fmt::format("writes {} on a stream that is not captured into the timed CUDA graph; make "
-                    "that stream wait for the "
-                    "current one before its work, and the current one for it afterwards",
-                    workspace_.name(*changed.begin())));
+    throw backend::Uncapturable(fmt::format(
+        "writes {} on a stream that is not captured into the timed CUDA graph; use the default "
+        "stream, or have the two wait for each other, by events, before and after that work",
+        workspace_.name(*changed.begin())));
   }
   announce_idle();
   return graph;

@@ -159,8 +159,10 @@ bool Selection::select(PlannedExperiment& planned, const DeviceInfo& device, boo
 void Selection::check_all_matched() const {
   const auto unmatched = std::ranges::find(patterns_, false, &Pattern::matched);
   if (unmatched == patterns_.end()) return;
-  throw InputError(fmt::format("--only {} matches no experiment or variant{}", unmatched->text,
-                               suggest(unmatched->text, candidates_)));
+  throw InputError(
+      fmt::format("--only {} matches no experiment or variant{}\nA variant that --only names runs "
+                  "with its baseline.",
+                  unmatched->text, suggest(unmatched->text, candidates_)));
 }
 
 }  // namespace gpuexp::plan

@@ -18,6 +18,9 @@ namespace gpuexp::recording {
 
 inline constexpr auto folder_variable = "GPUEXP_RECORDING";
 
+// The recorder starts a line of the program's output with this if it cannot work.
+inline constexpr std::string_view refusal = "nothing can be recorded: ";
+
 inline constexpr int max_launches = 256;
 inline constexpr int max_of_one_kernel = 8;
 inline constexpr std::int64_t max_bytes = std::int64_t{4} << 30;

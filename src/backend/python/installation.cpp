@@ -22,8 +22,10 @@ nlohmann::json ask_script(const std::vector<std::string>& command) {
   const std::string last_line(split(trim(done.output), '\n').back());
   auto answer = nlohmann::json::parse(last_line, nullptr, /*allow_exceptions=*/false);
   if (done.ok && answer.is_object()) return answer;
-  throw MachineError(done.ok || last_line.empty() ? interpreter + " does not work as Python"
-                                                  : last_line);
+  throw MachineError(done.ok || last_line.empty()
+                         ? interpreter +
+                               " does not work as Python: it ran no script that it was given"
+                         : last_line);
 }
 
 Installation find_installation() {

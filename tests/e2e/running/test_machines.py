@@ -250,10 +250,13 @@ def test_a_cache_that_loses_code_in_every_compile_stops_the_run(project):
     )
     cache = project.folder / "cache"
     compiler = f"""
-      if grep -qs late.cu wrapper.cu; then
-        until ls {cache}/gpuexp/*.entry >/dev/null 2>&1; do sleep 0.05; done
-      fi
-      rm -f {cache}/gpuexp/*.module {cache}/gpuexp/*.entry
+      case "$*" in *-shared*)
+        for _ in $(grep -qs late.cu wrapper.cu && seq 600); do
+          ls {cache}/gpuexp/*.entry >/dev/null 2>&1 && break
+          sleep 0.05
+        done
+        rm -f {cache}/gpuexp/*.module {cache}/gpuexp/*.entry
+      esac
       exec {shutil.which("g++")} "$@"
     """
     path = f"{script(project, 'bin/g++', compiler).parent}:{os.environ['PATH']}"

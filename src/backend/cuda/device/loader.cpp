@@ -63,7 +63,7 @@ class Kernel final : public LoadedCall {
           to_string(cluster), to_string(*asked)));
     }
     if (const std::string rule = cluster_error(launch_.launch.grid, cluster); !rule.empty())
-      throw Unsupported(rule + ", from its __cluster_dims__");
+      throw Unsupported(rule + " (set by the kernel's __cluster_dims__)");
     attributes_.push_back(cluster_attribute(cluster));
     constexpr int portable_blocks = 8;
     if (volume(cluster) > portable_blocks)

@@ -7,9 +7,9 @@ namespace gpuexp::backend::cuda {
 
 void require(cudaError_t error, std::string_view action) {
   if (error != cudaSuccess) {
-    throw MachineError(
-        fmt::format("cannot {}: {}; see that nvidia-smi shows a free GPU, and run again", action,
-                    cudaGetErrorString(error)));
+    throw MachineError(fmt::format(
+        "cannot {}: {}; see which GPUs nvidia-smi shows free, and choose one with --device N",
+        action, cudaGetErrorString(error)));
   }
 }
 

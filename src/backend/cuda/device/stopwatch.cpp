@@ -48,9 +48,8 @@ void capture_some(const Enqueue& work) {
   }
   if (captured_nodes() == before)
     throw Uncapturable(
-        "enqueues nothing on the streams that are captured into the timed CUDA graph; look for an "
-        "early return, and launch from the calling thread, on the "
-        "default stream");
+        "enqueues nothing on the streams that are captured into the timed CUDA graph; launch on "
+        "the default stream, from the calling thread, and look for an early return");
 }
 
 }  // namespace

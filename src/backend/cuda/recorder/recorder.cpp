@@ -261,10 +261,10 @@ extern "C" int InitializeInjection() try {  // NOLINT(*-identifier-naming)
   void* subscriber = nullptr;
   if (subscribe(&subscriber, on_call, nullptr) != 0 || enable(1, subscriber, driver_domain) != 0)
     throw std::runtime_error(
-        "CUPTI refuses; end any profiler, such as ncu or nsys, that is using it");
+        "CUPTI refuses; run it outside any profiler, such as ncu or a shell that nsys started");
   std::atexit([] { recorder->save_counts(); });
   return 1;
 } catch (const std::exception& error) {
-  fmt::print(stderr, "gpuexp: nothing can be recorded: {}\n", error.what());
+  fmt::print(stderr, "{}{}\n", gpuexp::recording::refusal, error.what());
   return 0;
 }
