@@ -9,6 +9,7 @@
 
 #include "support/error.h"
 #include "support/files.h"
+#include "support/text.h"
 
 namespace gpuexp::backend {
 namespace {
@@ -27,10 +28,14 @@ void* load_library(const fs::path& file) {
         fmt::format("the compile cache, {}, is on a file system that is mounted noexec; set "
                     "XDG_CACHE_HOME to a folder elsewhere",
                     cache_directory().string()));
+  const std::string reason = dlerror();
   throw Crash(
-      fmt::format("cannot be loaded: {}; for a missing library, put its folder in LD_LIBRARY_PATH, "
-                  "and for an undefined symbol, link its library, as in `flags: [-lNAME]`",
-                  dlerror()));
+      fmt::format("cannot be loaded: {}; {}", reason,
+                  contains(reason, "zero-fill")
+                      ? "a static or __device__ array in its source is too large, so shrink it"
+                  : contains(reason, "undefined symbol")
+                      ? "link that symbol's library, as in `flags: [-lNAME]`"
+                      : "put the folder of any missing library in LD_LIBRARY_PATH"));
 }
 
 // The dynamic loader takes a file only once, so every later instance comes from a copy. No library

@@ -142,8 +142,9 @@ void refuse_overwriting(const Outputs& outputs, const std::vector<fs::path>& inp
   for (const auto& [option, file] : outputs.files) {
     const std::string& output = file;
     if (output == "-" && !format_of(option).takes_stdout) {
-      throw InputError(option + " needs a file's name; it does not take -, so write " + option +
-                       " report" + std::string(format_of(option).ending));
+      throw InputError(
+          fmt::format("{0} needs a file's name; it does not take -, so write {0} report{1}", option,
+                      format_of(option).ending));
     }
     for (const auto& [other, its_file] : outputs.files) {
       if (option < other && is_same_file(output, its_file))

@@ -94,7 +94,8 @@ Number Evaluator::number(const Term& term) {
     }
     default:
       throw InputError(expression.position_of(term),
-                       "this has no value before the run; write a number or a parameter here");
+                       "this has no value before the run; write a number or a parameter here, or "
+                       "in sizeof( ) a type");
   }
 }
 

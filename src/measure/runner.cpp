@@ -195,8 +195,8 @@ std::unique_ptr<backend::TimedGraph> Runner::capture(Runnable& runnable,
   device_.finish();
   if (const Regions changed = workspace_.find_changes(); !changed.empty()) {
     throw backend::Uncapturable(fmt::format(
-        "writes {} on a stream that is not captured into the timed CUDA graph; use the default "
-        "stream, or have the two wait for each other, by events, before and after that work",
+        "writes {} on a stream that is not captured into the timed CUDA graph; by events, have it "
+        "wait for the default stream before that work, and the default stream for it afterwards",
         workspace_.name(*changed.begin())));
   }
   announce_idle();

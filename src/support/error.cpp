@@ -42,7 +42,7 @@ InputError::InputError(const Position& at, std::string_view message)
       problem_(std::string(split(message, '\n').front())) {}
 
 std::string explain_errno(int number) {
-  const std::string words = std::strerror(number);
+  std::string words = std::strerror(number);
   switch (number) {
     case ENOENT:
     case ENOTDIR:

@@ -325,8 +325,8 @@ void note_untraced_crash(const Evidence& evidence, Decisions& decisions) {
     if (decision.status != Status::ok) continue;
     decision.notes.push_back(
         fmt::format("a batch of this point's runs failed once ({}), but not again when the "
-                    "variants ran one at a time; to find the variant, try "
-                    "`compute-sanitizer gpuexp run FILE --once --only VARIANT` on each",
+                    "variants ran one at a time; to find the variant, run each with --only, and on "
+                    "a GPU with --inspect",
                     crash->failure.reason));
   }
 }

@@ -178,11 +178,12 @@ void Examination::after_timing() {
   Workspace& workspace = runner_.workspace();
   workspace.restore();
   runner_.check_guard_zones(several_variants);
-  if (!workspace.find_changes().empty()) {
+  if (const Regions changed = workspace.find_changes(); !changed.empty()) {
     runner_.announce(several_variants);
     throw OutOfBoundsWrite(
-        "a timed run changed memory that the checked run left alone; look for a race, or a write "
-        "that depends on an earlier run");
+        fmt::format("a timed run changed {}, which the checked run left alone; make every call "
+                    "write the same buffers, and look for a race",
+                    workspace.name(*changed.begin())));
   }
   workspace.refill_guards(poisons[1]);
   for (const std::size_t i : order_of_answering()) attempt(i, [&] { check_again(i); });

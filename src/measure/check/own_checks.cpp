@@ -16,7 +16,7 @@ void refuse_unused(const Runnable& runnable, std::span<const Rule> rules,
   };
   const auto output = std::ranges::find_if(runnable.changes, is_checked);
   if (output == runnable.changes.end()) return;
-  const std::string name = workspace.name(*output);
+  const std::string& name = workspace.name(*output);
   throw backend::Unsupported(Failure{
       Status::wrong,
       rules[*output].as != Rule::As::test

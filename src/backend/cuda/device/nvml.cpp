@@ -82,8 +82,8 @@ std::vector<std::string> other_processes() {
 std::optional<double> watts_during(const std::function<void()>& work) {
   if (gpu() == nullptr)
     throw Unsupported(
-        "the driver's libnvidia-ml.so.1 cannot be used; see that nvidia-smi works, or leave out "
-        "--energy");
+        "the driver's libnvidia-ml.so.1 cannot be used; install the package that has nvidia-smi, "
+        "or start a container with NVIDIA_DRIVER_CAPABILITIES=compute,utility");
   if (!read_energy())
     throw Unsupported("NVML has no energy counter for this GPU; leave out --energy");
   std::vector<EnergyReading> moves;
