@@ -29,13 +29,12 @@ void* load_library(const fs::path& file) {
                     "XDG_CACHE_HOME to a folder elsewhere",
                     cache_directory().string()));
   const std::string reason = dlerror();
-  throw Crash(
-      fmt::format("cannot be loaded: {}; {}", reason,
-                  contains(reason, "zero-fill")
-                      ? "a static or __device__ array in its source is too large, so shrink it"
-                  : contains(reason, "undefined symbol")
-                      ? "link that symbol's library, as in `flags: [-lNAME]`"
-                      : "put the folder of any missing library in LD_LIBRARY_PATH"));
+  const char* advice = "put the folder of any missing library in LD_LIBRARY_PATH";
+  if (contains(reason, "undefined symbol"))
+    advice = "link that symbol's library, as in `flags: [-lNAME]`";
+  if (contains(reason, "zero-fill"))
+    advice = "a static or __device__ array in its source is too large, so shrink it";
+  throw Crash(fmt::format("cannot be loaded: {}; {}", reason, advice));
 }
 
 // The dynamic loader takes a file only once, so every later instance comes from a copy. No library
