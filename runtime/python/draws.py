@@ -52,7 +52,8 @@ def key_of_fill(function: Any, args: Any, kwargs: dict[str, Any]) -> object:
     """Gives all that decides the numbers, or None if this is no fill from the CPU's generator."""
     if getattr(function, "__name__", "") not in FILLING:
         return None
-    tensor, *options = [*args, *kwargs.values()]
+    values = [*args, *kwargs.values()]
+    tensor, options = values[0], values[1:]
     is_plain = type(tensor) in (torch.Tensor, torch.nn.Parameter) and tensor.is_cpu
     if not is_plain or not all(isinstance(each, int | float | str | None) for each in options):
         return None
