@@ -64,6 +64,7 @@ def outside_the_graph(x):
 """
 
 
+@pytest.mark.alone
 def test_references_are_exact_and_all_of_a_variants_work_is_timed(project):
     project.write("mine.py", MINE)
     project.write(
