@@ -75,6 +75,15 @@ struct NameChecker {
            fmt::format("unknown buffer '{}'{}", term.name, suggest(term.name, names.buffers)));
   }
 
+  std::string instead_of_element(const Term& term) const {
+    if (use == Use::figure)
+      return fmt::format("here, write sum({0}), min({0}) or max({0})", term.name);
+    if (use == Use::argument)
+      return fmt::format("in `args`, a place in a buffer is written `{} + INDEX`, in elements",
+                         term.name);
+    return "write a number or a parameter here, and choose among several with `?:`";
+  }
+
   void check(const Term& term, bool may_be_word, bool may_be_pointer) const {
     if (term.kind == Kind::name && !may_be_word) check_name(term, may_be_pointer);
     if (term.kind == Kind::random && use != Use::contents) {
@@ -82,21 +91,8 @@ struct NameChecker {
              "only `init` and `equals` can use random numbers; write a fixed number here, or list "
              "several under `params`");
     }
-    if (term.kind == Kind::element && use == Use::figure) {
-      refuse(term, fmt::format("only `init` and `equals` can read an element; here, write "
-                               "sum({0}), min({0}) or max({0})",
-                               term.name));
-    }
-    if (term.kind == Kind::element && use != Use::contents && use != Use::argument) {
-      refuse(term,
-             "only `init` and `equals` can read an element; write a number or a parameter here, "
-             "and choose among several with `?:`");
-    }
-    if (term.kind == Kind::element && use == Use::argument) {
-      refuse(term, fmt::format("only `init` and `equals` can read an element; in `args`, a place "
-                               "in a buffer is written `{} + INDEX`, in elements",
-                               term.name));
-    }
+    if (term.kind == Kind::element && use != Use::contents)
+      refuse(term, "only `init` and `equals` can read an element; " + instead_of_element(term));
     if (term.kind == Kind::aggregate && use != Use::figure) {
       refuse(term,
              "only `show`, `bytes`, `flops` and `items` can take min, max or sum of a buffer; "
