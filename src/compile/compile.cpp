@@ -39,6 +39,10 @@ class Builder {
       : progress_(std::move(progress)), modules_(std::move(start)) {}
 
   void want(const plan::Point& point) {
+    for (const plan::Variant& variant : point.variants) {
+      // A device that cannot run host code skips such a variant, which must not hide this mistake.
+      if (variant.role == Role::declared) note_host_code(variant.calls);
+    }
     if (std::ranges::count(point.variants, "", &plan::Variant::skipped) == 0) return;
     for (const plan::Variant& variant : point.variants) {
       for (const auto steps : variant.all_steps()) want(steps, point.symbols, variant.role);
@@ -72,6 +76,7 @@ class Builder {
     for (const plan::Call& call : steps) {
       if (!call.python) find_toolchain(call.kind);
     }
+    if (role == Role::declared) note_host_code(steps);
     std::set<std::tuple<CallKind, Source, std::string>> seen;  // a loop has thousands of steps
     for (const plan::Call& call : steps) {
       if (!seen.emplace(call.kind, call.source, call.function).second) continue;
@@ -81,12 +86,16 @@ class Builder {
         continue;
       }
       Unit unit = modules_.unit_of(call, steps, symbols);
-      if (call.kind != CallKind::kernel && role == Role::declared &&
-          host_code_.emplace(call.source.file, call.function).second) {
-        refuse_kernel_as_host_code(call);
-      }
       if (!modules_.index_of.try_emplace(unit).second) continue;
       wanted_[{unit.toolchain, unit.source, {.symbols = unit.exports.symbols}}].push_back(unit);
+    }
+  }
+
+  void note_host_code(std::span<const plan::Call> steps) {
+    for (const plan::Call& call : steps) {
+      if (!call.python && call.kind != CallKind::kernel &&
+          host_code_.emplace(call.source.file, call.function).second)
+        refuse_kernel_as_host_code(call);
     }
   }
 

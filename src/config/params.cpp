@@ -13,6 +13,16 @@ namespace {
 
 bool is_range(const Node& node) { return has_key(node, "from") || has_key(node, "to"); }
 
+// Such a map would otherwise declare parameters named `start` and `stop`, and sweep nothing.
+void refuse_range_in_other_words(const Node& node) {
+  if (has_key(node, "start") && (has_key(node, "stop") || has_key(node, "end"))) {
+    throw InputError(
+        node.at,
+        "a range's ends are `from` and `to`, as in {{from: 1, to: 100, step: 1}}, which "
+        "includes 100; to declare parameters of these names, put the map in [ ]");
+  }
+}
+
 Range read_range(const Node& node) {
   const Fields fields(node, "a range", {"from", "to", "step", "times"},
                       "{from: 1, to: 100, step: 1}");
@@ -117,6 +127,7 @@ Axis read_axis(const Entry& entry) {
     axis.range = read_range(node);
     return axis;
   }
+  refuse_range_in_other_words(node);
   const auto items = items_of(&node);
   if (items.empty()) {
     throw InputError(node.at, "'{}' has an empty list; give it a value", axis.names[0]);

@@ -149,22 +149,22 @@ stats::Contrast contrast_of(const Match& match, const Comparison& runs, const Dr
 }
 
 // Sets the match's contrast. Returns why it fails `--strict`, or "".
-std::string judge_match(Match& match, const Comparison& runs, const Drift& drift) {
+FailureList::Kind judge_match(Match& match, const Comparison& runs, const Drift& drift) {
   const auto& [before, after, contrast] = match;
   if (after.row == nullptr)
-    return "only in the old run; give both runs the same variants and parameters";
+    return {"only in the old run", "give both runs the same variants and parameters"};
   if (before.row == nullptr)
-    return "only in the new run; give both runs the same variants and parameters";
+    return {"only in the new run", "give both runs the same variants and parameters"};
   if (before.row->status == Status::skipped && after.row->status == Status::skipped) return {};
-  if (has_failed(*after.row)) return fmt::format("{} in the new run", name_of(after.row->status));
-  if (!runs.reports_gpu_time) return "no verdict from CPU times; make both runs on a GPU";
+  if (has_failed(*after.row)) return {fmt::format("{} in the new run", name_of(after.row->status))};
+  if (!runs.reports_gpu_time) return {"no verdict from CPU times", "make both runs on a GPU"};
   if (!is_timed(*before.row) || !is_timed(*after.row))
-    return "not timed in both runs; `gpuexp report` on each file says why";
+    return {"not timed in both runs", "`gpuexp report` on each file says why"};
   if (is_time_sliced(*before.row) || is_time_sliced(*after.row))
-    return "time-sliced in a run; measure again when no other process uses the GPU";
+    return {"time-sliced in a run", "measure again when no other process uses the GPU"};
   if (before.point->direct.empty() != after.point->direct.empty())
-    return "timed directly in only one run; `gpuexp report` on that file says why it used no CUDA "
-           "graph";
+    return {"timed directly in only one run",
+            "`gpuexp report` on that file says why it used no CUDA graph"};
   match.contrast = contrast_of(match, runs, drift);
   const DeviceInfo& then = runs.old_run.header.device;
   const DeviceInfo& now = runs.new_run.header.device;
@@ -180,12 +180,13 @@ std::string judge_match(Match& match, const Comparison& runs, const Drift& drift
     match.contrast->identical = match.contrast->no_slower = true;
   }
   if (!contrast->no_slower && contrast->verdict == stats::Verdict::unclear)
-    return "unclear; to judge an edit more closely, use `gpuexp run --against`";
-  if (!contrast->no_slower) return std::string(name_of(contrast->verdict));
+    return {"unclear", "to judge an edit more closely, use `gpuexp run --against`"};
+  if (!contrast->no_slower) return {std::string(name_of(contrast->verdict))};
   if (check_of(*after.point, *after.row) == "weak")
-    return "weakly checked in the new run; `gpuexp report` on its file says why";
-  return after.row->needs_check ? "unchecked in the new run; `gpuexp report` on its file says why"
-                                : "";
+    return {"weakly checked in the new run", "`gpuexp report` on its file says why"};
+  if (after.row->needs_check)
+    return {"unchecked in the new run", "`gpuexp report` on its file says why"};
+  return {};
 }
 
 }  // namespace
@@ -206,8 +207,8 @@ Comparison compare(const Results& old_run, const Results& new_run) {
   }
   for (Match& match : matches) {
     const auto& [point, row] = match.either();
-    if (const std::string why = judge_match(match, comparison, drift); !why.empty()) {
-      failed.add("--strict: " + why, *point, *row);
+    if (const auto [what, advice] = judge_match(match, comparison, drift); !what.empty()) {
+      failed.add({"--strict: " + what, advice}, *point, *row);
     }
     const std::size_t index =
         index_by_key.emplace(point->experiment, experiments.size()).first->second;

@@ -73,8 +73,8 @@ Reasons check_rows(const Results& results, bool whole_plan) {
     for (const std::span<const Row> rows : {std::span(point.rows), screened_rows(point)}) {
       for (const Row& row : rows) {
         any |= row.status != Status::skipped;
-        if (row.own_check_failed) failed.add("its own reference or test failed", point, row);
-        if (has_failed(row)) failed.add(std::string(name_of(row.status)), point, row);
+        if (row.own_check_failed) failed.add({"its own reference or test failed"}, point, row);
+        if (has_failed(row)) failed.add({std::string(name_of(row.status))}, point, row);
       }
     }
     any |= lacks_final(point);  // Autotuning's last stage may still run a variant.
@@ -118,9 +118,10 @@ Reasons check_outputs_verified(const Results& results) {
     for (const std::span<const Row> rows : {std::span(point.rows), screened_rows(point)}) {
       for (const Row& row : rows) {
         if (row.status != Status::ok || row.role != Role::declared) continue;
-        if (point.reference_skipped) lacking.add("--strict: the reference was skipped", point, row);
-        if (check_of(point, row) == "weak") lacking.add("--strict: weakly checked", point, row);
-        if (row.needs_check) lacking.add("--strict: unchecked", point, row);
+        if (point.reference_skipped)
+          lacking.add({"--strict: the reference was skipped"}, point, row);
+        if (check_of(point, row) == "weak") lacking.add({"--strict: weakly checked"}, point, row);
+        if (row.needs_check) lacking.add({"--strict: unchecked"}, point, row);
       }
     }
   }
@@ -132,10 +133,9 @@ Reasons check_none_skipped(const Results& results) {
   for (const Point& point : results.points) {
     for (const Row& row : point.rows) {
       if (row.status == Status::skipped && row.role != Role::revision)
-        skipped.add(
-            "--strict: skipped, as its note explains, where no GPU was found; run it on a GPU, or "
-            "allow skips with --device cpu",
-            point, row);
+        skipped.add({"--strict: skipped, as its note explains, where no GPU was found",
+                     "run it on a GPU, or allow skips with --device cpu"},
+                    point, row);
     }
   }
   return skipped.lines();
@@ -157,20 +157,19 @@ Reasons check_against_revision(const Results& results) {
       const auto& contrast = judgement.rows[i].contrast;
       if (row.role == Role::revision || skipped_in_both_revisions(point, row)) continue;
       if (!header.device.traits.reports_gpu_time) {
-        failed.add("--strict: the CPU device gives no verdict against " + header.revision +
-                       "; use a GPU, or leave out --strict to check only the answers",
+        failed.add({"--strict: the CPU device gives no verdict against " + header.revision,
+                    "use a GPU, or leave out --strict to check only the answers"},
                    point, row);
       } else if (row.baseline.empty() || !contrast) {
-        failed.add("--strict: no verdict against " + header.revision +
-                       "; it must be timed both there and now, so see the notes in the table",
+        failed.add({"--strict: no verdict against " + header.revision,
+                    "it must be timed both there and now, so see the notes in the table"},
                    point, row);
       } else if (contrast->verdict == stats::Verdict::slower) {
-        failed.add("--strict: slower than at " + header.revision, point, row);
+        failed.add({"--strict: slower than at " + header.revision}, point, row);
       } else if (!contrast->no_slower) {
-        failed.add(
-            "--strict: unclear against " + header.revision +
-                "; give it more seconds, as in `budget: 60`, or allow more, as in --margin 3%",
-            point, row);
+        failed.add({"--strict: unclear against " + header.revision,
+                    "give it more seconds, as in `budget: 60`, or allow more, as in --margin 3%"},
+                   point, row);
       }
     }
   }
@@ -179,7 +178,7 @@ Reasons check_against_revision(const Results& results) {
 
 }  // namespace
 
-void FailureList::add(const std::string& kind, const Point& point, const Row& row) {
+void FailureList::add(const Kind& kind, const Point& point, const Row& row) {
   auto& [count, first] = kinds_[kind];
   if (count++ > 0) return;
   first = point.experiment + "/" + row.name;
@@ -190,10 +189,9 @@ std::vector<std::string> FailureList::lines() const {
   std::vector<std::string> lines;
   for (const auto& [kind, rows] : kinds_) {
     const auto& [count, first] = rows;
-    const std::size_t advice = std::min(kind.find("; "), kind.size());
     const std::string others = count == 1 ? "" : ", and " + counted(count - 1, "more row");
-    lines.push_back(
-        fmt::format("{}: {}{}{}", kind.substr(0, advice), first, others, kind.substr(advice)));
+    lines.push_back(fmt::format("{}: {}{}{}{}", kind.what, first, others,
+                                kind.advice.empty() ? "" : "; ", kind.advice));
   }
   return lines;
 }

@@ -22,12 +22,18 @@ std::string describe_missing_points(const Results& results);
 // Counts rows by their kind of failure, and names the first row of each kind.
 class FailureList {
  public:
-  // Advice in `kind`, from its "; " on, is printed after the rows' names.
-  void add(const std::string& kind, const Point& point, const Row& row);
+  struct Kind {
+    std::string what;
+    std::string advice{};  // is printed after the rows' names
+
+    auto operator<=>(const Kind&) const = default;
+  };
+
+  void add(const Kind& kind, const Point& point, const Row& row);
   std::vector<std::string> lines() const;
 
  private:
-  std::map<std::string, std::pair<std::size_t, std::string>> kinds_;
+  std::map<Kind, std::pair<std::size_t, std::string>> kinds_;
 };
 
 }  // namespace gpuexp::results

@@ -162,6 +162,9 @@ TEST_F(Loading, RefusesWhatIsMissingOrGivenTwice) {
           {"params: {n: []}", "1:13: 'n' has an empty list; give it a value"},
           {"params: {n: {from: 1, to: 2}}",
            "1:13: a range needs `step` or `times`; add one, as in `step: 1` or `times: 2`"},
+          {"params: {n: {start: 1, stop: 4}}",
+           "1:13: a range's ends are `from` and `to`, as in {from: 1, to: 100, step: 1}, which "
+           "includes 100; to declare parameters of these names, put the map in [ ]"},
           {"params: {s: [{a: 1, b: 2}, {a: 2}]}",
            "1:28: each map in this list must set the same names as the first: a, b"},
           {"params: {a: 1, s: [{a: 1}]}",

@@ -75,24 +75,18 @@ class CpuToolchain final : public Toolchain {
                 "\n");
   }
 
+  // The other sources, and then the compiled files, are added only if something is undefined, since
+  // they may hold code that only a GPU can take.
   Finished build(const Source& source, const fs::path& folder) const override {
-    const Argv flags = host_flags(source.flags);
-    const Argv preprocess = flags + preprocessor_flags(source);
-    GpuNames gpu_names = write_stand_ins(preprocess, folder);
-
-    Argv search{"-isystem", stand_ins_folder};
-    if (toolkit_) search = search + Argv{"-DGPUEXP_HAS_TOOLKIT", "-idirafter", *toolkit_};
-    const Finished first =
-        run(preprocess + search + Argv{"-E", "-MD", "-MF", inputs_file, "-o", preprocessed_file},
-            folder);
-    if (!first.ok) return with_advice(first);
-
-    write_file(folder / preprocessed_file,
-               rewrite_for_cpu(read_file(folder / preprocessed_file), std::move(gpu_names)));
-    const Finished second = run(flags + library_flags(), folder);
-    if (contains(second.output, "undefined reference") && !source.linked.empty())
-      return build_as_one(source, folder);
-    return {second.ok, first.output + second.output, second.status};
+    const auto lacks_definitions = [](const Finished& done) {
+      return contains(done.output, "undefined reference");
+    };
+    Finished done = build_wrapper(source, folder, {});
+    if (!lacks_definitions(done) || source.linked.empty()) return done;
+    const Argv compiled = include_other_sources(source, folder);
+    if (compiled.size() < source.linked.size()) done = build_wrapper(source, folder, {});
+    return lacks_definitions(done) && !compiled.empty() ? build_wrapper(source, folder, compiled)
+                                                        : done;
   }
 
   Module read(const Exports& exports, const fs::path& folder, std::string_view /*log*/,
@@ -111,18 +105,41 @@ class CpuToolchain final : public Toolchain {
   }
 
  private:
-  // The prelude defines things, so it cannot be in two objects.
-  Finished build_as_one(Source source, const fs::path& folder) const {
+  Finished build_wrapper(const Source& source, const fs::path& folder, const Argv& compiled) const {
+    const Argv flags = host_flags(source.flags);
+    const Argv preprocess = flags + preprocessor_flags(source);
+    GpuNames gpu_names = write_stand_ins(preprocess, folder);
+
+    Argv search{"-isystem", stand_ins_folder};
+    if (toolkit_) search = search + Argv{"-DGPUEXP_HAS_TOOLKIT", "-idirafter", *toolkit_};
+    const Finished first =
+        run(preprocess + search + Argv{"-E", "-MD", "-MF", inputs_file, "-o", preprocessed_file},
+            folder);
+    if (!first.ok) return with_advice(first);
+
+    write_file(folder / preprocessed_file,
+               rewrite_for_cpu(read_file(folder / preprocessed_file), std::move(gpu_names)));
+    write_file(folder / inputs_file, read_file(folder / inputs_file) + join(compiled, "\n"));
+    const Finished second = run(flags + library_flags(compiled), folder);
+    return {second.ok, first.output + second.output, second.status};
+  }
+
+  // The prelude defines things, so it cannot be in two objects, and the wrapper includes the other
+  // sources. Returns the files that are already compiled.
+  static Argv include_other_sources(const Source& source, const fs::path& folder) {
     std::string wrapper = read_file(folder / wrapper_file);
+    Argv compiled;
     for (std::size_t i = 0; i < source.linked.size(); ++i) {
       const std::string file = linked_file(source, i);
-      if (!is_compiled(file))
+      if (is_compiled(file)) {
+        compiled.push_back(file);
+      } else {
         wrapper += fmt::format("extern \"{}\" {{\n#include \"{}\"\n}}\n",
                                file.ends_with(".c") ? "C" : "C++", file);
+      }
     }
     write_file(folder / wrapper_file, wrapper);
-    source.linked.clear();
-    return build(source, folder);
+    return compiled;
   }
 
   Finished run(const Argv& arguments, const fs::path& folder) const {
@@ -140,29 +157,23 @@ class CpuToolchain final : public Toolchain {
 
   // Kernels pun types and overflow freely. After unreachable host code is dropped, a function that
   // is still missing is a mistake in the source.
-  static Argv library_flags() {
-    return {"-O1",
-            "-w",
-            "-Wno-narrowing",
-            "-fno-strict-aliasing",
-            "-fwrapv",
-            "-fsanitize=thread",  // runtime/cpu/races.h has the hooks
-            "--param=tsan-instrument-func-entry-exit=0",
-            "-nodefaultlibs",
-            "-fPIC",
-            "-shared",
-            "-fvisibility=hidden",
-            "-fno-gnu-unique",
-            "-ffunction-sections",
-            "-Wl,--gc-sections,-z,defs",
-            preprocessed_file,
-            "-o",
-            module_file,
-            "-lstdc++",
-            "-lm",
-            "-lgcc_s",
-            "-lgcc",
-            "-lc"};
+  static Argv library_flags(const Argv& compiled) {
+    return Argv{"-O1",
+                "-w",
+                "-Wno-narrowing",
+                "-fno-strict-aliasing",
+                "-fwrapv",
+                "-fsanitize=thread",  // runtime/cpu/races.h has the hooks
+                "--param=tsan-instrument-func-entry-exit=0",
+                "-nodefaultlibs",
+                "-fPIC",
+                "-shared",
+                "-fvisibility=hidden",
+                "-fno-gnu-unique",
+                "-ffunction-sections",
+                "-Wl,--gc-sections,-z,defs",
+                preprocessed_file} +
+           compiled + Argv{"-o", module_file, "-lstdc++", "-lm", "-lgcc_s", "-lgcc", "-lc"};
   }
 
   // With no system folders to search, the compiler quickly lists the <headers> that are asked for.

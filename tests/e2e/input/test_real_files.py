@@ -158,6 +158,7 @@ def test_a_mismatch_shows_the_signature(project, variant, message):
         ("variants: [plain]\nsymbols: {wieghts: 0}", "no __constant__ or __device__ variable"),
         ("variants: [plain]\nreference: {cpu: nothing}", "has no function 'nothing'"),
         ("variants: [plain]\nreference: {cpu: plain}", "'plain' is a kernel, not host code"),
+        ("variants: {mine: {host: plain}}", "'plain' is a kernel, not host code"),
     ],
 )
 def test_a_name_that_the_source_lacks_is_refused(project, more, message):

@@ -1,5 +1,7 @@
 """Loops of steps, shapes, fp8, tables and several sources, and the rules of what needs a GPU."""
 
+import subprocess
+
 import pytest
 
 PASS = """
@@ -139,6 +141,30 @@ def test_a_kernel_may_call_into_another_source(project):
     assert project.run(source, text)["fill"]["status"] == "ok"
     project.write("step.cu", "__device__ int step(int x) { return x; }")
     assert project.run(source, text, exit_code=1)["fill"]["status"] == "wrong"
+
+
+def test_a_reference_may_call_into_a_compiled_library(project):
+    def archive(value):
+        project.write("table.cpp", f"int entry(int i) {{ return {value}; }}")
+        for command in "g++ -c -fPIC table.cpp", "ar rc table.a table.o":
+            subprocess.run(command.split(), cwd=project.folder, check=True)
+
+    source = """
+    int entry(int i);
+    __global__ void fill(int* y) { y[threadIdx.x] = 3 * threadIdx.x; }
+    void look_up(int* y) { for (int i = 0; i < 32; ++i) y[i] = entry(i); }
+    """
+    text = """
+    source: [k.cu, table.a]
+    buffers: {y: {type: int, size: 32}}
+    args: [y]
+    reference: {cpu: look_up}
+    variants: {fill: {kernel: fill, launch: {grid: 1, block: 32}}}
+    """
+    archive("3 * i")
+    assert project.run(source, text)["fill"]["check"] == "passed"
+    archive("4 * i")
+    assert project.rows("e.yaml", exit_code=1)[0]["status"] == "wrong"
 
 
 @pytest.mark.nvcc
