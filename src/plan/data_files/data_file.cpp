@@ -1,6 +1,7 @@
 #include "plan/data_files/data_file.h"
 
 #include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include "plan/data_files/array_headers.h"
 #include "plan/data_files/other_formats.h"
@@ -15,8 +16,10 @@ constexpr std::size_t start_bytes = 1 << 14;
 void check_length(const ArrayLayout& layout, std::int64_t file_bytes, bool may_have_more) {
   const std::int64_t there = std::max<std::int64_t>(file_bytes - layout.offset_bytes, 0);
   if (there == layout.size_bytes || (may_have_more && there > layout.size_bytes)) return;
-  throw InputError(fmt::format("its header promises {} bytes of data, but it has {}; save it again",
-                               layout.size_bytes, there));
+  throw InputError(fmt::format(
+      "its header promises {} bytes of data, but it has {}; {}", layout.size_bytes, there,
+      there < layout.size_bytes ? "save it again"
+                                : "save each array in a file of its own, without appending"));
 }
 
 // The contents decide the format, since names mislead: PyTorch's archives are often .bin.
@@ -74,14 +77,23 @@ void check_fits(const DataFile& file, const std::string& name, ElementType type,
   }
   if (size_bytes == 0)
     refuse(fmt::format("has no elements; write the file again, with the data for '{}'", name));
-  if (size_bytes / size_of(held) != size) {
-    refuse(
-        fmt::format("has {} elements of {}, but '{}' has {}; a file fixes its buffer's size, so "
-                    "make the two agree{}, or to try another size, give `init` an expression such "
-                    "as randn(), and check with a `reference`",
-                    size_bytes / size_of(held), name_of(held), name, size,
-                    file.layout.type ? "" : " (a raw file is read as the buffer's `type`)"));
+  if (size_bytes / size_of(held) == size) return;
+  const Shape& shape = file.layout.shape;
+  const std::string mismatch = fmt::format(
+      "has {} elements of {}{}, but '{}' has {}", size_bytes / size_of(held), name_of(held),
+      shape.size() > 1 ? fmt::format(" in the shape [{}]", fmt::join(shape, ", ")) : "", name,
+      size);
+  for (const int width : {1, 2, 4, 8}) {
+    if (file.layout.type || size_bytes % width != 0 || size_bytes / width != size) continue;
+    refuse(fmt::format(
+        "{}; a raw file is read as the buffer's `type`, so if it holds {}-byte numbers{}, save "
+        "them with numpy.save, which records their type; otherwise make the two sizes agree",
+        mismatch, width, width == 8 ? " (NumPy's default)" : ""));
   }
+  refuse(fmt::format(
+      "{}; a file fixes its buffer's size, so make the two agree{}, or to try another size, give "
+      "`init` an expression such as randn(), and check with a `reference`",
+      mismatch, file.layout.type ? "" : " (a raw file is read as the buffer's `type`)"));
 }
 
 }  // namespace gpuexp::plan

@@ -49,9 +49,12 @@ CUtensorMap encode(const TensorMap& map, void* address) {
                                      every_element.data(), CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle,
                                      CU_TENSOR_MAP_L2_PROMOTION_NONE,
                                      CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE) != CUDA_SUCCESS) {
+    std::int64_t box_bytes = size_of(map.type);
+    for (const cuuint32_t extent : box) box_bytes *= extent;
     throw Unsupported(
-        "the driver refuses a tensor map; use a smaller `box`, which must fit an SM's shared "
-        "memory");
+        fmt::format("the driver refuses a tensor map whose `box` has {} bytes; use a smaller one, "
+                    "since it is the tile that one copy moves, and must fit an SM's shared memory",
+                    box_bytes));
   }
   return encoded;
 }
@@ -81,9 +84,24 @@ cudaTextureObject_t create(const Texture& texture, void* address) {
   cudaTextureObject_t made = 0;
   if (cudaCreateTextureObject(&made, &resource, &reading, nullptr) == cudaSuccess) return made;
   cudaGetLastError();
+  int gpu = 0;
+  cudaGetDevice(&gpu);
+  if (texture.shape.size() == 1) {
+    std::size_t max_width = 0;
+    cudaDeviceGetTexture1DLinearMaxWidth(&max_width, &format, gpu);
+    throw Unsupported(
+        fmt::format("a texture of {} texels is over this GPU's limit of {}; use a smaller buffer, "
+                    "or read it through a pointer",
+                    width, max_width));
+  }
+  int max_width = 0;
+  int max_rows = 0;
+  cudaDeviceGetAttribute(&max_width, cudaDevAttrMaxTexture2DLinearWidth, gpu);
+  cudaDeviceGetAttribute(&max_rows, cudaDevAttrMaxTexture2DLinearHeight, gpu);
   throw Unsupported(
-      fmt::format("a texture of {} by {} texels is over this GPU's limit; use a smaller buffer",
-                  width, texture.shape.size() == 1 ? 1 : texture.shape[0]));
+      fmt::format("a texture of {} rows of {} texels is over this GPU's limit of {} rows of {}; "
+                  "give it a `shape` within that",
+                  texture.shape[0], width, max_rows, max_width));
 }
 
 }  // namespace

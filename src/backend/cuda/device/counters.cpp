@@ -28,10 +28,17 @@ void* cupti_symbol(const char* name) {
     }
     return dlopen(file.c_str(), RTLD_NOW);
   }();
-  void* symbol = library != nullptr ? dlsym(library, name) : nullptr;
-  if (symbol == nullptr)
-    throw Unsupported("CUPTI was not found; install the toolkit's CUPTI package");
-  return symbol;
+  if (library == nullptr) {
+    throw Unsupported(
+        fmt::format("CUPTI was not found; install the CUPTI package of CUDA {0}, or add the folder "
+                    "that has libcupti.so.{0} to LD_LIBRARY_PATH",
+                    CUDART_VERSION / 1000));
+  }
+  if (void* symbol = dlsym(library, name)) return symbol;
+  throw Unsupported(
+      fmt::format("this CUPTI is too old, and lacks {}; install CUDA {}.{} with its CUPTI, and put "
+                  "its bin folder first in PATH",
+                  name, CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10));
 }
 
 void check_cupti(CUptiResult result, const char* function) {
@@ -78,8 +85,8 @@ std::string next_name(const std::string& wanted, const std::string& refused) {
   }
   if (std::ranges::count(metric::defaults, wanted) > 0) return {};
   throw InputError(
-      fmt::format("--counters: this GPU has no metric '{}'; `ncu --query-metrics` lists them, "
-                  "and each needs an ending such as .sum",
+      fmt::format("--counters: this GPU has no metric '{}'; give a name from `ncu --query-metrics` "
+                  "with an ending, as in dram__bytes_read.sum",
                   wanted));
 }
 

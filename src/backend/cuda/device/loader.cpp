@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "backend/cuda/device/arguments.h"
 #include "backend/cuda/device/launches.h"
 #include "backend/cuda/host_calls/host_code.h"
@@ -21,24 +23,32 @@ class Kernel final : public LoadedCall {
         launch_.threads() > limit) {
       throw Unsupported(
           fmt::format("a block of {} threads is over this kernel's limit of {}, set by its {} "
-                      "registers or its __launch_bounds__; use a smaller block",
-                      launch_.threads(), limit, launch_.attribute(CU_FUNC_ATTRIBUTE_NUM_REGS)));
+                      "registers or its __launch_bounds__; use a smaller `block`, or declare the "
+                      "kernel with __launch_bounds__({})",
+                      launch_.threads(), limit, launch_.attribute(CU_FUNC_ATTRIBUTE_NUM_REGS),
+                      launch_.threads()));
     }
     if (launch_.shared_bytes() > info_.max_shared_bytes_per_block) {
-      throw Unsupported(
-          fmt::format("{} bytes of static and dynamic shared memory are over the device's limit of "
-                      "{}; shrink its __shared__ arrays, or `shared` (in bytes) in its `launch`",
-                      launch_.shared_bytes(), info_.max_shared_bytes_per_block));
+      const int static_bytes = launch_.attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+      throw Unsupported(fmt::format(
+          "{} bytes of static and dynamic shared memory are over the device's limit of {}; its "
+          "__shared__ arrays take {}, so lower `shared` in its `launch` to at most {}",
+          launch_.shared_bytes(), info_.max_shared_bytes_per_block, static_bytes,
+          info_.max_shared_bytes_per_block - static_bytes));
     }
     constexpr auto max_dynamic = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
     if (call.launch.shared_bytes > launch_.attribute(max_dynamic)) {
       check(DRIVER(cuFuncSetAttribute)(kernel, max_dynamic,
                                        static_cast<int>(call.launch.shared_bytes)));
     }
-    if (launch_.blocks_per_sm() == 0)
-      throw Unsupported(
-          "not even one block of this launch fits an SM; use a smaller block, or less shared "
-          "memory");
+    if (launch_.blocks_per_sm() == 0) {
+      throw Unsupported(fmt::format(
+          "not even one block fits an SM: a block has {} threads of {} registers and {} "
+          "bytes of shared memory, and an SM has {} registers and {} bytes; lower "
+          "`block` or `shared` in its `launch`",
+          launch_.threads(), launch_.attribute(CU_FUNC_ATTRIBUTE_NUM_REGS), launch_.shared_bytes(),
+          info_.registers_per_sm, info_.shared_bytes_per_sm));
+    }
     if (info.compute_capability() >= 90) set_cluster();
     if (call.launch.cooperative) set_cooperative();
   }
@@ -58,22 +68,27 @@ class Kernel final : public LoadedCall {
     if (!asked && !fixed) return;
     const Dim3 cluster = fixed ? *fixed : *asked;
     if (asked && asked != cluster) {
-      throw Unsupported(fmt::format(
-          "its __cluster_dims__ are {}, so it cannot have a `cluster` of {}; leave `cluster` out",
-          to_string(cluster), to_string(*asked)));
+      throw Unsupported(
+          fmt::format("its __cluster_dims__ are {}, so it cannot have a `cluster` of {}; to let "
+                      "`cluster` set the size, remove __cluster_dims__ from the kernel",
+                      to_string(cluster), to_string(*asked)));
     }
-    if (const std::string rule = cluster_error(launch_.launch.grid, cluster); !rule.empty())
-      throw Unsupported(rule + " (set by the kernel's __cluster_dims__)");
+    if (const std::string rule = cluster_error(launch_.launch.grid, cluster); !rule.empty()) {
+      throw Unsupported(
+          fmt::format("{} (set by the kernel's __cluster_dims__); `threads` is rounded up if "
+                      "`launch` has `cluster: [{}, {}, {}]`",
+                      rule, cluster[0], cluster[1], cluster[2]));
+    }
     attributes_.push_back(cluster_attribute(cluster));
     constexpr int portable_blocks = 8;
     if (volume(cluster) > portable_blocks)
       check(DRIVER(cuFuncSetAttribute)(launch_.kernel,
                                        CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1));
     if (launch_.resident_clusters(cluster) == 0) {
-      throw Unsupported(
-          fmt::format("a cluster of {} such blocks is over this GPU's limit; use a smaller "
-                      "`cluster`: every GPU with clusters takes {}",
-                      volume(cluster), portable_blocks));
+      throw Unsupported(fmt::format(
+          "a cluster of {} such blocks is over this GPU's limit; lower {} to {} blocks or fewer",
+          volume(cluster), fixed ? "the kernel's __cluster_dims__" : "`cluster`",
+          std::min<std::int64_t>(portable_blocks, volume(cluster) - 1)));
     }
   }
 

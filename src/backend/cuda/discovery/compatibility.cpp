@@ -39,6 +39,7 @@ bool has_code_for(std::string_view architectures, int gpu) {
 
 std::string toolkit_advice(const std::string& arch) {
   const int gpu = first_number(arch);
+  if (gpu < 50) return fmt::format("{} is too old for CUDA 12 and later; use sm_50 or newer", arch);
   const char* toolkit = gpu < 75                                 ? "CUDA 12"
                         : gpu == 100 || gpu == 101 || gpu == 120 ? "CUDA 12.8 or newer"
                         : gpu == 103 || gpu == 121               ? "CUDA 12.9 or newer"

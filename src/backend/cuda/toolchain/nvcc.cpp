@@ -110,8 +110,8 @@ Nvcc::Nvcc(std::string arch, std::vector<std::string> options)
   const auto found = find_nvcc();
   if (!found)
     throw MachineError(
-        "nvcc is not in PATH; install the CUDA Toolkit, or add its bin folder, as in `export "
-        "PATH=/usr/local/cuda/bin:$PATH`");
+        "nvcc is not in PATH or /usr/local/cuda/bin; install the CUDA Toolkit, or add its bin "
+        "folder, as in `export PATH=/opt/cuda/bin:$PATH`");
   program_ = *found;
   version_ = version_of_nvcc(program_);
 }

@@ -46,7 +46,9 @@ std::vector<std::string> recorder_environment() {
     }
   }
   throw MachineError(
-      "recording a program needs CUPTI, beside nvcc; install the toolkit's CUPTI package");
+      "recording a program needs CUPTI, but the toolkit of nvcc has no libcupti.so in lib64, lib "
+      "or extras/CUPTI/lib64; install its CUPTI package, or put a full CUDA Toolkit's bin first in "
+      "PATH");
 }
 
 }  // namespace gpuexp::backend::cuda
