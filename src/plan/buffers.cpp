@@ -31,6 +31,12 @@ expr::Program compile_contents(const Expression& expression, std::string_view st
     const std::size_t index = buffer_index(context, term);
     const bool is_set_up = after_setup && !context.planned.experiment.setup.empty();
     if (index < point.buffers.size() && (point.buffers[index].init || is_set_up)) return index;
+    if (!after_setup && term.name == stream)
+      throw InputError(
+          expression.position_of(term),
+          "'{}' has no starting contents to read: its `init` cannot read its own elements; work "
+          "each one out from i, or load them with `init: {{file: a.npy}}`",
+          term.name);
     throw InputError(expression.position_of(term),
                      "'{}' has no starting contents to read; give it an `init`{}", term.name,
                      index < point.buffers.size()
@@ -171,6 +177,20 @@ Rule resolve_rule(const Buffer& buffer, const Context& context, const Point& poi
   return rule;
 }
 
+// Returns the advice for a fault in computing an element, or in storing its value, `number`.
+std::string element_advice(expr::Fault fault, const expr::Program& program, expr::Number number,
+                           ElementType type) {
+  if ((fault == expr::Fault::division_by_zero || fault == expr::Fault::undefined) &&
+      expr::uses(program, expr::Op::index))
+    return "; i starts at 0, so shift it, or leave that element out, as in \"i > 0 ? 1.0 / i : 0\"";
+  if (fault != expr::Fault::does_not_fit || number.is_real || !name_of(type).starts_with("uint") ||
+      size_of(type) == 8)
+    return advice_for(fault, program);
+  return fmt::format(
+      "; it is {}, so use another type, or to wrap it around as C does, write ({}) & {:#x}",
+      number.whole, program.text, (std::int64_t{1} << (8 * size_of(type))) - 1);
+}
+
 void precheck_program(const std::optional<Contents>& contents, std::string_view name,
                       ElementType type, std::int64_t size) {
   const auto* program = contents ? std::get_if<expr::Program>(&*contents) : nullptr;
@@ -186,7 +206,7 @@ void precheck_program(const std::optional<Contents>& contents, std::string_view 
     const bool is_about_type = fault == expr::Fault::fraction || fault == expr::Fault::does_not_fit;
     throw InputError(program->at, "'{}' {}, at i = {} of '{}'{}{}", program->text, describe(fault),
                      i, name, is_about_type ? fmt::format(" ({})", name_of(type)) : "",
-                     advice_for(fault, *program));
+                     element_advice(fault, *program, number, type));
   }
 }
 
@@ -216,10 +236,14 @@ void resolve_buffers(const Context& context, Point& point) {
     const auto& variable = experiment.buffers[k].symbol;
     if (!variable) continue;
     if (std::ranges::count(point.symbols, variable->text, &Symbol::name) > 0) {
-      throw InputError(variable->at,
-                       "'{}' is also under `symbols`, or is another buffer's `symbol`; name it "
-                       "only here, since this buffer's `init` fills it",
-                       variable->text);
+      const bool is_shared = std::ranges::any_of(point.symbols, [&](const Symbol& other) {
+        return other.buffer && other.name == variable->text;
+      });
+      throw InputError(
+          variable->at, "'{}' is also {}", variable->text,
+          is_shared
+              ? "another buffer's `symbol`; give each buffer a variable of its own"
+              : "under `symbols`; remove it there, and give its contents as this buffer's `init`");
     }
     point.symbols.push_back({.name = variable->text, .at = variable->at, .buffer = k});
   }

@@ -62,6 +62,18 @@ config::Flags with_values(config::Flags flags, const Context& context) {
   return flags;
 }
 
+std::string advice_for_unlinkable(const std::filesystem::path& file) {
+  const std::string kind = file.extension().string();
+  if (kind.starts_with(".h") || kind == ".cuh" || kind == ".inl")
+    return "leave a header out of `source`, since it needs only its #include";
+  if (is_python_file(file))
+    return "give a Python file beside the call that uses it, as in `{python: \"NAME(x, y)\", "
+           "source: FILE.py}`";
+  if (contains(file.filename().string(), ".so"))
+    return "leave it out of `source`, and for libNAME.so write `flags: [-LFOLDER, -lNAME]`";
+  return "after the first, `source` takes .cu, .cpp, .cc, .cxx, .c, .o and .a files";
+}
+
 Source resolve_source(const Context& context) {
   const std::vector<config::Path>& paths = *context.setting(&Settings::source);
   Source source{.file = context.file(paths.front())};
@@ -69,10 +81,7 @@ Source resolve_source(const Context& context) {
     const auto file = context.file(path);
     if (file == source.file || contains(source.linked, file)) continue;
     if (!is_linkable(file)) {
-      throw InputError(path.written.at,
-                       "this cannot be linked: after the first, `source` takes .cu, .cpp, .cc, "
-                       ".cxx, .c, .o and .a files; leave out a header, which needs only its "
-                       "#include, and for libNAME.so write `flags: [-LFOLDER, -lNAME]`");
+      throw InputError(path.written.at, "this cannot be linked; {}", advice_for_unlinkable(file));
     }
     source.linked.push_back(file);
   }
@@ -108,10 +117,11 @@ std::string resolve_function(const config::Function& function, const expr::Scope
     name += is_own_name ? expression->text : real != nullptr ? to_string(value) : cpp_text(value);
   }
   if (config::is_cpp_name(name)) return name;
-  throw InputError(function.at,
-                   "the parameters make this '{}', which is not a function's name; give them "
-                   "values such as `reduce`, `float` or 256, without arguments or a launch",
-                   name);
+  throw InputError(
+      function.at, "the parameters make this '{}', which is not a function's name; {}", name,
+      name.ends_with(".cu")
+          ? "name the kernel here, and write this parameter as its `source`"
+          : "give them values such as `reduce`, `float` or 256, without arguments or a launch");
 }
 
 Dim3 resolve_extent(const config::Extent& extent, std::string_view what, const Context& context) {
@@ -153,9 +163,10 @@ void set_pointer(const expr::BufferPointer& address, const Expression& given,
   if (address.offset < 0 || address.offset > buffer.size) {
     expr::refuse(
         given, context.scope, fmt::format("points outside '{}'", buffer.name),
-        fmt::format(
-            "; its offset is {}, and must be from 0 to {}: offsets count elements, not bytes",
-            address.offset, buffer.size));
+        fmt::format("; its offset is {}, and must be from 0 to {}{}", address.offset, buffer.size,
+                    address.offset < 0 ? "; for room before the pointer, make the buffer larger, "
+                                         "and pass a place further in"
+                                       : ": offsets count elements, not bytes"));
   }
   argument.value = Argument::Pointer{context.buffers[*address.buffer], address.offset};
 }
@@ -227,8 +238,9 @@ Call resolve_call(const config::Step& step, const Context& context,
             .args_at = step.function.at};
   if (is_python_file(call.source.file))
     throw InputError(call.at,
-                     "its source is a Python file; write it as {python: \"NAME(...)\"}, or for C++ "
-                     "code, add `source: FILE.cu` beside it");
+                     "its source is a Python file; write it as {{python: \"{}(...)\"}}, or for C++ "
+                     "code, make its .cu file the first or only `source`",
+                     call.function);
   if (call.kind == CallKind::kernel) call.launch = resolve_launch(context);
   if (const config::Argument* args = context.setting(&Settings::args)) {
     call.args_at = args->at;
@@ -263,9 +275,10 @@ void add_calls(const std::vector<config::Step>& steps, Context& context,
     }
     context.layers.pop_back();
     if (calls.size() > max_calls)
-      throw InputError(step.function.at,
-                       "this is over the limit of 10,000 steps; launch them from a C++ function, "
-                       "and name that as {host: FUNCTION}");
+      throw InputError(
+          step.function.at,
+          "this is over the limit of 10,000 steps; shorten the `for` (timing needs no loop), or "
+          "launch them from a C++ function, and name that as {host: FUNCTION}");
   }
 }
 

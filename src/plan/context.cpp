@@ -43,13 +43,18 @@ std::int64_t Context::whole(const config::Expression& expression, std::string_vi
                             std::int64_t min, std::int64_t max) const {
   const std::int64_t value = expr::whole_of(expression, scope);
   if (value >= min && value <= max) return value;
-  const bool rounds_to_zero =
-      value == 0 && contains(expression.text, '/') && !contains(expression.text, "ceil");
+  std::string advice = "; change it, or the parameters that it uses";
+  if (expression.names().empty()) advice = "";
+  if (expr::look_up(scope, expression.text) != nullptr) {
+    advice = fmt::format("; change '{}' where it is set{}", expression.text,
+                         value == 0 ? ", and if that divides, round up with ceil(a / b)" : "");
+  }
+  if (value == 0 && contains(expression.text, '/') && !contains(expression.text, "ceil"))
+    advice = fmt::format("; `/` rounds down, so write ceil({})", expression.text);
   refuse_value(expression, scope, value,
                value < min ? fmt::format("{} must be at least {}", what, min)
                            : fmt::format("{} must be at most {}", what, max),
-               rounds_to_zero ? fmt::format("; `/` rounds down, so write ceil({})", expression.text)
-                              : std::string("; change it, or the parameters that it uses"));
+               advice);
 }
 
 Shape Context::extents(const std::vector<config::Expression>& given, std::string_view what) const {
@@ -71,9 +76,12 @@ double Context::seconds(const config::Expression& expression, std::string_view w
   constexpr double max_s = 1e6;  // keeps the clock's arithmetic in range
   const double given = expr::number_of(expression, scope).as_real();
   if (given > 0) return std::min(given, max_s);
-  throw InputError(
-      expression.at, "{} must be more than 0 seconds, not {}{}", what, given,
-      what == "`timeout`" ? "; it cannot be turned off, so give a long one, such as 3600" : "");
+  std::string_view advice = what == "`timeout`"
+                                ? "; it cannot be turned off, so give a long one, such as 3600"
+                                : "; give a time, such as 0.5 or 10";
+  if (given == 0 && contains(expression.text, '/'))
+    advice = "; `/` rounds integers down, so write 1.0 / 2 for 1 / 2";
+  throw InputError(expression.at, "{} must be more than 0 seconds, not {}{}", what, given, advice);
 }
 
 bool Context::holds(const config::Expression& condition) const {

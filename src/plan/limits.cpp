@@ -9,6 +9,15 @@ constexpr double max_listed_to_search = 300e3;
 [[noreturn]] void refuse(const PlannedExperiment& planned, const Family& family,
                          const char* limit) {
   const config::Experiment& experiment = planned.experiment;
+  for (const auto* params : {&experiment.params, &family.variant->params}) {
+    for (const config::Axis& axis : *params) {
+      if (!axis.range || axis.range->multiplies || axis.range->by.text != "2") continue;
+      throw InputError(axis.range->by.at,
+                       "the experiment '{}' takes the plan over the limit of {}; sweep fewer "
+                       "values: `step: 2` adds 2 to '{}', and `times: 2` would double it",
+                       experiment.name, limit, axis.names[0]);
+    }
+  }
   const bool could_search = family.sweep.rank() > 0 && !family.variant->search;
   throw InputError(
       experiment.params.empty() || could_search ? family.variant->at : experiment.params[0].at,

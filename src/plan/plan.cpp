@@ -48,11 +48,16 @@ std::vector<config::Axis> read_settings(const std::vector<std::string>& texts,
     const config::Axis& axis = settings.emplace_back(config::read_setting(text));
     for (const std::string& name : axis.names) {
       if (std::ranges::binary_search(known, name)) continue;
-      throw InputError(
-          axis.at,
-          "no experiment has a parameter '{0}'{1}\n--set replaces only what `params` declares; add "
-          "`params: {{{0}: VALUE}}`, and write {0} where the value is used",
-          name, suggest(name, known));
+      std::string advice = suggest(name, known);
+      if (name == "repetitions" || name == "warmup" || name == "margin") {
+        advice = fmt::format("; give `gpuexp run` --{} VALUE instead", name);
+      } else if (!did_you_mean(name, known)) {
+        advice += fmt::format(
+            "\n--set replaces only what `params` declares; add `{0}: VALUE` there, and write {0} "
+            "where the value is used (for a macro, `defines: {{{0}: {0}}}`)",
+            name);
+      }
+      throw InputError(axis.at, "no experiment has a parameter '{}'{}", name, advice);
     }
     for (const config::Expression* value : config::expressions_of(axis)) {
       expr::check_names(*value, expr::Use::value, {{known.begin(), known.end()}});

@@ -31,8 +31,8 @@ std::vector<const Axis*> dependent_params(const config::Experiment& experiment, 
       continue;
     if (axis.swept) {
       throw InputError(axis.at,
-                       "'{}' is swept over values that a variant's parameters change; move it to "
-                       "that variant's `params`",
+                       "'{}' is swept over values that a variant's parameters change; remove it "
+                       "here, and list it in the `params` of each variant that uses it",
                        axis.names[0]);
     }
     changed.insert(axis.names[0]);
@@ -66,9 +66,11 @@ void check_shared_unchanged(const config::Experiment& experiment, const NameSet&
     if (!changed.contains(name)) return;
     throw InputError(at,
                      "a variant's `params` change '{}', but cannot change {}, which all variants "
-                     "share; to sweep it, list its values in the experiment's `params`, or else "
-                     "give the variant's parameter another name",
-                     name, what);
+                     "share; move the variant's values to the experiment's `params`, or {}",
+                     name, what,
+                     what == "a buffer's size"
+                         ? "write a size here that is enough for every variant"
+                         : "give the variant's parameter another name");
   };
   const auto check = [&](const Expression& expression, std::string_view what,
                          bool has_index = false) {

@@ -143,7 +143,13 @@ bool Selection::select(PlannedExperiment& planned, const DeviceInfo& device, boo
   });
   if (planned.points == 0 && wanted_families.empty()) return false;
   if (planned.points == 0) {
-    throw InputError(has_points ? experiment.at : experiment.where.front().at,
+    const auto limited = std::ranges::find_if(experiment.variants, [&](const auto& variant) {
+      return wanted_families.contains(&variant) && !variant.where.empty();
+    });
+    const Position& at = !has_points                            ? experiment.where.front().at
+                         : limited != experiment.variants.end() ? limited->where.front().at
+                                                                : experiment.at;
+    throw InputError(at,
                      "`where` leaves '{}' with no {}; it keeps only the values for which it is "
                      "true, so loosen it, or change {}",
                      experiment.name, has_points ? "variants to run" : "parameter values to run",
@@ -159,10 +165,14 @@ bool Selection::select(PlannedExperiment& planned, const DeviceInfo& device, boo
 void Selection::check_all_matched() const {
   const auto unmatched = std::ranges::find(patterns_, false, &Pattern::matched);
   if (unmatched == patterns_.end()) return;
-  throw InputError(
-      fmt::format("--only {} matches no experiment or variant{}\nA variant that --only names runs "
-                  "with its baseline.",
-                  unmatched->text, suggest(unmatched->text, candidates_)));
+  const std::string& text = unmatched->text;
+  std::string advice = suggest(text, candidates_);
+  if (contains(text, ',') && !contains(text, '<')) {
+    advice = "; give one name to each --only, as in --only A --only B";
+  } else if (contains(text, '=') && !contains(text, '.') && !did_you_mean(text, candidates_)) {
+    advice = "; to choose a parameter's value, write --set " + text;
+  }
+  throw InputError(fmt::format("--only {} matches no experiment or variant{}", text, advice));
 }
 
 }  // namespace gpuexp::plan

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "support/text.h"
+
 namespace gpuexp::plan {
 namespace {
 
@@ -13,6 +15,17 @@ long double evaluate_wide(const config::Expression& expression, const expr::Scop
 
 bool is_whole(const config::Expression& expression, const expr::Scope& scope) {
   return std::holds_alternative<std::int64_t>(expr::value_of(expression, scope));
+}
+
+const char* advice_for_endless(const config::Range& range, long double from, long double to,
+                               long double by) {
+  if (by == 0 && contains(range.by.text, '/'))
+    return "`/` rounds integers down, so write 0.5 for 1 / 2";
+  if (!range.multiplies) return "use a `step` above 0 to go up, or below 0 to go down";
+  if (from > 0 && to == 0) return "multiplying never reaches 0, so end above it, as with `to: 1`";
+  if (to > 0 && to < from && by > 1)
+    return "`to` is the last value, so raise it, or go down with `times: 0.5`";
+  return "start above 0, with `times: 2` to go up or `times: 0.5` to go down";
 }
 
 }  // namespace
@@ -32,9 +45,7 @@ Range::Range(const config::Range& range, const expr::Scope& scope)
     throw InputError(range.by.at, "this range never ends: {} {} does not lead from {} to {}; {}",
                      multiplies_ ? "times" : "step", static_cast<double>(by_),
                      static_cast<double>(from_), static_cast<double>(to),
-                     multiplies_
-                         ? "start above 0, with `times: 2` to go up or `times: 0.5` to go down"
-                         : "use a `step` above 0 to go up, or below 0 to go down");
+                     advice_for_endless(range, from_, to, by_));
   }
   // The epsilon keeps an end that rounding just misses, as 0.1 + 0.2 misses 0.3.
   size_ = static_cast<std::size_t>(std::min(steps + 1e-9L, 1e12L)) + 1;

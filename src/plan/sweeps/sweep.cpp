@@ -5,6 +5,7 @@
 
 #include "core_types/to_string.h"
 #include "plan/sweeps/range.h"
+#include "support/text.h"
 
 namespace gpuexp::plan {
 namespace {
@@ -37,8 +38,16 @@ bool is_new_row(const Axis& axis, std::size_t row, const expr::Scope& scope, std
   if (seen.insert(std::move(values)).second) return true;
   if (axis.may_repeat) return false;
   const Params repeated(scope.begin() + static_cast<std::ptrdiff_t>(base), scope.end());
-  throw InputError(axis.rows[row][0].at, "a repeated value: {} is in this list twice; remove one",
-                   to_string(repeated));
+  const bool divides = std::holds_alternative<std::int64_t>(repeated[0].second) &&
+                       contains(axis.rows[row][0].text, '/');
+  const bool is_shape = axis.names.size() == 1 && axis.rows.size() == 2 &&
+                        axis.rows[0][0].text == axis.rows[1][0].text;
+  throw InputError(axis.rows[row][0].at, "a repeated value: {} is in this list twice; {}",
+                   to_string(repeated),
+                   divides ? "`/` rounds integers down, so write 1.0 / 2 for 1 / 2, or remove one"
+                   : is_shape ? "a list in `params` is a sweep, so for two dimensions use two "
+                                "parameters, as in `block: [bx, by]` in `launch`"
+                              : "remove one");
 }
 
 }  // namespace
