@@ -31,7 +31,9 @@ void* load_library(const fs::path& file) {
   const std::string reason = dlerror();
   const char* advice = "put the folder of any missing library in LD_LIBRARY_PATH";
   if (contains(reason, "undefined symbol"))
-    advice = "link that symbol's library, as in `flags: [-lNAME]`";
+    advice =
+        "list the file that defines it after the first, as in `source: [a.cu, b.cpp]`, or link its "
+        "library, as in `flags: [-lNAME]`";
   if (contains(reason, "zero-fill"))
     advice = "a static or __device__ array in its source is too large, so shrink it";
   throw Crash(fmt::format("cannot be loaded: {}; {}", reason, advice));

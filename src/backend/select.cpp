@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "support/process.h"
 #include "support/text.h"
 
 namespace gpuexp::backend {
@@ -33,8 +34,10 @@ Choice Choice::parse(std::string_view text) {
   for (const std::string_view part : split(word, ',')) {
     const int gpu = parse_count(trim(part)).value_or(-1);
     if (gpu < 0 || contains(choice.numbers, gpu)) {
-      throw InputError(fmt::format(
-          "--device {}: expected auto, cpu, all, or different GPUs' numbers, like 0,1", text));
+      throw InputError(
+          fmt::format("--device {}: expected a GPU's number, as in `--device 0`, several different "
+                      "ones, as in `--device 0,1`, or one of: all, auto, cpu",
+                      text));
     }
     choice.numbers.push_back(gpu);
   }
@@ -56,15 +59,19 @@ Devices select(const Choice& choice) {
   for (int gpu = 0; choice.numbers.empty() && gpu < found.count; ++gpu) gpus.push_back(gpu);
   for (const int gpu : gpus) {
     if (gpu >= found.count) {
+      const std::string visible = environment("CUDA_VISIBLE_DEVICES");
       throw MachineError(fmt::format(
-          "there is no GPU {}; numbers start at 0, and `gpuexp devices` lists the {} found", gpu,
-          found.count));
+          "there is no GPU {}: {} {}, numbered from 0; choose one that `gpuexp devices` lists, as "
+          "in `--device 0`",
+          gpu, visible.empty() ? "this machine has" : "CUDA_VISIBLE_DEVICES=" + visible + " leaves",
+          counted(found.count, "GPU")));
     }
     if (gpu != gpus.front() && backend.describe(gpu).name != backend.describe(gpus.front()).name) {
       throw MachineError(
-          fmt::format("GPUs {} and {} are different models, whose times cannot share a run; "
-                      "list those of one model in --device",
-                      gpus.front(), gpu));
+          fmt::format("GPUs {} and {} are different models ({} and {}), whose times cannot share a "
+                      "run; list only those of one model, as in `--device {}`",
+                      gpus.front(), gpu, backend.describe(gpus.front()).name,
+                      backend.describe(gpu).name, gpus.front()));
     }
   }
   return {backend, gpus};

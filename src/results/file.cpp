@@ -54,9 +54,10 @@ class Merger {
     std::ifstream file(path, std::ios::binary);
     file.peek();  // Opening a directory succeeds; only reading it fails.
     if (file.fail()) {
-      throw InputError(fmt::format(
-          "cannot read {}: {}; give a results file, which `gpuexp run` saves in output/",
-          path.string(), std::strerror(errno)));
+      throw InputError(
+          fmt::format("cannot read {}: {}; give {}", path.string(), std::strerror(errno),
+                      errno == EISDIR ? "one of the .jsonl files in it"
+                                      : "a results file, which `gpuexp run` saves in output/"));
     }
     add_file(file, path.string());
   }
@@ -97,13 +98,23 @@ class Merger {
         header.plan_hash == first.plan_hash && header.plan_points == first.plan_points;
     if (!one_plan || header.device.name != first.device.name ||
         header.device.traits != first.device.traits) {
-      throw InputError(fmt::format(
-          "{} and {} are from different {}, so they cannot be merged; report them one at a time, "
-          "or use `gpuexp compare`{}",
-          first_name_, name, one_plan ? "device models" : "plans",
-          one_plan
-              ? ""
-              : "\nShards merge only if they ran with the same YAML, sources, data and options"));
+      const bool is_sharded = first.shard.count > 1 || header.shard.count > 1;
+      std::string advice =
+          fmt::format("report one at a time, or compare them with `gpuexp compare {} {}`",
+                      shell_word(first_name_), shell_word(name));
+      if (number > 1) advice = "move the lines from there on to a file of their own";
+      if (is_sharded) {
+        advice = one_plan ? "run every shard on the same model"
+                          : "run every shard with the same YAML, sources, data and options";
+      }
+      throw InputError(
+          fmt::format("{} and {} are from {}, so they cannot be merged; {}", first_name_,
+                      number > 1 ? fmt::format("{}:{}", name, number) : name,
+                      one_plan     ? fmt::format("different device models ({} and {})",
+                                                 first.device.name, header.device.name)
+                      : is_sharded ? "different plans"
+                                   : "runs whose YAML, sources, data or options differ",
+                      advice));
     }
     first.timer.tick_ns = std::max(first.timer.tick_ns, header.timer.tick_ns);
   }
@@ -121,12 +132,13 @@ class Merger {
         points_[index] = std::get<Point>(std::move(parsed));
       }
     } catch (const FromNewerVersion& error) {
-      throw InputError(fmt::format("{}:{}:1: {}", name, number, error.what()));
+      throw InputError(fmt::format("{}:{}:1: {}; install a newer one (the file is from version {})",
+                                   name, number, error.what(), results_.header.version));
     } catch (const InputError& error) {
       if (is_whole) {
         throw InputError(
-            fmt::format("{}:{}:1: the line is damaged: {}; delete it, and `gpuexp run` with --out "
-                        "{} --resume measures that point again",
+            fmt::format("{}:{}:1: the line is damaged: {}; delete that line, and `gpuexp run` with "
+                        "--out {} --resume measures any point that is then missing",
                         name, number, error.what(), shell_word(name)));
       }
       warnings_.push_back(

@@ -65,8 +65,8 @@ std::variant<Point, ScreeningRecord> parse_line(std::string_view line) {
   try {
     is_screening ? decode(json, record) : decode(json, point);
   } catch (const UnknownName& name) {
-    throw FromNewerVersion(fmt::format(
-        "written by a newer gpuexp: this one knows no '{}'; install a newer gpuexp", name.what()));
+    throw FromNewerVersion(
+        fmt::format("written by a newer gpuexp: this one knows no '{}'", name.what()));
   }
   expect(point.margin >= 0, "a \"margin\" of at least 0");
   expect(point.error_rate > 0 && point.error_rate < 1, "an \"error_rate\" between 0 and 1");

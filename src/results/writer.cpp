@@ -13,6 +13,7 @@
 
 #include "core_types/to_string.h"
 #include "results/judge.h"
+#include "results/screening.h"
 #include "support/error.h"
 #include "support/text.h"
 
@@ -75,12 +76,15 @@ Writer::Writer(fs::path path, bool resume) : path_(std::move(path)) {
   if (access((folder / ".").c_str(), W_OK) != 0) throw_errno("cannot write " + path_.string());
   if (!fs::exists(path_, ignored)) return;
   if (!fs::is_regular_file(path_)) {
-    throw InputError(fmt::format("{} is not a plain file; give another --out", path_.string()));
+    throw InputError(fmt::format(
+        "{} is not a plain file, which the results need; give one, as in --out results.jsonl",
+        path_.string()));
   }
   if (!resume) {
-    throw InputError(fmt::format(
-        "{} exists, and is never overwritten; add --resume to complete it, or give another --out",
-        path_.string()));
+    throw InputError(
+        fmt::format("{} exists, and is never overwritten; give another --out for a new run, or add "
+                    "--resume to measure only the points that it lacks",
+                    path_.string()));
   }
   file_ = open_locked(path_, 0, path_);
   if (fs::is_empty(path_)) return;
@@ -180,9 +184,11 @@ void Writer::append_line(const std::string& line) {
   } catch (const MachineError& error) {
     // Should this fail too, readers drop the cut line.
     [[maybe_unused]] const int failed = ftruncate(file_.get(), size_bytes);
-    throw MachineError(
-        fmt::format("{}; the finished points are saved, so then run again with --out {} --resume",
-                    error.what(), shell_word(path_.string())));
+    // Once a line is saved, the run itself says how to resume.
+    if (has_appended_)
+      throw MachineError(fmt::format("{}; the finished points are saved", error.what()));
+    throw MachineError(fmt::format("{}; then run again with --out {} --resume", error.what(),
+                                   shell_word(path_.string())));
   }
 }
 

@@ -117,7 +117,9 @@ fs::path data_directory() {
   for (const fs::path& root : {beside, beside.parent_path()}) {  // a build tree, an installation
     if (fs::exists(root / "share/gpuexp/runtime")) return root / "share/gpuexp";
   }
-  throw MachineError("share/gpuexp is not beside " + beside.string() + "; install gpuexp again");
+  throw MachineError("share/gpuexp is not beside " + beside.string() +
+                     "; if you copied the program there, link to the original with `ln -sf` "
+                     "instead, or else install gpuexp again");
 }
 
 void throw_cache_keeps_disappearing() {

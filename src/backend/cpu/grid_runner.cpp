@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "backend/library.h"
+#include "support/text.h"
 
 namespace gpuexp::backend::cpu {
 namespace {
@@ -70,18 +71,26 @@ void GridRunner::run(const Call& kernel, void** arguments) {
   }
 
   for (const auto& [name, start, size_bytes] : shared_arrays_) {
-    if (!is_all_poison(start - link::guard_bytes, link::guard_bytes) ||
-        !is_all_poison(start + size_bytes, link::guard_bytes))
+    const bool wrote_past = !is_all_poison(start + size_bytes, link::guard_bytes);
+    if (wrote_past || !is_all_poison(start - link::guard_bytes, link::guard_bytes)) {
       throw Crash(fmt::format(
-          "wrote outside the {} bytes of its shared array {}; check its indices and its size",
-          size_bytes, name));
+          "wrote outside the {} bytes of its shared array {}, {}", size_bytes, name,
+          wrote_past
+              ? fmt::format(
+                    "past its end, in a block of {}; enlarge the array, or check its indices",
+                    counted(threads_.size(), "thread"))
+              : "before its start; look for a negative index"));
+    }
   }
   if (!is_all_poison(link_->dynamic_shared + launch.shared_bytes,
                      link::max_shared_bytes - launch.shared_bytes)) {
+    std::size_t reached_bytes = link::max_shared_bytes;
+    while (link_->dynamic_shared[reached_bytes - 1] == poison) --reached_bytes;
     throw Crash(
-        fmt::format("wrote past its {} bytes of dynamic shared memory; set `shared` in its "
-                    "`launch` to the bytes that it needs, as in `shared: 256 * sizeof(float)`",
-                    launch.shared_bytes));
+        fmt::format("wrote past its {} bytes of dynamic shared memory; set `shared` (in bytes) in "
+                    "its `launch` to at least {}, or check its indices",
+                    launch.shared_bytes,
+                    (reached_bytes + 3) / 4 * 4));  // a number's last bytes may equal poison
   }
 }
 
@@ -187,11 +196,19 @@ void GridRunner::release_block() {
     if (thread.state == State::exited) continue;
     if (thread.state == State::at_warp_barrier) {
       const link::Index block = link_->block;
-      throw Crash(fmt::format(
-          "a barrier can never complete: thread ({}, {}, {}) of block ({}, {}, {}) waits for lanes "
-          "{:#010x} of its warp, and some of them wait elsewhere; look for a wrong mask, or a "
-          "barrier or shuffle inside a branch",
-          thread.index.x, thread.index.y, thread.index.z, block.x, block.y, block.z, thread.key));
+      const std::size_t first = (&thread - threads_.data()) / link::warp_size * link::warp_size;
+      const Warp warp{&threads_[first],
+                      std::min<std::size_t>(link::warp_size, threads_.size() - first)};
+      const unsigned absent = lanes_where(warp, [&](Thread& t) {
+        return t.state != State::exited &&
+               (t.state != State::at_warp_barrier || t.key != thread.key);
+      });
+      throw Crash(
+          fmt::format("a shuffle or other warp-wide call can never complete: thread ({}, {}, {}) "
+                      "of block ({}, {}, {}) makes it with the mask {:#010x}, but lanes {:#010x} "
+                      "do not; move the call out of any branch that they skip, or correct the mask",
+                      thread.index.x, thread.index.y, thread.index.z, block.x, block.y, block.z,
+                      thread.key, thread.key & absent));
     }
     votes_ += static_cast<int>(thread.value);
     thread.state = State::ready;

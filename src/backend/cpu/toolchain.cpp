@@ -209,7 +209,10 @@ class CpuToolchain final : public Toolchain {
 
 std::unique_ptr<Toolchain> make_toolchain() {
   const auto compiler = find_program("g++");
-  if (!compiler) throw MachineError("the CPU device compiles kernels with g++; install it");
+  if (!compiler)
+    throw MachineError(
+        "the CPU device compiles kernels with g++, which is not in PATH; install it, as with `apt "
+        "install g++`");
   return std::make_unique<CpuToolchain>(*compiler);
 }
 

@@ -78,7 +78,7 @@ std::vector<std::string> worker_command() {
 std::string experiment_for_problem(const std::vector<std::string>& files,
                                    const std::string& folder) {
   if (const std::string why = why_unusable({}); !why.empty())
-    throw MachineError("reading a problem " + why);
+    throw MachineError(fmt::format("reading {} {}", files.front(), why));
   std::vector<std::string> command{installation().executable, "-B", script("problems/start.py"),
                                    folder};
   command.insert(command.end(), files.begin(), files.end());
