@@ -28,10 +28,12 @@ Keys read_buffer_names(const Node* node) {
 Text read_variable_name(const Node& node) {
   Text name = text_of(node, "a variable's name");
   if (!is_cpp_name(name.text)) {
-    throw InputError(name.at,
-                     "'{}' is not a variable's name; write it like `weights` or `ns::weights`, and "
-                     "fill an array or a struct whole, as with `weights: {{file: FILE.bin}}`",
-                     name.text);
+    const char* advice =
+        contains(name.text, '.')   ? "a struct is filled whole, as with `NAME: {file: FILE.bin}`"
+        : contains(name.text, '[') ? "leave out the brackets, since an array is filled whole, as "
+                                     "with `NAME: 2 * i`, where `i` is the index"
+                                   : "write the name alone, like `weights` or `ns::weights`";
+    throw InputError(name.at, "'{}' is not a variable's name; {}", name.text, advice);
   }
   return name;
 }
@@ -88,6 +90,12 @@ Symbol read_symbol(const Entry& entry, const Reader& reader) {
                                            : value)};
 }
 
+std::string advice_to_declare(const std::string& name) {
+  return fmt::format(
+      "To add it, declare `params: {{{0}: VALUE}}`, and write `{0}` wherever that value is used",
+      name);
+}
+
 // `defaults` may give smoke values for parameters that only some experiments have.
 std::vector<Axis> read_smoke(const Node* node, const expr::Names& names) {
   std::vector<Axis> smoke;
@@ -100,17 +108,27 @@ std::vector<Axis> read_smoke(const Node* node, const expr::Names& names) {
         check_names(*value, expr::Use::value, names);
       smoke.push_back(std::move(axis));
     } else if (!entry.inherited) {
-      throw InputError(axis.at,
-                       "unknown parameter '{}' in `smoke`{}\n`smoke` only replaces values, so "
-                       "declare a new parameter under `params` first",
-                       *unknown, suggest(*unknown, {names.params.begin(), names.params.end()}));
+      throw InputError(axis.at, "unknown parameter '{}' in `smoke`{}\n{}", *unknown,
+                       suggest(*unknown, {names.params.begin(), names.params.end()}),
+                       advice_to_declare(*unknown));
     }
   }
   return smoke;
 }
 
+bool is_variant_param(const Node* variants, const std::string& name) {
+  if (variants == nullptr) return false;
+  for (const Entry& variant : variants->entries) {
+    for (const Entry& field : variant.value->entries) {
+      if (field.key->text == "params" && has_key(*field.value, to_lower(name))) return true;
+    }
+  }
+  return false;
+}
+
 // As with `smoke`, `defaults` may name parameters that only some experiments have.
-std::vector<Named<Expression>> read_check_at(const Entry* given, const expr::Names& names) {
+std::vector<Named<Expression>> read_check_at(const Entry* given, const Node* variants,
+                                             const expr::Names& names) {
   std::vector<Named<Expression>> check_points;
   for (const Node* item : items_of(given != nullptr ? given->value.get() : nullptr)) {
     Named<Expression> changes;
@@ -122,10 +140,12 @@ std::vector<Named<Expression>> read_check_at(const Entry* given, const expr::Nam
         check_names(changes.emplace_back(name, parse_value(*entry.value)).second, expr::Use::value,
                     names);
       } else if (!given->inherited) {
-        throw InputError(entry.key->at,
-                         "'{}' in `check_at` is not a parameter of the experiment{}\n`check_at` "
-                         "can change only what the experiment's `params` declares, not a variant's",
-                         name, suggest(name, {names.params.begin(), names.params.end()}));
+        throw InputError(
+            entry.key->at, "'{}' in `check_at` is not a parameter of the experiment{}\n{}", name,
+            suggest(name, {names.params.begin(), names.params.end()}),
+            is_variant_param(variants, name)
+                ? "It is a variant's own, so add the value to its list in that variant's `params`"
+                : advice_to_declare(name));
       }
     }
     if (!changes.empty()) check_points.push_back(std::move(changes));
@@ -141,8 +161,11 @@ Text read_variant_name(const Node& node, const std::vector<Variant>& variants) {
            (!variant.params.empty() && name.text.starts_with(variant.name + '.'));
   });
   if (is_known) return name;
-  throw InputError(name.at, "unknown variant '{}'{}", name.text,
-                   suggest(name.text, collect(variants, &Variant::name)));
+  throw InputError(name.at, "unknown variant '{}'{}{}", name.text,
+                   suggest(name.text, collect(variants, &Variant::name)),
+                   name.text == "reference" ? "\nThe reference only gives the right answer; to "
+                                              "time its kernel, add that to `variants`"
+                                            : "");
 }
 
 Claim read_claim(const Node& node, const Experiment& experiment, const Reader& reader) {
@@ -162,9 +185,13 @@ Claim read_claim(const Node& node, const Experiment& experiment, const Reader& r
   const bool may_be_family = variant != experiment.variants.end() && !variant->params.empty();
   if (claim.variant.text == claim.than.value_or(experiment.baseline).text &&
       (claim.than || !may_be_family)) {
-    throw InputError(claim.variant.at,
-                     "this claim compares '{}' with itself; name another variant under `than`",
-                     claim.variant.text);
+    throw InputError(
+        claim.variant.at,
+        "this claim compares '{}' with itself; name another variant under `than`\n{}",
+        claim.variant.text,
+        claim.than ? "To compare two values of a parameter, list them in the variant's own "
+                     "`params`, and name each like `VARIANT.block=64`"
+                   : "Without `than`, a claim compares with the baseline, which is this variant");
   }
   return claim;
 }
@@ -248,7 +275,8 @@ Experiment read_experiment(const Node& node, const std::filesystem::path& direct
   experiment.params = read_params(fields.find("params"), reader.names);
   reader.add(experiment.params);
   experiment.where = reader.conditions(fields.find("where"));
-  experiment.check_at = read_check_at(fields.entry("check_at"), reader.names);
+  experiment.check_at =
+      read_check_at(fields.entry("check_at"), fields.find("variants"), reader.names);
   read_sampling(fields, reader, experiment);
   if (const Node* recorded = fields.find("recorded"))
     experiment.recorded = read_recorded(*recorded, directory);

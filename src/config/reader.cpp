@@ -36,7 +36,7 @@ Extent read_extent(const Node& node, const Reader& reader) {
   if (items.empty() || items.size() > 3) {
     throw InputError(node.at,
                      "expected one to three numbers, as in 256 or [32, 8]; to sweep a size, "
-                     "list its values under `params`");
+                     "list its values under `params`, and write that parameter's name here");
   }
   return {reader.numbers(&node)};
 }
@@ -87,8 +87,30 @@ Rule read_rule(const Node& node, const Reader& reader) {
   if (answer == "file") rule.answer = reader.data_file(fields);
   if (const Entry* tensor = fields.entry("tensor"); tensor != nullptr && answer != "file")
     throw InputError(tensor->key->at,
-                     "`tensor` names a part of a file; add `file: FILE.safetensors` beside it");
+                     "`tensor` names a part of a file; put it beside `file`, as in {file: "
+                     "FILE.safetensors, tensor: NAME}");
   return rule;
+}
+
+// Advises on a key of `check` that is no buffer. It is often a rule that lacks its buffer's name.
+std::string advice_for_check_key(const std::string& key, const Keys& buffers) {
+  if (key == "cpu" || key == "python" || key == "reference") {
+    return fmt::format(
+        "; code that computes the right answer goes outside `check`, as in `reference: {{{}}}`",
+        key == "python" ? "python: \"EXPRESSION\", returns: BUFFER" : "cpu: FUNCTION");
+  }
+  if (key == "exact") return "; write `check: exact`, or for one buffer, `check: {BUFFER: exact}`";
+  const bool is_tolerance = key == "tol" || key == "tolerance";
+  if (is_tolerance || contains(Keys{"rtol", "atol", "equals", "nan", "file", "as"}, key)) {
+    return fmt::format(
+        "; put it under the name of each buffer that it is for, as in `check: {{BUFFER: {{{}: "
+        "VALUE}}}}`",
+        is_tolerance ? "rtol" : key);
+  }
+  if (const auto question = did_you_mean(key, buffers)) return *question;
+  return fmt::format(
+      "{}\nIf it is a __device__ variable, add a buffer with its type and size, and `symbol: {}`",
+      suggest(key, buffers), key);
 }
 
 void read_check(const Node& node, const Reader& reader, Settings& settings) {
@@ -100,16 +122,8 @@ void read_check(const Node& node, const Reader& reader, Settings& settings) {
            &node, "a map of buffers to their checks, as in {out: exact} or {out: {rtol: 1e-3}}")) {
     const std::string& buffer = entry.key->text;
     if (!contains(reader.names.buffers, buffer)) {
-      if (contains(Keys{"rtol", "atol", "exact", "equals", "nan", "cpu", "python"}, buffer)) {
-        throw InputError(entry.key->at,
-                         "unknown buffer '{0}' in `check`; put it under the name of each buffer "
-                         "that it is for, as in `check: {{BUFFER: {{{0}: VALUE}}}}`",
-                         buffer);
-      }
-      throw InputError(entry.key->at,
-                       "unknown buffer '{0}' in `check`{1}\nIf it is a __device__ variable, add a "
-                       "buffer with its type and size, and `symbol: {0}`",
-                       buffer, suggest(buffer, reader.names.buffers));
+      throw InputError(entry.key->at, "unknown buffer '{}' in `check`{}", buffer,
+                       advice_for_check_key(buffer, reader.names.buffers));
     }
     settings.rules.emplace_back(buffer, read_rule(*entry.value, reader));
   }
@@ -125,6 +139,8 @@ Expression read_macro_value(const Node& given, const Reader& reader) try {
       std::string(error.what()) +
       (given.is_list()
            ? "\nTo sweep a macro, write `params: {tile: [16, 32]}` and `defines: {TILE: tile}`"
+       : given.is_scalar() && trim(given.text).empty()
+           ? "\nTo define a macro for #ifdef, give it the value 1"
            : "\nFor C++ text, put quotes inside quotes, as in `defines: {OP: \"'(a + b)'\"}`"));
 }
 
@@ -157,6 +173,8 @@ Expression parse_value(const Node& node) {
 }
 
 Expression Reader::expression(const Node& node, Use use) const {
+  if (node.is_list() && use == Use::figure)
+    refuse_shape(node, "one expression, as in 2 * n * sizeof(float)");
   if (node.is_list()) {
     refuse_shape(node,
                  "a number or an expression; to sweep it, list the values under `params`, and "
@@ -176,7 +194,13 @@ std::vector<Expression> Reader::numbers(const Node* node) const {
   if (node == nullptr) return {};
   check_no_grouped_digits(node->items);
   if (items_of(node).empty()) refuse_shape(*node, "a list of numbers, as in [rows, cols]");
-  return collect(items_of(node), [&](const Node* item) { return expression(*item, Use::number); });
+  return collect(items_of(node), [&](const Node* item) {
+    if (item->is_list())
+      refuse_shape(*item,
+                   "a number; to sweep shapes, write [dx, dy] here, and `params: {dims: [{dx: 16, "
+                   "dy: 16}, {dx: 32, dy: 8}]}`");
+    return expression(*item, Use::number);
+  });
 }
 
 std::optional<Expression> Reader::word(const Node* node, const Keywords& keywords) const {
@@ -204,8 +228,11 @@ std::optional<Expression> Reader::yes_or_no(const Node* node) const {
 std::vector<Expression> Reader::conditions(const Node* node) const {
   std::vector<Expression> all;
   for (const Node* item : items_of(node)) {
-    if (item->is_map())
-      refuse_shape(*item, "a condition, as in n > 64; one with '?:' needs quotes");
+    if (item->is_map()) {
+      const bool is_choice = !item->entries.empty() && contains(item->entries[0].key->text, '?');
+      refuse_shape(*item, is_choice ? "a condition; one with '?:' needs quotes around it"
+                                    : "a condition, as in n > 64 or n == 1024");
+    }
     all.push_back(expression(*item, Use::number));
   }
   return all;
@@ -226,7 +253,17 @@ Path Reader::data_file(const Fields& fields) const {
 Contents Reader::contents(const Node& node) const {
   if (node.is_map())
     return data_file(Fields(node, "a data file", {"file", "tensor"}, "{file: data.npy}"));
-  if (node.is_list()) refuse_shape(node, "an expression of the index `i`, or {file: data.npy}");
+  if (node.is_list()) {
+    refuse_shape(node,
+                 "an expression of the index `i`, as in \"i == 0 ? 5 : i == 1 ? 7 : 9\" for [5, 7, "
+                 "9]; save a longer list with numpy.save, and write {file: data.npy}");
+  }
+  if (node.text.ends_with(".py") || node.text.ends_with(".cu")) {
+    throw InputError(node.at,
+                     "'{}' is code, not data; have it save the array in a file, and name that, as "
+                     "in {{file: data.npy}}",
+                     node.text);
+  }
   if (is_file_name(node.text)) {
     throw InputError(node.at, "to read a file, write {{file: {}}}", node.text);
   }

@@ -38,7 +38,7 @@ void refuse_returns(const Fields& fields) {
   if (const Entry* returns = fields.entry("returns"))
     throw InputError(returns->key->at,
                      "`returns` is for the value of `python`; put it beside that, or remove it, "
-                     "since a kernel writes to the buffers in its `args`");
+                     "since a kernel or a C++ function writes to the buffers in its `args`");
 }
 
 Step read_call(std::string_view key, const Node& name, const Reader& reader) {
@@ -91,8 +91,9 @@ Search read_search(const Node& node, const Variant& variant, const Reader& reade
                  "{members: 100} or {seconds: 60}, to limit the combinations tried or the time");
   if (!contains(variant.params, true, &Axis::swept)) {
     throw InputError(node.at,
-                     "`search` chooses among values of a variant's own parameters; remove it, or "
-                     "list some, as in `params: {TILE: [16, 32]}`");
+                     "`search` chooses among values of a variant's own parameters, and this "
+                     "variant lists none; move the lists to tune into a `params` beside `search`, "
+                     "as in `params: {block: [64, 128, 256]}`");
   }
   const Fields fields(node, "`search`", {"members", "seconds"});
   return {reader.number(fields.find("members")), reader.number(fields.find("seconds"))};
@@ -213,9 +214,14 @@ void check_complete(const std::vector<Step>& steps, const std::vector<const Sett
     if (step.kind == Step::Kind::python) continue;
     require(&Settings::source, "source file", "`source: FILE.cu`");
     if (step.kind != Step::Kind::kernel) continue;
-    require(&Settings::block, "block size",
-            "`launch: {threads: N, block: 256}`, where `threads` is the total and `block` the "
-            "threads per block");
+    const bool has_grid = std::ranges::any_of(
+        layers, [](const Settings* layer) { return layer->grid && !layer->grid->in_threads; });
+    require(
+        &Settings::block, "block size",
+        has_grid
+            ? "the threads per block to `launch`, as in `block: 256`"
+            : "`launch: {threads: N, block: 256}`, where `threads` is the total and `block` the "
+              "threads per block");
     require(&Settings::grid, "`grid` or `threads`",
             "one under `launch`: `grid: N` for N blocks, or `threads: N` for N threads in all");
   }

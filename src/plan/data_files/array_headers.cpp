@@ -50,15 +50,18 @@ std::string_view value_of(std::string_view header, std::string_view key) {
 }
 
 // Returns nullopt for fp8, since NumPy's files do not tell one kind of it from another.
-std::optional<ElementType> read_type(std::string_view code) {
+std::optional<ElementType> read_type(std::string_view code, bool has_fields) {
   if (code == "V1" || code == "f1") return std::nullopt;
   if (code == "c8" || code == "c16")
     return code == "c8" ? ElementType::float32 : ElementType::float64;
   const auto* found = std::ranges::find(npy_codes, code == "b1" ? "u1" : code);
   if (found == npy_codes.end() || code.size() != 2) {
-    throw InputError(
-        "its elements are not plain integers or floats; save a.astype(numpy.float32), or another "
-        "such type");
+    throw InputError(fmt::format(
+        "its elements are not plain integers or floats{}",
+        has_fields ? ", but structs; save their bytes, a.view(numpy.uint8), or one field, a['NAME']"
+        : code == "O" ? ", but Python objects, as when a dict or rows of unequal length are saved; "
+                        "save one array of numbers alone"
+                      : "; save a.astype(numpy.float32), or another such type"));
   }
   return static_cast<ElementType>(found - npy_codes.begin());
 }
@@ -84,8 +87,13 @@ const nlohmann::json& choose_tensor(const nlohmann::json& tensors, const std::st
   std::vector<std::string> names;
   for (const auto& entry : tensors.items()) names.push_back(printable(entry.key()).substr(0, 200));
   if (name.empty()) {
-    throw InputError(fmt::format("it has {} tensors; name one beside `file`, as in `tensor: {}`",
-                                 names.size(), names.front()));
+    if (names.size() > 10) {
+      names.resize(10);
+      names.emplace_back("...");
+    }
+    throw InputError(
+        fmt::format("it has {} tensors; name one beside `file`, as in `tensor: {}`\nThey are: {}",
+                    tensors.size(), names.front(), join(names, ", ")));
   }
   throw InputError(fmt::format("it has no tensor '{}'{}", name, suggest(name, names)));
 }
@@ -95,6 +103,7 @@ const nlohmann::json& choose_tensor(const nlohmann::json& tensors, const std::st
 bool is_npy(std::string_view start) { return start.starts_with("\x93NUMPY"); }
 
 ArrayLayout parse_npy_header(std::string_view start) {
+  if (start.empty()) throw InputError("it is empty; save it again with numpy.save");
   if (!is_npy(start))
     throw InputError(
         "it is not a .npy file; save it with numpy.save, or if it holds raw elements, rename it to "
@@ -112,7 +121,7 @@ ArrayLayout parse_npy_header(std::string_view start) {
   const std::string_view descr = value_of(header, "descr");
   const std::string_view order_and_code = descr.substr(1, descr.find(descr[0], 1) - 1);
   const std::string_view code = order_and_code.substr(order_and_code.empty() ? 0 : 1);
-  const auto type = read_type(code);
+  const auto type = read_type(code, descr.starts_with('['));
   Shape shape = read_shape(value_of(header, "shape"));
   const bool is_fortran = value_of(header, "fortran_order").starts_with("True");
   if (code.starts_with('c')) {  // A complex number is a pair, along one more axis.
@@ -153,10 +162,10 @@ ArrayLayout parse_safetensors_header(std::string_view start, const std::string& 
   const bool is_complex = dtype == "C64";
   const auto type = is_complex ? ElementType::float32 : parse_element_type(dtype);
   if (!type) {
-    throw InputError(
-        fmt::format("its elements are {}, which no buffer can hold; convert the tensor, as with "
-                    "t.float(), and save it again",
-                    printable(dtype)));
+    throw InputError(fmt::format(
+        "its elements are {}, which no buffer can hold; save its bytes, t.view(torch.uint8), for a "
+        "kernel that decodes them, or else its values as floats",
+        printable(dtype)));
   }
   const auto whole_numbers = [&](const char* key) {
     const nlohmann::json& list = chosen.at(key);

@@ -30,9 +30,7 @@ constexpr auto unpack = "unpack it, and name the file that comes out";
 std::vector<KnownFormat> known_formats() {
   return {
       {"a Git LFS pointer", "fetch the data with `git lfs pull`", {"version https://git-lfs"}},
-      {"a zip archive, as .npz and PyTorch's files are",
-       "unpack it, or save one array with numpy.save, or tensors with safetensors.torch.save_file",
-       {"PK\3\4"}},
+      {"a zip archive", unpack, {"PK\3\4"}},
       {"a Python pickle",
        "load it, and save one array with numpy.save, or tensors with safetensors.torch.save_file",
        {"\x80\2\x8a\nl\xfc", "\x80?\x95????\0\0\0\0"sv, "\x80?cnumpy", "\x80\2", "\x80\3", "\x80\4",
@@ -103,18 +101,41 @@ void refuse_other_formats(std::string_view start, std::string_view extension, bo
   if (as_bytes && is_among(extension, ".raw .json .jsonl .pgm .ppm .pnm") &&
       !start.starts_with("version https://git-lfs"))
     return;
+  const bool is_zip = start.starts_with("PK\3\4");
+  const bool is_torch = is_zip && contains(start, "/data.pkl");
+  const bool is_npz = is_zip && extension == ".npz";
+  const bool may_want_bytes =
+      as_bytes && !is_torch && !is_npz && !start.starts_with("version https://git-lfs");
   const auto refuse = [&](std::string_view name, std::string_view advice) {
     throw InputError(fmt::format(
         "it is {}, not .npy, safetensors or raw elements; {}{}", name, advice,
-        as_bytes ? "\nTo fill 8-bit elements with its bytes, rename it to end in .raw" : ""));
+        may_want_bytes ? "\nTo fill 8-bit elements with its bytes, rename it to end in .raw" : ""));
   };
+  if (is_torch)
+    refuse("a zip archive from torch.save",
+           "load it with torch.load, and save a tensor with numpy.save('a.npy', "
+           "t.numpy(force=True)), or several with safetensors.torch.save_file");
+  if (is_npz)
+    refuse("a zip archive of arrays", "unzip it, and name one of the .npy files that come out");
   for (const KnownFormat& format : known_formats()) {
     if (has_signature(start, extension, format)) refuse(format.name, format.advice);
   }
   if (!is_among(extension, ".csv .txt") && !is_text(std::string(start), extension, as_bytes))
     return;
-  if (extension == ".json" || start.starts_with('{') || start.starts_with('['))
-    refuse("JSON text", "use numpy.save('a.npy', json.load(open(FILE))), or save a part of it so");
+  const std::string lower = to_lower(trim(start).substr(0, 64));
+  if (lower.starts_with("<!doctype html") || lower.starts_with("<html"))
+    refuse("a web page", "download the file itself, rather than the page that shows it");
+  if (lower.starts_with("%%matrixmarket matrix coordinate"))
+    refuse("a sparse matrix as text",
+           "load m = scipy.io.mmread(FILE).tocsr(), and save each of m.data, m.indices and "
+           "m.indptr with numpy.save");
+  if (lower.starts_with('{'))
+    refuse("JSON text",
+           "use numpy.save('a.npy', json.load(open(FILE))[KEY]), with the array's key");
+  if (extension == ".json" || (start.starts_with('[') && contains(start, ',')))
+    refuse("JSON text", "use numpy.save('a.npy', json.load(open(FILE)))");
+  if (start.starts_with('['))
+    refuse("text", "rather than print the array, save it with numpy.save('a.npy', a)");
   const std::size_t delimiter = start.find(contains(start, ';') ? ';' : ',');
   refuse("text",
          fmt::format("for rows of numbers, use numpy.save('a.npy', numpy.loadtxt(FILE{})), with "
