@@ -19,14 +19,31 @@ std::vector<fs::path> bundled_files() {
 // Suggests an experiment file beside `missing`, or one of `names`.
 std::string suggest_file(const fs::path& missing, std::vector<std::string> names = {}) {
   for (const char* ending : {".yaml", ".yml"}) {
+    if (std::error_code absent; fs::exists(missing.string() + ending, absent))
+      return fmt::format("; did you mean '{}{}'?", missing.string(), ending);
     for (const fs::path& file : files_in(fs::absolute(missing).parent_path(), ending))
       names.push_back(missing.parent_path() / file.filename());
   }
   return did_you_mean(missing.string(), names).value_or("; check the path, or see `gpuexp list`");
 }
 
+// Advises on a word that names no experiment, which often belongs to an option.
+std::string advice_on_word(const std::string& word, bool follows_a_file,
+                           const std::vector<std::string>& bundled) {
+  if (word.find_first_not_of("0123456789^*.,=") == word.npos)
+    return "; write an option's values with commas and no spaces, as in --set n=64,128";
+  if (contains(word, '='))
+    return "; each parameter needs its own --set, so write --set " + shell_word(word);
+  std::error_code absent;
+  if (fs::is_directory(word, absent))
+    return fmt::format("; for the files in that folder, write {}/*.yaml", shell_word(word));
+  if (follows_a_file && !contains(word, '.') && !fs::exists(word + ".yaml", absent))
+    return "; if it is a variant or an experiment to keep, write --only " + shell_word(word);
+  return suggest_file(word, bundled);
+}
+
 // Returns the bundled file that is or contains `name`, and whether `name` means the whole file.
-std::pair<fs::path, bool> find_bundled(const std::string& name) {
+std::pair<fs::path, bool> find_bundled(const std::string& name, bool follows_a_file) {
   const std::vector<fs::path> files = bundled_files();
   auto file = std::ranges::find_if(
       files, [&](const fs::path& f) { return f.stem() == name || f.filename() == name; });
@@ -40,13 +57,8 @@ std::pair<fs::path, bool> find_bundled(const std::string& name) {
     });
   }
   if (file == files.end()) {
-    if (contains(name, '=') || parse_count(name))
-      throw InputError(fmt::format(
-          "'{}' is neither a file nor a bundled experiment; each parameter needs its own --set, "
-          "with commas and no spaces between values: --set n=64,128 --set block=256",
-          name));
     throw InputError(fmt::format("'{}' is neither a file nor a bundled experiment{}", name,
-                                 suggest_file(name, names)));
+                                 advice_on_word(name, follows_a_file, names)));
   }
   return {*file, whole};
 }
@@ -74,7 +86,9 @@ Located locate(const std::vector<std::string>& arguments) {
       located.files.emplace_back(argument);
       continue;
     }
-    const auto [file, is_whole] = find_bundled(argument);
+    std::error_code absent;
+    const auto [file, is_whole] =
+        find_bundled(argument, fs::is_regular_file(arguments.front(), absent));
     if (!whole.contains(file) && !in_part.contains(file)) located.files.push_back(file);
     (is_whole ? whole : in_part).insert(file);
   }

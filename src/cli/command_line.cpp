@@ -30,12 +30,12 @@ CLI::Option* add_parsed_option(CLI::App& command, const std::string& name, const
 }
 
 void add_count(CLI::App& command, const std::string& name, std::optional<int>& count, int min,
-               const std::string& help) {
-  add_parsed_option(command, name, "N", help, [&count, name, min](const std::string& text) {
+               const char* meaning, const std::string& help) {
+  add_parsed_option(command, name, "N", help, [=, &count](const std::string& text) {
     count = whole_number(text, min);
     if (!count)
-      throw InputError(
-          fmt::format("{} {}: expected a whole number from {} to 1000000", name, text, min));
+      throw InputError(fmt::format("{} {}: expected a whole number from {} to 1000000, which is {}",
+                                   name, text, min, meaning));
   });
 }
 
@@ -44,8 +44,9 @@ results::Shard read_shard(const std::string& text) {
   const auto index = whole_number(parts.front(), 0);
   const auto count = whole_number(parts.back(), 1);
   if (parts.size() != 2 || !index || !count || *index >= *count) {
-    throw InputError(
-        fmt::format("--shard {}: expected I/N with I from 0 to N - 1, like 0/4", text));
+    throw InputError(fmt::format(
+        "--shard {}: expected I/N with I from 0 to N - 1; four shards are 0/4, 1/4, 2/4 and 3/4",
+        text));
   }
   return {static_cast<std::size_t>(*index), static_cast<std::size_t>(*count)};
 }
@@ -129,12 +130,15 @@ void add_outputs(CLI::App& command, Outputs& outputs) {
 }
 
 void refuse_metrics_as_files(const CLI::Option& counters, const std::vector<std::string>& files) {
+  std::vector<std::string> metrics;
   for (const std::string& file : files) {
     if (counters.count() > 0 && !fs::exists(file) &&
         (file.starts_with("default") || contains(file, "__")))
-      throw InputError(
-          fmt::format("--counters takes its metrics after '=': write --counters={}", file));
+      metrics.push_back(file);
   }
+  if (!metrics.empty())
+    throw InputError("--counters takes its metrics after '=': write --counters=" +
+                     replace_all(join(metrics, ","), ",,", ","));
 }
 
 void add_run(CLI::App& app, RunOptions& options, ExitCode& code) {
@@ -149,7 +153,7 @@ void add_run(CLI::App& app, RunOptions& options, ExitCode& code) {
               "--repetitions {}: expected a whole number from 1 to 1000000, or auto", text));
         options.selection.options.repetitions.emplace(count);
       });
-  add_count(command, "--warmup", options.selection.options.warmup, 0,
+  add_count(command, "--warmup", options.selection.options.warmup, 0, "the count of untimed runs",
             "Untimed runs of each variant");
   add_margin(command, options.selection.options.margin);
   add_parsed_option(command, "--cache", "cold|warm|loop", "Replace the file's `cache`",
@@ -176,7 +180,8 @@ void add_run(CLI::App& app, RunOptions& options, ExitCode& code) {
   command.add_flag_callback(
       "--inspect", [&delays] { delays = delays.value_or(1); },
       "Also run each variant instrumented: costs by line, races and stray accesses");
-  add_count(command, "--delays", delays, 1, "Inspect, with random delays from seed N on");
+  add_count(command, "--delays", delays, 1, "the first random seed",
+            "Inspect, with random delays from seed N on");
   auto* watches =
       command.add_flag("--watch")->description("Run again whenever an input file changes");
   auto* once = command.add_flag("--once")->description(
@@ -268,24 +273,54 @@ std::string example_of_files(const CLI::App& app) {
   return fmt::format(", as in: gpuexp {} {}", name, files);
 }
 
-[[noreturn]] void refuse_extra_word(const CLI::App& app) {
-  const CLI::App& command = app.get_subcommands().empty() ? app : *app.get_subcommands().front();
-  const std::string word = app.remaining(/*recurse=*/true).at(0);
+std::string advice_on_option(const CLI::App& app, const CLI::App& command,
+                             const std::string& word) {
+  const auto takes = [&](const char* name) { return command.get_option_no_throw(name) != nullptr; };
+  const std::string option = word.substr(0, word.find('='));
+  const bool is_init = command.get_name() == "init";
+  if (option == "-o" || option == "--out" || option == "--output") {
+    if (is_init) return "; it prints the experiment, so save that with > experiment.yaml";
+    if (takes("--out")) return "; --out FILE names the results file, and --csv FILE writes CSV";
+  }
   auto names =
       collect(command.get_options(), [](const CLI::Option* each) { return each->get_name(); });
-  std::erase_if(names, [](const std::string& name) { return !name.starts_with('-'); });
-  const std::string option = word.substr(0, word.find('='));
-  std::string advice = "; --help lists what it takes";
-  if (word.starts_with('-')) {
-    const auto takers = app.get_subcommands(
-        [&](const CLI::App* other) { return other->get_option_no_throw(option) != nullptr; });
-    advice = takers.empty() ? suggest(option, names)
-                            : "; that is an option of `gpuexp " + takers.front()->get_name() + '`';
-    if (command.get_name() == "init")
-      advice +=
-          "\nOptions for nvcc go in --flags=OPTION, and the program's own arguments go after --";
-  }
-  throw InputError(fmt::format("`{}` does not take '{}'{}", command.get_name(), word, advice));
+  std::erase_if(names, [](const std::string& name) { return !name.starts_with("--"); });
+  const auto takers = app.get_subcommands(
+      [&](const CLI::App* other) { return other->get_option_no_throw(option) != nullptr; });
+  if (!takers.empty() && option.starts_with("--") && !is_init)
+    return "; that is an option of `gpuexp " + takers.front()->get_name() + '`';
+  if (!takes("--flags") || did_you_mean(option, names)) return suggest(option, names);
+  // An option of one letter may have its value in the next word.
+  const std::string for_nvcc =
+      "; an option for nvcc is written --flags=" + (word.size() > 2 ? shell_word(word) : "OPTION");
+  if (is_init) return for_nvcc + ", and the program's own arguments go after --";
+  if (word.size() > 2 && !word.starts_with("--")) return for_nvcc;
+  return "; a parameter is set with --set NAME=VALUE, an option for nvcc is written "
+         "--flags=OPTION, and --help lists the other options";
+}
+
+[[noreturn]] void refuse_extra_word(const CLI::App& app) {
+  const CLI::App& command = app.get_subcommands().empty() ? app : *app.get_subcommands().front();
+  const std::string& name = command.get_name();
+  const std::string word = app.remaining(/*recurse=*/true).at(0);
+  if (word.starts_with('-') &&
+      command.get_option_no_throw(word.substr(0, word.find('='))) != nullptr)
+    throw InputError(fmt::format("the command comes first; write `{}` before '{}'", name, word));
+  const std::string advice = word.starts_with('-') ? advice_on_option(app, command, word)
+                             : name == "compare"
+                                 ? "; give it two results files, the old and the new"
+                             : name == "init" ? "; the program's arguments need --run before the --"
+                                              : "; --help lists what it takes";
+  throw InputError(fmt::format("`{}` does not take '{}'{}", name, word, advice));
+}
+
+std::string advice_on_exclusion(const CLI::App& app) {
+  if (app.got_subcommand("init"))
+    return "; keep --program if the program is built already, or --run to have it built";
+  if (app.got_subcommand("run"))
+    return "; --once only launches a variant, for ncu or compute-sanitizer, so leave it out to "
+           "have gpuexp measure";
+  return "; give each in a command of its own";
 }
 
 }  // namespace
@@ -372,7 +407,7 @@ ExitCode dispatch(int argc, char** argv) {
              ? "; write: gpuexp devices --test --device N"
              : ", with the results file of the run to go on with, as in --out output/NAME.jsonl"));
   } catch (const CLI::ExcludesError& error) {
-    throw InputError(std::string(error.what()) + "; give each in a command of its own");
+    throw InputError(std::string(error.what()) + advice_on_exclusion(app));
   } catch (const CLI::RequiredError& error) {
     throw InputError(std::string(error.what()) + example_of_files(app));
   } catch (const CLI::ParseError& error) {

@@ -111,10 +111,11 @@ void settle_by_replays(const init::RecordedProgram& recorded, ProgramRun& run) t
 ExitCode record(const init::Program& program, const InitOptions& options) {
   const init::RecordedProgram recorded(program);
   if (!options.builds && access(options.program.c_str(), X_OK) != 0)
-    throw InputError(
-        fmt::format("--program {}: {}; give the path of the program once it is built, or use --run "
-                    "to have it built",
-                    options.program, std::strerror(errno)));
+    throw InputError(fmt::format(
+        "--program {}: {}; {}", options.program, std::strerror(errno),
+        contains(options.program, ' ')
+            ? "give only its path here, and its arguments last, after --"
+            : "give the path of the program once it is built, or use --run to have it built"));
   defer_interrupts();
   ProgramRun run(recorded, options.builds ? "" : fs::absolute(options.program),
                  {.argv = options.arguments, .timeout_s = options.timeout_s});
@@ -131,11 +132,13 @@ ExitCode record(const init::Program& program, const InitOptions& options) {
       recorded_key(program, options));
   if (!written.experiments.empty()) print(written.text);
   for (const std::string& gap : written.gaps) tell("gpuexp: " + gap);
-  if (written.experiments.empty())
-    return exit_code_for(
-        {"none of the launches makes an experiment; for one to edit, run `gpuexp init` on the "
-         "sources alone, without --run or --program",
-         run.ending});
+  if (written.experiments.empty()) {
+    std::vector<std::string> reasons{
+        "none of the launches makes an experiment; for one to edit, run `gpuexp init` on the "
+        "sources alone, without --run or --program"};
+    if (!run.done.ok) reasons.push_back(run.ending);
+    return exit_code_for(reasons);
+  }
   const bool has_crashed =
       run.done.timed_out || WIFSIGNALED(run.done.status) ||
       std::ranges::any_of(run.recording.launches, &recording::Launched::failed);
@@ -151,8 +154,11 @@ ExitCode print_starter(const InitOptions& options) {
   const fs::path first = options.files.front();
   if (is_python_file(first) || to_lower(first.extension().string()) == ".json") {
     if (options.builds || !options.program.empty())
-      throw InputError(
-          "--run and --program record a CUDA program; leave them out for a problem file");
+      throw InputError(fmt::format(
+          "--run and --program record a CUDA program, not Python; leave them out if {} is a "
+          "problem like KernelBench's, or else write an experiment whose variants are {{python: "
+          "FUNCTION}}",
+          first.string()));
     print(backend::python::experiment_for_problem(options.files, options.data));
     return success;
   }

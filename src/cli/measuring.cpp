@@ -200,11 +200,12 @@ void measure_plan(const Measuring& run, results::Header header, bool resumed) {
     if (!writer.has_appended() && is_bad_input && !resumed) fs::remove(writer.path());
     if (!writer.has_appended()) throw;
     tell(fmt::format(
-        "gpuexp: stopped after {} of {} points{}; to go on, run it again with --out {} --resume",
+        "gpuexp: stopped after {} of {} points{}; to go on, {}run it again with --out {} --resume",
         saved, todo.size() + tuners.size(),
         tuners.empty() ? ""
                        : ", and saved every setting of a variant's `params` that had been timed",
-        writer.path().string()));
+        dynamic_cast<const Interrupted*>(&error) != nullptr ? "" : "mend the error below, then ",
+        shell_word(writer.path().string())));
     throw;
   }
 }

@@ -156,14 +156,15 @@ void refuse_overwriting(const Outputs& outputs, const std::vector<fs::path>& inp
     if (is_results_file(output) || looks_like_input(output) ||
         std::ranges::any_of(inputs, is_output)) {
       throw InputError(
-          fmt::format("{} is an input or a results file; {} takes the name of the report to write, "
-                      "so put a new name right after it",
-                      output, option));
+          fmt::format("{0} is an input or a results file, which {1} would overwrite; follow {1} "
+                      "with a new name for the report, as in {1} report{2}",
+                      output, option, option == "--json" ? ".json" : format_of(option).ending));
     }
     if (holds_something_else(output, format_of(option))) {
-      throw InputError(fmt::format(
-          "{} exists and is not a report that {} wrote; delete it, or give the report another name",
-          output, option));
+      throw InputError(
+          fmt::format("{} exists and is not a report that {} wrote; give the report another name, "
+                      "or delete that file if you do not need it",
+                      output, option));
     }
   }
 }

@@ -89,9 +89,12 @@ class RevisionCopies {
     const Finished found = run_git(
         {{"git", "rev-parse", "--verify", "--quiet", "--end-of-options", name_ + "^{tree}"}, root});
     if (!found.ok)
-      throw InputError(fmt::format(
-          "--against: {} has no revision '{}'; check the name, commit first, or fetch the history",
-          root.string(), name_));
+      throw InputError(
+          fmt::format("--against: {} has no revision '{}'; {}", root.string(), name_,
+                      name_.ends_with(".jsonl")
+                          ? "to compare saved results, write: gpuexp compare OLD.jsonl NEW.jsonl"
+                          : "give a commit, branch or tag that `git log --all` shows there; commit "
+                            "or fetch it first if it is missing"));
     return std::string(trim(found.output));
   }
 

@@ -35,6 +35,19 @@ std::size_t chosen_variant(const plan::Point& point, const std::vector<std::stri
                   point.experiment, join(names, ", ")));
 }
 
+// Returns options that choose the plan's first point.
+std::string how_to_choose(const plan::Plan& plan, const plan::Point& first) {
+  if (plan.experiments().size() > 1)
+    return "choose one experiment, as in --only " + shell_word(first.experiment);
+  std::string options;
+  for (const auto& [name, value] : first.params) {
+    if (contains(plan.experiments().front().swept, name))
+      options += " --set " + shell_word(name + '=' + to_string(value));
+  }
+  return "give each swept parameter one value, as in" +
+         (options.empty() ? " --set NAME=VALUE" : options);
+}
+
 // Python variants run in a worker, since only a worker can be inside the interpreter.
 void run_in_python(const Task& task, std::size_t variant, const Selection& selection) {
   worker::Supervisor supervisor(
@@ -56,11 +69,8 @@ ExitCode run_once(const Selection& selection) {
   const plan::Plan plan = planner(backend.describe(numbers.front()));
   const plan::Point point = plan.point(0);
   if (plan.size() > 1) {
-    throw InputError(fmt::format(
-        "--once runs one point, but there are {}; give each swept parameter one value, with --set "
-        "NAME=VALUE, and of several experiments choose one, as in --only {}\n"
-        "the first is {}, with {}",
-        plan.size(), point.experiment, point.experiment, to_string(point.params)));
+    throw InputError(fmt::format("--once runs one point, but there are {}; {}", plan.size(),
+                                 how_to_choose(plan, point)));
   }
   const std::size_t variant = chosen_variant(point, selection.options.only);
   const std::string name = point.experiment + '/' + point.variants[variant].name;

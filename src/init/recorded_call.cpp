@@ -20,6 +20,9 @@ struct Gap : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+constexpr const char* use_host_code =
+    "write a C++ function that makes this launch, and add it as a variant: {host: FUNCTION}";
+
 class CallReader {
  public:
   CallReader(RecordedCall& call, const KernelDeclaration& declaration, RecordedData& data)
@@ -54,10 +57,13 @@ class CallReader {
     const std::string written = clues_in(declared.type, source_).element;
     if (written.ends_with("Object_t") || written == "CUtensorMap" ||
         type.element.starts_with("CUtensorMap")) {
-      throw Gap(
-          fmt::format("'{}' is a {}; write this launch by hand, with that item of `args` as "
-                      "{{texture: BUFFER}} or {{tensor_map: BUFFER, box: [...]}}",
-                      declared.name, written));
+      const char* item = written == "cudaTextureObject_t" ? "{texture: BUFFER}"
+                                                          : "{tensor_map: BUFFER, box: [...]}";
+      throw Gap(fmt::format(
+          "'{}' is a {}; {}", declared.name, written,
+          written == "cudaSurfaceObject_t"
+              ? use_host_code
+              : fmt::format("write this launch by hand, with that item of `args` as {}", item)));
     }
     if (type.element == "dim3") type = {"uint32", 3, type.pointers};
     if (type.pointers == 0 && is_enum(bare_name(type.element)))
@@ -67,12 +73,14 @@ class CallReader {
       argument.value = pointer(word_at(bytes, 0), declared.name, type);
     } else if (element && std::ssize(bytes) == std::int64_t{size_of(*element)} * type.lanes) {
       for (int lane = 0; lane < type.lanes; ++lane) {
-        const auto text = literal_of({bytes.data(), *element, type.lanes}, lane);
+        const expr::View view{bytes.data(), *element, type.lanes};
+        const auto text = literal_of(view, lane);
         if (!text)
-          throw Gap(
-              fmt::format("'{}' has a value that no expression gives; make the C++ function that "
-                          "launches it a variant, as {{host: FUNCTION}}",
-                          declared.name));
+          throw Gap(fmt::format(
+              "'{}' is {}, which `args` cannot hold; pass {} in the program and record it again, "
+              "or {}",
+              declared.name, expr::load(view, lane).as_real(),
+              is_floating(*element) ? "a finite value" : "a magnitude under 2^63", use_host_code));
         (type.lanes > 1 ? argument.value.fields.emplace_back() : argument.value).text = *text;
       }
     } else {
@@ -119,8 +127,10 @@ class CallReader {
     if (element && buffer->type && element != buffer->type &&
         (is_floating(*element) || is_floating(*buffer->type) ||
          size_of(*element) != size_of(*buffer->type))) {
-      throw Gap(fmt::format("'{}' and '{}' are one allocation, with two types; allocate them apart",
-                            buffer->name, name));
+      throw Gap(
+          fmt::format("'{}' and '{}' are one allocation, with two types; give each a cudaMalloc of "
+                      "its own, and record the program again",
+                      buffer->name, name));
     }
     if (element) buffer->type = element;
     const PointerUse use = use_of(declaration_, name);
@@ -136,12 +146,13 @@ class CallReader {
     constexpr int max_depth = 4;
     if (memory.before != memory.after || memory.size_bytes > recording::max_table_bytes ||
         ++depth_ > max_depth) {
-      throw Gap(
-          fmt::format("'{}' holds pointers, and the kernel changes it, or it is over {} or leads "
-                      "back to itself; "
-                      "make a C++ function that builds it and launches the kernel a variant, as "
-                      "{{host: FUNCTION}}",
-                      name, format_bytes(recording::max_table_bytes)));
+      const std::string obstacle =
+          memory.size_bytes > recording::max_table_bytes
+              ? "is over the limit of " + format_bytes(recording::max_table_bytes)
+          : memory.before != memory.after
+              ? "the kernel changes it"
+              : fmt::format("they lead more than {} levels deep", max_depth);
+      throw Gap(fmt::format("'{}' holds pointers, and {}; {}", name, obstacle, use_host_code));
     }
     type.pointers = std::max(type.pointers - 1, 0);
     Item table{.fields = fields_of(data_.bytes_of(memory.before).substr(address - memory.address),
@@ -286,9 +297,7 @@ RecordedCall read_call(const recording::Launched& launched, const std::vector<So
           "it is not in the sources; give init the file that defines it, unless it is a library's");
     if (launched.arguments.size() !=
         (signature.parameters ? signature.parameters->size() : declaration->parameters.size()))
-      throw Gap(
-          "its arguments were passed as one packed block; make the C++ function that launches it a "
-          "variant, as {host: FUNCTION}");
+      throw Gap(std::string("its arguments were passed as one packed block; ") + use_host_code);
     CallReader(call, *declaration, data).read(signature.parameters);
   } catch (const Gap& gap) {
     call.gap = gap.what();
