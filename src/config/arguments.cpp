@@ -47,6 +47,16 @@ Argument read_pointer_to(const Node& node, const Reader& reader) {
           .holds_values = true};
 }
 
+// Says what to write for `{key: value}`, where `key` is not a type.
+std::string advice_for_type(const std::string& key, const Node& value, const Reader& reader) {
+  const std::string no_names =
+      "arguments have no names, so list their values in order, as in [in, out, 0.5]";
+  if (contains(reader.names.buffers, key)) return "; " + no_names;
+  if (value.is_list() || value.is_map())
+    return "; write a struct as just the list of its fields, as in [data, {int: rows}]";
+  return did_you_mean(key, element_type_names()).value_or("; write the value alone: " + no_names);
+}
+
 // Reads a value with an explicit type: `{int: rows}` or `{float2: [2, 3]}`.
 Argument read_typed(const Node& node, const Reader& reader) {
   const Node& key = *node.entries[0].key;
@@ -54,15 +64,17 @@ Argument read_typed(const Node& node, const Reader& reader) {
   const auto vector = parse_vector_type(key.text);
   if (!vector && expr::is_identifier(key.text) && !parse_element_type(key.text) &&
       !reader.names.params.contains(key.text)) {
-    throw InputError(key.at,
-                     "unknown type '{}'{}\nArguments have no names: list their values in order, as "
-                     "in [in, out, 0.5]",
-                     key.text, suggest(key.text, element_type_names()));
+    throw InputError(key.at, "unknown type '{}'{}", key.text,
+                     advice_for_type(key.text, value, reader));
   }
   if (!vector || reader.names.params.contains(key.text))
     return read_argument(value, reader, reader.type(&key));
-  if (std::ssize(value.items) != vector->lanes)
-    refuse_shape(value, fmt::format("a list of {} numbers in square brackets", vector->lanes));
+  if (std::ssize(value.items) != vector->lanes) {
+    if (!value.is_list())
+      refuse_shape(value, fmt::format("a list of {} numbers in square brackets", vector->lanes));
+    throw InputError(value.at, "{} takes {}, but this list has {}; give one for each component",
+                     key.text, counted(vector->lanes, "number"), value.items.size());
+  }
   Argument lanes =
       read_argument(value, reader, expr::literal_word(name_of(vector->element), key.at));
   lanes.is_vector = true;
@@ -78,9 +90,14 @@ Argument read_map(const Node& node, const Reader& reader, bool is_typed) {
   if (is("texture") || is("tensor_map") || is("box"))
     return read_handle(node, is("texture"), reader);
   if (node.entries.size() == 1 && !is_typed) return read_typed(node, reader);
+  if (has_key(node, "type") && (has_key(node, "size") || has_key(node, "shape"))) {
+    throw InputError(node.at,
+                     "a buffer cannot be declared in `args`; move this under `buffers`, as `NAME: "
+                     "{type: ...}`, and write its name here");
+  }
   throw InputError(node.at,
                    "expected one type and its value, as in {int: rows}; a struct is a "
-                   "list of its fields, as in [data, {int: rows}]");
+                   "list of its fields, without their names, as in [data, {int: rows}]");
 }
 
 Argument read_argument(const Node& node, const Reader& reader,

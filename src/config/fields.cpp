@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "config/reader.h"
 #include "config/yaml_mistakes.h"
 #include "support/text.h"
 
@@ -11,7 +12,10 @@ namespace gpuexp::config {
 namespace {
 
 // Says where a key belongs that is not among a map's `keys`, or else suggests one of them.
-std::string advice_for_key(const std::string& key, const Keys& keys) {
+std::string advice_for_key(const Entry& given, const Node& map, std::string_view what,
+                           const Keys& keys) {
+  const std::string& key = given.key->text;
+  const Node& value = *given.value;
   const auto takes = [&](std::string_view other) { return contains(keys, other); };
   if (key == "rtol" || key == "atol") {
     if (takes("cpu") && !takes("kernel")) return "; that code decides, so put the tolerance in it";
@@ -23,6 +27,17 @@ std::string advice_for_key(const std::string& key, const Keys& keys) {
     return "; put it under `launch`, as in `launch: {grid: 64, block: 256, shared: 1024}`";
   if (takes("variants") && (key == "kernel" || key == "kernels"))
     return "; list the kernels under `variants`, as in `variants: [KERNEL1, KERNEL2]`";
+  if (key == "file" && takes("symbol")) return "; to read a file, write `init: {file: PATH}`";
+  if (key == "equals" && takes("symbol"))
+    return "; the right answer is written as `check: {BUFFER: {equals: VALUE}}`";
+  if (key == "arch" && takes("flags"))
+    return "; remove it, since code is compiled for the GPU in use, or for sm_90a write `flags: "
+           "[-arch=sm_90a]`";
+  if (key.starts_with("include") && takes("flags"))
+    return "; give a folder of headers as `flags: [-IFOLDER]`";
+  if (key == "cpu" && takes("variants")) return "; write `reference: {cpu: FUNCTION}`";
+  if (key == "cpu" && what == "the variant 'reference'")
+    return "; indent `reference` less, so that it lines up with `variants`";
   if (key == "cpu" && takes("host")) {
     return "; write `reference: {cpu: FUNCTION}` for the right answer, or `host: FUNCTION` for "
            "C++ code that launches GPU work";
@@ -30,6 +45,16 @@ std::string advice_for_key(const std::string& key, const Keys& keys) {
   if (keys.front() == "experiments" && !did_you_mean(key, keys))
     return suggest(key, keys) +
            "\nIndent an experiment's key under it, or under `defaults` for all";
+  if (const auto question = did_you_mean(key, keys)) return *question;
+  const Position& first = map.entries[0].key->at;
+  const bool is_indented = given.key->at.line > first.line && given.key->at.column == first.column;
+  if (is_indented && key != "name" && contains(experiment_keys(), key))
+    return suggest(key, keys) + "\nIf it belongs to the experiment, indent it less";
+  if (is_indented && what.starts_with("the ") && has_key(value, keys.front()))
+    return fmt::format("; indent it less, so that it lines up with {}", what);
+  if (takes("params") && !value.is_map())
+    return suggest(key, keys) +
+           "\nA parameter of your own goes under `params`, and a macro under `defines`";
   return suggest(key, keys);
 }
 
@@ -48,7 +73,7 @@ Fields::Fields(const Node& map, std::string what, const Keys& keys, std::string_
     const std::string& key = given.key->text;
     if (!contains(keys, to_lower(key))) {
       throw InputError(given.key->at, "unknown key '{}' in {}{}", key, what_,
-                       advice_for_key(key, keys));
+                       advice_for_key(given, map, what_, keys));
     }
     const Entry*& held = entries_[to_lower(key)];
     if (held != nullptr && !held->inherited && !given.inherited) {
@@ -70,7 +95,10 @@ const Node* Fields::find(std::string_view key) const {
 
 const Node& Fields::require(std::string_view key) const {
   if (const Node* node = find(key)) return *node;
-  throw InputError(map_.at, "{} needs `{}`; add it{}", what_, key, as_in_);
+  throw InputError(map_.at, "{} needs `{}`; add it{}", what_, key,
+                   key == "variants"
+                       ? " with the kernels to run, as in `variants: [KERNEL1, KERNEL2]`"
+                       : as_in_);
 }
 
 std::string Fields::one_of(const Keys& keys, std::string_view advice) const {
@@ -122,10 +150,15 @@ std::vector<const Node*> items_of(const Node* node) {
 
 const std::string& identifier_of(const Node& key, std::string_view what) {
   if (expr::is_identifier(key.text)) return key.text;
-  throw InputError(
-      key.at,
-      "'{}' cannot name {}; use ASCII letters, digits and '_', and do not start with a digit",
-      key.text, what);
+  const char* advice = "use ASCII letters, digits and '_', and do not start with a digit";
+  if (what == "a buffer" && key.text.find_first_of("*[") != std::string::npos)
+    advice = "write the name alone, as in `x: {type: float, size: n}`";
+  if (contains(key.text, ',') && !contains(key.text, '(') && !contains(key.text, '['))
+    advice = "give each name an entry of its own";
+  if (key.text.starts_with("-D")) advice = "leave out the -D";
+  const bool takes_arguments = what == "a macro" && contains(key.text, '(');
+  throw InputError(key.at, "'{}' cannot name {}; {}{}", key.text, what, advice,
+                   takes_arguments ? "\nA macro with arguments needs a #define in the source" : "");
 }
 
 }  // namespace gpuexp::config

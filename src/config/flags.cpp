@@ -34,10 +34,16 @@ bool is_plain(char c) {
 void check_characters(const Text& flag) {
   const auto bad = std::ranges::find_if_not(flag.text, is_plain);
   if (bad == flag.text.end()) return;
+  std::string_view option(flag.text.begin(), bad);
+  if (const std::size_t start = option.rfind(" -"); start != option.npos)
+    option.remove_prefix(start + 1);
   const char* advice = "write the option without it";
-  if (contains(flag.text, '/'))
+  if (*bad == '$') advice = "variables are not expanded, so write out the value";
+  if (option.starts_with("-X") && (*bad == '"' || *bad == '\''))
+    advice = "join the options with commas, as in `flags: [\"-Xcompiler=-O3,-Wall\"]`";
+  if (*bad == '~' || option.starts_with("-I") || option.starts_with("-L"))
     advice = "write the path out, in full or from the experiment's folder";
-  if (contains(flag.text, "-D") || contains(flag.text, "--define-macro"))
+  if (option.starts_with("-D") || option.starts_with("--define-macro"))
     advice = "write a macro as `defines: {NAME: VALUE}`";
   throw InputError(flag.at,
                    "the shell character '{}' is not allowed in `flags`, since nvcc runs them in a "
@@ -50,9 +56,13 @@ void check_not_reserved(const Text& flag) {
   const std::string option = flag.text.substr(0, flag.text.find('='));
   const std::string name = option.substr(option.starts_with("--") ? 2 : 1);
   if (!contains(reserved_options, ' ' + name + ' ')) return;
+  const char* more = "";
+  if (name == "o" || name == "x") more = "\nRemove the word after it too";
+  if (name == "ptx" || name == "cubin" || name == "keep")
+    more = "\nTo see the machine code, run `gpuexp explain FILE --listing`";
   throw InputError(flag.at,
-                   "'{}' would change what nvcc writes or where, which gpuexp decides; remove it",
-                   option);
+                   "'{}' would change what nvcc writes or where, which gpuexp decides; remove it{}",
+                   option, more);
 }
 
 // Splits the items of `flags` at spaces, except for the spaces in an include directory's name.
@@ -100,9 +110,11 @@ fs::path find_directory(const fs::path& directory, const Text& path) {
   std::error_code error;
   if (fs::is_directory(directory / path.text, error))
     return fs::canonical(directory / path.text, error);
-  throw InputError(path.at,
-                   "there is no directory '{}'\nPaths start from the experiment's folder, {}",
-                   path.text, directory.string());
+  std::string advice = "Paths start from the experiment's folder, " + directory.string();
+  if (directory == ".") advice = "Paths start from the current folder";
+  if (path.text.starts_with('/'))
+    advice = "Correct the path of this include folder, or remove its option";
+  throw InputError(path.at, "there is no directory '{}'\n{}", path.text, advice);
 }
 
 // nvcc runs in a folder of its own, so a relative `-L` folder is given in full.
@@ -129,6 +141,15 @@ std::pair<std::string, std::string> read_define(const Text& define) {
           equals == std::string::npos ? "1" : define.text.substr(equals + 1)};
 }
 
+const char* advice_for_word(std::string_view word) {
+  if (word == "nvcc") return "Leave out `nvcc`, and list only its options";
+  if (contains(word, '.'))
+    return "List files to compile or link under `source`, as in [main.cu, util.cu]";
+  if (contains(word, '='))
+    return "For example: flags: [-gencode, \"arch=compute_90a,code=sm_90a\"]";
+  return "For example: flags: [-O3, --use_fast_math, -lcublas]";
+}
+
 }  // namespace
 
 Flags read_flags(const Node& node, const Reader& reader) {
@@ -144,10 +165,7 @@ Flags read_flags(const Node& node, const Reader& reader) {
       throw InputError(
           word.at,
           "'{}' is not an option; options start with '-', and one with a comma needs quotes\n{}",
-          word.text,
-          contains(word.text, '.')
-              ? "List files to compile or link under `source`, as in [main.cu, util.cu]"
-              : "For example: flags: [-O3, \"-Xptxas=-v,-warn-spills\"]");
+          word.text, advice_for_word(word.text));
     }
     const bool is_forwarded =
         previous_option.starts_with("-X") || previous_option.ends_with("-options");

@@ -74,6 +74,17 @@ void add_pieces(Tokens tokens, bool is_argument, const expr::Names& names, Funct
   add_pieces(tokens.subspan(open + arguments.end + 2), is_argument, names, function);
 }
 
+// Says where the rest of a text belongs that is more than a function's name.
+const char* advice_for_name(std::string_view text) {
+  if (contains(text, "<<<")) return ", and the launch as `launch: {grid: 64, block: 256}`";
+  if (contains(text, ".cu")) return ", and its file under `source`";
+  if (contains(text, '{') || contains(text, '$'))
+    return ", and a parameter by its name alone, as in `reduce<TILE>`";
+  if (text.ends_with(')')) return ", and its arguments under `args`";
+  if (contains(text, '<') || contains(text, ' ')) return "";
+  return "\nTo give a variant a name of your own, write `variants: {NAME: KERNEL}`";
+}
+
 }  // namespace
 
 bool is_cpp_name(std::string_view text) {
@@ -106,13 +117,10 @@ Function parse_function(const Text& name, const expr::Names& names) {
   }
   if (!is_cpp_name(name.text)) {
     check_space_after_colon(name.text, name.at);
-    const char* rest = contains(name.text, "<<<") ? "the launch as `launch: {grid: 64, block: 256}`"
-                       : name.text.ends_with(".cu") ? "its file under `source`"
-                                                    : "its arguments under `args`";
     throw InputError(name.at,
                      "'{}' is not a function's name; write it like `reduce` or `ns::reduce<float, "
-                     "256>`, and {}",
-                     name.text, rest);
+                     "256>`{}",
+                     name.text, advice_for_name(name.text));
   }
   Function function{.at = name.at};
   add_pieces(tokenize(name.text), false, names, function);

@@ -23,6 +23,21 @@ std::string suggest_neighbour(const fs::path& path) {
   return suggest(path.filename().string(), names);
 }
 
+std::string advice_for_path(const fs::path& directory, const std::string& path) {
+  std::error_code error;
+  if (fs::is_directory(directory / path, error)) return "; it is a folder, so name a file in it";
+  if (path.starts_with('~') || contains(path, '$'))
+    return "; '~' and variables are not expanded, so write the path out";
+  if (contains(path, '{'))
+    return "; to sweep files, list their paths under `params`, and write that parameter's name "
+           "here";
+  if (contains(path, "*.c") || contains(path, ".cu ") || contains(path, ".cu,"))
+    return "; list the files one by one in square brackets, as in [main.cu, util.cu]";
+  const std::string neighbour = suggest_neighbour(directory / path);
+  if (path.starts_with('/')) return neighbour.empty() ? "; correct the path" : neighbour;
+  return neighbour + "\nPaths start from the experiment's folder, " + directory.string();
+}
+
 }  // namespace
 
 std::size_t Keywords::index_of(const Text& word) const {
@@ -41,10 +56,23 @@ ElementType type_named(const Text& word) {
         "unknown type '{0}'; write its scalar type, {1}, and count each {0} as {2} elements",
         word.text, name_of(vector->element), vector->lanes);
   }
-  const bool is_number = !word.text.empty() && is_digit(word.text[0]);
+  if (!word.text.empty() && is_digit(word.text[0])) {
+    throw InputError(word.at,
+                     "unknown type '{}'; a type is a word, such as int or float\nIn `args`, write "
+                     "a parameter's name alone, as in [in, out, n]",
+                     word.text);
+  }
+  // This is the `float32` of `np.float32`, or the `float` of `const float`.
+  const std::string last = word.text.substr(word.text.find_last_of(". ") + 1);
+  if (parse_element_type(last) && (contains(word.text, '.') || word.text == "const " + last))
+    throw InputError(word.at, "unknown type '{}'; did you mean '{}'?", word.text, last);
+  const auto names = element_type_names();
   throw InputError(
-      word.at, "unknown type '{}'{}{}", word.text, suggest(word.text, element_type_names()),
-      is_number ? "\nIn `args`, write a parameter's name alone, as in [in, out, n]" : "");
+      word.at, "unknown type '{}'{}{}", word.text, suggest(word.text, names),
+      did_you_mean(word.text, names)
+          ? ""
+          : "\nFor a typedef or a macro, write the type that it stands for; for a struct or a "
+            "complex number, write its fields' type, and count each field in `size`");
 }
 
 fs::path find_file(const fs::path& directory, const Text& path) {
@@ -54,8 +82,8 @@ fs::path find_file(const fs::path& directory, const Text& path) {
     // Only the folder is resolved, because a symlinked source finds its includes beside the link.
     return fs::canonical(joined.parent_path(), error) / joined.filename();
   }
-  throw InputError(path.at, "there is no file '{}'{}\nPaths start from the experiment's folder, {}",
-                   path.text, suggest_neighbour(joined), directory.string());
+  throw InputError(path.at, "there is no file '{}'{}", path.text,
+                   advice_for_path(directory, path.text));
 }
 
 }  // namespace gpuexp::config

@@ -44,6 +44,12 @@ Node with_defaults(const Node& own, const Node* defaults) {
 }
 
 std::vector<Node> experiment_nodes(const Node& root) {
+  if (!root.is_map()) {
+    refuse_shape(root,
+                 root.is_list()
+                     ? "an experiment; for a list of them, add the line `experiments:` above it"
+                     : "an experiment in YAML, with lines such as `source: FILE.cu`");
+  }
   if (!has_key(root, "experiments")) {
     Keys keys = experiment_keys();
     keys.insert(keys.end(), {"experiments", "defaults"});
@@ -70,10 +76,14 @@ void check_unique(const std::vector<Experiment>& experiments) {
   for (const Experiment& experiment : experiments) {
     const auto [first, is_new] = seen.emplace(experiment.name, experiment.at);
     if (is_new) continue;
+    const Position& other = first->second;
+    if (other.document != experiment.at.document &&
+        other.document->name == experiment.at.document->name)
+      throw InputError(fmt::format("{} is given twice; name it once", other.document->name));
     throw InputError(
         experiment.at,
         "there is already an experiment named '{}', at {}:{}; give each a `name` of its own",
-        experiment.name, first->second.document->name, first->second.line);
+        experiment.name, other.document->name, other.line);
   }
 }
 

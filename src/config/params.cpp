@@ -16,10 +16,9 @@ bool is_range(const Node& node) { return has_key(node, "from") || has_key(node, 
 // Such a map would otherwise declare parameters named `start` and `stop`, and sweep nothing.
 void refuse_range_in_other_words(const Node& node) {
   if (has_key(node, "start") && (has_key(node, "stop") || has_key(node, "end"))) {
-    throw InputError(
-        node.at,
-        "a range's ends are `from` and `to`, as in {{from: 1, to: 100, step: 1}}, which "
-        "includes 100; to declare parameters of these names, put the map in [ ]");
+    throw InputError(node.at,
+                     "a range's ends are `from` and `to`, as in {from: 1, to: 100, step: 1}, which "
+                     "includes 100; to declare parameters of these names, put the map in [ ]");
   }
 }
 
@@ -55,8 +54,12 @@ std::vector<Expression> read_row(const Node& map, const std::vector<std::string>
     if (found != map.entries.end()) row.push_back(parse_value(*found->value));
   }
   if (row.size() == names.size() && row.size() == map.entries.size()) return row;
-  throw InputError(map.at, "each map in this list must set the same names as the first: {}",
-                   join(names, ", "));
+  const bool is_split = names.size() == 1 && map.entries.size() == 1;
+  throw InputError(map.at, "each map in this list must set the same names as the first: {}{}",
+                   join(names, ", "),
+                   is_split ? "\nEach '-' starts a new map, so put names that go together in one, "
+                              "as in `- {rows: 32, cols: 8}`"
+                            : "\nThere are no defaults, so give every name a value in every map");
 }
 
 NodePtr scalar_within(const std::shared_ptr<const Document>& document, std::size_t start,
@@ -134,9 +137,9 @@ Axis read_axis(const Entry& entry) {
   }
   check_no_grouped_digits(node.items);
   if (items[0]->is_list()) {
-    refuse_shape(
-        *items[0],
-        "one value; to sweep several together, name them, as in [{x: 32, y: 8}, {x: 16, y: 16}]");
+    refuse_shape(*items[0],
+                 "one value; to sweep several together, name them, as in [{bx: 32, by: 8}, {bx: "
+                 "16, by: 16}]");
   }
   if (items[0]->entries.empty()) {
     for (const Node* item : items) axis.rows.push_back({parse_value(*item)});
@@ -164,9 +167,10 @@ std::vector<Axis> read_params(const Node* node, expr::Names known) {
           check_names(*end, expr::Use::number, known);
       }
       for (const auto& row : axis.rows) check_names(row[column], expr::Use::value, known);
-      if (!own.insert(name).second || contains(known.buffers, name)) {
-        throw InputError(axis.at, "'{}' already names a parameter or a buffer; rename one", name);
-      }
+      if (contains(known.buffers, name))
+        throw InputError(axis.at, "'{}' already names a buffer; rename one of the two", name);
+      if (!own.insert(name).second)
+        throw InputError(axis.at, "'{}' already names a parameter; set it in only one place", name);
       check_count(own.size(), axis.at);
       known.params.insert(name);
     }
