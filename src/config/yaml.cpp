@@ -25,7 +25,11 @@ std::vector<Entry> merged_entries(const NodePtr& value) {
   std::vector<Entry> entries;
   std::set<std::string_view> seen;
   for (const NodePtr& map : value->is_list() ? value->items : std::vector{value}) {
-    if (!map->is_map()) throw InputError(map->at, "'<<' takes a map, as in `<<: *anchor`");
+    if (!map->is_map()) {
+      throw InputError(
+          map->at,
+          "'<<' takes a map; mark one, as in `a: &base {kernel: k}`, and copy it with `<<: *base`");
+    }
     for (const Entry& entry : map->entries) {
       if (seen.insert(entry.key->text).second) entries.push_back(entry);
     }
@@ -38,6 +42,12 @@ void pair_up(Node& map) {
   std::map<std::string_view, int> lines;
   for (std::size_t k = 0; k + 1 < map.items.size(); k += 2) {
     const Node& key = *map.items[k];
+    if (key.items.size() > 1) {
+      throw InputError(
+          key.at,
+          "a key must be a plain name, not a list; give each name a key of its own, or to sweep "
+          "parameters together, write `size: [{m: 1, n: 2}, {m: 3, n: 4}]`");
+    }
     if (!key.is_scalar()) {
       throw InputError(key.at,
                        "a key must be a plain name; remove the brackets, or if this is part of a "
@@ -99,10 +109,9 @@ class TreeBuilder : public YAML::EventHandler {
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     const auto found = anchors_.find(anchor);
     if (found == anchors_.end()) {
-      throw InputError(
-          position(mark),
-          "this alias contains itself, so it is over the limit of 64 levels; name another "
-          "anchor, or remove it");
+      throw InputError(position(mark),
+                       "this alias contains itself: it is inside the value that its anchor marks; "
+                       "unindent the entry that uses it, to line up with the one that has the '&'");
     }
     total_.add(found->second->expanded_size, position(mark));
     check_depth(found->second->depth, mark);
@@ -134,11 +143,7 @@ class TreeBuilder : public YAML::EventHandler {
   Node start(Kind kind, const YAML::Mark& mark, std::size_t text_bytes = 0) {
     Node node{.kind = kind, .at = position(mark), .expanded_size = {1, text_bytes}};
     node.offset = std::min<std::size_t>(std::max(mark.pos, 0), document_->text.size());
-    if (open_.empty() && root_ && kind != Kind::empty) {
-      throw InputError(node.at,
-                       "a second YAML document starts here; list the experiments under one "
-                       "`experiments` key, each starting `- name: NAME`, or use a file for each");
-    }
+    if (open_.empty() && root_ && kind != Kind::empty) refuse_second_document(*root_, node);
     total_.add(node.expanded_size, node.at);
     return node;
   }
@@ -228,8 +233,8 @@ NodePtr parse_yaml(std::string text, std::string name) {
   }
   if (!builder.root()) {
     throw InputError({document, 1, 1},
-                     "the file is empty; `gpuexp init FILE.cu` prints an "
-                     "experiment to start from");
+                     "the file {}; `gpuexp init FILE.cu` prints an experiment to start from",
+                     contains(document->text, '#') ? "has only comments" : "is empty");
   }
   return builder.root();
 }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/locale/utf.hpp>
 
@@ -13,6 +14,9 @@ namespace gpuexp::config {
 namespace {
 
 constexpr auto npos = std::string_view::npos;
+constexpr std::string_view comment_advice = "a comment starts with '#', not '//'";
+constexpr std::string_view backslash_advice =
+    "write '/' in a path, and in other double-quoted text write a backslash twice";
 
 Position position_at(const std::shared_ptr<const Document>& document, std::size_t offset) {
   const std::string_view before = std::string_view(document->text).substr(0, offset);
@@ -109,8 +113,24 @@ bool is_closed(std::string_view source) {
 }
 
 [[noreturn]] void refuse_split(const Node& first, const Node& last) {
+  const std::string typed = as_typed(first, last);
+  const std::size_t open = typed.find('(');
+  if ((open == 0 || typed.starts_with("dim3(")) && typed.find(')') == typed.size() - 1 &&
+      typed.rfind('(') == open) {
+    throw InputError(first.at, "a list takes square brackets: [{}]",
+                     typed.substr(open + 1, typed.size() - open - 2));
+  }
   throw InputError(first.at, "inside brackets, YAML split this at the comma; quote it: {}",
-                   in_quotes(as_typed(first, last)));
+                   in_quotes(typed));
+}
+
+// Refuses `n = 4`, which YAML takes for one word.
+void check_no_equals_sign(std::string_view text, const Position& at) {
+  const std::size_t equals = text.find('=');
+  const std::string_view name = trim(text.substr(0, equals));
+  if (equals == npos || contains(text, "==") || !expr::is_identifier(name)) return;
+  throw InputError(at, "YAML sets a value with a colon, not '='; write `{}: {}`", name,
+                   trim(text.substr(equals + 1)));
 }
 
 [[noreturn]] void refuse_unquoted(const Position& at, std::string_view value) {
@@ -125,11 +145,53 @@ bool are_digit_groups(const Node& first, const Node& second) {
          std::ranges::all_of(second.text, is_digit);
 }
 
+// Says what to do about a syntax error that has no message of its own.
+std::string syntax_advice(const std::vector<std::string_view>& lines, const Position& at,
+                          std::string_view parser_message) {
+  const std::string_view line = lines[at.line - 1];
+  const std::string_view rest = line.substr(std::min<std::size_t>(at.column - 1, line.size()));
+  if (contains(parser_message, "escape") || contains(parser_message, "hex number"))
+    return std::string(backslash_advice);
+  if (contains(parser_message, "scanning anchor"))
+    return "write the address of an element as BUFFER + 4, with no '&'";
+  if (rest.starts_with("//")) return std::string(comment_advice);
+  if (trim(line).starts_with("* ")) return "an item of a list starts with '-', not '*'";
+  if (contains(parser_message, "illegal flow end"))
+    return "this bracket matches no open one; remove it, or make the pair match";
+  if (contains(parser_message, "flow")) {
+    if (contains(line, "${")) return "write a parameter's name alone, without ${ }";
+    if (rest.starts_with('[') && at.column > 1 &&
+        expr::is_identifier_character(line[at.column - 2]))
+      return "inside brackets, quote a value that has '[', or in `args` write BUFFER + INDEX";
+    return "a bracket before this is not closed, or a comma is missing";
+  }
+  if (trim(rest) == "," || trim(rest) == ";") return fmt::format("remove this '{}'", trim(rest));
+  int above = 0;
+  for (int number = 1; number < at.line; ++number) {
+    const std::string_view text = trim(lines[number - 1].substr(0, lines[number - 1].find('#')));
+    if (std::ranges::count(text, '"') % 2 == 1 && contains(line, '"'))
+      return fmt::format("look for a quote left open on line {}", number);
+    if (!text.empty()) above = number;
+  }
+  const std::string_view before = above == 0 ? "" : trim(lines[above - 1]);
+  if (before.starts_with("//")) return fmt::format("on line {}, {}", above, comment_advice);
+  if (contains(parser_message, "illegal map value") && above > 0 && !before.starts_with('-') &&
+      before.find_first_of(":]}") == npos)
+    return fmt::format("line {} has no colon; write its key as `KEY:`", above);
+  const std::string_view left = trim(line.substr(0, line.size() - rest.size()));
+  if (left.ends_with('"') || left.ends_with("\" *"))
+    return "put the whole value in one pair of quotes, or several values in a list";
+  if (contains(parser_message, "alias not found"))
+    return "a '*' cannot start a value or multiply a list; write out the items";
+  return "line this up with the keys that it belongs with, and check the quotes here and just "
+         "above";
+}
+
 }  // namespace
 
 std::shared_ptr<const Document> clean_document(std::string text, std::string name) {
   const char* if_binary =
-      text.find('\0') == npos
+      text.find('\0') == npos || text.starts_with("\xFF\xFE")  // UTF-16 has zero bytes too
           ? ""
           : "\nIf this is a program or a data file, pass the experiment's YAML file instead";
   if (text.size() > max_file_bytes) {
@@ -146,7 +208,14 @@ std::shared_ptr<const Document> clean_document(std::string text, std::string nam
   const auto document = std::make_shared<Document>(Document{std::move(name), std::move(text)});
   if (const std::size_t bad = first_unreadable(document->text); bad != npos) {
     const unsigned char byte = document->text[bad];
+    const bool is_stray = byte < ' ' && !contains(document->text, '\0');
     document->text.resize(bad);  // keeps the bad byte out of the message's excerpt
+    if (is_stray) {
+      throw InputError(position_at(document, bad),
+                       "there is an invisible control character here (0x{:02X}); remove it, or "
+                       "type the line again",
+                       byte);
+    }
     throw InputError(
         position_at(document, bad),
         "the file is not UTF-8 text: it has the byte 0x{:02X} here; save it as UTF-8{}", byte,
@@ -161,6 +230,10 @@ void check_scalar(const Node& scalar, std::string_view tag) {
   const std::string_view source = source_from(scalar);
   const bool is_tagged = source.starts_with('!') || (tag != "?" && tag != "!");
   if (is_tagged && tag != "tag:yaml.org,2002:str") {
+    if (source.starts_with("!!") || source.starts_with("!include ")) {
+      throw InputError(scalar.at,
+                       "YAML tags are not supported; write the value itself here, with no tag");
+    }
     throw InputError(scalar.at, "YAML takes a leading '!' for a tag; quote it: {}",
                      in_quotes(intended_value(source)));
   }
@@ -168,9 +241,7 @@ void check_scalar(const Node& scalar, std::string_view tag) {
     throw InputError(scalar.at, "this quote is never closed; add the closing one");
   }
   if (first_unreadable(scalar.text) != npos) {
-    throw InputError(scalar.at,
-                     "an escape here gives a control character; in double quotes, write "
-                     "a backslash twice");
+    throw InputError(scalar.at, "an escape here gives a control character; {}", backslash_advice);
   }
 }
 
@@ -230,35 +301,86 @@ void refuse_missing_value(const std::vector<NodePtr>& items, std::size_t key) {
   check_space_after_colon(items[key]->text, items[key]->at);
   const std::string_view meant = intended_value(source_from(*items[key]));
   if (is_bare_key(key) && meant.find('?') < meant.find(',')) refuse_unquoted(items[key]->at, meant);
-  if (key == 0 || !is_bare_key(key) || !is_plain(*items[key - 1])) {
-    const char* hint = !is_bare_key(key) ? "\nIf the lines below belong to it, indent them further"
-                       : items.size() == 2 ? "\nTo use a parameter, write its name without braces"
-                                           : "";
+  const std::string& name = items[key]->text;
+  const Position& at = items[key]->at;
+  if (name.starts_with("//")) throw InputError(at, comment_advice);
+  if (!is_bare_key(key)) {
+    const std::string_view source = source_from(*items[key]);
+    const std::string_view value = intended_value(source.substr(source.find(':') + 1));
+    if (to_lower(value) == "null" || value == "~")
+      throw InputError(at,
+                       "'{}' has no value, since YAML reads {} as none; give it one, or remove it",
+                       name, value);
     throw InputError(
-        items[key]->at,
-        "'{0}' has no value; write `{0}: VALUE`, with a space after the colon, or remove it{1}",
-        items[key]->text, hint);
+        at, "'{0}' has no value; write `{0}: VALUE`, with a space after the colon, or remove it{1}",
+        name, value.empty() ? "\nIf the lines below belong to it, indent them further" : "");
   }
   std::size_t last = key;
   while (is_bare_key(last + 2)) last += 2;
-  const Node& first = *items[key - 1];
-  const std::string typed = as_typed(first, *items[last]);
-  if (typed.find_first_not_of("0123456789, ") == npos) {
-    throw InputError(first.at, expr::comma_advice(typed));
+  if (key > 0 && is_plain(*items[key - 1])) {
+    const Node& first = *items[key - 1];
+    const std::string typed = as_typed(first, *items[last]);
+    if (typed.find_first_not_of("0123456789, ") == npos) {
+      throw InputError(first.at, expr::comma_advice(typed));
+    }
+    if (typed.find_first_of("(<") != npos) refuse_split(first, *items[last]);
+    const std::string owner = to_lower(items[key - 2]->text);
+    if (contains(std::array{"says", "question", "flags", "python"}, owner)) {
+      throw InputError(at,
+                       "'{}' has no value; give it one after a colon, or if YAML split one value "
+                       "at the comma, quote it: {}",
+                       name, in_quotes(typed));
+    }
+    check_no_equals_sign(name, at);
+    if (owner != "type" && owner != "size") {
+      throw InputError(
+          at, "'{}' has no value; give it one after a colon, or for a list, write `{}: [{}]`", name,
+          items[key - 2]->text, typed);
+    }
   }
-  if (typed.find_first_of("(<") != npos) refuse_split(first, *items[last]);
-  throw InputError(items[key]->at,
-                   "'{}' has no value; give it one after a colon, or if YAML split one value at "
-                   "the comma, quote it: {}",
-                   items[key]->text, in_quotes(typed));
+  check_no_equals_sign(name, at);
+  if (key == 0 && last > key && last + 2 == items.size()) {
+    throw InputError(
+        at,
+        "'{}' has no value; braces hold `KEY: VALUE` pairs, and a list takes square brackets: [{}]",
+        name, as_typed(*items[key], *items[last]));
+  }
+  if (!expr::is_identifier(name))
+    throw InputError(
+        at, "'{}' has no value; write `KEY: VALUE`, with a colon and a space between them", name);
+  if (items.size() == 2)
+    throw InputError(at,
+                     "'{0}' has no value; write `{0}: VALUE`, or if '{0}' is itself the value, "
+                     "remove the braces",
+                     name);
+  throw InputError(
+      at, "'{0}' has no value; write `{0}: VALUE`, or if '{0}' is itself a value, `KEY: {0}`",
+      name);
 }
 
 void refuse_repeated_key(const Node& key, int first_line) {
   throw InputError(
       key.at,
       "duplicate key '{}': it is given twice, first on line {}; remove one\nIf both are meant, "
-      "merge them under one key, or look for a missing '-' or wrong indentation",
+      "rename one or merge their values, or look for a missing '-' or wrong indentation",
       key.text, first_line);
+}
+
+void refuse_second_document(const Node& first, const Node& second) {
+  if (source_from(first).starts_with("{\"") && source_from(second).starts_with("{\"")) {
+    throw InputError(second.at,
+                     "a second YAML document starts here; pass the experiment's YAML file, or if "
+                     "these are results, use `gpuexp report`");
+  }
+  if (!contains(source_from(first).substr(0, second.offset - first.offset), "\n---")) {
+    throw InputError(second.at,
+                     "this does not continue what line {} began; start every top-level key in the "
+                     "first column, with no '-' before it",
+                     first.at.line);
+  }
+  throw InputError(second.at,
+                   "a second YAML document starts here; list the experiments under one "
+                   "`experiments` key, each starting `- name: NAME`, or use a file for each");
 }
 
 void refuse_nesting(const Position& at) {
@@ -271,9 +393,12 @@ void refuse_syntax(Position at, std::string_view parser_message) {
   const std::string_view line = lines[at.line - 1];
   if (line.starts_with("```")) throw InputError(at, "this is a Markdown fence; remove its line");
   if (contains(parser_message, "anchor is not defined")) {
-    throw InputError(at,
-                     "YAML takes a leading '*' for an alias, and no anchor above has this name; "
-                     "remove the '*', or mark the value that it stands for with `&NAME`");
+    throw InputError(
+        at, "YAML takes a leading '*' for an alias, and no anchor above has this name; {}",
+        contains(line, "<<:") ? "mark the map to copy, as in `small: &base` for `<<: *base`"
+        : contains(line, "*.")
+            ? "there are no wildcards, so write each file's name"
+            : "remove the '*', or mark the value that it stands for with `&NAME`");
   }
   const bool in_brackets = contains(line, '{') || contains(parser_message, "flow");
   for (std::size_t colon = 0; (colon = line.find(": ", colon)) != npos; colon += 2) {
@@ -283,6 +408,12 @@ void refuse_syntax(Position at, std::string_view parser_message) {
     if (value[0] == '!' ||
         (in_brackets ? is_choice || contains(value, '[') : contains(value, ": "))) {
       at.column = static_cast<int>(value.data() - line.data()) + 1;
+      if (!in_brackets && !is_choice && expr::is_identifier(value.substr(0, value.find(": ")))) {
+        const std::string_view rest = line.substr(at.column - 1);
+        throw InputError(
+            at, "keys on the line of another key need braces: {{{}}}\nIf this is text, quote it",
+            trim(rest.substr(0, rest.find(" #"))));
+      }
       refuse_unquoted(at, value);
     }
   }
@@ -291,11 +422,11 @@ void refuse_syntax(Position at, std::string_view parser_message) {
     if (text.empty()) continue;
     const int column = static_cast<int>(text.data() - lines[number - 1].data()) + 1;
     check_space_after_colon(text, {at.document, number, column});
+    if (contains(parser_message, "illegal map value"))
+      check_no_equals_sign(text, {at.document, number, column});
   }
-  const char* advice = contains(parser_message, "flow")
-                           ? "a bracket before this is not closed, or a comma is missing"
-                           : "check the indentation and the quotes, here and just above";
-  throw InputError(at, "this is not valid YAML ({}); {}", parser_message, advice);
+  throw InputError(at, "this is not valid YAML ({}); {}", parser_message,
+                   syntax_advice(lines, at, parser_message));
 }
 
 }  // namespace gpuexp::config

@@ -30,6 +30,7 @@ void check_no_grouped_digits(const std::vector<NodePtr>& items);
 [[noreturn]] void refuse_missing_value(const std::vector<NodePtr>& items, std::size_t key);
 
 [[noreturn]] void refuse_repeated_key(const Node& key, int first_line);
+[[noreturn]] void refuse_second_document(const Node& first, const Node& second);
 [[noreturn]] void refuse_nesting(const Position& at);
 [[noreturn]] void refuse_syntax(Position at, std::string_view parser_message);
 

@@ -46,21 +46,22 @@ struct Function {
 };
 
 constexpr std::array<Function, 18> functions{{
-    {"ceil", Kind::operation, Op::ceil, "one number"},
+    {"ceil", Kind::operation, Op::ceil, "one number, as in ceil(n / 256)"},
     {"floor", Kind::operation, Op::floor, "one number"},
     {"abs", Kind::operation, Op::abs, "one number"},
     {"sqrt", Kind::operation, Op::sqrt, "one number"},
     {"log2", Kind::operation, Op::log2, "one number"},
     {"exp", Kind::operation, Op::exp, "one number"},
-    {"log", Kind::operation, Op::log, "one number"},
+    {"log", Kind::operation, Op::log,
+     "one number; for another base than e, write log(x) / log(BASE)"},
     {"sin", Kind::operation, Op::sin, "one number"},
     {"cos", Kind::operation, Op::cos, "one number"},
     {"tanh", Kind::operation, Op::tanh, "one number"},
     {"round", Kind::operation, Op::round, "one number"},
     {"xor", Kind::operation, Op::bit_xor, "two whole numbers"},
-    {"min", Kind::aggregate, Op::min, "two or more numbers, or in `show` a buffer"},
-    {"max", Kind::aggregate, Op::max, "two or more numbers, or in `show` a buffer"},
-    {"sum", Kind::aggregate, Op::add, "a buffer's name"},
+    {"min", Kind::aggregate, Op::min, "two or more numbers, or in `show` a buffer's name alone"},
+    {"max", Kind::aggregate, Op::max, "two or more numbers, or in `show` a buffer's name alone"},
+    {"sum", Kind::aggregate, Op::add, "a buffer's name alone, as in sum(x)"},
     {"sizeof", Kind::size_of, Op::whole, "a type"},
     {"rand", Kind::random, Op::rand,
      "no arguments, and is uniform in [0, 1); scale it, as in 2 * rand() - 1"},
@@ -73,14 +74,28 @@ constexpr std::string_view instead_of_cast =
 
 // Says what to write for a function that C++ or Python has, or returns "".
 std::string_view instead_of_function(std::string_view name) {
-  if (name == "pow" || name == "powf") return "write a power as a ** b";
-  if (name == "randint") return "write floor(10 * rand()) for integers from 0 to 9";
-  if (name == "cdiv" || name == "ceil_div") return "write ceil(a / b)";
-  if (name == "range") return "under `params`, write a range like {from: 1, to: 100, step: 1}";
-  if (name == "dim3") return "write a list, as in [32, 8]";
-  if (name == "len") return "for a buffer's length, repeat what its `size` says";
-  if (name == "mean") return "write 1.0 * sum(BUFFER) / LENGTH";
-  if (name == "int" || name == "float" || name == "double") return instead_of_cast;
+  const std::string plain = replace_all(to_lower(name), "_", "");
+  const auto is = [&](auto... spellings) { return ((plain == spellings) || ...); };
+  if (name.starts_with("std::")) return "leave out std::";
+  if (is("pow", "powf")) return "write a power as a ** b";
+  if (is("uniform", "random"))
+    return "rand() is uniform in [0, 1), so write 2 * rand() - 1 for [-1, 1)";
+  if (is("normal", "gauss", "gaussian")) return "write MEAN + DEVIATION * randn()";
+  if (is("randint")) return "write floor(10 * rand()) for integers from 0 to 9";
+  if (is("zeros", "ones", "full", "fill"))
+    return "write the number alone, as in `init: 0` or `init: 1`";
+  if (is("cdiv", "ceildiv", "divup", "idivup", "divceil")) return "write ceil(a / b)";
+  if (is("range", "arange", "linspace", "iota"))
+    return "under `params`, write a range like {from: 1, to: 100, step: 1}, and in `init`, a "
+           "formula of the index i, as in `init: i`";
+  if (is("tan", "tanf")) return "write sin(x) / cos(x)";
+  if (is("mod", "fmod", "fmodf")) return "write a % b";
+  if (is("where")) return "write a choice as \"CONDITION ? A : B\", in quotes";
+  if (is("dim3")) return "write a list, as in [32, 8]";
+  if (is("len", "size", "length", "numel"))
+    return "for a buffer's length, repeat what its `size` says";
+  if (is("mean")) return "write 1.0 * sum(BUFFER) / LENGTH";
+  if (is("int", "float", "double")) return instead_of_cast;
   return {};
 }
 
@@ -153,10 +168,13 @@ class Parser {
 
   // Says what to write in place of an unexpected token, or returns "".
   std::string_view advice_for_next() const {
+    constexpr std::string_view as_list = "a list takes square brackets, as in [32, 8]";
+    constexpr std::string_view one_index = "a buffer takes one index, as in a[row * cols + col]";
     const Token& token = next();
     if (token.text == "if") return "write a choice as \"CONDITION ? A : B\", in quotes";
     if (token.text == "in") return "compare with each value, as in x == 1 || x == 2";
-    if (token.text == ",") return "a list takes square brackets, as in [32, 8]";
+    if (open_indices_ > 0 && (token.text == "," || token.text == ":")) return one_index;
+    if (token.text == ",") return as_list;
     if (position_ == 0)
       return token.text == "&" ? "write the address of an element as BUFFER + 4" : "";
     const Token& last = tokens_[position_ - 1];
@@ -166,8 +184,20 @@ class Parser {
     if (last.text == ")" && position_ > 1 && parse_element_type(tokens_[position_ - 2].text) &&
         (position_ < 4 || tokens_[position_ - 4].text != "sizeof"))
       return instead_of_cast;
-    if (last.kind == Token::Kind::number && token.kind != Token::Kind::symbol)
-      return number_spellings;
+    if (last.text == "]" && token.text == "[") return one_index;
+    if (last.text == "*" && token.text == ")" && position_ > 1 &&
+        parse_element_type(tokens_[position_ - 2].text))
+      return "there are no pointer types, so write 8 for a pointer's bytes, and a buffer with no "
+             "cast";
+    if (token.text == ")" && std::ranges::count(text_, ')') > std::ranges::count(text_, '('))
+      return "remove it, or add its '('";
+    if (last.kind != Token::Kind::number) return {};
+    if (token.kind == Token::Kind::number)
+      return token.text.starts_with("00") ? number_spellings : as_list;
+    if (token.text == "x") return "multiply with '*', or write a list, as in [32, 8]";
+    if (token.text == "(") return "multiply with '*'";
+    if (token.kind == Token::Kind::name)
+      return "multiply with '*', and write no unit: 48 KiB is 48 * 2^10";
     return {};
   }
 
@@ -258,7 +288,13 @@ class Parser {
       refuse(token, fmt::format("unknown function '{}'; {}", token.text, advice));
     std::vector<std::string> names(functions.size());
     std::ranges::transform(functions, names.begin(), &Function::name);
-    refuse(token, fmt::format("unknown function '{}'{}", token.text, suggest(token.text, names)));
+    const char* advice =
+        did_you_mean(token.text, names)
+            ? ""
+            : "\nAn expression cannot call the source's functions or macros; write out the "
+              "formula, or to check an output, use `reference: {cpu: FUNCTION}`";
+    refuse(token, fmt::format("unknown function '{}'{}{}", token.text, suggest(token.text, names),
+                              advice));
   }
 
   Term call(const Token& token, Context context) {

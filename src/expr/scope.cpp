@@ -88,9 +88,10 @@ Number Evaluator::number(const Term& term) {
       const std::string type = to_string(value(term.operands[0]));
       if (const auto bytes = size_of_type(type)) return whole_number(*bytes);
       throw InputError(
-          expression.position_of(term.operands[0]),
-          "unknown type '{}'{}\nsizeof takes a type; write a buffer's bytes like n * sizeof(float)",
-          type, suggest(type, element_type_names()));
+          expression.position_of(term.operands[0]), "unknown type '{}'{}", type,
+          did_you_mean(type, element_type_names())
+              .value_or("; sizeof takes a built-in type, so write a buffer's bytes like n * "
+                        "sizeof(float), and those of the source's own types as a number"));
     }
     default:
       throw InputError(expression.position_of(term),
@@ -137,9 +138,15 @@ Number Evaluator::as_number(const Value& value, const Term& term) const {
         "expected a number, but '{0}' is the word '{1}'; for that type's bytes, write sizeof({0})",
         term.name, word);
   }
+  if (look_up(scope, word) == nullptr) {
+    throw InputError(expression.position_of(term),
+                     "expected a number, but '{0}' is the word '{1}'; give '{0}' a number, since "
+                     "'{1}' is not a parameter here, and the source's macros are not visible",
+                     term.name, word);
+  }
   throw InputError(expression.position_of(term),
-                   "expected a number, but '{0}' is the word '{1}'; give '{0}' a number, or if "
-                   "'{1}' is meant as a parameter, check its spelling and set it before '{0}'",
+                   "expected a number, but '{0}' is the word '{1}'; give '{0}' a number, or to use "
+                   "the parameter '{1}', set it before '{0}'",
                    term.name, word);
 }
 

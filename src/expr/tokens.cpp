@@ -70,6 +70,8 @@ std::string read_number(std::string_view text, Number& number) {
           text);
     }
     const std::string_view unit(stop, end);
+    if (contains(std::array{"f", "u", "l", "ul", "ll", "ull"}, to_lower(unit)))
+      return fmt::format("'{}' is not a number; leave out the suffix '{}'", text, unit);
     if (unit == "s" || unit == "ms" || unit == "min")
       return fmt::format("'{}' is not a number; write a time in seconds, with no unit", text);
     return fmt::format(
@@ -85,13 +87,15 @@ std::string read_number(std::string_view text, Number& number) {
 std::string describe_bad_character(std::string_view rest) {
   std::size_t length = 1;
   while (length < rest.size() && is_continuation_byte(rest[length])) ++length;
-  const char* advice = length > 1                 ? "; it is not plain ASCII, so type it again"
-                       : rest[0] == '='           ? "; compare with '=='"
-                       : contains("${}", rest[0]) ? "; write a parameter's name alone, as in 2 * n"
-                       : rest[0] == '.'
-                           ? "; use a parameter in place of a member such as blockDim.x, or for a "
-                             "file's name, put quotes inside quotes: \"'FILE.dat'\""
-                           : "; remove it";
+  const char* advice =
+      length > 1                 ? "; it is not plain ASCII, so type it again"
+      : rest[0] == '='           ? "; compare with '=='"
+      : contains("${}", rest[0]) ? "; write a parameter's name alone, as in 2 * n"
+      : rest[0] == '.' && rest.substr(1 + name_length(rest.substr(1)), 1).find_first_of("(.") == 0
+          ? "; write a function's name alone, as in rand() or sqrt(x)"
+      : rest[0] == '.' ? "; use a parameter in place of a member such as blockDim.x, or for a "
+                         "file's name, put quotes inside quotes: \"'FILE.dat'\""
+                       : "; remove it";
   return fmt::format("unexpected '{}' in an expression{}", rest.substr(0, length), advice);
 }
 
