@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "compile/diagnostics.h"
 #include "expr/element.h"
 #include "expr/program.h"
 #include "init/declarations.h"
@@ -82,9 +83,14 @@ class Layout {
     const auto is_given = [](const Type& type) { return type.form != Type::Form::supplied; };
     const std::size_t wanted = std::ranges::count_if(parameters_, is_given);
     if (wanted != call_.args.size()) {
-      refuse(call_.args_at,
-             fmt::format("{} takes {}, but `args` has {}; give one for each parameter, in order",
-                         call_.function, counted(wanted, "argument"), call_.args.size()));
+      const std::string advice =
+          call_.args.size() == parameters_.size()
+              ? "leave out the stream or cuBLAS handle, which gpuexp supplies"
+              : "give one for each parameter, in order, or if other functions share this list, "
+                "give it its own, as in " +
+                    written_with(call_, "args: [...]");
+      refuse(call_.args_at, fmt::format("{} takes {}, but `args` has {}; {}", call_.function,
+                                        counted(wanted, "argument"), call_.args.size(), advice));
     }
     auto next = call_.args.begin();
     for (const Type& type : parameters_) {
@@ -103,8 +109,8 @@ class Layout {
       if (std::ranges::find(bound.patches, patch.buffer, &PointerPatch::buffer)->widened ==
           patch.widened)
         continue;
-      refuse(call_.args_at, fmt::format("'{}' is given as two types; in the C++ source, give the "
-                                        "same type to every parameter that takes it",
+      refuse(call_.args_at, fmt::format("'{}' is given to parameters of two types; if `args` is "
+                                        "right to repeat it, declare them with the same type",
                                         buffers_[patch.buffer].name));
     }
   }
@@ -121,6 +127,11 @@ class Layout {
                       "that one copy moves",
                       argument.text));
     if (type.form == Type::Form::pointer) {
+      if (std::holds_alternative<Argument::Fields>(argument.value))
+        mismatch(std::ranges::count(type.name, '*') > 1
+                     ? "for an array of pointers, write {pointers: [BUFFER, BUFFER]}"
+                     : "expected a buffer, or to pass the address of these values, write "
+                       "{pointer_to: [...]}");
       if (!argument.is_address())
         mismatch(
             "expected a buffer, or null, so name one from `buffers`, or check the order of `args`");
@@ -177,8 +188,11 @@ class Layout {
                                    : type.size_bytes == tensor_map_bytes;
     if (!fits)
       refuse_type(argument, type,
-                  "a texture is a cudaTextureObject_t, and a tensor map a CUtensorMap or a pointer "
-                  "to one, so declare the parameter so, or pass the buffer's name alone");
+                  std::holds_alternative<Texture>(*handle_of(argument))
+                      ? "a texture needs a cudaTextureObject_t, so check the order of `args`, or "
+                        "for a pointer, write the buffer's name alone"
+                      : "a tensor map needs a CUtensorMap or a pointer to one, so check the order "
+                        "of `args`, or for a plain pointer, write the buffer's name alone");
     return is_pointer ? pointer_to(address(argument)) : address(argument);
   }
 
@@ -219,7 +233,11 @@ class Layout {
     const std::optional<ElementType> element = within.element;
     const auto* members = std::get_if<Argument::Fields>(&argument.value);
     if (members == nullptr && argument.is_address()) {
-      if (element) refuse(argument.at, "a vector holds numbers, not buffers; give a number here");
+      if (element)
+        refuse(argument.at, within.form == Type::Form::pointer
+                                ? "a buffer is passed as a pointer already; write its name alone, "
+                                  "without `pointer_to`"
+                                : "a vector holds numbers, not buffers; give a number here");
       Field result = address(argument);
       // A tensor map's alignment varies with the toolkit, and is the strictest in any struct.
       if (result.bytes.size() == tensor_map_bytes) result.align_bytes = within.align_bytes;
@@ -272,10 +290,13 @@ class Layout {
   Bytes number(const Argument& argument, std::optional<ElementType> wanted) const {
     if (!wanted && !argument.type) {
       refuse(argument.at,
-             fmt::format("a struct's field needs its type, like {{int: {}}}", argument.text));
+             fmt::format(
+                 "a struct's field needs its type, as the struct declares it, like {{{}: {}}}",
+                 std::holds_alternative<double>(argument.value) ? "float" : "int", argument.text));
     }
     if (wanted && argument.type && wanted != argument.type) {
-      refuse(argument.at, fmt::format("this is given as {}, but must be {}; leave its type out",
+      refuse(argument.at, fmt::format("this is given as {}, but must be {}; check the order of "
+                                      "`args`, and if it is right, leave the type out",
                                       name_of(*argument.type), name_of(*wanted)));
     }
     const ElementType type = wanted ? *wanted : *argument.type;
@@ -286,9 +307,14 @@ class Layout {
     Bytes bytes(size_of(type), 0);
     if (const auto fault = expr::store({bytes.data(), type, 1}, 0, value);
         fault != expr::Fault::none) {
-      refuse(argument.at, fmt::format("`{}` is {}, which does not fit {}{}", argument.text,
-                                      plan::describe({&argument, 1}, buffers_), name_of(type),
-                                      expr::advice_for(fault)));
+      const std::string shown = plan::describe({&argument, 1}, buffers_);
+      refuse(
+          argument.at,
+          fmt::format("`{}` {}does not fit {}; {}", argument.text,
+                      shown == argument.text ? "" : "is " + shown + ", which ", name_of(type),
+                      fault == expr::Fault::fraction
+                          ? "check the order of `args`, or round it with floor() or ceil()"
+                          : "change the value, or declare a type that holds it in the C++ source"));
     }
     return bytes;
   }

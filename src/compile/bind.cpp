@@ -14,21 +14,26 @@
 namespace gpuexp::compile {
 namespace {
 
-constexpr const char* pointer_advice =
-    "a pointer cannot be filled, so assign it in a kernel of your own, and run that first with "
-    "`setup: [{kernel: KERNEL, args: [BUFFER]}]`";
+[[noreturn]] void refuse_pointer(const Symbol& symbol, const backend::Type& type,
+                                 std::string_view removal, std::string_view buffer) {
+  throw InputError(
+      symbol.at,
+      "'{0}' is a {1}, and a pointer cannot be filled; {2}, write a kernel that assigns its "
+      "argument to {0}, and run that first with `setup: [{{kernel: KERNEL, args: [{3}]}}]`",
+      symbol.name, type.name, removal, buffer);
+}
 
 void validate_holder(const Symbol& symbol, const backend::Type& type, const Buffer& buffer) {
-  if (type.form == backend::Type::Form::value &&
-      type.element.value_or(buffer.type) == buffer.type &&
+  if (type.form != backend::Type::Form::value)
+    refuse_pointer(symbol, type, "remove `symbol`", buffer.name);
+  if (type.element.value_or(buffer.type) == buffer.type &&
       type.size_bytes == buffer.size * size_of(buffer.type))
     return;
   const ElementType wanted = type.element.value_or(buffer.type);
   throw InputError(
       symbol.at, "'{}' is a {}, but its buffer has {} of {}; {}", symbol.name, type.name,
       counted(buffer.size, "element"), name_of(buffer.type),
-      type.form != backend::Type::Form::value ? pointer_advice
-      : type.size_bytes % size_of(wanted) != 0
+      type.size_bytes % size_of(wanted) != 0
           ? fmt::format("give '{}' `type: uint8, size: {}`", buffer.name, type.size_bytes)
           : fmt::format("give '{}' `type: {}, size: {}`", buffer.name, name_of(wanted),
                         type.size_bytes / size_of(wanted)));
@@ -38,7 +43,7 @@ void validate_symbol(const Symbol& symbol, const backend::Type& type) {
   const auto* file = std::get_if<DataFile>(&symbol.init);
   const bool is_raw = file != nullptr && !file->layout.type;
   if (type.form != backend::Type::Form::value)
-    throw InputError(symbol.at, "'{}' is a {}; {}", symbol.name, type.name, pointer_advice);
+    refuse_pointer(symbol, type, "move its data from `symbols` to `buffers`", "BUFFER");
   if (!type.element && !is_raw) {
     throw InputError(
         symbol.at, fmt::format("'{}' is a {}; `symbols` fills numbers and arrays of them, so for a "
@@ -52,10 +57,14 @@ void validate_symbol(const Symbol& symbol, const backend::Type& type) {
   }
   plan::inspect(file->path, "", type.element, file->at);  // refuses a text file
   if (file->layout.size_bytes != type.size_bytes) {
-    throw InputError(file->at,
-                     fmt::format("this file holds {} bytes, but '{}' is a {} of {} bytes; save "
-                                 "exactly one such value, with its padding",
-                                 file->layout.size_bytes, symbol.name, type.name, type.size_bytes));
+    const std::string advice =
+        type.element
+            ? fmt::format("check the count and the type of what was saved: it must be {} of {}",
+                          counted(type.size_bytes / size_of(*type.element), "element"),
+                          name_of(*type.element))
+            : "save exactly one such value, with its padding";
+    throw InputError(file->at, "this file holds {} bytes, but '{}' is a {} of {} bytes; {}",
+                     file->layout.size_bytes, symbol.name, type.name, type.size_bytes, advice);
   }
 }
 
@@ -174,9 +183,16 @@ class Binder {
         return !module->error.empty() || module->symbols.contains(symbol.name);
       };
       if (std::ranges::any_of(used_, may_have_it)) continue;
-      throw InputError(symbol.at, fmt::format("the source has no __constant__ or __device__ "
-                                              "variable '{}'; check the name, and its namespace",
-                                              symbol.name));
+      const bool looks_like_macro =
+          std::ranges::none_of(symbol.name, [](char c) { return c >= 'a' && c <= 'z'; });
+      throw InputError(
+          symbol.at,
+          "the source has no __constant__ or __device__ variable '{}'; check the name and its "
+          "namespace, {}",
+          symbol.name,
+          looks_like_macro
+              ? fmt::format("or for a macro, write `defines: {{{}: VALUE}}`", symbol.name)
+              : "and that the first file in `source` declares it");
     }
   }
 

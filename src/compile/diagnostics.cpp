@@ -136,6 +136,13 @@ void refuse_overridden_defines(const Source& source, std::string_view log) {
   }
 }
 
+std::string written_with(const plan::Call& call, std::string_view setting) {
+  const char* key = call.kind == CallKind::kernel ? "kernel"
+                    : call.kind == CallKind::host ? "host"
+                                                  : "cpu";
+  return fmt::format("{{{}: \"{}\", {}}}", key, call.function, setting);
+}
+
 void refuse_missing(const plan::Call& call) {
   constexpr std::size_t max_listed = 20;
   const std::string file = call.source.file.filename();
@@ -143,10 +150,13 @@ void refuse_missing(const plan::Call& call) {
     throw InputError(
         call.at,
         "there is no file {}; check `source`, whose paths start from the YAML file's folder", file);
+  const char* only_first =
+      call.source.linked.empty() ? "" : ", and only the first file in `source` is searched";
   if (call.kind != CallKind::kernel)
     throw InputError(call.at,
-                     "{} has no function '{}'; check the name, its namespace, and `source`", file,
-                     call.function);
+                     "{} has no function '{}'{}; if it is in another file, write {}, or else check "
+                     "the name and its namespace",
+                     file, call.function, only_first, written_with(call, "source: FILE"));
   const auto kernels = init::find_kernels(call.source.file, call.source.include_directories);
   const std::string plain = call.function.substr(0, call.function.find('<'));
   auto names = nearest_first(plain, collect(kernels, &init::KernelDeclaration::name));
@@ -163,7 +173,9 @@ void refuse_missing(const plan::Call& call) {
         call.function);
   }
   if (names.empty())
-    throw InputError(call.at, message + ", nor any other __global__ function; check `source`");
+    throw InputError(call.at,
+                     message + ", nor any other __global__ function; name the kernel's file " +
+                         (call.source.linked.empty() ? "in `source`" : "first in `source`"));
   if (names.front() == plain) {
     message = fmt::format(
         "'{0}' is a template; give its arguments, as in \"{0}<...>\", in quotes if it has a comma",
@@ -171,6 +183,9 @@ void refuse_missing(const plan::Call& call) {
     names.resize(1);
   } else {
     message += "; it has " + join(names, ", ");
+    if (!call.source.linked.empty())
+      message +=
+          "; for one in a later file of `source`, write " + written_with(call, "source: FILE");
   }
   throw InputError(
       call.at,

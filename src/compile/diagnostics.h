@@ -22,6 +22,9 @@ std::string needs_other_gpu(const Source& source, std::string_view complaint);
 // kernel many times. This throws InputError at that line.
 void refuse_overridden_defines(const Source& source, std::string_view log);
 
+// Returns a C++ call with one more setting, as the file would write it: {cpu: "f", SETTING}.
+std::string written_with(const plan::Call& call, std::string_view setting);
+
 // Throws InputError for a missing function, and lists the kernels that the source does have.
 [[noreturn]] void refuse_missing(const plan::Call& call);
 

@@ -195,8 +195,9 @@ std::unique_ptr<backend::TimedGraph> Runner::capture(Runnable& runnable,
   device_.finish();
   if (const Regions changed = workspace_.find_changes(); !changed.empty()) {
     throw backend::Uncapturable(fmt::format(
-        "writes {} on a stream that is not captured into the timed CUDA graph; by events, have it "
-        "wait for the default stream before that work, and the default stream for it afterwards",
+        "writes {} on a stream that is not captured into the timed CUDA graph; make that stream "
+        "wait for the default stream before the work, and the default stream wait for it "
+        "afterwards, with cudaStreamWaitEvent or PyTorch's wait_stream",
         workspace_.name(*changed.begin())));
   }
   announce_idle();

@@ -70,9 +70,8 @@ void Workspace::convert_start(std::size_t declared) {
         device_.tally(backend::Import{region.start->view, start(declared)});
     if (misfits.count == 0) continue;
     throw BadElement(fmt::format(
-        "{}[{}] is {}, which does not fit a variant's {}; give the buffer values that all its "
-        "types "
-        "can hold",
+        "{0}[{1}] is {2}, which does not fit a variant's {3}; change the `init` or `setup` that "
+        "fills {0}, so that {3} can hold every value",
         region.name, misfits.first, read_element(device_, start(declared), misfits.first).as_real(),
         name_of(region.live.type)));
   }
@@ -84,8 +83,8 @@ std::optional<std::size_t> Workspace::add(const Variable& variable) {
   const auto symbol = std::ranges::find(task_.symbols, variable.name, &Symbol::name);
   if (live.data == nullptr && symbol != task_.symbols.end())
     throw backend::Crash(variable.name +
-                         " is not a __constant__ or __device__ variable; `symbols` fills only "
-                         "those, so declare it as one, or remove it from `symbols`");
+                         " is not a __constant__ or __device__ variable; in `symbols`, name the "
+                         "variable that the kernel reads, or declare this one __constant__");
   if (live.data == nullptr) return std::nullopt;
   const auto is_it = [&](const Region& region) { return region.live.data == live.data; };
   const std::size_t index = std::ranges::find_if(regions_, is_it) - regions_.begin();

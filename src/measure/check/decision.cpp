@@ -321,13 +321,14 @@ void note_untraced_crash(const Evidence& evidence, Decisions& decisions) {
   const Observation* crash = find_crash(evidence, several_variants);
   if (crash == nullptr || std::ranges::count(evidence, Check::crash, &Observation::check) > 1)
     return;
+  const bool is_alone = decisions.variants.size() == 1;
   for (Decision& decision : decisions.variants) {
     if (decision.status != Status::ok) continue;
     decision.notes.push_back(
-        fmt::format("a batch of this point's runs failed once ({}), but not again when the "
-                    "variants ran one at a time; to find the variant, run each with --only, and on "
-                    "a GPU with --inspect",
-                    crash->failure.reason));
+        fmt::format("{} failed once, but not when run again ({}); to look for races and stray "
+                    "accesses, run {}with --inspect on a GPU",
+                    is_alone ? "it" : "one of the variants", crash->failure.reason,
+                    is_alone ? "it " : "each by itself, with --only NAME and "));
   }
 }
 

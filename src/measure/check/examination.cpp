@@ -181,8 +181,8 @@ void Examination::after_timing() {
   if (const Regions changed = workspace.find_changes(); !changed.empty()) {
     runner_.announce(several_variants);
     throw OutOfBoundsWrite(
-        fmt::format("a timed run changed {}, which the checked run left alone; make every call "
-                    "write the same buffers, and look for a race",
+        fmt::format("a timed run changed '{}', which the checked run left alone; look for a race, "
+                    "or a write that depends on an earlier call",
                     workspace.name(*changed.begin())));
   }
   workspace.refill_guards(poisons[1]);

@@ -22,9 +22,8 @@ void refuse_unused(const Runnable& runnable, std::span<const Rule> rules,
       rules[*output].as != Rule::As::test
           ? fmt::format("the reference does not write {0}; name {0} in its `args` or `returns`",
                         name)
-          : fmt::format("the reference goes unused, since the `python` or `cpu` test under `check` "
-                        "judges {0} in its "
-                        "place; add `check: {{{0}: {{}}}}` to this variant, which has no test then",
+          : fmt::format("the reference goes unused, since the test under `check` judges {0} "
+                        "instead; to use the reference, add `check: {{{0}: {{}}}}` to this variant",
                         name)});
 }
 

@@ -73,11 +73,14 @@ Comparison run_test(Runner& runner, const Runnable& runnable, std::size_t buffer
   const Snapshot results(runner, runnable.changes);
   const std::optional<bool> truth = truth_of(runner, results, test);
   if (!truth) {
-    throw backend::Unsupported(
-        Failure{Status::wrong,
-                fmt::format("the test of {} under `check` gives neither true nor false; in Python, "
-                            "end it with a comparison, such as `< 1e-3`, and in C++, return a bool",
-                            name)});
+    const std::string advice =
+        test.traits.needs_interpreter
+            ? fmt::format("make it a comparison, such as `torch.allclose({}, EXPECTED)`", name)
+            : "make the function return a bool, or if it computes the answer, move it to "
+              "`reference: {cpu: FUNCTION}`";
+    throw backend::Unsupported(Failure{
+        Status::wrong, fmt::format("the test of {} under `check` gives neither true nor false; {}",
+                                   name, advice)});
   }
   if (!*truth)
     return {.wrong =
