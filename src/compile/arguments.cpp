@@ -137,8 +137,11 @@ class Layout {
             "expected a buffer, or null, so name one from `buffers`, or check the order of `args`");
       const auto* pointer = std::get_if<Argument::Pointer>(&argument.value);
       Field result = address(argument);
-      if (pointer == nullptr || !type.element) return result;
+      if (pointer == nullptr) return result;
       const ElementType held = buffers_[pointer->buffer].type;
+      if (is_floating(held) && (type.name.ends_with("**") || type.name.ends_with("* const*")))
+        mismatch(fmt::format("for an array of pointers, write {{pointers: [{}]}}", argument.text));
+      if (!type.element) return result;
       if (may_widen_ && is_floating(held) && is_floating(*type.element) &&
           size_of(*type.element) > size_of(held)) {
         result.patches[0] = {0, 0, pointer->buffer, pointer->offset * size_of(*type.element),

@@ -121,6 +121,12 @@ struct NameChecker {
              "only `init` and `equals` can use random numbers; write a fixed number here, or list "
              "several under `params`");
     }
+    if (term.op == Op::remainder && term.operands[0].op == Op::rand &&
+        !term.operands[1].has_point) {
+      refuse(term,
+             "rand() is from 0 to 1, unlike C's, so % leaves it as it is; for whole numbers from 0 "
+             "to N - 1, write floor(N * rand())");
+    }
     const bool reads = term.kind == Kind::element || term.kind == Kind::aggregate;
     if (reads && names.params.contains(term.name) && !is_buffer(term)) {
       refuse(term, fmt::format("'{0}' is a parameter, not a buffer, and has one of its values at a "

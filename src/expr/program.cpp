@@ -24,7 +24,8 @@ std::string describe(Fault fault) {
 std::string advice_for(Fault fault) {
   switch (fault) {
     case Fault::overflow:
-      return "; integers have 64 bits, so use smaller ones, or a real number such as 2.0";
+      return "; integers reach 2^63 - 1, and real numbers such as 2.0 reach 1e308, so use smaller "
+             "numbers";
     case Fault::fraction:
       return "; round it with floor() or ceil()";
     case Fault::does_not_fit:
@@ -38,6 +39,8 @@ std::string advice_for(Fault fault) {
 }
 
 std::string advice_for(Fault fault, const Program& program) {
+  if ((fault == Fault::division_by_zero || fault == Fault::undefined) && uses(program, Op::index))
+    return "; i starts at 0, so shift it, or leave that element out, as in \"i > 0 ? 1.0 / i : 0\"";
   return fault == Fault::fraction && is_random(program)
              ? "; scale it and round it, as in floor(100 * rand())"
              : advice_for(fault);

@@ -38,4 +38,11 @@ class OutOfBoundsWrite : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// A timed run wrote an unchecked buffer that the checked run left alone, so later samples did not
+// start from the same state. Nobody is at fault, but the point must be measured again.
+class ScratchWrite : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
 }  // namespace gpuexp::measure

@@ -253,8 +253,7 @@ void Runner::check_new_changes(Runnable& runnable) {
   for (const std::size_t changed : workspace_.find_changes()) {
     const bool is_new = runnable.changes.insert(changed).second;
     if (!is_new || !runnable.owner.is_variant() || task_.sampling.skips_checks) continue;
-    const std::vector<Rule>& rules = task_.variants[runnable.owner.variant].rules;
-    if (changed < rules.size() && rules[changed].as == Rule::As::elements) {
+    if (task_.variants[runnable.owner.variant].compares_elements_of(changed)) {
       throw OutOfBoundsWrite(fmt::format(
           "changed {0} in a timed run, but not in its checked run; look for a race, or a write "
           "that depends on an earlier call, or if {0} is scratch space, add `check: {{{0}: skip}}`",

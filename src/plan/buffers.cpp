@@ -180,9 +180,6 @@ Rule resolve_rule(const Buffer& buffer, const Context& context, const Point& poi
 // Returns the advice for a fault in computing an element, or in storing its value, `number`.
 std::string element_advice(expr::Fault fault, const expr::Program& program, expr::Number number,
                            ElementType type) {
-  if ((fault == expr::Fault::division_by_zero || fault == expr::Fault::undefined) &&
-      expr::uses(program, expr::Op::index))
-    return "; i starts at 0, so shift it, or leave that element out, as in \"i > 0 ? 1.0 / i : 0\"";
   if (fault != expr::Fault::does_not_fit || number.is_real || !name_of(type).starts_with("uint") ||
       size_of(type) == 8)
     return advice_for(fault, program);

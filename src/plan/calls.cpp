@@ -140,7 +140,7 @@ Launch resolve_launch(const Context& context) {
       clustered != nullptr ? resolve_extent(*clustered, "a cluster", context) : Dim3{1, 1, 1};
   for (std::size_t k = 0; k < cluster.size() && grid.in_threads; ++k)
     launch.grid[k] = ((launch.grid[k] - 1) / launch.block[k] / cluster[k] + 1) * cluster[k];
-  if (cluster != Dim3{1, 1, 1}) {
+  if (clustered != nullptr) {
     launch.cluster = cluster;
     if (const std::string rule = cluster_error(launch.grid, cluster); !rule.empty())
       throw CudaRuleError(clustered->sizes[0].at, rule);
@@ -299,7 +299,7 @@ std::string_view unsupported_argument(const std::vector<Argument>& arguments,
 }
 
 std::string exceeded_limit(const Launch& launch, const DeviceInfo& device) {
-  if (launch.cluster && device.compute_capability() < 90)
+  if (launch.cluster && volume(*launch.cluster) > 1 && device.compute_capability() < 90)
     return "needs a GPU of sm_90 or newer: a cluster";
   const auto within = [](const Dim3& size, const Dim3& limit) {
     return std::ranges::equal(size, limit, std::less_equal());

@@ -46,10 +46,11 @@ std::string explain_errno(int number) {
   switch (number) {
     case ENOENT:
     case ENOTDIR:
-    case EISDIR:
     case ELOOP:
     case ENAMETOOLONG:
       return words + "; check the path";
+    case EISDIR:
+      return words + "; name a file in it";
     case EACCES:
     case EROFS:
       return words + "; change its permissions, or use another path";

@@ -82,7 +82,7 @@ struct ModuleFacts {
 };
 
 struct Failure {
-  enum class Kind { other, process_ended, undefined_function, not_captured };
+  enum class Kind { other, process_ended, undefined_function, not_captured, scratch_written };
   Status status = Status::crashed;
   std::string reason;
   Kind kind = Kind::other;
@@ -132,6 +132,11 @@ struct Task {
     std::vector<Show> work_from_buffers;  // the parts of `work` that depend on the inputs
     std::string remark;                   // on a recorded launch, whose program has changed
     bool may_be_stale = false;            // the program may no longer launch it so
+
+    // A workspace's regions are the buffers, and then the sources' variables, which have no rules.
+    bool compares_elements_of(std::size_t region) const {
+      return region < rules.size() && rules[region].as == Rule::As::elements;
+    }
   };
 
   std::string experiment;

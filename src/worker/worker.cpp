@@ -94,6 +94,8 @@ void serve() {
     last_message = Failure{Status::crashed, error.what()};
   } catch (const measure::OutOfBoundsWrite& error) {
     last_message = Failure{Status::wrong, error.what()};
+  } catch (const measure::ScratchWrite& error) {
+    last_message = Failure{Status::wrong, error.what(), Failure::Kind::scratch_written};
   } catch (const InputError& error) {
     last_message = Fault{true, error.what()};
   } catch (const std::exception& error) {

@@ -118,9 +118,8 @@ TEST_F(Loading, NamesTheLimitThatIsPassed) {
       {"a: &a " + nested(40, "1") + "\nb: " + nested(40, "*a"), "2:44: " + nesting},
       {repeated("[", 1'000'000), "1:10001: " + nesting},
       {"a: &a [*a]",
-       "1:8: this alias contains itself, so it is over the limit of 64 levels; name another "
-       "anchor, or "
-       "remove it"},
+       "1:8: this alias contains itself: it is inside the value that its anchor marks; unindent "
+       "the entry that uses it, to line up with the one that has the '&'"},
       {bomb, "7:10: the file is over the limit of 100,000 nodes" + expanded},
       {"a: &a " + repeated("x", 900'000) + "\nb: [*a, *a]",
        "2:9: the file is over the limit of 2 MiB of text" + expanded},
@@ -168,7 +167,7 @@ TEST_F(Loading, RefusesWhatIsMissingOrGivenTwice) {
           {"params: {s: [{a: 1, b: 2}, {a: 2}]}",
            "1:28: each map in this list must set the same names as the first: a, b"},
           {"params: {a: 1, s: [{a: 1}]}",
-           "1:16: 'a' already names a parameter or a buffer; rename one"},
+           "1:16: 'a' already names a parameter; set it in only one place"},
           {"buffers: {a: {type: int}}",
            "1:14: the buffer 'a' needs `size`; add it, as in {type: float, size: n, init: "
            "randn()}"},

@@ -91,7 +91,8 @@ TEST(Expression, FollowsCWithPowersAndCeil) {
 
 TEST(Expression, IsRefusedAtTheColumnOfItsFault) {
   const std::string overflows =
-      " overflows; integers have 64 bits, so use smaller ones, or a real number such as 2.0";
+      " overflows; integers reach 2^63 - 1, and real numbers such as 2.0 reach 1e308, so use "
+      "smaller numbers";
   const std::string too_deep =
       "nesting is over the limit of 64 levels in an expression; make a part of it a parameter";
   const std::vector<Case> cases{

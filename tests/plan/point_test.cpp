@@ -157,8 +157,8 @@ TEST_F(Planning, RefusesAValueThatCannotBeUsed) {
        "1:41: 'rand()' gives a fraction where a whole number is needed, at i = 0 of 'a' (int32); "
        "scale it and round it, as in floor(100 * rand())"},
       {"buffers: {a: {type: uint8, size: 257, init: i}}",
-       "1:45: 'i' gives a value that does not fit the type, at i = 256 of 'a' (uint8); use a wider "
-       "type, or a smaller value"},
+       "1:45: 'i' gives a value that does not fit the type, at i = 256 of 'a' (uint8); it is 256, "
+       "so use another type, or to wrap it around as C does, write (i) & 0xff"},
       {"buffers: {a: {type: int, size: 4}}\ncheck: {a: {equals: \"a[i]\"}}",
        "2:22: 'a' has no starting contents to read; give it an `init`, as in `init: rand()`, or "
        "read an input buffer instead"},
@@ -174,8 +174,8 @@ TEST_F(Planning, RefusesAValueThatCannotBeUsed) {
       {"params: {m: hot}\ncache: m",
        "2:8: unknown cache state 'hot'; expected one of: cold, warm, loop"},
       {"params: {a: b}\nbytes: a",
-       "2:8: expected a number, but 'a' is the word 'b'; give 'a' a number, or if 'b' is meant as "
-       "a parameter, check its spelling and set it before 'a'"},
+       "2:8: expected a number, but 'a' is the word 'b'; give 'a' a number, since 'b' is not a "
+       "parameter here, and the source's macros are not visible"},
       {"margin: 5", "1:9: `margin` must be under 100%; write it like 2% or 0.02"},
       {"timeout: 0",
        "1:10: `timeout` must be more than 0 seconds, not 0; it cannot be turned off, so give a "
@@ -242,8 +242,9 @@ TEST_F(Planning, SaysHowToFixADataFile) {
       {npy(1, "<V1", four, 4),
        "'a.npy' holds fp8 numbers, without saying of which kind; give `type: fp8_e4m3` or "
        "`fp8_e5m2`"},
-      {npy(1, "|O", four, 16), unusable + "its elements are not plain integers or floats; save "
-                                          "a.astype(numpy.float32), or another such type"},
+      {npy(1, "|O", four, 16),
+       unusable + "its elements are not plain integers or floats, but Python objects, as when a "
+                  "dict or rows of unequal length are saved; save one array of numbers alone"},
       {npy(1, "<f4", four, 15),
        unusable + "its header promises 16 bytes of data, but it has 15; save it again"},
       {npy(1, "<f4", four, 0).substr(0, 30),

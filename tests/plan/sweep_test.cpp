@@ -85,7 +85,7 @@ TEST_F(Planning, RefusesASweepThatIsEmptyEndlessOrTooLarge) {
        "2:8: `where` leaves 'e' with no parameter values to run; it keeps only the values for "
        "which it is true, so loosen it, or change the parameters"},
       {"variants: {a: {kernel: k, where: false}}",
-       "1:1: `where` leaves 'e' with no variants to run; it keeps only the values for which it is "
+       "1:34: `where` leaves 'e' with no variants to run; it keeps only the values for which it is "
        "true, so loosen it, or change the parameters"},
       {"params: {n: {from: 0, to: 2^62, step: 1}}", "1:10: " + rows},
       {"params: {a: &r {from: 1, to: 2^16, step: 1}, b: *r, c: *r, d: *r}\nwhere: a < 2",
@@ -149,8 +149,8 @@ TEST_F(Planning, AFamilyRecomputesWhatFollowsFromItsParameters) {
   EXPECT_EQ(point(tuning + std::string("baseline: tuned")).baseline, "tuned.block=64.u=1");
   EXPECT_EQ(refused(tuning + std::string("buffers: {a: {type: int, size: blocks}}")),
             "12:32: a variant's `params` change 'blocks', but cannot change a buffer's size, which "
-            "all variants share; to sweep it, list its values in the experiment's `params`, or "
-            "else give the variant's parameter another name");
+            "all variants share; move the variant's values to the experiment's `params`, or write "
+            "a size here that is enough for every variant");
   EXPECT_EQ(refused(tuning + std::string("baseline: tuned.block=65.u=1")),
             "12:11: unknown variant 'tuned.block=65.u=1'; did you mean 'tuned.block=64.u=1'?");
 }

@@ -317,18 +317,26 @@ void add_fault_location(const Observation& located, Decision& decision) {
     decision.reason += "; " + fault;
 }
 
+// A fault that does not recur may be any variant's, so none of them has passed. A timeout that does
+// not recur says only that the GPU was busy.
 void note_untraced_crash(const Evidence& evidence, Decisions& decisions) {
   const Observation* crash = find_crash(evidence, several_variants);
-  if (crash == nullptr || std::ranges::count(evidence, Check::crash, &Observation::check) > 1)
+  if (crash == nullptr || std::ranges::count(evidence, Check::crash, &Observation::check) > 1 ||
+      crash->failure.kind == Failure::Kind::scratch_written)
     return;
   const bool is_alone = decisions.variants.size() == 1;
+  const std::string text = fmt::format(
+      "{} failed once, but not when run again ({}); to look for races and stray "
+      "accesses, run {}with --inspect on a GPU",
+      is_alone ? "it" : "one of the variants", crash->failure.reason,
+      is_alone ? "it " : "each by itself, with --only NAME and ");
   for (Decision& decision : decisions.variants) {
     if (decision.status != Status::ok) continue;
-    decision.notes.push_back(
-        fmt::format("{} failed once, but not when run again ({}); to look for races and stray "
-                    "accesses, run {}with --inspect on a GPU",
-                    is_alone ? "it" : "one of the variants", crash->failure.reason,
-                    is_alone ? "it " : "each by itself, with --only NAME and "));
+    if (decision.checked && crash->failure.status != Status::timeout) {
+      decision.weakness = {text};
+    } else {
+      decision.notes.push_back(text);
+    }
   }
 }
 

@@ -180,10 +180,18 @@ void Examination::after_timing() {
   runner_.check_guard_zones(several_variants);
   if (const Regions changed = workspace.find_changes(); !changed.empty()) {
     runner_.announce(several_variants);
+    // If any variant may write a region, the repeat, one run at a time, shows whether another does.
+    const auto checked = std::ranges::find_if(changed, [&](std::size_t region) {
+      return std::ranges::all_of(active_, [&](const auto& entry) {
+        return task_.variants[entry.first].compares_elements_of(region);
+      });
+    });
+    if (checked == changed.end())
+      throw ScratchWrite(fmt::format("a timed run changed '{}'", workspace.name(*changed.begin())));
     throw OutOfBoundsWrite(
         fmt::format("a timed run changed '{}', which the checked run left alone; look for a race, "
                     "or a write that depends on an earlier call",
-                    workspace.name(*changed.begin())));
+                    workspace.name(*checked)));
   }
   workspace.refill_guards(poisons[1]);
   for (const std::size_t i : order_of_answering()) attempt(i, [&] { check_again(i); });

@@ -28,13 +28,14 @@ def test_clusters(project):
     check: {y: {equals: c}}
     variants:
       fixed: fixed
-      chosen: {kernel: chosen, params: {c: [2, 3, 16, 32]}, launch: {cluster: c}}
+      chosen: {kernel: chosen, params: {c: [1, 2, 3, 16, 32]}, launch: {cluster: c}}
       odd: {kernel: fixed, launch: {grid: 3}}
       other: {kernel: fixed, launch: {cluster: 4}}
+      single: {kernel: fixed, launch: {cluster: 1}}
     """
     rows = project.run(source, text)
     ran = [name for name, status in statuses(rows).items() if status == "ok"]
-    assert ran == ["fixed", "chosen.c=2", "chosen.c=16"]
+    assert ran == ["fixed", "chosen.c=1", "chosen.c=2", "chosen.c=16"]
     assert "3 blocks in x are no multiple of the cluster's 2" in rows["odd"]["note"]
     assert "__cluster_dims__ are 2x1x1" in rows["other"]["note"]
     assert "a cluster of 32" in rows["chosen.c=32"]["note"]

@@ -225,6 +225,17 @@ def test_a_bad_argument_is_refused_with_its_rule(project, argument, rule):
     assert rule in plan(project, with_argument(argument), exit_code=2)
 
 
+def test_a_habit_from_c_is_refused_with_what_to_write(project):
+    source = "__global__ void first(float** rows) { rows[0][0] = 1; }"
+    text = """
+    source: k.cu
+    buffers: {a: {type: float, size: 8, init: "INIT"}}
+    variants: {first: {kernel: first, launch: {grid: 1, block: 1}, args: [a]}}
+    """
+    assert "{pointers: [a]}" in project.refusal(source, text.replace("INIT", "rand() % 0.5"))
+    assert "floor(N * rand())" in project.refusal(source, text.replace("INIT", "rand() % 10"))
+
+
 def test_a_grid_is_whole_clusters(project):
     rule = "6 blocks in x are no multiple of the cluster's 4"
     assert rule in plan(project, with_argument("a", ", cluster: 4"), exit_code=2)

@@ -277,6 +277,8 @@ def test_an_input_that_only_a_timed_run_changes_makes_its_variant_wrong(project)
     rows = project.rows("e.yaml", exit_code=1)
     assert [row["status"] for row in rows] == ["ok", "wrong", "ok"]
     assert "changed x in a timed run" in rows[1]["note"]
+    rows = project.rows("e.yaml", "--only", "scratch")
+    assert [(row["check"], row["note"]) for row in rows] == [("passed", "")] * 2
 
 
 @pytest.mark.torch

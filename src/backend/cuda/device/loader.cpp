@@ -50,6 +50,7 @@ class Kernel final : public LoadedCall {
           info_.registers_per_sm, info_.shared_bytes_per_sm));
     }
     if (info.compute_capability() >= 90) set_cluster();
+    if (launch_.launch.cluster == Dim3{1, 1, 1}) launch_.launch.cluster.reset();
     if (call.launch.cooperative) set_cooperative();
   }
 
@@ -65,7 +66,7 @@ class Kernel final : public LoadedCall {
   void set_cluster() {
     const auto& asked = launch_.launch.cluster;
     const auto fixed = launch_.fixed_cluster();
-    if (!asked && !fixed) return;
+    if (!fixed && (!asked || volume(*asked) == 1)) return;
     const Dim3 cluster = fixed ? *fixed : *asked;
     if (asked && asked != cluster) {
       throw Unsupported(
