@@ -70,6 +70,10 @@ Argument read_typed(const Node& node, const Reader& reader) {
   if (!vector || reader.names.params.contains(key.text))
     return read_argument(value, reader, reader.type(&key));
   if (std::ssize(value.items) != vector->lanes) {
+    if (contains(reader.names.buffers, value.text)) {
+      throw InputError(key.at, "a buffer needs no cast, even for a {}*; write just `{}`", key.text,
+                       value.text);
+    }
     if (!value.is_list())
       refuse_shape(value, fmt::format("a list of {} numbers in square brackets", vector->lanes));
     throw InputError(value.at, "{} takes {}, but this list has {}; give one for each component",

@@ -274,7 +274,9 @@ Settings Reader::settings(const Fields& fields) const {
   Settings settings;
   if (const Node* source = fields.find("source")) {
     settings.source = collect(items_of(source), [&](const Node* item) { return path(*item); });
-    if (settings.source->empty()) refuse_shape(*source, "a file's path, or a list of them");
+    if (settings.source->empty())
+      refuse_shape(*source,
+                   "a file's path, or a list of them; if there is no file, leave `source` out");
   }
   if (const Node* launch = fields.find("launch")) read_launch(*launch, *this, settings);
   if (const Node* args = fields.find("args")) settings.args = read_arguments(*args, *this);

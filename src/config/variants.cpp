@@ -25,9 +25,10 @@ Step read_python(const Fields& fields, const Reader& reader) {
                        suggest(name.text, reader.names.buffers));
     }
     if (contains(step.returns, name.text, &Text::text))
-      throw InputError(
-          name.at, "'{}' is given twice; name a buffer of its own for each value that is returned",
-          name.text);
+      throw InputError(name.at,
+                       "'{0}' is given twice; name a buffer of its own for each value, or keep one "
+                       "value, as in {{python: \"f(x)[0]\", returns: {0}}}",
+                       name.text);
     step.returns.push_back(name);
   }
   return step;

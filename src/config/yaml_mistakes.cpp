@@ -384,14 +384,17 @@ void refuse_second_document(const Node& first, const Node& second) {
 }
 
 void refuse_nesting(const Position& at) {
-  throw InputError(at, "nesting is over the limit of 64 levels; look for a bracket left open");
+  throw InputError(at,
+                   "nesting is over the limit of 64 levels; flatten it, as in [1, 2, 3] for [[[1], "
+                   "2], 3], and close every bracket");
 }
 
 void refuse_syntax(Position at, std::string_view parser_message) {
   const auto lines = split(at.document->text, '\n');
   at.line = std::min(at.line, static_cast<int>(lines.size()));
   const std::string_view line = lines[at.line - 1];
-  if (line.starts_with("```")) throw InputError(at, "this is a Markdown fence; remove its line");
+  if (line.starts_with("```"))
+    throw InputError(at, "this is a Markdown fence; remove its line, and the other fence's");
   if (contains(parser_message, "anchor is not defined")) {
     throw InputError(
         at, "YAML takes a leading '*' for an alias, and no anchor above has this name; {}",

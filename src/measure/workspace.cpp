@@ -70,8 +70,8 @@ void Workspace::convert_start(std::size_t declared) {
         device_.tally(backend::Import{region.start->view, start(declared)});
     if (misfits.count == 0) continue;
     throw BadElement(fmt::format(
-        "{0}[{1}] is {2}, which does not fit a variant's {3}; change the `init` or `setup` that "
-        "fills {0}, so that {3} can hold every value",
+        "{0}[{1}] is {2}, which does not fit a variant's {3}; give {0} values that {3} can hold, "
+        "as with `init: i % 100`, or change the `setup` that fills it",
         region.name, misfits.first, read_element(device_, start(declared), misfits.first).as_real(),
         name_of(region.live.type)));
   }

@@ -85,7 +85,7 @@ TEST_F(Loading, RefusesAFileThatIsBadlySaved) {
       {"seed: 1\n---\nseed: 2",
        "3:1: a second YAML document starts here; list the experiments under one `experiments` key, "
        "each starting `- name: NAME`, or use a file for each"},
-      {"```yaml\nseed: 1", "1:1: this is a Markdown fence; remove its line"},
+      {"```yaml\nseed: 1", "1:1: this is a Markdown fence; remove its line, and the other fence's"},
       {"seed:\u00A01\nname: a", "1:1: the colon is followed by a no-break space; type a plain one"},
       {"defaults:\n  seed:\u00A01\nexperiments: [{name: a}]",
        "2:3: the colon is followed by a no-break space; type a plain one"},
@@ -104,7 +104,8 @@ TEST_F(Loading, NamesTheLimitThatIsPassed) {
       "; split it, or write a long list as a range, like {from: 1, to: 100, step: 1}";
   const std::string expanded = " once aliases and defaults are expanded" + split;
   const std::string nesting =
-      "nesting is over the limit of 64 levels; look for a bracket left open";
+      "nesting is over the limit of 64 levels; flatten it, as in [1, 2, 3] for [[[1], 2], 3], and "
+      "close every bracket";
   const auto nested = [](int depth, const char* inner) {
     return repeated("[", depth) + inner + repeated("]", depth);
   };

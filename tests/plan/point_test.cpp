@@ -240,7 +240,8 @@ TEST_F(Planning, SaysHowToFixADataFile) {
        "the two agree, or to try another size, give `init` an expression such as randn(), and "
        "check with a `reference`"},
       {npy(1, "<V1", four, 4),
-       "'a.npy' holds fp8 numbers, without saying of which kind; give `type: fp8_e4m3` or "
+       "'a.npy' holds fp8 numbers, without saying of which kind; save them as floats, with "
+       "a.astype('f4'), or for a kernel that takes fp8, give `type: fp8_e4m3` or "
        "`fp8_e5m2`"},
       {npy(1, "|O", four, 16),
        unusable + "its elements are not plain integers or floats, but Python objects, as when a "

@@ -59,7 +59,9 @@ void check_fits(const DataFile& file, const std::string& name, ElementType type,
   };
   const ElementType held = file.layout.type.value_or(type);
   if (!file.layout.type && !file.layout.shape.empty() && size_of(type) != 1)
-    refuse("holds fp8 numbers, without saying of which kind; give `type: fp8_e4m3` or `fp8_e5m2`");
+    refuse(
+        "holds fp8 numbers, without saying of which kind; save them as floats, with "
+        "a.astype('f4'), or for a kernel that takes fp8, give `type: fp8_e4m3` or `fp8_e5m2`");
   // The types that NumPy lacks are often saved as integers of their width.
   if (!is_floating(held) && is_floating(type) && size_of(held) == size_of(type) &&
       size_of(type) < 4) {

@@ -46,6 +46,9 @@ MISTAKES = [
     ("[x, y, n]", "[x, y, {count: 4}]", "arguments have no names"),
     ("[x, y, n]", "[x, {type: float, size: n}, n]", "move this under `buffers`"),
     ("[x, y, n]", "[x, y, {float2: [1, 2, 3]}]", "takes 2 numbers, but this list has 3"),
+    ("[x, y, n]", "[{float4: x}, y, n]", "write just `x`"),
+    ("k.cu", "[]", "leave `source` out"),
+    ("[twice]", "{t: {python: x.max(0), returns: [y, y]}}", '"f(x)[0]", returns: y}'),
     ("[x, y, n]", "[x, y, i]", "here are: n"),
     ("[twice]", "[k.cu]", "its file under `source`"),
     ("[twice]", "[my-kernel]", "a name of your own"),
@@ -67,6 +70,7 @@ MISTAKES = [
     (*adding("flags: [-ptx]"), "--listing"),
     (*adding("bytes: x + y"), "is a buffer, not a number"),
     (*adding("budget: 1/2"), "1.0 / 2"),
+    (*adding("loop: &loop [*loop]"), "this alias contains itself"),
     (*adding("// a comment"), "starts with '#'"),
 ]
 

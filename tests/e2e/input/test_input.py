@@ -116,7 +116,6 @@ PAST_A_LIMIT = {
     "brackets": ("[" * 2**20, "64 levels"),
     "dashes": ("- " * 2**19, "64 levels"),
     "parentheses": (CLEAN.replace("256", "(" * 65 + "1" + ")" * 65), "64 levels"),
-    "alias in itself": ("a: &a [*a]", "contains itself"),
     "aliases": (NINE_BY_NINE, "100,000 nodes"),
     "nodes": ("a: [" + "1," * 500_000 + "]", "100,000 nodes"),
     "defaults": (

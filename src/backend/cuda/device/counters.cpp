@@ -52,8 +52,8 @@ void check_cupti(CUptiResult result, const char* function) {
   reinterpret_cast<decltype(&cuptiGetResultString)>(cupti_symbol("cuptiGetResultString"))(result,
                                                                                           &text);
   throw Unsupported(
-      fmt::format("{} gave {}; another profiler may hold the counters, or this GPU is virtual "
-                  "or shared; end that profiler, or leave out --counters",
+      fmt::format("{} gave {}; end any profiler that holds the counters, or pause DCGM with "
+                  "`dcgmi profile --pause`; a virtual or shared GPU may have none",
                   function, text));
 }
 

@@ -48,8 +48,9 @@ void capture_some(const Enqueue& work) {
   }
   if (captured_nodes() == before)
     throw Uncapturable(
-        "enqueues nothing on the streams that are captured into the timed CUDA graph; launch on "
-        "the default stream, from the calling thread, and look for an early return");
+        "enqueues nothing on the streams that are captured into the timed CUDA graph; launch from "
+        "the calling thread, on the default stream, or in Python on torch.cuda.current_stream(), "
+        "and look for an early return");
 }
 
 }  // namespace

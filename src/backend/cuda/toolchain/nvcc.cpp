@@ -111,7 +111,7 @@ Nvcc::Nvcc(std::string arch, std::vector<std::string> options)
   if (!found)
     throw MachineError(
         "nvcc is not in PATH or /usr/local/cuda/bin; install the CUDA Toolkit, or add its bin "
-        "folder, as in `export PATH=/opt/cuda/bin:$PATH`");
+        "folder, as in `export PATH=/opt/cuda/bin:$PATH`, or on a cluster, `module load cuda`");
   program_ = *found;
   version_ = version_of_nvcc(program_);
 }
