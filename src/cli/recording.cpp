@@ -126,8 +126,8 @@ ProgramRun::ProgramRun(const init::RecordedProgram& program, fs::path executable
   if (backend.describe(0).has_old_driver())
     throw MachineError(
         "recording a program needs a driver for CUDA 12.4 or newer; update the NVIDIA driver to "
-        "550 "
-        "or newer, or leave out --run or --program, and init guesses the launches from the source");
+        "550 or newer, or leave out --run or --program, and init guesses the launches from the "
+        "source");
   if (executable.empty())
     executable = build_program(program.program(), *backend.program_toolchain(backend.describe(0)),
                                scratch.path());

@@ -183,16 +183,14 @@ class Binder {
         return !module->error.empty() || module->symbols.contains(symbol.name);
       };
       if (std::ranges::any_of(used_, may_have_it)) continue;
-      const bool looks_like_macro =
-          std::ranges::none_of(symbol.name, [](char c) { return c >= 'a' && c <= 'z'; });
       throw InputError(
           symbol.at,
           "the source has no __constant__ or __device__ variable '{}'; check the name and its "
           "namespace, {}",
           symbol.name,
-          looks_like_macro
-              ? fmt::format("or for a macro, write `defines: {{{}: VALUE}}`", symbol.name)
-              : "and that the first file in `source` declares it");
+          has_lower_case(symbol.name)
+              ? "and that the first file in `source` declares it"
+              : fmt::format("or for a macro, write `defines: {{{}: VALUE}}`", symbol.name));
     }
   }
 

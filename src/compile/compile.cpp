@@ -41,7 +41,7 @@ class Builder {
   void want(const plan::Point& point) {
     for (const plan::Variant& variant : point.variants) {
       // A device that cannot run host code skips such a variant, which must not hide this mistake.
-      if (variant.role == Role::declared) note_host_code(variant.calls);
+      if (variant.role == Role::declared && !variant.skipped.empty()) note_host_code(variant.calls);
     }
     if (std::ranges::count(point.variants, "", &plan::Variant::skipped) == 0) return;
     for (const plan::Variant& variant : point.variants) {

@@ -31,9 +31,7 @@ std::string advice_on(std::string_view error) {
   const auto words = split(error, split(error, '"').size() == 3 ? '"' : '\'');
   const bool is_macro = error.ends_with("is undefined") || contains(error, "was not declared");
   const std::string_view name = words.size() > 2 ? words[1] : "";
-  if (!is_macro || name.empty() ||
-      std::ranges::any_of(name, [](char c) { return c >= 'a' && c <= 'z'; }))
-    return {};
+  if (!is_macro || name.empty() || has_lower_case(name)) return {};
   return fmt::format(
       "\n  (if a header declares it, include that; if it is a macro of your build, add `defines: "
       "{{{0}: VALUE}}`, or use `gpuexp init -D {0}=VALUE`)",

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "config/clean_document.h"
 #include "config/order.h"
 #include "config/reader.h"
 #include "config/yaml_mistakes.h"

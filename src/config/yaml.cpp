@@ -8,6 +8,7 @@
 #include <set>
 #include <sstream>
 
+#include "config/clean_document.h"
 #include "config/node.h"
 #include "config/yaml_mistakes.h"
 #include "expr/expression.h"

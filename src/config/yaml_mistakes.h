@@ -1,18 +1,13 @@
-// Detects common mistakes in typing or saving YAML, and explains how to fix each. Every function
+// Detects common mistakes in typing YAML, and explains how to fix each. Every function
 // here throws InputError.
 #pragma once
 
-#include <memory>
 #include <string>
 #include <vector>
 
 #include "config/node.h"
 
 namespace gpuexp::config {
-
-// Removes a byte-order mark and normalises line ends. Refuses text that is too long, is not UTF-8,
-// or is indented with tabs.
-std::shared_ptr<const Document> clean_document(std::string text, std::string name);
 
 // Refuses a quote that is never closed, and a leading `!` that YAML took for a tag.
 void check_scalar(const Node& scalar, std::string_view tag);

@@ -85,9 +85,7 @@ struct NameChecker {
     if (use == Use::argument) known.insert(known.end(), names.buffers.begin(), names.buffers.end());
     if (use == Use::contents) known.emplace_back("i");
     known.insert(known.end(), device_names.begin(), device_names.end());
-    const bool is_like_macro = term.name.size() > 1 && std::ranges::none_of(term.name, [](char c) {
-                                 return c >= 'a' && c <= 'z';
-                               });
+    const bool is_like_macro = term.name.size() > 1 && !has_lower_case(term.name);
     const char* otherwise =
         is_like_macro ? "The source's macros and constants are not visible here; write the number"
         : use == Use::argument ? "Declare a buffer under `buffers`"

@@ -148,7 +148,7 @@ stats::Contrast contrast_of(const Match& match, const Comparison& runs, const Dr
   return widened;
 }
 
-// Sets the match's contrast. Returns why it fails `--strict`, or "".
+// Sets the match's contrast. Returns why it fails `--strict`, which is empty if it passes.
 FailureList::Kind judge_match(Match& match, const Comparison& runs, const Drift& drift) {
   const auto& [before, after, contrast] = match;
   if (after.row == nullptr)

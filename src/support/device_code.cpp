@@ -41,8 +41,7 @@ bool opens_function_body(Tokens tokens, std::size_t at) {
 bool may_run_on_host(const Token& specifier) {
   const std::string& word = specifier.text;
   return is_any(word, {"__host__", "constexpr", "consteval", "auto"}) ||
-         (word.size() > 2 &&
-          std::ranges::none_of(word, [](char c) { return c >= 'a' && c <= 'z'; }));
+         (word.size() > 2 && !has_lower_case(word));
 }
 
 // Returns the index of the body's `{`, if the token at `at` starts a function for the GPU alone.

@@ -24,6 +24,11 @@ inline bool contains(std::string_view text, char c) { return text.find(c) != tex
 std::size_t display_width(std::string_view text);
 
 std::string to_lower(std::string_view text);
+
+// A name without one is probably a macro's.
+inline bool has_lower_case(std::string_view text) {
+  return text.find_first_of("abcdefghijklmnopqrstuvwxyz") != std::string_view::npos;
+}
 std::string_view trim(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);

@@ -102,8 +102,7 @@ void GridRunner::run_block() {
   while (count(State::exited) < std::ssize(threads_)) {
     const std::size_t warps = (threads_.size() - 1) / link::warp_size + 1;
     for (std::size_t k = 0; k < warps; ++k) {
-      const std::size_t first = (perturbed ? warps - 1 - k : k) * link::warp_size;
-      run_warp({&threads_[first], std::min<std::size_t>(link::warp_size, threads_.size() - first)});
+      run_warp(warp_at(perturbed ? warps - 1 - k : k));
     }
     if (count(State::yielded) + count(State::preempted) == 0) release_block();
     for (Thread& thread : threads_) {
@@ -114,6 +113,11 @@ void GridRunner::run_block() {
 }
 
 // Returns when no lane of the warp can continue until other warps have run.
+GridRunner::Warp GridRunner::warp_at(std::size_t number) {
+  const std::size_t first = number * link::warp_size;
+  return {&threads_[first], std::min<std::size_t>(link::warp_size, threads_.size() - first)};
+}
+
 void GridRunner::run_warp(Warp warp) {
   for (bool released = true; released;) {
     bool waiting = false;
@@ -196,9 +200,7 @@ void GridRunner::release_block() {
     if (thread.state == State::exited) continue;
     if (thread.state == State::at_warp_barrier) {
       const link::Index block = link_->block;
-      const std::size_t first = (&thread - threads_.data()) / link::warp_size * link::warp_size;
-      const Warp warp{&threads_[first],
-                      std::min<std::size_t>(link::warp_size, threads_.size() - first)};
+      const Warp warp = warp_at((&thread - threads_.data()) / link::warp_size);
       const unsigned absent = lanes_where(warp, [&](Thread& t) {
         return t.state != State::exited &&
                (t.state != State::at_warp_barrier || t.key != thread.key);

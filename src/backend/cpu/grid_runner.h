@@ -63,6 +63,7 @@ class GridRunner final : link::Scheduler {
   void fail(const char* why) override;
 
   void run_block();
+  Warp warp_at(std::size_t number);
   void run_warp(Warp warp);
   void resume(Thread& thread);
   void run_current();
